@@ -1,0 +1,3 @@
+from crossreview_hooks.commands.main import main
+
+main()

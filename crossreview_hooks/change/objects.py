@@ -1,0 +1,97 @@
+"""Read and write git objects."""
+
+import hashlib
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from crossreview_hooks.change.git import Repo, start_git
+from crossreview_hooks.errors import GitError
+
+NO_FETCH = {"GIT_NO_LAZY_FETCH": "1"}  # in a partial clone, asking for an absent object would download it
+Entry = tuple[str, str]  # a mode and an object id
+
+
+def empty_tree(repo: Repo) -> str:
+    return hashlib.new(repo.object_format, b"tree 0\0").hexdigest()
+
+
+def sizes(repo: Repo, ids: Iterable[str], *, fetch: bool = True) -> dict[str, int]:
+    """The size of each object. A missing one is left out."""
+    if not (request := _lines(ids)):
+        return {}
+    answer = repo.text("cat-file", "--batch-check", stdin=request, env=None if fetch else NO_FETCH)
+    return {row[0]: int(row[2]) for row in map(str.split, answer.splitlines()) if len(row) == 3}
+
+
+def read_blobs(repo: Repo, ids: Iterable[str], *, limit: int | None = None) -> Iterator[tuple[str, bytes]]:
+    """Yield each blob, or its first `limit` bytes, holding one in memory at a time."""
+    if not (request := _lines(ids)):
+        return
+    with start_git("cat-file", "--batch", "--buffer", cwd=repo.root, env=repo.env) as process:
+        assert process.stdin and process.stdout
+        # Fed from a thread: git stops reading when nobody drains its output.
+        threading.Thread(target=_feed, args=(process.stdin, request), daemon=True).start()
+        for wanted in request.split():
+            header = process.stdout.readline().split()
+            if len(header) != 3:
+                raise GitError(f"the object {wanted.decode()} is missing from the repository")
+            size = int(header[2])
+            data = process.stdout.read(size if limit is None else min(size, limit))
+            left = size - len(data) + 1
+            while left and (skipped := len(process.stdout.read(min(left, 1 << 20)))):
+                left -= skipped
+            if left:
+                raise GitError(f"the object {wanted.decode()} is damaged")
+            yield wanted.decode(), data
+
+
+def blob_at(repo: Repo, tree: str, path: str) -> str | None:
+    """The id of the file at a path, which may come from a model and name anything."""
+    if "\0" in path or len(path) > 4096 or {"", ".", ".."} & set(path.split("/")):
+        return None
+    entry = repo.git("--literal-pathspecs", "ls-tree", "-z", tree, "--", path).split(maxsplit=3)
+    return entry[2].decode() if entry and entry[1] == b"blob" else None
+
+
+def read_file(repo: Repo, tree: str, path: str) -> bytes | None:
+    blob = blob_at(repo, tree, path)
+    return repo.git("cat-file", "blob", blob) if blob else None
+
+
+def write_blob(repo: Repo, data: bytes) -> str:
+    return repo.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
+
+
+def edit_tree(repo: Repo, tree: str, edits: Mapping[bytes, Entry | None]) -> str:
+    """The tree with some paths replaced, added or (None) removed."""
+    if not edits:
+        return tree
+    gone = ("0", "0" * len(tree))
+    # Removals first, so that a file can take the place of a directory.
+    ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
+    records = b"".join(" ".join(entry or gone).encode() + b"\t" + path + b"\0" for path, entry in ordered)
+    with scratch_dir(repo) as scratch:
+        index = {"GIT_INDEX_FILE": str(scratch / "index")}
+        whole = ("-c", "core.sparseCheckout=false", "-c", "core.ignoreCase=false")
+        repo.git(*whole, "read-tree", tree, env=index)
+        repo.git(*whole, "update-index", "-z", "--index-info", stdin=records, env=index)
+        return repo.text(*whole, "write-tree", "--missing-ok", env=index)
+
+
+@contextmanager
+def scratch_dir(repo: Repo) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(dir=repo.state_dir, prefix="tmp-") as name:
+        yield Path(name)
+
+
+def _lines(ids: Iterable[str]) -> bytes:
+    return "".join(f"{name}\n" for name in dict.fromkeys(ids)).encode()
+
+
+def _feed(stream: IO[bytes], data: bytes) -> None:
+    with suppress(OSError, ValueError), stream:  # the reader may stop early
+        stream.write(data)

@@ -1,0 +1,65 @@
+"""A change, and the parts of its diff."""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+SYMLINK = "120000"
+SUBMODULE = "160000"
+
+
+class Change(Struct, frozen=True, kw_only=True):
+    """Two trees to compare. Nothing in it depends on the index or the working tree."""
+
+    scope: Literal["staged", "worktree", "branch", "push", "range", "plan"]
+    label: str
+    base: str
+    head: str
+    branch: str | None = None
+    commits: tuple[str, ...] = ()  # those that the change would publish, oldest first
+    revisions: str | None = None  # an argument for `review --range` that names the same change
+
+    @property
+    def empty(self) -> bool:
+        return self.base == self.head
+
+
+class FileChange(Struct, frozen=True, kw_only=True):
+    """One changed file. A side that does not exist has no blob; `old_path` differs only in a rename."""
+
+    status: Literal["A", "M", "D", "R", "T"]
+    path: str  # printable: bytes that are not UTF-8 are spelt as \xNN
+    old_path: str
+    raw_path: bytes
+    raw_old_path: bytes
+    mode: str
+    old_mode: str
+    blob: str | None  # a commit id when the mode is SUBMODULE
+    old_blob: str | None
+
+    @property
+    def blobs(self) -> tuple[str, ...]:
+        """The sides that have content in this repository."""
+        sides = ((self.old_blob, self.old_mode), (self.blob, self.mode))
+        return tuple(blob for blob, mode in sides if blob and mode != SUBMODULE)
+
+
+class Line(NamedTuple):
+    kind: str  # "+", "-", " ", or "\\" for "No newline at end of file"
+    number: int  # in the new file, or in the old one for a removed line
+    text: str  # without the newline
+
+
+class Hunk(Struct, frozen=True):
+    old_start: int
+    new_start: int
+    heading: str  # the enclosing function, as git guesses it
+    lines: tuple[Line, ...]
+
+
+class Patch(Struct, frozen=True):
+    file: FileChange
+    hunks: tuple[Hunk, ...]
+
+    def lines(self, kinds: str) -> list[Line]:
+        return [line for hunk in self.hunks for line in hunk.lines if line.kind in kinds]

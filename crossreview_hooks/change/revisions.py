@@ -1,0 +1,72 @@
+"""Questions about commits, branches and remotes."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import NO_FETCH
+from crossreview_hooks.errors import UsageError
+
+SHALLOW_REMEDY = "Fetch the missing history with `git fetch --unshallow` (in GitHub Actions: `fetch-depth: 0`)."
+
+
+def resolve(repo: Repo, *names: str) -> list[str | None]:
+    """The object id of each revision, or None. Names go in on stdin, so none can be taken for an option."""
+    request = b"".join(os.fsencode(name.replace("\n", " ")) + b"\n" for name in names)
+    answer = repo.git("cat-file", "--batch-check=%(objectname)", stdin=request, env=NO_FETCH)
+    return [row.decode() if re.fullmatch(rb"[0-9a-f]{40,64}", row) else None for row in answer.split(b"\n")[:-1]]
+
+
+def require_commit(repo: Repo, name: str) -> str:
+    (commit,) = resolve(repo, f"{name}^{{commit}}")
+    if not commit:
+        remedy = f" This clone is shallow. {SHALLOW_REMEDY}" if repo.shallow else ""
+        raise UsageError(f"`{name}` is not a commit in this repository.{remedy}")
+    return commit
+
+
+def trees_of(repo: Repo, *commits: str) -> list[str]:
+    return repo.text("rev-parse", *(f"{commit}^{{tree}}" for commit in commits)).split()
+
+
+def current_branch(repo: Repo) -> str | None:
+    return repo.text("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
+
+
+def config(repo: Repo, key: str) -> str | None:
+    return repo.text("config", "--get", key, ok=(0, 1)) or None
+
+
+def remotes(repo: Repo) -> list[str]:
+    return repo.text("remote").split()
+
+
+def default_base(repo: Repo) -> str | None:
+    """The remote's HEAD, else main, else master."""
+    names = sorted(remotes(repo), key=lambda name: name != "origin")
+    candidates = [f"{remote}/HEAD" for remote in names]
+    for trunk in ("main", "master"):
+        candidates += [*(f"{remote}/{trunk}" for remote in names), trunk]
+    commits = resolve(repo, *candidates)
+    found = next((name for name, commit in zip(candidates, commits, strict=True) if commit), None)
+    if found and found.endswith("/HEAD"):
+        return repo.text("symbolic-ref", "-q", "--short", f"refs/remotes/{found}", ok=(0, 1)) or found
+    return found
+
+
+def merge_base(repo: Repo, first: str, *others: str) -> str | None:
+    return repo.text("merge-base", first, *others, ok=(0, 1)) or None
+
+
+def messages(repo: Repo, commits: Sequence[str], pretty: str) -> list[str]:
+    """Each commit in a `git log --format`, such as "%s" or "%(trailers)"."""
+    if not commits:
+        return []
+    request = "".join(f"{commit}\n" for commit in commits).encode()
+    output = repo.git("log", "--no-walk=unsorted", "--stdin", "-z", f"--format={pretty}", stdin=request)
+    return output.decode(errors="replace").split("\0")[:-1]
+
+
+def rebasing(repo: Repo) -> bool:
+    return any((repo.git_dir / name).exists() for name in ("rebase-merge", "rebase-apply"))

@@ -1,0 +1,21 @@
+"""Expected failures. The command line prints their message and maps their class to an exit code."""
+
+
+class CrossreviewError(Exception):
+    """The work could not be done. The message says why and, where there is one, the remedy."""
+
+    exit_code = 3
+
+
+class UsageError(CrossreviewError):
+    """Bad arguments, configuration or user-written file."""
+
+    exit_code = 2
+
+
+class GitError(CrossreviewError):
+    """A git command failed."""
+
+
+class TooLargeError(CrossreviewError):
+    """The change is past a configured limit."""

@@ -1,0 +1,59 @@
+"""Reading the files that users write, and writing ours safely."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from crossreview_hooks.errors import UsageError
+
+MAX_TEXT_BYTES = 4 * 1024 * 1024
+
+
+def read_bytes(path: Path) -> bytes:
+    """Read a hand-written file. Devices and pipes are refused, since a repository can link to one."""
+    try:
+        if not path.is_file():
+            raise UsageError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise UsageError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_text(path: Path, *, verbatim: bool = False) -> str:
+    """Read UTF-8 text. `verbatim` keeps the BOM and line endings, for edits that must preserve them."""
+    data = read_bytes(path)
+    try:
+        text = data.decode("utf-8" if verbatim else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from error
+    return text if verbatim else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_atomic(path: Path, data: bytes, *, mode: int = 0o600) -> None:
+    """Replace a file whole or not at all. `mode` is for a new file; an existing one keeps its own."""
+    path = path.resolve()
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(data)
+        os.chmod(temporary, path.stat().st_mode if path.exists() else mode)
+        os.replace(temporary, path)
+    except BaseException:
+        Path(temporary).unlink(missing_ok=True)
+        raise
+
+
+def private_dir(path: Path) -> Path:
+    """Create a directory that only this user can enter."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def cache_dir(*parts: str) -> Path:
+    """A private directory in the user's cache."""
+    from platformdirs import user_cache_path
+
+    return private_dir(private_dir(user_cache_path("crossreview")).joinpath(*parts))

@@ -1,0 +1,1 @@
+"""The gate catalogue and the selector."""

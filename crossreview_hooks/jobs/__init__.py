@@ -1,0 +1,1 @@
+"""The detached worker, and the commands' view of it."""

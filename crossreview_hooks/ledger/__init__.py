@@ -1,0 +1,1 @@
+"""Storage of what was reviewed, found, dismissed and skipped."""

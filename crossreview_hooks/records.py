@@ -1,0 +1,130 @@
+"""Findings and reports: the records that every layer shares. The JSON report is `Report` as it stands."""
+
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+Severity = Literal["critical", "high", "medium", "low"]
+Verdict = Literal["DEADLOCK", "REVISE", "UNREVIEWED", "APPROVED", "SKIPPED"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
+
+
+class Remark(Struct, frozen=True):
+    by: str
+    text: str
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    id: str
+    state: Literal["open", "resolved", "dismissed"] = "open"
+    gate: str
+    severity: Severity
+    introduced: bool
+    path: str
+    line: int
+    quote: str
+    title: str
+    problem: str
+    cause: str
+    impact: str
+    fix: str
+    blocking: bool = False
+    # Where the quote is: in the new code, only among removed lines, or nowhere.
+    anchor: Literal["found", "removed", "missing"] = "found"
+    # The reviewer's latest word on an earlier finding, or the reason given for a dismissal.
+    note: str = ""
+    # Why an open finding does not block, such as "below block_on" or "fix not verified".
+    why_not_blocking: str = ""
+    raised_by: tuple[str, ...] = ()
+    objections: tuple[Remark, ...] = ()  # by the author, or by a council's devils
+    commit: str | None = None  # for a secret: the commit that adds it
+    source: str = ""  # the whole lines that the quote is on, without spacing
+    files: tuple[str, ...] = ()  # the changed files that the finding belongs to
+    blob: str | None = None  # its file's content when the finding was last judged
+
+    def at_least(self, severity: Severity) -> bool:
+        return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)
+
+
+class Dismissal(Struct, frozen=True, kw_only=True):
+    id: str
+    reason: str
+    gate: str = ""
+    path: str = ""
+    title: str = ""
+
+
+class Usage(Struct, frozen=True):
+    calls: int = 0
+    input_tokens: int = 0
+    cached_input_tokens: int = 0
+    output_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
+
+
+class ReviewerInfo(Struct, frozen=True):
+    name: str
+    model: str | None = None
+    reasoning: str | None = None
+
+
+class GateResult(Struct, frozen=True):
+    id: str
+    label: str
+    status: Literal["clean", "findings", "skipped", "unreviewed"]
+    reason: str
+    note: str = ""  # what the reviewer said that it examined
+
+
+class FileResult(Struct, frozen=True):
+    path: str
+    status: Literal["reviewed", "reused", "skipped", "unreviewed"]
+    reason: str
+
+
+class Problem(Struct, frozen=True):
+    """Why something was not reviewed."""
+
+    kind: str  # a reviewer's failure kind, or: invalid, too_large, running, crash
+    message: str
+    remedy: str = ""
+
+
+class ChangeInfo(Struct, frozen=True):
+    label: str  # for people, such as "main..feature/refunds" or "staged changes"
+    base: str  # tree ids
+    head: str
+    branch: str | None = None
+    revisions: str | None = None  # an argument for `review --range` that names the same change
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    version: int = 1
+    verdict: Verdict
+    round: int = 1
+    max_rounds: int = 5
+    replayed: bool = False
+    scope: str  # staged, worktree, branch, push, range or plan
+    subject: Literal["code", "plan", "code-against-plan"] = "code"
+    change: ChangeInfo
+    origin: str = "review"  # review, pre-commit, pre-push, background, agent, plan, ship or mcp
+    reviewer: ReviewerInfo
+    usage: Usage = Usage()
+    summary: str = ""
+    gates: tuple[GateResult, ...] = ()
+    files: tuple[FileResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    notices: tuple[str, ...] = ()
+    skip_reason: str | None = None  # from CROSSREVIEW_SKIP
+    response: str | None = None  # from --respond
+    fresh: bool = False
+    added_dismissals: tuple[Dismissal, ...] = ()  # shared dismissals that this change itself adds
+    links: tuple[int, ...] = ()  # the ledger's reviews that the verdict rests on
+
+    @property
+    def blocking(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.blocking)

@@ -1,0 +1,1 @@
+"""What the ledger's links already cover, as pure functions."""

@@ -1,0 +1,1 @@
+"""From a job to a report: remainder, passes, replies, findings, verdict."""

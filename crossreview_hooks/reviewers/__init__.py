@@ -1,0 +1,1 @@
+"""The reviewer protocol, and one module a backend."""

@@ -1,0 +1,44 @@
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from crossreview_hooks.change.git import Repo
+from tests.support.project import Project, scratch_env
+from tests.support.standin import StandIn
+
+
+@pytest.fixture
+def model():
+    with StandIn() as server:
+        yield server
+
+
+@pytest.fixture
+def project(tmp_path, model):
+    """A repository with one commit on main, whose user has real Codex pointed at `model`."""
+    project = Project(tmp_path / "repo", scratch_env(tmp_path / "home"))
+    project.root.mkdir()
+    project.use_codex(model)
+    project.git("init", "-q")
+    project.commit({"README.md": "# Shop\n"}, "Start")
+    yield project
+    # Detached workers must not outlive their test.
+    for pid_file in (project.root / ".git/crossreview").glob("**/pid"):
+        with suppress(OSError, ValueError):
+            pid = int(pid_file.read_text())
+            if b"crossreview" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                os.kill(pid, signal.SIGTERM)
+
+
+@pytest.fixture
+def repo(project, monkeypatch):
+    """The project opened in this process, which takes on the scratch user's environment."""
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in project.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(project.root)
+    return Repo()
