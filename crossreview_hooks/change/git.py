@@ -38,7 +38,8 @@ def start_git(*args: str, cwd: Path, env: Mapping[str, str]) -> Iterator["subpro
     except ImportError as error:
         raise GitError("git is not on PATH. Install git 2.34 or later.") from error
 
-    runner = Git(cwd).execute(["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env))  # type: ignore[call-overload]
+    runner = Git(cwd).execute(["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env))
+    assert runner.proc
     with runner.proc as process:
         try:
             yield process

@@ -60,12 +60,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         tuple[str, ...], _says("Gitignore patterns that are not reviewed, and reported as skipped.")
     ] = ()
     withhold: Annotated[tuple[str, ...], _says("As `exclude`, and kept out of the reviewer's snapshot too.")] = ()
-    gates: Annotated[dict[str, GateSettings], _says("Changes to the built-in gates, and gates of your own.")] = {}  # noqa: RUF012
+    gates: Annotated[dict[str, GateSettings], _says("Changes to the built-in gates, and gates of your own.")] = {}
     max_diff_kb: Annotated[_Count, _says("The largest diff to review. A larger one is UNREVIEWED.")] = 2000
     max_file_kb: Annotated[_Count, _says("The largest text file in a change. A larger one is UNREVIEWED.")] = 8000
     max_commits: Annotated[_Count, _says("The most commits in one change. More are UNREVIEWED.")] = 2000
     ctx_dir: Annotated[str, _says("Where ctx files are kept, inside the repository.")] = ".claude/ctx"
-    providers: Annotated[dict[str, Provider], _says("Endpoints and executables. Only in the user's own file.")] = {}  # noqa: RUF012
+    providers: Annotated[dict[str, Provider], _says("Endpoints and executables. Only in the user's own file.")] = {}
 
 
 # The user's file beats the repository's for these: they spend the user's time and money.
