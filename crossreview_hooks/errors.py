@@ -19,3 +19,7 @@ class GitError(CrossreviewError):
 
 class TooLargeError(CrossreviewError):
     """The change is past a configured limit."""
+
+
+def missing_extra(name: str) -> str:
+    return f"The `{name}` extra is not installed. In crossreview's checkout, run: pip install '.[{name}]'"

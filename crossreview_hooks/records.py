@@ -37,6 +37,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     # Why an open finding does not block, such as "below block_on" or "fix not verified".
     why_not_blocking: str = ""
     raised_by: tuple[str, ...] = ()
+    also: tuple[Remark, ...] = ()  # the same defect in other reviewers' words
     objections: tuple[Remark, ...] = ()  # by the author, or by a council's devils
     commit: str | None = None  # for a secret: the commit that adds it
     source: str = ""  # the whole lines that the quote is on, without spacing
@@ -88,7 +89,7 @@ class FileResult(Struct, frozen=True):
 class Problem(Struct, frozen=True):
     """Why something was not reviewed."""
 
-    kind: str  # a reviewer's failure kind, or: invalid, too_large, running, crash
+    kind: str  # a reviewer's failure kind, or: invalid, too_large, running, deferred, deadlock, crash
     message: str
     remedy: str = ""
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
 from crossreview_hooks.change.git import Repo, start_git
+from crossreview_hooks.change.objects import NO_FETCH, sizes
 from crossreview_hooks.change.records import SUBMODULE, FileChange, Hunk, Line, Patch
 from crossreview_hooks.errors import GitError, TooLargeError
 
@@ -117,3 +118,19 @@ def _numbered_tree(repo: Repo, sides: Sequence[tuple[str, str | None]], swap: Ma
         if blob
     )
     return repo.text("mktree", "--missing", stdin="".join(entries).encode())
+
+
+def distances(repo: Repo, trees: Sequence[str], target: str) -> dict[str, int]:
+    """In how many files each tree differs from the target. A tree that is no longer here is left out."""
+    present = list(sizes(repo, trees, fetch=False))
+    request = "".join(f"{tree} {target}\n" for tree in present).encode()
+    # Without -z, git quotes odd names, so that every record is one line.
+    output = repo.git("diff-tree", "-r", "--raw", *_RENAMES, "--stdin", stdin=request, env=NO_FETCH, ok=(0, 128))
+    counts: dict[str, int] = {}
+    tree = ""
+    for row in output.split(b"\n")[:-1]:
+        if row.startswith(b":"):
+            counts[tree] += 1
+        else:
+            counts[tree := row.split()[0].decode()] = 0
+    return counts

@@ -1,0 +1,35 @@
+"""The trees that the index and the working tree would commit, made without touching either."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import scratch_dir
+from crossreview_hooks.errors import GitError, UsageError
+
+
+def staged_tree(repo: Repo) -> str:
+    with _index_copy(repo) as index:
+        try:
+            return repo.text("write-tree", env=index)
+        except GitError:
+            if repo.git("ls-files", "--unmerged", env=index):
+                raise UsageError("some files have unresolved conflicts. Resolve and stage them first.") from None
+            raise
+
+
+def worktree_tree(repo: Repo) -> str:
+    """What `git add -A` would stage. The user's clean filters apply, or git-crypt's files would be read unencrypted."""
+    with _index_copy(repo) as index:
+        repo.git("-c", "core.safecrlf=false", "add", "-A", env=index)
+        return repo.text("write-tree", env=index)
+
+
+@contextmanager
+def _index_copy(repo: Repo) -> Iterator[dict[str, str]]:
+    with scratch_dir(repo) as scratch:
+        with suppress(FileNotFoundError):
+            # With its time: git compares that with each entry's to notice an edit in the same instant.
+            shutil.copy2(repo.index, scratch / "index")
+        yield {"GIT_INDEX_FILE": str(scratch / "index")}

@@ -1,0 +1,85 @@
+"""Turn a scope into a change."""
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.history import span
+from crossreview_hooks.change.index import staged_tree, worktree_tree
+from crossreview_hooks.change.merge import merged_tree
+from crossreview_hooks.change.objects import empty_tree
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.revisions import (
+    SHALLOW_REMEDY,
+    current_branch,
+    default_base,
+    require_commit,
+    resolve,
+    trees_of,
+)
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.settings.model import Settings
+
+
+def staged(repo: Repo) -> Change:
+    base, head = _committed_tree(repo), staged_tree(repo)
+    return Change(scope="staged", label="staged changes", base=base, head=head, branch=current_branch(repo))
+
+
+def worktree(repo: Repo) -> Change:
+    base, head = _committed_tree(repo), worktree_tree(repo)
+    return Change(scope="worktree", label="working tree", base=base, head=head, branch=current_branch(repo))
+
+
+def branch(repo: Repo, settings: Settings, name: str | None = None, *, uncommitted: bool = False) -> Change:
+    """A branch against its base. With `uncommitted`, the working tree counts if the branch is checked out."""
+    current = current_branch(repo)
+    name = name or current
+    if name == current and resolve(repo, "HEAD") == [None]:
+        nothing = empty_tree(repo)
+        change = Change(scope="branch", label=f"{name}, with no commits", base=nothing, head=nothing, branch=name)
+    else:
+        base = settings.base or default_base(repo)
+        if not base:
+            remedy = f"This clone is shallow. {SHALLOW_REMEDY}" if repo.shallow else "Name one with --base REF."
+            raise UsageError(f"no base branch to compare with: there is no remote HEAD, main or master. {remedy}")
+        tip = "HEAD" if name == current else f"refs/heads/{name}"
+        change = _between(repo, base, tip, settings)
+        change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
+    if uncommitted and name == current and (head := worktree_tree(repo)) != change.head:
+        return replace(change, head=head, label=f"{change.label} and uncommitted work", revisions=None)
+    return change
+
+
+def commit_range(repo: Repo, text: str, settings: Settings) -> Change:
+    """The commits of B that A lacks, so `A..B` and `A...B` mean the same."""
+    start, separator, end = text.partition("..." if "..." in text else "..")
+    if not separator:
+        raise UsageError(f"`{text}` is not a range. Write A..B, such as {text}~1..{text}.")
+    end = end or "HEAD"
+    name = end if resolve(repo, f"refs/heads/{end}") != [None] else current_branch(repo)
+    return replace(_between(repo, start or "HEAD", end, settings), label=text, branch=name)
+
+
+def first_not_empty(repo: Repo, settings: Settings) -> Change:
+    for scope in (staged, worktree):
+        if not (change := scope(repo)).empty:
+            return change
+    return branch(repo, settings)
+
+
+def _between(repo: Repo, start: str, end: str, settings: Settings) -> Change:
+    tip = require_commit(repo, end)
+    # The empty tree stands for "before the first commit", as it does in `git diff`.
+    known = start if start == empty_tree(repo) else require_commit(repo, start)
+    found = span(repo, tip, [known], settings.max_commits)
+    (head,) = trees_of(repo, tip)
+    return Change(scope="range", label="", base=found.base, head=head, commits=found.commits, revisions=f"{known}..{tip}")
+
+
+def _committed_tree(repo: Repo) -> str:
+    """HEAD's tree or, in a merge, the merged parents, so that the other side's work is not taken for ours."""
+    head, tree = resolve(repo, "HEAD", "HEAD^{tree}")
+    merging = repo.git_dir / "MERGE_HEAD"
+    if head and merging.exists():
+        return merged_tree(repo, [head, *merging.read_text().split()])
+    return tree or empty_tree(repo)

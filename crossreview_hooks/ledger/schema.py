@@ -1,0 +1,62 @@
+"""The ledger's file: its format, and opening it."""
+
+import os
+import sqlite3
+import time
+from pathlib import Path
+
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.locks import lock
+
+# One script for each format version. A release only ever appends to this list.
+MIGRATIONS = (
+    """
+    CREATE TABLE links (id INTEGER PRIMARY KEY, base TEXT, start TEXT, head TEXT, body BLOB);
+    CREATE INDEX links_by_base ON links (base);
+    CREATE INDEX links_by_start ON links (start);
+    CREATE INDEX links_by_head ON links (head);
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY, time REAL, origin TEXT, branch TEXT, base TEXT, head TEXT,
+        covers INTEGER, called INTEGER, body BLOB
+    );
+    CREATE INDEX runs_by_branch ON runs (branch);
+    CREATE INDEX runs_by_origin ON runs (origin);
+    CREATE INDEX runs_that_called ON runs (called);
+    CREATE TABLE findings (id TEXT PRIMARY KEY, path TEXT, source TEXT, blob TEXT, body BLOB);
+    CREATE TABLE dismissals (id TEXT PRIMARY KEY, time REAL, body BLOB);
+    CREATE TABLE shown (link INTEGER PRIMARY KEY);
+    CREATE TABLE threads (link INTEGER PRIMARY KEY);
+    """,
+)
+FORMAT_VERSION = len(MIGRATIONS)
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))  # SQLite would create it readable by all
+    database = sqlite3.connect(path, timeout=20)
+    try:
+        database.execute("PRAGMA synchronous = NORMAL")
+        if _version(database) < FORMAT_VERSION:
+            with lock(path.with_suffix(".lock")):
+                for version in range(_version(database), FORMAT_VERSION):
+                    database.executescript(f"BEGIN; {MIGRATIONS[version]} PRAGMA user_version = {version + 1}; COMMIT")
+        if (version := _version(database)) > FORMAT_VERSION:
+            raise CrossreviewError(
+                f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade crossreview."
+            )
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def set_aside(path: Path) -> Path:
+    """Keep a damaged ledger under another name, for `sqlite3 .recover`."""
+    kept = path.with_name(f"{path.name}.damaged-{time.time_ns()}")
+    path.rename(kept)
+    path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+    return kept
+
+
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])

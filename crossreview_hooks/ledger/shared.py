@@ -1,0 +1,44 @@
+"""Dismissals that a team shares, in a tracked file."""
+
+from pathlib import Path
+
+import msgspec
+import yaml
+from msgspec import Struct
+
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import read_bytes, write_atomic
+from crossreview_hooks.records import Dismissal
+from crossreview_hooks.settings.document import convert, parse_yaml
+
+SHARED_FILE = ".crossreview-dismissed.yaml"
+_HEADER = b"# Findings that the team has dismissed. Delete an entry to have it raised again.\n"
+
+
+class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    reason: str
+    gate: str = ""
+    path: str = ""
+    title: str = ""
+
+
+def parse_shared(data: bytes) -> dict[str, Dismissal]:
+    document = parse_yaml(data, SHARED_FILE)
+    entries = {name: convert(entry, _Entry, f"{SHARED_FILE}: {name}") for name, entry in document.items()}
+    return {name: Dismissal(id=name, **msgspec.to_builtins(entry)) for name, entry in entries.items()}
+
+
+def share(root: Path, dismissal: Dismissal) -> bool:
+    """Append the dismissal, keeping the rest of the file. Returns False if it is there already."""
+    path = root / SHARED_FILE
+    if path.is_symlink():
+        raise UsageError(f"{SHARED_FILE} is a symbolic link, so it is not written to")
+    before = read_bytes(path) if path.exists() else _HEADER
+    if dismissal.id in parse_shared(before):
+        return False
+    entry = msgspec.to_builtins(msgspec.convert(dismissal, _Entry, from_attributes=True))
+    added = yaml.safe_dump({dismissal.id: entry}, allow_unicode=True, sort_keys=False).encode()
+    after = before + (b"" if before.endswith(b"\n") or not before else b"\n") + added
+    parse_shared(after)  # a file in flow style or UTF-16 cannot be appended to, and is left as it was
+    write_atomic(path, after, mode=0o644)
+    return True

@@ -1,0 +1,140 @@
+"""Read and write the ledger."""
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+from msgspec.json import Decoder, decode, encode
+from msgspec.structs import replace
+
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.ledger.schema import connect, set_aside
+from crossreview_hooks.records import Dismissal, Finding, Report
+from crossreview_hooks.reuse.link import Link
+
+T = TypeVar("T")
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_LINK = Decoder(Link)
+
+
+class Run(Struct, frozen=True):
+    id: int
+    time: float
+    report: Report
+
+
+class Ledger:
+    def __init__(self, database: sqlite3.Connection, notice: str = "") -> None:
+        self._db = database
+        self.notice = notice  # says so when a damaged ledger was set aside
+
+    def leaving(self, tree: str) -> list[Link]:
+        return self._links("base = ?1 OR start = ?1 ORDER BY id DESC", tree)
+
+    def arriving(self, tree: str) -> list[Link]:
+        return self._links("head = ? ORDER BY id", tree)
+
+    def add_link(self, link: Link) -> Link:
+        row = (link.base, link.start, link.head, encode(link))
+        cursor = self._db.execute("INSERT INTO links (base, start, head, body) VALUES (?, ?, ?, ?)", row)
+        if link.thread and not link.carries:
+            self._db.execute("INSERT INTO threads VALUES (?)", (cursor.lastrowid,))
+        return replace(link, id=cursor.lastrowid)
+
+    def claim_thread(self, link: Link) -> bool:
+        """Take the right to continue a review's thread. It is given once: after that the thread has moved on."""
+        with self._db:
+            return self._db.execute("DELETE FROM threads WHERE link = ?", (link.review_id,)).rowcount > 0
+
+    def has_thread(self, link: Link) -> bool:
+        return self._exists("threads WHERE link = ?", link.review_id)
+
+    def was_shown(self, review_id: int) -> bool:
+        return self._exists("shown WHERE link = ?", review_id)
+
+    def mark_shown(self, review_ids: Iterable[int]) -> bool:
+        """Note that the author has seen these reviews. Returns whether any was new to them."""
+        new = [(review_id,) for review_id in review_ids if not self.was_shown(review_id)]
+        self._db.executemany("INSERT OR IGNORE INTO shown VALUES (?)", new)
+        return bool(new)
+
+    def add_run(self, report: Report) -> None:
+        change = report.change
+        covers = bool(report.links) and report.subject != "plan"
+        row = (time.time(), report.origin, change.branch, change.base, change.head, covers, report.usage.calls > 0)
+        self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, encode(report)))
+        rows = [(found.id, found.path, found.source, found.blob, encode(found)) for found in report.findings]
+        self._db.executemany("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?)", rows)
+
+    def runs(
+        self,
+        *,
+        limit: int = -1,
+        since: float = 0,
+        id: int | None = None,
+        branch: str | None = None,
+        origin: str | None = None,
+        called: bool | None = None,
+    ) -> Iterator[Run]:
+        """Newest first. Each argument that is given narrows them; `called` means that a reviewer was asked."""
+        given = {"id": id, "branch": branch, "origin": origin, "called": called}
+        filters = {column: value for column, value in given.items() if value is not None}
+        where = "".join(f" AND {column} = ?" for column in filters)
+        query = f"SELECT id, time, body FROM runs WHERE time >= ?{where} ORDER BY id DESC LIMIT ?"
+        for run_id, when, body in self._db.execute(query, (since, *filters.values(), limit)):
+            yield Run(run_id, when, decode(body, type=Report))
+
+    def recent_changes(self, branch: str | None, limit: int) -> list[tuple[str, str]]:
+        """The base and head of what was last reviewed or replayed on this branch or, failing that, on any."""
+        query = "SELECT base, head FROM runs WHERE covers {} ORDER BY id DESC LIMIT 100"
+        rows = self._db.execute(query.format("AND branch IS ?"), (branch,)).fetchall()
+        return list(dict.fromkeys(rows or self._db.execute(query.format("")).fetchall()))[:limit]
+
+    def finding(self, finding_id: str) -> Finding | None:
+        """The finding as it was last reported."""
+        row = self._db.execute("SELECT body FROM findings WHERE id = ?", (finding_id,)).fetchone()
+        return decode(row[0], type=Finding) if row else None
+
+    def findings_where(self, wanted: Callable[[str, str, str | None], bool]) -> list[Finding]:
+        """Every finding ever reported whose path, source and blob pass the test."""
+        rows = self._db.execute("SELECT path, source, blob, body FROM findings")
+        return [decode(body, type=Finding) for path, source, blob, body in rows if wanted(path, source, blob)]
+
+    def dismiss(self, dismissal: Dismissal) -> None:
+        row = (dismissal.id, time.time(), encode(dismissal))
+        self._db.execute("INSERT OR REPLACE INTO dismissals VALUES (?, ?, ?)", row)
+
+    def dismissals(self) -> dict[str, Dismissal]:
+        rows = self._db.execute("SELECT id, body FROM dismissals ORDER BY time")
+        return {finding_id: decode(body, type=Dismissal) for finding_id, body in rows}
+
+    def commit(self) -> None:
+        """Save what was added so far, so that other processes do not wait for the rest."""
+        self._db.commit()
+
+    def _links(self, where: str, tree: str) -> list[Link]:
+        rows = self._db.execute(f"SELECT id, body FROM links WHERE {where}", (tree,))
+        return [replace(_LINK.decode(body), id=link_id) for link_id, body in rows]
+
+    def _exists(self, where: str, value: int) -> bool:
+        return self._db.execute(f"SELECT 1 FROM {where}", (value,)).fetchone() is not None
+
+
+def with_ledger(state_dir: Path, work: Callable[[Ledger], T]) -> T:
+    """Do some work in one transaction. Damage can show at any read, so the work then starts again on a new ledger."""
+    path = state_dir / "ledger.sqlite"
+    notice = ""
+    while True:
+        try:
+            with closing(connect(path)) as database, database:
+                return work(Ledger(database, notice))
+        except (sqlite3.Error, msgspec.DecodeError) as error:
+            damaged = isinstance(error, msgspec.DecodeError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+            if notice or not damaged:
+                raise CrossreviewError(f"cannot use the ledger {path}: {error}") from error
+            notice = f"The ledger was damaged ({error}). It is kept as {set_aside(path)}, and a new one was started."
