@@ -1,0 +1,85 @@
+"""The gates in force: the built-in ones with the team's changes, then the team's own."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from msgspec import Struct
+
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.settings.gates import GateSettings, Trigger
+from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.text import one_line
+
+STEPS = ("Security", "Performance", "Logic", "Flow")
+_RESERVED = ("plan", "plan-steps", "always", "never")
+_OWN_DEFAULTS = {"step": "Flow", "checklist": "", "skip_reason": "nothing in the change matches its triggers"}
+
+
+class Gate(Struct, frozen=True, kw_only=True):
+    id: str
+    label: str
+    step: str  # one of STEPS
+    checklist: str  # with the team's guidance appended
+    skip_reason: str
+
+
+@cache
+def read_data(name: str) -> dict[str, Any]:
+    """One of this package's YAML files. Every scalar in it is a string."""
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    document: dict[str, Any] = yaml.load(Path(__file__).with_name(f"{name}.yaml").read_bytes(), loader)
+    return document
+
+
+def is_built_in(gate_id: str) -> bool:
+    return gate_id in read_data("catalogue")
+
+
+def load_gates(settings: Settings) -> tuple[Gate, ...]:
+    """Raises UsageError, naming the culprit, if the team's `gates:` cannot work."""
+    for gate_id, team in settings.gates.items():
+        _check_gate(gate_id, team)
+    ids = dict.fromkeys([*read_data("catalogue"), *settings.gates])
+    return tuple(_gate(gate_id, settings.gates.get(gate_id, GateSettings())) for gate_id in ids)
+
+
+def _gate(gate_id: str, team: GateSettings) -> Gate:
+    base = read_data("catalogue").get(gate_id, _OWN_DEFAULTS)
+    return Gate(
+        id=gate_id,
+        label=one_line(team.label.strip()) or base.get("label", gate_id.capitalize()),
+        step=team.step or base["step"],
+        checklist=f"{team.checklist.strip() or base['checklist']}\n{team.guidance.strip()}".strip(),
+        skip_reason=base["skip_reason"],
+    )
+
+
+def _check_gate(gate_id: str, team: GateSettings) -> None:
+    place = f"gates.{one_line(gate_id)}"
+    if gate_id in _RESERVED:
+        raise UsageError(f"{place}: this id is reserved. Choose another.")
+    if not is_built_in(gate_id):
+        if not team.checklist.strip():
+            raise UsageError(
+                f"{place}: a gate of your own needs a `checklist`. "
+                f"The built-in gates are {', '.join(read_data('catalogue'))}."
+            )
+        if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", gate_id):
+            raise UsageError(f"{place}: an id is a letter, then up to 39 letters, digits, `-` or `_`")
+    if team.always is True and team.never is True:
+        raise UsageError(f"{place}: `always` and `never` are both true. Remove one, or give it a list of paths.")
+    for number, trigger in enumerate(team.triggers):
+        _check_trigger(trigger, f"{place}.triggers[{number}]")
+
+
+def _check_trigger(trigger: Trigger, place: str) -> None:
+    from crossreview_hooks.gates.matching import regex_fault, word_fault
+
+    if trigger == Trigger(says=trigger.says, lines=trigger.lines):
+        raise UsageError(f"{place}: a trigger needs a condition, such as `paths`, `words` or `regex`")
+    faults = [*map(regex_fault, trigger.regex), *map(word_fault, trigger.words + trigger.names + trigger.beside)]
+    if fault := next(filter(None, faults), None):
+        raise UsageError(f"{place}: {one_line(fault)}")

@@ -1,0 +1,93 @@
+"""Choose the gates for a change, each with a reason that a person can check."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from crossreview_hooks.change.records import Patch
+from crossreview_hooks.gates.catalogue import Gate, is_built_in, load_gates
+from crossreview_hooks.gates.kinds import kinds_of
+from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.gates.triggers import Rule, Scanner, built_in_rules, file_kinds
+from crossreview_hooks.settings.gates import GateSettings
+from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.text import one_line
+
+CONTEXT_LINES = 10
+MANY_FILES = 20
+
+
+class Choice(Struct, frozen=True):
+    gate: Gate
+    selected: bool
+    reason: str
+    paths: tuple[str, ...] = ()  # the files that triggered it
+
+
+class _Hit(NamedTuple):
+    rule: int
+    patch: Patch
+
+
+def select_gates(
+    patches: Sequence[Patch], settings: Settings, *, other_paths: Sequence[str] = ()
+) -> tuple[Choice, ...]:
+    """A choice for every gate. `patches` need review; `other_paths` are the names changed in the wider change."""
+    gates = load_gates(settings)
+    if not patches:
+        return tuple(Choice(gate, False, "no file needs review") for gate in gates)
+    team_rules = (Rule(gate_id, trigger) for gate_id, team in settings.gates.items() for trigger in team.triggers)
+    scanner = _scanner(tuple(team_rules))
+    kinds = [file_kinds(patch.file) for patch in patches]
+    kinds_here = frozenset().union(*kinds)
+    # Tests elsewhere in the change cover this part; code elsewhere does not make these tests any less its subject.
+    kinds_in_change = kinds_here | ({"test"} if any("test" in kinds_of(path) for path in other_paths) else set())
+    hits: dict[str, list[_Hit]] = defaultdict(list)
+    for patch, its_kinds in zip(patches, kinds, strict=True):
+        for gate_id, rule in scanner.scan(patch, its_kinds, kinds_in_change).items():
+            hits[gate_id].append(_Hit(rule, patch))
+    return tuple(
+        _choose(gate, settings.gates.get(gate.id, GateSettings()), patches, hits[gate.id], scanner) for gate in gates
+    )
+
+
+@lru_cache(maxsize=4)
+def _scanner(team_rules: tuple[Rule, ...]) -> Scanner:
+    return Scanner(team_rules + built_in_rules())
+
+
+def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list[_Hit], scanner: Scanner) -> Choice:
+    """The team's paths come first, then its switches, the triggers, and the size of the change."""
+    forced = [
+        p.file.path for p in patches if _listed(team.always, p.file.path) or _listed(team.always, p.file.old_path)
+    ]
+    allowed = dict.fromkeys(patch.file.path for patch in patches if not _switched_off(team, patch))
+    triggered = [hit for hit in hits if hit.patch.file.path in allowed]
+    paths = tuple(dict.fromkeys([*forced, *(hit.patch.file.path for hit in triggered)]))
+    if forced:
+        return Choice(gate, True, f"{one_line(forced[0])} is under gates.{gate.id}.always", paths)
+    if not allowed:
+        return Choice(gate, False, f"switched off by gates.{gate.id}.never")
+    if team.always is True:
+        return Choice(gate, True, f"gates.{gate.id}.always is set", tuple(allowed))
+    if not (is_built_in(gate.id) or team.triggers or team.always):
+        return Choice(gate, True, "has no triggers, so it runs on every change", tuple(allowed))
+    if len(patches) >= MANY_FILES and not triggered:
+        return Choice(gate, True, f"{len(patches):,} files need review, so every gate runs", tuple(allowed))
+    if triggered:
+        best = min(triggered, key=lambda hit: hit.rule)
+        return Choice(gate, True, scanner.explain(best.patch, best.rule), paths)
+    if hits:
+        return Choice(gate, False, f"switched off for {one_line(hits[0].patch.file.path)} by gates.{gate.id}.never")
+    return Choice(gate, False, gate.skip_reason)
+
+
+def _switched_off(team: GateSettings, patch: Patch) -> bool:
+    return team.never is True or (_listed(team.never, patch.file.path) and _listed(team.never, patch.file.old_path))
+
+
+def _listed(setting: bool | tuple[str, ...], path: str) -> bool:
+    return isinstance(setting, tuple) and matches(setting, path)

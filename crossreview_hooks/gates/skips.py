@@ -1,0 +1,127 @@
+"""Which changed files need no reviewer, and why. In doubt, a file is reviewed."""
+
+import posixpath
+from collections.abc import Sequence
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import read_blobs
+from crossreview_hooks.change.records import SUBMODULE, SYMLINK, FileChange
+from crossreview_hooks.gates.names import BINARY, PROSE, VENDORED, is_instruction_name, reason_in_name
+from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.settings.model import Settings
+
+_EXECUTABLE = "100755"
+_EXCLUDED = "excluded by the settings"
+_LARGEST_SVG = 4 << 20
+
+
+def skip_reason_by_name(path: str, settings: Settings) -> str | None:
+    """The reason that a name gives. `skipped_files` also knows when not to believe it."""
+    return _withheld(path, settings) or _excluded(path, settings) or _needs_no_review(path, settings)
+
+
+def skipped_files(repo: Repo, base_tree: str, files: Sequence[FileChange], settings: Settings) -> dict[str, str]:
+    """Path to reason, for every file that needs no reviewer. A reason that starts with "withheld" forbids sending it."""
+    reasons: dict[str, str] = {}
+    drawings, undecided = [], []
+    for file in files:
+        # A rename's diff shows the old file's lines, so either name withholds it.
+        if (reason := _withheld(file.path, settings) or _withheld(file.old_path, settings)) or (
+            reason := _excluded(file.path, settings)
+        ):
+            reasons[file.path] = reason
+        elif {file.mode, file.old_mode} & {SYMLINK, SUBMODULE}:
+            continue
+        elif not (reason := _believable_name(file, settings)):
+            undecided.append(file)
+        elif file.blob and reason != VENDORED and file.path.lower().endswith(".svg"):
+            drawings.append(file)
+        else:
+            reasons[file.path] = reason
+    reasons |= _plain_drawings(repo, drawings)
+    reasons |= _by_content(repo, undecided)
+    reasons |= _by_attribute(repo, base_tree, [file for file in undecided if file.path not in reasons])
+    return {file.path: reasons[file.path] for file in files if file.path in reasons}
+
+
+def _withheld(path: str, settings: Settings) -> str | None:
+    if matches(settings.withhold, path):
+        return "withheld by the settings"
+    return "withheld: credential file" if is_credential_file(path) else None
+
+
+def _excluded(path: str, settings: Settings) -> str | None:
+    return _EXCLUDED if matches(settings.exclude, path) else None
+
+
+def _needs_no_review(path: str, settings: Settings) -> str | None:
+    name = posixpath.basename(path)
+    if name.upper() == "PLAN-REVIEW-LOG.MD":
+        return "plan log"
+    in_ctx = path.startswith(f"{posixpath.normpath(settings.ctx_dir)}/")
+    if in_ctx and name.lower().endswith(".md") and not is_instruction_name(name):
+        return "ctx file"
+    reason = reason_in_name(path)
+    if reason == PROSE and any(
+        isinstance(g.always, tuple) and matches(g.always, path) for g in settings.gates.values()
+    ):
+        return None
+    return reason
+
+
+def _believable_name(file: FileChange, settings: Settings) -> str | None:
+    reason = _needs_no_review(file.path, settings)
+    if file.old_path != file.path and not _needs_no_review(file.old_path, settings):
+        return None
+    return None if _EXECUTABLE in (file.mode, file.old_mode) and reason != VENDORED else reason
+
+
+def _plain_drawings(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:
+    if not files:
+        return {}
+    from crossreview_hooks.gates.contents import is_plain_svg
+
+    blobs = read_blobs(repo, (file.blob for file in files if file.blob), limit=_LARGEST_SVG)
+    plain = {blob for blob, data in blobs if len(data) < _LARGEST_SVG and is_plain_svg(data)}
+    return {file.path: "image" for file in files if file.blob in plain}
+
+
+def _by_content(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:
+    """Both sides must give the reason, so that a change cannot hide a file by marking it."""
+    if not files:
+        return {}
+    from crossreview_hooks.gates.contents import HEAD_BYTES, reason_in_content
+
+    paths: dict[str, set[str]] = {}
+    for file in files:
+        for blob in file.blobs:
+            paths.setdefault(blob, set()).update((file.path, file.old_path))
+    said = {
+        (blob, path): reason_in_content(path, head)
+        for blob, head in read_blobs(repo, paths, limit=HEAD_BYTES)
+        for path in paths[blob]
+    }
+    reasons = {}
+    for file in files:
+        reason, *others = {said[blob, path] for blob in file.blobs for path in (file.path, file.old_path)}
+        if reason and not others and (reason == BINARY or (file.old_blob and not _changes_mode(file))):
+            reasons[file.path] = reason
+    return reasons
+
+
+def _by_attribute(repo: Repo, base_tree: str, files: Sequence[FileChange]) -> dict[str, str]:
+    if not (files := [file for file in files if not _changes_mode(file)]):
+        return {}
+    from crossreview_hooks.change.attributes import linguist_marks
+
+    marks = linguist_marks(repo, base_tree, {path for file in files for path in (file.raw_path, file.raw_old_path)})
+    return {
+        file.path: f"{marks[file.raw_path]} (.gitattributes)"
+        for file in files
+        if file.raw_path in marks and file.raw_old_path in marks and not file.path.endswith(".gitattributes")
+    }
+
+
+def _changes_mode(file: FileChange) -> bool:
+    return bool(file.blob and file.old_blob) and file.mode != file.old_mode
