@@ -1,4 +1,4 @@
-"""The scripted model behind the Anthropic, OpenAI chat and Gemini APIs, on loopback.
+"""The scripted model behind the Anthropic, OpenAI and Gemini APIs, on loopback.
 
 Each is a `StandIn` and plays the same steps. `Say(cut=True)` is an answer that ran into the token limit.
 """
@@ -89,6 +89,25 @@ class ChatRequest(_VendorRequest):
     @property
     def tool_outputs(self):
         return [_text(message["content"]) for message in self.body["messages"] if message["role"] == "tool"]
+
+
+class ResponsesRequest(_VendorRequest):
+    @property
+    def prompts(self):
+        return [_text(item["content"]) for item in self.body["input"] if item.get("role") == "user"]
+
+    @property
+    def system(self):
+        leading = (item["content"] for item in self.body["input"] if item.get("role") in ("system", "developer"))
+        return self.body.get("instructions") or "".join(map(_text, leading))
+
+    @property
+    def effort(self):
+        return self.body.get("reasoning", {}).get("effort")
+
+    @property
+    def schema(self):
+        return self.body.get("text", {}).get("format", {}).get("schema")
 
 
 class GeminiRequest(_VendorRequest):
@@ -227,6 +246,7 @@ class ChatStandIn(_Vendor):
     def __init__(self):
         super().__init__()
         self.base_url = f"{self.url}/v1"
+        self.input_tokens = INPUT_TOKENS
 
     def document(self, step, request):
         if isinstance(step, Tool):
@@ -237,14 +257,14 @@ class ChatStandIn(_Vendor):
             message, finish = {"refusal": step.text}, "stop"
         else:
             message, finish = {"content": step.text}, "length" if step.cut else "stop"
-        usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
+        usage = {"prompt_tokens": self.input_tokens, "completion_tokens": OUTPUT_TOKENS}
         return {
             "id": f"chatcmpl-{uuid.uuid4().hex}",
             "object": "chat.completion",
             "created": 1,
             "model": request.model,
             "choices": [{"index": 0, "message": {"role": "assistant"} | message, "finish_reason": finish}],
-            "usage": usage | {"total_tokens": INPUT_TOKENS + OUTPUT_TOKENS},
+            "usage": usage | {"total_tokens": self.input_tokens + OUTPUT_TOKENS},
         }
 
     def events(self, completion):
@@ -254,6 +274,47 @@ class ChatStandIn(_Vendor):
         yield _data(chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]})
         yield _data(chunk | {"choices": [], "usage": completion["usage"]})
         yield "data: [DONE]\n\n"
+
+
+class ResponsesStandIn(ChatStandIn):
+    """OpenAI's Responses API with the events that its SDK needs, which are more than Codex does."""
+
+    endpoints, request_class = ("/responses",), ResponsesRequest
+
+    def document(self, step, request):
+        unique = uuid.uuid4().hex
+        if isinstance(step, Tool):
+            call = {"call_id": f"call_{unique}", "name": step.name, "arguments": json.dumps(step.arguments)}
+            item = {"type": "function_call", "id": f"fc_{unique}"} | call
+        else:
+            text = {"type": "output_text", "text": step.text, "annotations": []}
+            part = {"type": "refusal", "refusal": step.text} if isinstance(step, Refuse) else text
+            item = {"type": "message", "role": "assistant", "id": f"msg_{unique}", "content": [part]}
+        cut = getattr(step, "cut", False)
+        return {
+            "id": f"resp_{unique}",
+            "object": "response",
+            "created_at": 1,
+            "model": request.model,
+            "status": "incomplete" if cut else "completed",
+            "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+            "output": [item],
+            "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+        }
+
+    def events(self, response):
+        (item,) = response["output"]
+        place = {"item_id": item["id"], "output_index": 0, "content_index": 0}
+        start = {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+        yield _data({"type": "response.created", "response": response | start})
+        yield _data({"type": "response.output_item.added", "item": item | {"content": []}} | place)
+        for part in item.get("content", ()):
+            if part["type"] == "refusal":
+                yield _data(part | place | {"type": "response.refusal.done"})
+            else:
+                yield _data({"type": "response.output_text.delta", "delta": part["text"]} | place)
+        yield _data({"type": "response.output_item.done", "item": item} | place)
+        yield _data({"type": f"response.{response['status']}", "response": response})
 
 
 class GeminiStandIn(_Vendor):

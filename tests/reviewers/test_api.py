@@ -1,0 +1,207 @@
+"""What is particular to the API backends. What every backend shares is in test_contract.py."""
+
+import json
+import os
+import sys
+import threading
+
+import pytest
+
+from crossreview_hooks.errors import missing_extra
+from crossreview_hooks.files import cache_dir
+from crossreview_hooks.reviewers.api import ApiReviewer, clients, conversation, endpoint, is_set_up
+from crossreview_hooks.reviewers.protocol import Call, ReviewerError
+from crossreview_hooks.settings.model import Provider
+from tests.support.standin import Fail, Say, Tool
+from tests.support.vendors import AnthropicStandIn, ChatStandIn, GeminiStandIn
+
+SERVERS = {"openai": ChatStandIn, "anthropic": AnthropicStandIn, "gemini": GeminiStandIn}
+SCHEMA = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
+ANSWER = Say('{"ok": true}')
+READ = Tool("read_file", {"path": "README.md"})
+each_kind = pytest.mark.parametrize("kind", SERVERS)
+
+
+@pytest.fixture
+def kind():
+    return "openai"
+
+
+@pytest.fixture
+def server(kind, repo, monkeypatch):
+    monkeypatch.setattr(conversation, "RETRY_PAUSES", (0, 0))
+    for name in SERVERS:
+        monkeypatch.setenv(f"{name.upper()}_API_KEY", f"private-{name}")
+    with SERVERS[kind]() as server:
+        server.script(ANSWER)
+        yield server
+
+
+@pytest.fixture
+def ask(server, kind, repo):
+    def ask(name=kind, *, reasoning="high", prompt="Review.", thread=None, model="m", **provider):
+        reviewer = ApiReviewer(name, Provider(kind=kind, base_url=server.base_url, **provider), model, reasoning)
+        call = Call(instructions="Doubt.", prompt=prompt, schema=SCHEMA, snapshot=repo.root, timeout=60, thread=thread)
+        return reviewer.ask(call, threading.Event(), lambda _: None)
+
+    return ask
+
+
+def failure(function, *args, **options):
+    with pytest.raises(ReviewerError) as caught:
+        function(*args, **options)
+    return caught.value
+
+
+@each_kind
+def test_an_own_endpoint_gets_only_its_own_key(ask, server, monkeypatch):
+    for name in ("GOOGLE_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
+        monkeypatch.setenv(name, "private-other")
+    for name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
+        monkeypatch.setenv(name, "Authorization: Bearer private-gateway\nX-Token: private-token")
+    monkeypatch.setenv("MY_KEY", "the-own-key\n")
+    ask("mine")
+    ask("mine", api_key_env="MY_KEY")
+    assert ["private" in str(request.headers) for request in server.requests] == [False, False]
+    assert "the-own-key" in str(server.requests[1].headers)
+
+
+@each_kind
+def test_a_built_in_name_uses_the_vendors_variable(ask, server, kind):
+    ask()
+    assert [name for name in SERVERS if f"private-{name}" in str(server.requests[0].headers)] == [kind]
+
+
+@each_kind
+def test_a_missing_key_is_known_before_any_request(ask, server, kind, monkeypatch):
+    assert is_set_up(kind, Provider(kind=kind))
+    monkeypatch.delenv(f"{kind.upper()}_API_KEY")
+    assert not is_set_up(kind, Provider(kind=kind))
+    error = failure(ask)
+    assert (error.kind, error.remedy, server.requests) == ("auth", f"Set {kind.upper()}_API_KEY.", [])
+
+
+def test_a_key_in_place_of_its_variable_is_not_printed(ask):
+    assert "sk-Ab1" not in str(failure(ask, "mine", api_key_env="sk-Ab1"))
+
+
+@pytest.mark.parametrize("base_url", [None, "localhost:11434/v1", "http://", "http://host:port"])
+def test_an_own_provider_never_defaults_to_the_vendors_address(base_url):
+    reviewer = ApiReviewer("mine", Provider(kind="openai", base_url=base_url), "m", "high")
+    assert "needs a `base_url`" in str(failure(reviewer.prepare))
+
+
+def test_a_model_must_be_named(ask):
+    assert "`openai/MODEL`" in str(failure(ask, model=None))
+
+
+def test_a_missing_extra_gives_the_install_command(ask, monkeypatch):
+    monkeypatch.setattr(endpoint, "find_spec", lambda _: None)
+    assert missing_extra("api") in str(failure(ask))
+
+
+def test_no_sdk_is_imported_before_a_call(project):
+    script = """
+import sys
+from crossreview_hooks.reviewers.api import ApiReviewer
+from crossreview_hooks.settings.model import Provider
+for kind in ("openai", "anthropic", "gemini"):
+    ApiReviewer("mine", Provider(kind=kind, base_url="http://127.0.0.1"), "m", "high").prepare()
+print(sorted({"pydantic", "pydantic_ai", "openai", "anthropic", "google.genai", "mcp"} & sys.modules.keys()))
+"""
+    assert project.run(sys.executable, "-c", script).output == "[]\n"
+
+
+@pytest.mark.parametrize(("kind", "effort"), [("anthropic", "minimal"), ("anthropic", "none"), ("gemini", "xhigh")])
+def test_an_effort_that_the_provider_lacks_is_an_error(ask, server, effort):
+    assert f"no effort `{effort}`" in str(failure(ask, reasoning=effort))
+    assert server.requests == []
+
+
+@pytest.mark.parametrize(("kind", "effort"), [("openai", "xhigh"), ("anthropic", "max"), ("gemini", "minimal")])
+def test_the_effort_is_sent_as_given_or_not_at_all(ask, server, effort):
+    ask(reasoning=effort)
+    ask(reasoning="default")
+    assert [request.effort for request in server.requests] == [effort, None]
+
+
+def test_openais_own_address_is_spoken_to_through_responses(repo):
+    connection = clients.connect(endpoint.Endpoint("openai", "openai", None, "key"), "a-future-model", "high")
+    assert type(connection.model).__name__ == "OpenAIResponsesModel"
+    assert connection.settings["openai_store"] is False
+
+
+@each_kind
+def test_an_outage_is_tried_three_times_in_all(ask, server):
+    server.script(Fail(500), Fail(429), ANSWER, Fail(503))
+    assert ask().text == ANSWER.text
+    assert (failure(ask).kind, len(server.requests)) == ("outage", 6)
+
+
+def test_an_empty_account_is_not_retried(ask, server):
+    server.script(Fail(429, {"message": "No credit.", "type": "insufficient_quota", "code": "insufficient_quota"}))
+    assert (failure(ask).kind, len(server.requests)) == ("quota", 1)
+
+
+def test_a_server_that_is_down_is_an_outage(ask, server):
+    server.shutdown()
+    server.server_close()
+    assert failure(ask).kind == "outage"
+
+
+def test_an_own_endpoint_is_held_to_the_schema_only_after_its_tools(ask, server):
+    server.script(READ, Say("It looks fine."), ANSWER)
+    assert ask("mine").text == ANSWER.text
+    first, _, last = server.requests
+    assert (first.schema, json.dumps(SCHEMA) in first.system) == (None, True)
+    assert (last.tools, last.schema["required"]) == ([], ["ok"])
+
+
+@each_kind
+def test_a_model_that_keeps_reading_is_told_to_answer(ask, server, monkeypatch):
+    monkeypatch.setattr(conversation, "MAX_TOOL_TURNS", 2)
+    server.script(READ, READ, ANSWER, READ)
+    assert ask().usage.input_tokens == 300
+    assert "no more tools" in server.requests[-1].prompt
+    assert (failure(ask).kind, len(server.requests)) == ("refusal", 6)
+
+
+def test_reading_stops_at_its_budget(ask, server, monkeypatch):
+    monkeypatch.setattr(conversation, "MAX_TOOL_CHARS", 10)
+    server.script(READ, ANSWER)
+    ask()
+    assert server.requests[-1].tools == []
+
+
+def test_a_prompt_that_the_server_shortened_is_not_reviewed(ask, server):
+    server.input_tokens = 4096
+    assert ask("mine", prompt="word " * 4000).text == ANSWER.text
+    assert "read only 4,096 tokens" in str(failure(ask, "mine", prompt="word " * 20_000))
+
+
+def test_a_thread_that_outgrew_the_context_is_started_again(ask, server):
+    thread = ask().thread
+    server.script(Fail(400, {"message": "Too long.", "code": "context_length_exceeded"}))
+    assert (failure(ask, thread=thread).kind, failure(ask).kind) == ("thread_gone", "model")
+
+
+def test_a_thread_is_private_and_belongs_to_one_provider(ask):
+    thread = ask().thread
+    path = cache_dir("threads") / thread
+    assert (path.stat().st_mode & 0o077, b"private-" in path.read_bytes()) == (0, False)
+    assert failure(ask, "mine", thread=thread).kind == "thread_gone"
+    assert failure(ask, thread=f"../threads/{thread}").kind == "thread_gone"
+    path.write_text("[{")
+    assert failure(ask, thread=thread).kind == "thread_gone"
+
+
+def test_old_threads_are_removed(ask):
+    old, recent = ask().thread, ask().thread
+    os.utime(cache_dir("threads") / old, (0, 0))
+    assert {ask().thread, recent} == set(os.listdir(cache_dir("threads")))
+
+
+@each_kind
+def test_a_name_that_is_not_utf8_is_sent_spelled_out(ask, server):
+    ask(prompt=os.fsdecode(b"caf\xe9.py"))
+    assert server.requests[0].prompt == "caf\\udce9.py"
