@@ -1,0 +1,158 @@
+"""Run passes: lanes side by side, and in each lane one pass after another on one thread."""
+
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import Problem, Usage
+from crossreview_hooks.review.passes import Pass
+from crossreview_hooks.review.reply import Claim, InvalidReplyError, Reply, parse_reply, reply_schema
+from crossreview_hooks.review.texts import prompt_text
+from crossreview_hooks.reviewers.protocol import Call, Reviewer, ReviewerError
+
+PARALLEL_PARTS = 4
+# After one of these, every further call to that reviewer would fail the same way.
+_LASTING = ("setup", "auth", "quota", "model", "cancelled")
+
+
+@dataclass
+class Result:
+    of: Pass
+    reply: Reply | None = None
+    text: str = ""  # the masked answer to a pass that expects text
+    problem: Problem | None = None
+    usage: Usage = field(default_factory=Usage)
+    thread: str | None = None
+    model: str | None = None
+
+
+def problem_from(error: ReviewerError) -> Problem:
+    return Problem(error.kind, mask_text(error.message), error.remedy)
+
+
+@dataclass
+class Executor:
+    reviewers: Mapping[str, Reviewer]
+    timeout: float
+    snapshot: Path | None = None
+    cancel: threading.Event = field(default_factory=threading.Event)
+    progress: Callable[[str], None] = lambda _: None
+    # Whether a claim is serious and its quote is nowhere.
+    misquoted: Callable[[Pass, Claim], bool] = lambda _, __: False
+    failed: dict[str, Problem] = field(default_factory=dict)  # reviewers that are not worth calling again
+
+    def run(self, passes: Sequence[Pass]) -> list[Result]:
+        """One result for each pass. A failure is a result, not an exception."""
+        lanes: dict[int, list[Pass]] = {}
+        for one in passes:
+            lanes.setdefault(one.lane, []).append(one)
+        # A council sits all at once, however large.
+        with ThreadPoolExecutor(max(PARALLEL_PARTS, len({one.voice for one in passes}))) as pool:
+            try:
+                return [result for lane in pool.map(self._run_lane, lanes.values()) for result in lane]
+            except BaseException:
+                self.cancel.set()
+                raise
+
+    def _run_lane(self, lane: list[Pass]) -> list[Result]:
+        results: list[Result] = []
+        thread = lane[0].thread
+        for one in lane:
+            result = Result(one, problem=self.failed.get(one.reviewer), thread=thread)
+            if not result.problem:
+                self.progress(f"{one.title}: reviewing")
+                self._run_pass(result, any(earlier.reply and earlier.reply.findings for earlier in results))
+                self.progress(f"{one.title}: {'failed' if result.problem else 'done'}")
+            thread = thread if result.problem else result.thread
+            results.append(result)
+        return results
+
+    def _run_pass(self, result: Result, thread_has_findings: bool) -> None:
+        one = result.of
+        try:
+            text = self._begin(result)
+            if one.expects == "text":
+                result.text = mask_text(text)
+                return
+            try:
+                reply = _validated(text, one, thread_has_findings)
+            except InvalidReplyError as error:
+                text = self._ask_again(result, f"{prompt_text('invalid')} {error}")
+                reply = _validated(text, one, thread_has_findings)
+            result.reply = self._corrected(result, reply)
+        except InvalidReplyError as error:
+            message = f"The reviewer's reply was invalid twice ({error}). It said: {mask_text(text).strip()[:300] or 'nothing'}"
+            result.problem = Problem("invalid", message, "Run the review again, or choose another reviewer.")
+        except ReviewerError as error:
+            result.problem = problem_from(error)
+            if error.kind in _LASTING:
+                self.failed[one.reviewer] = result.problem
+
+    def _begin(self, result: Result) -> str:
+        if result.thread:
+            try:
+                return self._ask(result, result.of.follow_up)
+            except ReviewerError as error:
+                if error.kind != "thread_gone":
+                    raise
+                result.thread = None
+        return self._ask(result, result.of.opening)
+
+    def _ask_again(self, result: Result, complaint: str) -> str:
+        # The gates are repeated so that the request stands alone, whatever the thread has compacted away.
+        reminder = "".join(f'\n<gate id="{gate}"/>' for gate in result.of.gates)
+        reminder += "".join(f'\n<finding id="{finding}"/>' for finding in result.of.earlier)
+        return self._ask(result, f"{complaint}{reminder}" if result.thread else f"{result.of.opening}\n\n{complaint}")
+
+    def _ask(self, result: Result, prompt: str) -> str:
+        one = result.of
+        if self.cancel.is_set():
+            raise ReviewerError("cancelled", "The review was cancelled.")
+        call = Call(
+            instructions=one.instructions,
+            prompt=prompt,
+            schema=None if one.expects == "text" else reply_schema(),
+            snapshot=self.snapshot,
+            timeout=self.timeout,
+            thread=result.thread,
+        )
+        result.usage += Usage(calls=1)
+        answer = self.reviewers[one.reviewer].ask(
+            call, self.cancel, lambda news: self.progress(f"{one.title}: {mask_text(news)}")
+        )
+        result.usage += replace(answer.usage, calls=0)
+        result.thread, result.model = answer.thread, answer.model
+        return answer.text
+
+    def _corrected(self, result: Result, reply: Reply) -> Reply:
+        """Ask once for quotes that are nowhere. Only their place can change, so no finding is lost on the way."""
+        lost = [claim for claim in reply.findings if self.misquoted(result.of, claim)]
+        if not lost:
+            return reply
+        titles = "".join(f"\n- {' '.join(claim.title.split())}" for claim in lost)
+        try:
+            second = parse_reply(self._ask_again(result, prompt_text("correction") + titles)).findings
+        except (InvalidReplyError, ReviewerError):
+            return reply
+        by_title = {claim.title: claim for claim in second}
+        claims = []
+        for position, claim in enumerate(reply.findings):
+            again = by_title.get(claim.title) or (second[position] if len(second) == len(reply.findings) else None)
+            if claim in lost and again and not self.misquoted(result.of, replace(again, severity=claim.severity)):
+                claim = replace(claim, path=again.path, line=again.line, quote=again.quote)
+            claims.append(claim)
+        return replace(reply, findings=tuple(claims))
+
+
+def _validated(text: str, one: Pass, thread_has_findings: bool) -> Reply:
+    reply = parse_reply(text)
+    resolved = {word.id for word in reply.earlier if word.state == "resolved"}
+    grounds = reply.findings or thread_has_findings or set(one.earlier) - resolved
+    if reply.verdict == "REVISE" and not grounds and one.expects == "findings":
+        raise InvalidReplyError("the verdict is REVISE, but no finding is new or open")
+    return reply

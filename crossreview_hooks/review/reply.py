@@ -1,0 +1,82 @@
+"""The reviewer's reply: its schema, and checking one against it."""
+
+from functools import cache
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import Severity
+
+_CHOICES = {"verdict": str.upper, "severity": str.lower, "state": str.lower}  # vendors do not enforce letter case
+
+
+class GateNote(Struct, frozen=True):
+    id: str
+    note: str
+
+
+class Claim(Struct, frozen=True):
+    gate: str
+    severity: Severity
+    introduced: bool
+    path: str
+    line: int
+    quote: str
+    title: str
+    problem: str
+    cause: str
+    impact: str
+    fix: str
+
+
+class Judgement(Struct, frozen=True):
+    id: str
+    state: Literal["resolved", "open"]
+    note: str
+
+
+class Reply(Struct, frozen=True):
+    verdict: Literal["APPROVED", "REVISE"]
+    summary: str
+    gates: tuple[GateNote, ...]
+    findings: tuple[Claim, ...]
+    earlier: tuple[Judgement, ...]
+
+
+class InvalidReplyError(Exception):
+    pass
+
+
+def parse_reply(text: str) -> Reply:
+    """Validate a reply, and mask any secret that the reviewer wrote in it."""
+    try:
+        return msgspec.convert(_cleaned(msgspec.json.decode(text)), Reply)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InvalidReplyError(str(error)) from error
+
+
+@cache
+def reply_schema() -> dict[str, Any]:
+    """In the subset that every vendor's strict mode takes: no references, and a type on every node."""
+    (root,), parts = msgspec.json.schema_components([Reply], ref_template="{name}")
+
+    def strict(node: dict[str, Any]) -> dict[str, Any]:
+        node = parts[node["$ref"]] if "$ref" in node else node
+        if "properties" in node:
+            properties = {name: strict(child) for name, child in node["properties"].items()}
+            return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+        if "items" in node:
+            return {"type": "array", "items": strict(node["items"])}
+        return {"type": "string"} | node
+
+    return strict(root)
+
+
+def _cleaned(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _cleaned(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_cleaned(item) for item in value]
+    return _CHOICES.get(key, mask_text)(value) if isinstance(value, str) else value
