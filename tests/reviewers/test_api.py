@@ -149,8 +149,9 @@ def test_a_server_that_is_down_is_an_outage(ask, server):
     assert failure(ask).kind == "outage"
 
 
-def test_an_own_endpoint_is_held_to_the_schema_only_after_its_tools(ask, server):
-    server.script(READ, Say("It looks fine."), ANSWER)
+@pytest.mark.parametrize("stray", ["It looks fine.", json.dumps(SCHEMA)])
+def test_an_own_endpoint_is_held_to_the_schema_only_after_its_tools(ask, server, stray):
+    server.script(READ, Say(stray), ANSWER)
     assert ask("mine").text == ANSWER.text
     first, _, last = server.requests
     assert (first.schema, json.dumps(SCHEMA) in first.system) == (None, True)
@@ -179,9 +180,10 @@ def test_a_prompt_that_the_server_shortened_is_not_reviewed(ask, server):
     assert "read only 4,096 tokens" in str(failure(ask, "mine", prompt="word " * 20_000))
 
 
-def test_a_thread_that_outgrew_the_context_is_started_again(ask, server):
+@pytest.mark.parametrize("error", [{"code": "context_length_exceeded"}, {"type": "exceed_context_size_error"}])
+def test_a_thread_that_outgrew_the_context_is_started_again(ask, server, error):
     thread = ask().thread
-    server.script(Fail(400, {"message": "Too long.", "code": "context_length_exceeded"}))
+    server.script(Fail(400, {"message": "Too long."} | error))
     assert (failure(ask, thread=thread).kind, failure(ask).kind) == ("thread_gone", "model")
 
 

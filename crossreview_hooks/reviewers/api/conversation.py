@@ -92,7 +92,7 @@ class _Conversation:
         for _ in range(MAX_TOOL_TURNS):
             response = await self._request(with_tools=True)
             if not response.tool_calls:
-                if self.connection.schema_with_tools or not self.call.schema or _is_object(response.text):
+                if self.connection.schema_with_tools or not self.call.schema or _fits(response.text, self.call.schema):
                     return response
                 break
             results = []
@@ -170,11 +170,13 @@ def _definition(name: str) -> ToolDefinition:
     return ToolDefinition(name=name, description=description, parameters_json_schema=schema, strict=False)
 
 
-def _is_object(text: str | None) -> bool:
+def _fits(text: str | None, schema: dict[str, Any]) -> bool:
+    """A first look only; the caller validates. Small models wrap the object in prose, or repeat the schema."""
     try:
-        return isinstance(json.loads(text or ""), dict)
-    except ValueError:
+        document = json.loads(text or "")
+    except (ValueError, RecursionError):
         return False
+    return isinstance(document, dict) and document.keys() >= set(schema.get("required", ()))
 
 
 def _encodable(text: str) -> str:

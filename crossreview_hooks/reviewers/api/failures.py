@@ -29,7 +29,8 @@ _REMEDIES: dict[FailureKind, str] = {
 
 def explain(error: Exception, endpoint: Endpoint, *, resumed: bool) -> ReviewerError:
     words = _masked(_words(error), endpoint)
-    if isinstance(error, exceptions.ModelContextWindowExceededError):
+    # The second is llama.cpp's name for it.
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or "exceed_context_size_error" in str(error):
         if resumed:
             return ReviewerError("thread_gone", words)
         return ReviewerError("model", words, "Use a model with a larger context, or send less.")
@@ -80,4 +81,4 @@ def _masked(words: str, endpoint: Endpoint) -> str:
 
     if endpoint.key:
         words = words.replace(endpoint.key, "[key]")
-    return f"{endpoint.name}: {' '.join(mask_text(words).split())[:_MAX_MESSAGE_CHARS]}"
+    return f"{endpoint.name}: {' '.join(mask_text(words).split())[:_MAX_MESSAGE_CHARS].rstrip('.')}."
