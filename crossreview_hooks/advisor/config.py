@@ -1,0 +1,96 @@
+"""advisor.toml and advisor.env, in the format that other advisor servers for Codex use."""
+
+import difflib
+import io
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tomlkit
+from dotenv.parser import parse_stream
+from msgspec import Meta, Struct
+from tomlkit.exceptions import TOMLKitError
+
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import private_dir, read_text, write_atomic
+from crossreview_hooks.settings.document import convert
+
+BOM = "\ufeff"
+
+
+class AdvisorProvider(Struct, frozen=True, forbid_unknown_fields=True):
+    kind: Literal["codex", "claude", "openai", "anthropic", "gemini"] | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    auth_method: Literal["chatgpt", "api"] | None = None
+
+
+class AdvisorConfig(Struct, frozen=True):
+    enabled: bool = True
+    model: str = ""  # empty: crossreview's reviewer
+    reasoning: Literal["", "default", "none", "minimal", "low", "medium", "high", "xhigh", "max"] = "medium"
+    max_context_chars: Annotated[int, Meta(ge=0, le=10_000_000)] = 400_000
+    max_consults_per_session: Annotated[int, Meta(ge=0)] = 20
+    providers: dict[str, AdvisorProvider] = {}
+
+
+def codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+
+
+def config_file() -> Path:
+    return Path(os.environ.get("CODEX_ADVISOR_CONFIG") or codex_home() / "advisor.toml").expanduser()
+
+
+def parse_toml(text: str, path: Path) -> tomlkit.TOMLDocument:
+    try:
+        return tomlkit.parse(text.removeprefix(BOM))
+    except TOMLKitError as error:
+        raise UsageError(f"{path}: {error}") from error
+
+
+def load_config() -> AdvisorConfig:
+    """A broken file is an error. Defaults in its place could send a conversation to a vendor that it ruled out."""
+    path = config_file()
+    document = parse_toml(read_text(path), path).unwrap() if path.exists() else {}
+    known = AdvisorConfig.__struct_fields__
+    for key, value in document.items():
+        if _name(key) in known:
+            continue
+        # Another program's keys are left alone, but not a misspelt or misplaced one of ours.
+        if close := difflib.get_close_matches(_name(key), known, n=1, cutoff=0.75):
+            raise UsageError(f"{path}: unknown key `{key}`. Did you mean `{close[0]}`?")
+        if isinstance(value, dict) and (inner := [name for name in value if _name(name) in known]):
+            raise UsageError(f"{path}: `{inner[0]}` belongs at the top of the file, not under [{key}].")
+    return convert(document, AdvisorConfig, str(path))
+
+
+def update_config(**values: str | bool) -> None:
+    """Set keys, keeping the rest of the file as it was written."""
+    path = config_file()
+    text = read_text(path, verbatim=True) if path.exists() else ""
+    document = parse_toml(text.replace("\r\n", "\n"), path)
+    spellings = {_name(key): key for key in document}
+    for name, value in values.items():
+        document[spellings.get(name, name)] = value
+    edited = BOM * text.startswith(BOM) + tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    private_dir(path.parent)
+    write_atomic(path, edited.encode())
+
+
+def load_keys() -> dict[str, str]:
+    """The variables of advisor.env, from beside advisor.toml or else from Codex's directory."""
+    paths = (directory / "advisor.env" for directory in (config_file().parent, codex_home()))
+    if not (path := next(filter(Path.exists, paths), None)):
+        return {}
+    keys = {}
+    for entry in parse_stream(io.StringIO(read_text(path))):
+        if entry.error or (entry.key and (entry.value is None or "\0" in entry.original.string)):
+            raise UsageError(f"{path}:{entry.original.line}: expected KEY=VALUE")
+        if entry.key and entry.value:
+            keys[entry.key] = entry.value
+    return keys
+
+
+def _name(key: str) -> str:
+    return key.strip().lower().replace("-", "_")
