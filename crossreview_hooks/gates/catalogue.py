@@ -3,17 +3,18 @@
 import re
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 from msgspec import Struct
 
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.settings.gates import GateSettings, Trigger
+from crossreview_hooks.gates.paths import pattern_fault
+from crossreview_hooks.settings.gates import GateSettings, Step, Trigger
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line
 
-STEPS = ("Security", "Performance", "Logic", "Flow")
+STEPS: tuple[str, ...] = get_args(Step)
 _RESERVED = ("plan", "plan-steps", "always", "never")
 _OWN_DEFAULTS = {"step": "Flow", "checklist": "", "skip_reason": "nothing in the change matches its triggers"}
 
@@ -71,6 +72,9 @@ def _check_gate(gate_id: str, team: GateSettings) -> None:
             raise UsageError(f"{place}: an id is a letter, then up to 39 letters, digits, `-` or `_`")
     if team.always is True and team.never is True:
         raise UsageError(f"{place}: `always` and `never` are both true. Remove one, or give it a list of paths.")
+    for patterns in (team.always, team.never, *(trigger.paths for trigger in team.triggers)):
+        if isinstance(patterns, tuple) and (fault := pattern_fault(patterns)):
+            raise UsageError(f"{place}: {fault}")
     for number, trigger in enumerate(team.triggers):
         _check_trigger(trigger, f"{place}.triggers[{number}]")
 

@@ -70,7 +70,8 @@ flow:
     Trace changed values from source to every consumer, and read the callers. Options or context dropped on the way.
     Environment variables unset or empty, and fallbacks that are wrong in production. API contracts: signatures, keys,
     formats and defaults that other files or clients must match. Schema drift between migration, model and stored data.
-    Can old and new versions run together, and can this be rolled back?
+    New or upgraded dependencies: the right name and source, and breaking changes. Can old and new versions run
+    together, and can this be rolled back?
 pattern:
   label: Pattern
   step: Flow

@@ -10,7 +10,7 @@ _WRAPPERS = ("in", "dist", "example", "sample", "template", "j2", "tpl", "tmpl")
 
 
 def kinds_of(path: str) -> frozenset[str]:
-    """A file may be of several kinds: a template is `code` and `ui`. A test is nothing else."""
+    """A file may be of several kinds: a React component is `code` and `ui`. A test is nothing else."""
     by_suffix, by_path = _tables()
     names = list(read_data("kinds"))
     kinds = {names[number] for number in by_path.find(encode(f"/{path}"))}
@@ -18,6 +18,8 @@ def kinds_of(path: str) -> frozenset[str]:
         kinds.update(by_suffix.get(suffix, ()))
         if suffix not in _WRAPPERS:
             break
+    if "dependencies" in kinds:
+        kinds.discard("config")
     if "test" in kinds and not kinds & {"instructions", "deploy", "dependencies"}:
         return frozenset({"test"})
     return frozenset(kinds - {"test"} or {"unknown"})
@@ -27,6 +29,6 @@ def kinds_of(path: str) -> frozenset[str]:
 def _tables() -> tuple[dict[str, set[str]], Regexes]:
     by_suffix = defaultdict(set)
     for kind, rules in read_data("kinds").items():
-        for suffix in rules.get("suffixes", "").split():
+        for suffix in " ".join(rules.get("suffixes", ())).split():
             by_suffix[suffix].add(kind)
     return by_suffix, Regexes(rules.get("paths", ()) for rules in read_data("kinds").values())

@@ -1,56 +1,65 @@
 # The kinds of file that triggers can name: by suffix, or by an RE2 expression on the path with "/" before it.
 code:
-  suffixes: >-
-    py pyi pyx pyw ipynb js jsx mjs cjs ts tsx mts cts coffee vue svelte astro go rb rake ru php phtml inc module java kt
-    kts scala groovy clj cljs cs fs vb rs c h cc cpp cxx hh hpp hxx cu m mm swift dart zig nim ex exs erl hrl hs ml lua
-    pl pm r jl sol sh bash zsh ksh fish ps1 psm1 bat cmd sql psql pgsql plsql ddl prisma graphql gql proto thrift rego
-    jbuilder builder rsb
+  suffixes:
+    - >-
+      py pyi pyx pyw ipynb js jsx mjs cjs ts tsx mts cts coffee vue svelte astro go rb rake ru php phtml inc module
+      java kt kts scala groovy clj cljs cs fs vb rs c h cc cpp cxx hh hpp hxx cu m mm swift dart zig nim ex exs erl
+      hrl hs ml lua pl pm r jl sol sh bash zsh ksh fish ps1 psm1 bat cmd sql psql pgsql plsql ddl prisma graphql gql
+      proto thrift rego jbuilder builder rsb
   paths: ['(?i)(mapper|dao|repository)\.xml$']
+endpoint:
+  paths:
+    - '(?i)/(apis?|rest|rpc|graphql)(/v\d+)?(/[^/]+)?(/[^/]+)?\.(py|[cm]?[jt]s|go|rb|php|java|kt|cs|rs|exs?)$'
+    - '/(urls|views|viewsets)(/[^/]+)?\.py$'
+template:
+  suffixes:
+    - &templates >-
+      html htm xhtml mdx svg erb haml slim ejs pug jade hbs handlebars mustache njk liquid twig jinja jinja2 tmpl tpl
+      gohtml templ jsp jspx ftl vm cshtml razor aspx ascx phtml heex eex
 ui:
-  suffixes: >-
-    html htm xhtml jsx tsx vue svelte astro mdx css scss sass less styl svg erb haml slim ejs pug jade hbs handlebars
-    mustache njk liquid twig jinja jinja2 tmpl tpl gohtml templ jsp jspx ftl vm cshtml razor aspx ascx phtml heex eex
-    xaml storyboard xib po pot xlf xliff strings arb resx
+  suffixes:
+    - *templates
+    - jsx tsx vue svelte astro css scss sass less styl xaml storyboard xib po pot xlf xliff strings arb resx
   paths:
     - '(?i)\.blade\.php$'
     - '(?i)/(components?|pages|screens|widgets|layouts?|ui|views|frontend|static|public|assets)/.*\.([cm]?[jt]s|dart|swift|kt)$'
     - '(?i)/(templates?|res/layout[^/]*)/.*\.(txt|md|xml|j2)$'
     - '(?i)/(locales?|i18n|l10n|lang|translations?)/.*\.(ya?ml|json|ini|properties|toml|xml)$'
 shell:
-  suffixes: sh bash zsh ksh fish ps1 psm1 bat cmd
+  suffixes: [sh bash zsh ksh fish ps1 psm1 bat cmd]
 sql:
-  suffixes: sql psql pgsql plsql ddl prisma
+  suffixes: [sql psql pgsql plsql ddl prisma]
   paths: ['(?i)(mapper|dao|repository)\.xml$']
 native:
-  suffixes: c h cc cpp cxx hh hpp hxx cu m mm zig
+  suffixes: [c h cc cpp cxx hh hpp hxx cu m mm zig]
 config:
-  suffixes: yaml yml json jsonc json5 toml ini cfg conf config cnf properties xml plist env hcl tfvars nix cue jsonnet
+  suffixes: [yaml yml json jsonc json5 toml ini cfg conf config cnf properties xml plist env hcl tfvars nix cue jsonnet]
   paths:
-    - '/\.[\w.-]*(rc|ignore|config|attributes|modules|-versions?)$|/\.env[^/]*$|/\.htaccess$|/CODEOWNERS$'
+    - '/\.[\w.-]*(rc|ignore|config|attributes|modules|-versions?)$|/\.env[^/]*$|/\.htaccess$|/(CODEOWNERS|VERSION)$'
     - '(?i)/(config|configs|conf|settings|environments?|initializers)/[^/]*$'
     - '(?i)[/._-](config|configuration|conf|settings|env|environment)\.\w+$'
 deploy:
-  suffixes: tf tfvars bicep nomad dockerfile service socket timer mk cmake bzl bazel
+  suffixes: [tf tfvars bicep nomad dockerfile service socket timer mk cmake bzl bazel]
   paths:
     - '(?i)/((docker|container|jenkins|vagrant|proc|caddy|just|earth|(gnu)?make)file([.-][\w.-]*)?|cmakelists\.txt)$'
     - '(?i)/((docker-)?compose|\.gitlab-ci|\.travis|azure-pipelines|bitbucket-pipelines|cloudbuild|serverless|action)[^/]*\.ya?ml$'
     - '/\.(github/(workflows|actions)|circleci|buildkite|ci|husky|githooks)/'
     - '(?i)/(deploy|deployments?|k8s|kubernetes|helm|charts|terraform|ansible|infra|docker)/.*\.(ya?ml|json|sh|tpl|j2|conf)$'
 dependencies:
-  suffixes: gemspec gradle csproj fsproj vbproj sln sbt podspec cabal
+  suffixes: [gemspec gradle csproj fsproj vbproj sln sbt podspec cabal]
   paths:
     - '(?i)/([\w.-]*(requirements|constraints)[\w.-]*|requirements/[^/]*|conanfile|runtime)\.(txt|in)$'
     - '/(package\.json|composer\.json|pyproject\.toml|setup\.(py|cfg)|Pipfile|Gemfile|Podfile|Cargo\.toml|go\.(mod|work)|pom\.xml)$'
     - '/([\w.]+\.gradle\.kts|mix\.exs|pubspec\.yaml|Package\.swift|vcpkg\.json|\.gitmodules)$'
 instructions:
-  suffixes: mdc prompt
+  suffixes: [mdc prompt]
   paths:
     - '(?i)[/.](agents?|claude|gemini|qwen|skill|copilot-instructions|instructions|prompt)(\.\w+)?\.md$'
     - '(?i)/\.(cursor|windsurf|cline|roo)rules(/|$)'
     - '(?i)/(\.(claude|codex|cursor|gemini|agents|windsurf|kiro|roo|continue)|skills|prompts?)/.*\.(md|txt)$'
 test:
   paths:
-    - '(?i)/(tests?|__tests__|__mocks__|__snapshots__|specs?|e2e|testdata|test[_-]?fixtures|cypress|\w+\.tests?)/'
-    - '/src/(androidTest|integrationTest|\w+Test)/'
+    - '(?i)/(tests?|__tests__|__mocks__|__snapshots__|e2e|testdata|test[_-]?fixtures|cypress|\w+\.tests?)/'
+    - '/src/\w+Test/|/specs?/.*\.(rb|[cm]?[jt]sx?|coffee|lua|php)$|/spec/fixtures/'
     - '/(test_[^/]*|conftest|tests)\.(py|rb|c|cc|cpp|sh)$|[._-](test|tests|spec|unittest|cy)\.\w+$|\.(bats|feature|snap)$'
     - '[a-z0-9](Tests?|TestCase|IT)\.(java|kt|scala|groovy|cs|php|swift)$'

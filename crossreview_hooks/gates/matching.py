@@ -69,17 +69,18 @@ class Regexes:
         for number, patterns in enumerate(lists):
             for pattern in patterns:
                 owners[pattern].add(number)
-        self._owners = list(owners.values())
+        self._owners = [*owners.values(), set()]
         try:
             for pattern in owners:
-                self._set.Add(f"(?m){pattern}")
+                self._set.Add(encode(f"(?m){pattern}"))
+            self._set.Add(r"\A")  # always matches, so that no match at all means that RE2 gave up
             self._set.Compile()
         except re2.error as error:
             raise UsageError("gates: the triggers' regexes are too large together. Simplify them.") from error
 
     def find(self, text: bytes) -> set[int]:
-        matches = self._set.Match(text) if text and self._owners else None
-        return set().union(*(self._owners[index] for index in matches or ()))
+        matches = (self._set.Match(text) or range(len(self._owners))) if text else ()
+        return set().union(*(self._owners[index] for index in matches))
 
 
 def regex_fault(pattern: str) -> str | None:

@@ -10,21 +10,19 @@ def _set(words: str) -> frozenset[str]:
 PROSE = "prose"
 IMAGE = "image"
 BINARY = "binary file"
-LOCK = "lock file"
+MINIFIED = "minified"
 VENDORED = "vendored"
 
 _PROSE_SUFFIXES = _set("md markdown mdown mkd rst adoc asciidoc rdoc textile")
 # Any other `.txt` may be a manifest, an allow-list or a prompt.
 _PROSE_NAMES = _set("""
     readme license licence licenses unlicense copying copyright notice notices authors contributors maintainers credits
-    thanks changelog changes history news releasenotes release todo notes note contributing install upgrading faq patents
+    thanks changelog changes history news release todo notes note contributing install upgrading faq patents
 """)
 _DOCS_FOLDERS = _set("doc docs documentation licenses changelog changelogs")
 _MANIFEST_WORDS = ("requirements", "constraints", "cmakelists", "conanfile", "robots", "runtime")
 # Markdown that a model obeys or a program renders.
-_INSTRUCTION_WORDS = _set(
-    "agents agent claude gemini qwen skill copilot-instructions instructions prompt chatmode warp"
-)
+_INSTRUCTION_WORDS = _set("agents agent claude gemini qwen skill copilot-instructions instructions prompt chatmode")
 _ACTIVE_FOLDERS = _set("""
     .claude .codex .cursor .gemini .agents .windsurf .kiro .roo .continue .clinerules .junie .amazonq .opencode .augment
     .claude-plugin skills prompt prompts template templates
@@ -40,7 +38,7 @@ _LOCK_FILES = _set("""
 _IMAGE_SUFFIXES = _set("png jpg jpeg gif webp avif bmp ico icns tif tiff heic psd svg")
 _BINARY_SUFFIXES = _set("""
     pdf woff woff2 ttf otf eot mp3 mp4 m4a mov avi mkv webm wav ogg flac zip gz tgz bz2 xz zst 7z rar jar war whl exe
-    dll so dylib class pyc wasm docx xlsx pptx odt ods sqlite sqlite3 parquet mo
+    dll so dylib class pyc wasm docx xlsx pptx odt ods sqlite sqlite3 parquet
 """)
 _MINIFIED_ENDINGS = (".min.js", ".min.mjs", ".min.css", "-min.js", "-min.css")
 _GENERATED_ENDINGS = (
@@ -54,16 +52,16 @@ _ASSET_FOLDERS = _set("static public assets wwwroot")
 def reason_in_name(path: str) -> str | None:
     *folders, name = path.lower().split("/")
     suffix = name.rpartition(".")[2] if "." in name else ""
-    if _is_vendored(folders, suffix):
+    if _is_vendored(folders, name, suffix):
         return VENDORED
     if name in _LOCK_FILES:
-        return LOCK
+        return "lock file"
     if suffix in _IMAGE_SUFFIXES:
         return IMAGE
     if suffix in _BINARY_SUFFIXES:
         return BINARY
     if name.endswith(_MINIFIED_ENDINGS):
-        return "minified"
+        return MINIFIED
     if name.endswith(_GENERATED_ENDINGS):
         return "generated"
     return PROSE if _reads_as_prose(folders, name, suffix) and not _is_active(folders, name) else None
@@ -74,13 +72,14 @@ def is_instruction_name(name: str) -> bool:
     return not _INSTRUCTION_WORDS.isdisjoint(name.lower().split(".")[:-1])
 
 
-def _is_vendored(folders: list[str], suffix: str) -> bool:
+def _is_vendored(folders: list[str], name: str, suffix: str) -> bool:
     """`vendor` is also a word of business, so app/vendor/ and vendor/models.py are the team's own."""
     if not _PACKAGE_FOLDERS.isdisjoint(folders):
         return True
     is_asset = suffix in ("js", "css")
     if folders[:1] in (["vendor"], ["third_party"], ["third-party"]):
-        return len(folders) > 1 or is_asset
+        is_our_glue = name in ("build", "cmakelists.txt") or suffix in ("bazel", "bzl", "patch")
+        return (len(folders) > 1 or is_asset) and not is_our_glue
     return is_asset and "vendor" in folders and not _ASSET_FOLDERS.isdisjoint(folders[: folders.index("vendor")])
 
 

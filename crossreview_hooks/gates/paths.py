@@ -11,6 +11,14 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
     return bool(patterns) and _matcher(patterns)(path)
 
 
+def pattern_fault(patterns: tuple[str, ...]) -> str | None:
+    try:
+        matches(patterns, "a")
+    except UsageError as error:
+        return str(error)
+    return None
+
+
 @cache
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     import re2  # type: ignore[import-untyped]

@@ -20,6 +20,11 @@ CONTEXT_LINES = 10
 MANY_FILES = 20
 
 
+def context_lines(file_count: int) -> int:
+    """The context worth reading. With many files every gate runs anyway, and context can be most of the diff."""
+    return CONTEXT_LINES if file_count < MANY_FILES else 0
+
+
 class Choice(Struct, frozen=True):
     gate: Gate
     selected: bool

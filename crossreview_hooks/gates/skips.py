@@ -1,19 +1,18 @@
 """Which changed files need no reviewer, and why. In doubt, a file is reviewed."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, FileChange
-from crossreview_hooks.gates.names import BINARY, PROSE, VENDORED, is_instruction_name, reason_in_name
+from crossreview_hooks.gates.names import BINARY, IMAGE, MINIFIED, PROSE, VENDORED, is_instruction_name, reason_in_name
 from crossreview_hooks.gates.paths import matches
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.settings.model import Settings
 
 _EXECUTABLE = "100755"
-_EXCLUDED = "excluded by the settings"
-_LARGEST_SVG = 4 << 20
+_LARGEST_WHOLE = 16 << 20
 
 
 def skip_reason_by_name(path: str, settings: Settings) -> str | None:
@@ -22,14 +21,12 @@ def skip_reason_by_name(path: str, settings: Settings) -> str | None:
 
 
 def skipped_files(repo: Repo, base_tree: str, files: Sequence[FileChange], settings: Settings) -> dict[str, str]:
-    """Path to reason, for every file that needs no reviewer. A reason that starts with "withheld" forbids sending it."""
+    """Path to reason, for each file that needs no reviewer. Never send one whose reason starts with "withheld"."""
     reasons: dict[str, str] = {}
     drawings, undecided = [], []
     for file in files:
-        # A rename's diff shows the old file's lines, so either name withholds it.
-        if (reason := _withheld(file.path, settings) or _withheld(file.old_path, settings)) or (
-            reason := _excluded(file.path, settings)
-        ):
+        withheld = _withheld(file.path, settings) or _renamed_from_withheld(file, settings)
+        if reason := withheld or _excluded(file.path, settings):
             reasons[file.path] = reason
         elif {file.mode, file.old_mode} & {SYMLINK, SUBMODULE}:
             continue
@@ -51,8 +48,15 @@ def _withheld(path: str, settings: Settings) -> str | None:
     return "withheld: credential file" if is_credential_file(path) else None
 
 
+def _renamed_from_withheld(file: FileChange, settings: Settings) -> str | None:
+    """The diff of a rename shows the old file's lines."""
+    if file.old_path != file.path and _withheld(file.old_path, settings):
+        return "withheld: renamed from a withheld file"
+    return None
+
+
 def _excluded(path: str, settings: Settings) -> str | None:
-    return _EXCLUDED if matches(settings.exclude, path) else None
+    return "excluded by the settings" if matches(settings.exclude, path) else None
 
 
 def _needs_no_review(path: str, settings: Settings) -> str | None:
@@ -82,16 +86,21 @@ def _plain_drawings(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:
         return {}
     from crossreview_hooks.gates.contents import is_plain_svg
 
-    blobs = read_blobs(repo, (file.blob for file in files if file.blob), limit=_LARGEST_SVG)
-    plain = {blob for blob, data in blobs if len(data) < _LARGEST_SVG and is_plain_svg(data)}
-    return {file.path: "image" for file in files if file.blob in plain}
+    plain = _passing(repo, [file.blob for file in files if file.blob], is_plain_svg)
+    return {file.path: IMAGE for file in files if file.blob in plain}
+
+
+def _passing(repo: Repo, blobs: Iterable[str], test: Callable[[bytes], bool]) -> set[str]:
+    """The blobs that pass a test of their whole content. One too large to hold does not."""
+    contents = read_blobs(repo, blobs, limit=_LARGEST_WHOLE)
+    return {blob for blob, data in contents if len(data) < _LARGEST_WHOLE and test(data)}
 
 
 def _by_content(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:
     """Both sides must give the reason, so that a change cannot hide a file by marking it."""
     if not files:
         return {}
-    from crossreview_hooks.gates.contents import HEAD_BYTES, reason_in_content
+    from crossreview_hooks.gates.contents import HEAD_BYTES, is_minified, reason_in_content
 
     paths: dict[str, set[str]] = {}
     for file in files:
@@ -102,8 +111,12 @@ def _by_content(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:
         for blob, head in read_blobs(repo, paths, limit=HEAD_BYTES)
         for path in paths[blob]
     }
+    begin_minified = {blob for (blob, _), reason in said.items() if reason == MINIFIED}
+    partly_minified = begin_minified - _passing(repo, begin_minified, is_minified)
     reasons = {}
     for file in files:
+        if partly_minified.intersection(file.blobs):
+            continue
         reason, *others = {said[blob, path] for blob in file.blobs for path in (file.path, file.old_path)}
         if reason and not others and (reason == BINARY or (file.old_blob and not _changes_mode(file))):
             reasons[file.path] = reason

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 from functools import cache
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, FileChange, Line, Patch
@@ -13,7 +15,18 @@ from crossreview_hooks.settings.document import convert
 from crossreview_hooks.settings.gates import GateSettings, Trigger
 from crossreview_hooks.text import one_line
 
-_LINE_KINDS = {"added": "+", "removed": "-", "changed": "+-", "nearby": "+- "}
+_ADJACENT_LINES = 3
+_LOOKS_AT = {
+    "added": ("added",),
+    "removed": ("removed",),
+    "changed": ("added", "removed"),
+    "adjacent": ("added", "removed", "adjacent"),
+    "nearby": ("added", "removed", "adjacent", "further"),
+}
+_NOTES = {"-": " (removed line)", " ": " (near the change)", "@": " (in the enclosing definition)"}
+# Unchanged comments and imports say little about the change: a licence header speaks of "permissions".
+_NOT_CODE = ("# ", "//", "/*", "* ", "-- ", "import ", "from ", "use ", "using ", "#include")
+_BYTE_ORDER_MARKS = ("\ufeff", r"\xff\xfe", r"\xfe\xff")  # as a patch spells them
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed", "M": "modified", "T": "modified"}
 
 
@@ -70,32 +83,52 @@ class Scanner:
         """Where and why a rule matched. Never the line itself, which may hold a secret."""
         trigger = self._triggers[number]
         place, says = patch.file.path, trigger.says or "matches a trigger in the settings"
-        for kind in _LINE_KINDS[trigger.lines] if trigger.words or trigger.regex else "":
-            if line := self._first_match(patch.lines(kind), number):
-                note = {"+": "", "-": " (removed line)", " ": " (near the change)"}[kind]
-                return one_line(f"{place}:{line.number} {says}{note}")
+        if trigger.words or trigger.regex:
+            zones = _zones(patch)
+            for zone in _LOOKS_AT[trigger.lines]:
+                if line := self._first_match(zones[zone], number):
+                    return one_line(f"{place}:{line.number} {says}{_NOTES.get(line.kind, '')}")
         return one_line(f"{place} {says}")
 
     def _find_by_place(self, patch: Patch) -> dict[str, set[int]]:
-        texts: dict[str, list[str]] = {"+": [], "-": [], " ": [], "\\": []}
-        for hunk in patch.hunks:
-            texts[" "].append(hunk.heading)
-            for kind, _, text in hunk.lines:
-                texts[kind].append(text)
-        added, removed, context = (self._find(texts[kind]) for kind in "+- ")
-        return {"added": added, "removed": removed, "changed": added | removed, "nearby": added | removed | context}
+        found = {zone: self._find(lines) for zone, lines in _zones(patch).items()}
+        return {place: set().union(*(found[zone] for zone in zones)) for place, zones in _LOOKS_AT.items()}
 
-    def _find(self, lines: Sequence[str]) -> set[int]:
-        text = encode("\n".join(lines)).replace(b"\r\n", b"\n").removesuffix(b"\r")
+    def _find(self, lines: Sequence[Line]) -> set[int]:
+        joined = "\n".join([line.text for line in lines])
+        for mark in _BYTE_ORDER_MARKS:
+            joined = joined.removeprefix(mark)
+        text = encode(joined).replace(b"\r\n", b"\n").removesuffix(b"\r")
         return self._words.find(text) | self._regexes.find(text)
 
     def _first_match(self, lines: Sequence[Line], number: int) -> Line | None:
         """Try blocks before lines: one call on a long text costs far less than many on short ones."""
         for start in range(0, len(lines), 64):
             block = lines[start : start + 64]
-            if number in self._find([line.text for line in block]):
-                return next((line for line in block if number in self._find([line.text])), None)
+            if number in self._find(block):
+                return next((line for line in block if number in self._find([line])), None)
         return None
+
+
+def _zones(patch: Patch) -> dict[str, list[Line]]:
+    """The patch's lines, by how close they are to the change."""
+    zones: dict[str, list[Line]] = {"added": [], "removed": [], "adjacent": [], "further": []}
+    for hunk in patch.hunks:
+        runs = [(kind, list(lines)) for kind, lines in groupby(hunk.lines, itemgetter(0))]
+        for index, (kind, lines) in enumerate(runs):
+            if kind == " ":
+                start = _ADJACENT_LINES if index else 0
+                end = max(start, len(lines) - (_ADJACENT_LINES if index < len(runs) - 1 else 0))
+                zones["adjacent"] += _code(lines[:start] + lines[end:])
+                zones["further"] += _code(lines[start:end])
+            elif kind in "+-":
+                zones["added" if kind == "+" else "removed"] += lines
+        zones["further"] += _code([Line("@", hunk.new_start, hunk.heading)])
+    return zones
+
+
+def _code(lines: list[Line]) -> list[Line]:
+    return [line for line in lines if not line.text.lstrip().startswith(_NOT_CODE)]
 
 
 def _status(patch: Patch) -> set[str]:

@@ -7,7 +7,9 @@ from msgspec import Meta, Struct
 Step = Literal["Security", "Performance", "Logic", "Flow"]
 Kind = Literal[
     "code",
+    "endpoint",
     "ui",
+    "template",
     "shell",
     "sql",
     "native",
@@ -39,8 +41,8 @@ class Trigger(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     ] = ()
     regex: Annotated[_Texts, Meta(description="RE2 expressions to find in a line.")] = ()
     lines: Annotated[
-        Literal["changed", "added", "removed", "nearby"],
-        Meta(description="Where `words` and `regex` look. `nearby`: the changed lines and those around them."),
+        Literal["changed", "added", "removed", "adjacent", "nearby"],
+        Meta(description="Where `words` and `regex` look. `adjacent` adds 3 lines around the change, `nearby` 10."),
     ] = "changed"
     beside: Annotated[_Texts, Meta(description="Words, one of which must be in or near the file's changed lines.")] = ()
 
@@ -96,6 +98,8 @@ def _expand_field(name: str, value: Any) -> Any:
     if name == "triggers" and value is not None:
         items = value if isinstance(value, list) else [value]
         return [{"regex": item} if isinstance(item, str) else item for item in items]
+    if name in ("always", "never") and value in (0, 1):
+        return bool(value)
     if name in ("checklist", "guidance") and isinstance(value, list) and all(isinstance(item, str) for item in value):
         return "\n".join(value)
     return value

@@ -1,0 +1,138 @@
+from crossreview_hooks.gates.select import select_gates
+from crossreview_hooks.settings.model import Settings
+
+SECURITY = {"injection", "auth", "secrets", "input"}
+SUM = "total = price + tax\n"
+
+
+def test_names_alone_select_gates(staged, project):
+    expected = {
+        "api/orders.py": SECURITY | {"logic", "flow", "test"},
+        "app/controllers/orders_controller.rb": SECURITY | {"logic", "flow", "test"},
+        "src/auth/check.go": SECURITY | {"logic", "flow", "test"},
+        "shop/forms.py": SECURITY | {"logic", "flow", "test"},
+        "db/orders.py": {"performance", "logic", "flow", "test"},
+        "shop/pricing.py": {"logic", "flow", "test"},
+        "web/site.css": {"input", "pattern"},
+        "web/page.html": {"input", "pattern"},
+        "config/app.yaml": {"secrets", "flow"},
+        "nginx.conf.j2": {"secrets", "flow"},
+        "Dockerfile": {"secrets", "flow"},
+        "main.tf": {"secrets", "flow"},
+        ".github/workflows/test.yml": {"secrets", "flow"},
+        "package.json": {"flow"},
+        "AGENTS.md": {"injection", "logic", "flow"},
+        "tests/test_auth.py": {"test"},
+        "thing.xyz": SECURITY | {"logic"},
+    }
+    project.commit(dict.fromkeys(expected, "total = 0\n"))
+    assert staged.each_alone(dict.fromkeys(expected, SUM)) == expected
+
+
+def test_a_reason_gives_the_place_but_not_the_line(staged):
+    source = SUM * 140 + 'cur.execute(f"DELETE FROM holds WHERE id = {hunter2}")\n'
+    choices = staged.choices({"shop/refunds.py": source, "shop/a.py": SUM})
+    assert choices["injection"].reason == "shop/refunds.py:141 builds SQL"
+    assert choices["injection"].paths == ("shop/refunds.py",)
+    assert (choices["auth"].selected, choices["auth"].reason) == (False, choices["auth"].gate.skip_reason)
+    assert not any("hunter2" in choice.reason for choice in choices.values())
+
+
+def test_removed_and_surrounding_lines_count_but_not_comments_or_distant_code(staged, project):
+    around = "# Licence: see the permissions.\nfor row in rows:\n    a = 1\n{}" + SUM * 12 + "eval(x)\n"
+    project.commit({"shop/a.py": around.format("    check_password(a)\n")})
+    reasons = staged.selected({"shop/a.py": around.format("")})
+    assert reasons["secrets"] == "shop/a.py:4 handles a credential (removed line)"
+    assert reasons["performance"] == "shop/a.py:2 loops over data (near the change)"
+    assert reasons["auth"] == "shop/a.py:4 decides who may do what (removed line)"
+    assert "injection" not in reasons
+
+
+def test_twenty_files_select_every_gate_that_is_not_switched_off(staged):
+    assert set(staged.selected({f"s{number}.css": f"a{number}" for number in range(19)})) == {"input", "pattern"}
+    reasons = staged.selected({"last.css": "b"}, "gates: {error: off}")
+    assert len(reasons) == 9
+    assert "error" not in reasons
+    assert reasons["auth"] == "20 files need review, so every gate runs"
+
+
+def test_nothing_to_review_selects_nothing(settings_from):
+    assert [choice.selected for choice in select_gates([], settings_from("gates: {logic: always}"))] == [False] * 10
+
+
+def test_changes_without_lines_get_a_gate(staged, project):
+    project.commit({"a.py": SUM, "run.css": "b\n", "gone.css": ""})
+    project.git("mv", "a.py", "b.py")
+    project.git("rm", "-q", "gone.css")
+    project.git("update-index", "--chmod=+x", "run.css")
+    project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib.css")
+    gates = staged.each_alone(None)
+    assert all("flow" in gates[path] for path in ("b.py", "run.css", "gone.css"))
+    assert gates["lib.css"] == SECURITY | {"logic"}
+
+
+def test_test_is_selected_for_untested_behaviour_and_weakened_tests(staged, project):
+    project.commit({"shop/a.py": "a = 1\n", "tests/test_a.py": "assert a\n"})
+    assert "test" not in staged.selected({"shop/a.py": "# Why.\na = 1\n"})
+    assert staged.selected({"shop/a.py": SUM})["test"] == "shop/a.py:1 changes behaviour, and no test changes with it"
+    assert "test" not in staged.selected(other_paths=["tests/test_a.py"])
+    assert "test" not in staged.selected({"tests/test_a.py": "assert a\nassert total\n"})
+    assert "removes or changes an assertion" in staged.selected({"tests/test_a.py": "pass\n"})["test"]
+    assert "skips" in staged.selected({"tests/test_a.py": "@pytest.mark.skip\nassert a\n"})["test"]
+    assert "deletes tests" in staged.selected({"tests/test_a.py": None})["test"]
+
+
+def test_tests_still_get_a_gate_when_their_code_was_reviewed_earlier(staged):
+    assert set(staged.selected({"tests/test_a.py": "assert a\n"}, other_paths=["shop/a.py"])) == {"test"}
+
+
+def test_pattern_is_selected_for_new_modules_and_public_names(staged, project):
+    project.commit({"a.py": SUM})
+    assert "pattern" not in staged.selected({"a.py": SUM + "def _helper(): pass\n"})
+    assert staged.selected({"a.py": SUM + "def refund(): pass\n"})["pattern"] == "a.py:2 adds a public name"
+    assert staged.selected({"b.py": "b = 2\n"})["pattern"] == "b.py is a new module"
+
+
+def test_a_team_forces_gates_on_and_off_by_path(staged):
+    config = """
+    gates:
+      auth: {always: pay/, never: true}
+      error: always
+      pattern: {never: [pay/]}
+      logic: {never: ["*.py", "!pay/*"]}
+      test: never
+    """
+    choices = staged.choices({"pay/a.py": SUM, "b.yaml": "b: 1\n"}, config)
+    assert {gate: (choices[gate].selected, choices[gate].reason) for gate in ("auth", "error", "pattern", "test")} == {
+        "auth": (True, "pay/a.py is under gates.auth.always"),
+        "error": (True, "gates.error.always is set"),
+        "pattern": (False, "switched off for pay/a.py by gates.pattern.never"),
+        "test": (False, "switched off by gates.test.never"),
+    }
+    assert choices["logic"].selected
+
+
+def test_a_team_adds_triggers_and_gates(staged):
+    config = """
+    gates:
+      auth: {triggers: ['^grant_to\\(.*\\)$']}
+      money:
+        checklist: Amounts are cents.
+        triggers: [{says: moves money, words: [chargeCard, refund*], paths: shop/}]
+      style: {checklist: Follow the guide.}
+      legal: {checklist: Check licences., always: legal/}
+    """
+    reasons = staged.selected({"lib/a.py": "charge_card()\r\ngrant_to(x)\r\n"}, config)
+    assert reasons["auth"] == "lib/a.py:2 matches a trigger in the settings"
+    assert {"money", "style", "legal"} & set(reasons) == {"style"}
+    assert staged.selected({"shop/b.py": "b\nisRefundable\n"}, config)["money"] == "shop/b.py:2 moves money"
+
+
+def test_patterns_that_would_backtrack_finish(staged):
+    config = "gates: {auth: {triggers: ['(a+)+$'], always: ['*a*a*a*a*a*a*a*a*a*a*a*a*b']}}"
+    assert "auth" not in staged.selected({"a" * 200 + ".css": "a" * 200_000 + "!\n"}, config)
+
+
+def test_a_reason_stays_on_one_line(staged):
+    (patch,) = staged.patches({"a\n\x1b[2J.py": SUM})
+    assert all(choice.reason.isprintable() for choice in select_gates([patch], Settings()))
