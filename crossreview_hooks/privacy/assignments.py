@@ -1,0 +1,163 @@
+"""Secrets that only their name gives away, such as `db_password = "…"` in code or `API_KEY=…` in a settings file."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from crossreview_hooks.privacy.hits import Grade
+from crossreview_hooks.privacy.values import Match, grade_key, grade_password, is_random, is_reference
+
+# These run on the lower-cased text, one pattern a keyword: a literal start is what makes Python's search fast.
+_AFTER_NAME = rb"""
+    [\w.-]{0,40}+ (?P<close>\\?["'`])? [\])]{0,2}
+    (?P<operator>
+        [ \t]*:[ \t]*[\w&'.|?\[\] ]{1,30}?[ ]=[ \t]*(?=[a-z]?["'`])     # a typed declaration
+      | [ \t]*(?:===?|!==?|:=|=>|[?|]{0,2}=|:-?|\|\||\?\?|<-)[ \t]*(?:[(|>]?-?\r?\n[ \t]*(?=["']|[^\s:]{16,}\r?\n))?
+      | ,[ \t]*(?:default[ ]?=[ ]?)?(?=["']) | \((?=["']) | >
+      | \s+value[ \t]*[:=][ \t]*                                        # Kubernetes and XML pairs
+      | [ \t]+(?:(?:is|or|string[ ]=)[ ])?
+    )
+    (?: (?:[bru@]|br|rb)?(?P<quote>\\?["'`])(?:["']{2}(?=[^\s,;)]))?
+        (?P<quoted>(?:\\[^"']|[^\n\\]|\\.){4,2000}?)(?P=quote)
+      | (?P<bare>[^\s"'`<\\]{4,4000}+) )
+"""
+_KEYWORDS = (b"pass", b"pwd", b"_pw", b"secret", b"token", b"key", b"credential", b"auth", b"bearer", b"identified by")
+_PATTERNS = tuple(re.compile(re.escape(keyword) + _AFTER_NAME, re.VERBOSE) for keyword in _KEYWORDS)
+_BASIC = re.compile(rb"basic (?P<bare>[a-z0-9+/]{12,}={0,2})")
+_NAME_START = re.compile(rb"[\w.-]*")
+_WORD = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_ENDING = rb"(?: (?:prod|production|live|staging|dev|value|base|hex|b|str|string|plain))?$"
+_PASSWORD = re.compile(rb"(?:passw(?:or)?d|pass ?phrase|(?:^| |db)(?:pass|pwd|pw)|^by)" + _ENDING)
+_KEY = re.compile(
+    rb"(?:secret|credentials?|(?:^| )(?:auth|authorization|bearer)|token"
+    rb"|(?:api|access|secret|private|signing|encryption|master|license|app|auth|account|client|service|subscription"
+    rb"|admin|hmac|jwt|aes|session|shared|consumer|role) ?key)" + _ENDING
+)
+_NOT_SECRET = re.compile(
+    rb"\b(?:public|publishable|page|next|continuation|sync|cancel|csrf|xsrf|hash|hashed|encrypted)\b"
+)
+_SPEAKS_OF_SECRETS = re.compile(rb"pass(?:w|phr)|secret|token|key|credential|auth|pwd")
+_IDENTIFIER = re.compile(rb"[A-Za-z_]\w*")
+_EXPRESSION = re.compile(
+    rb"[-!&*@$:({\[]*[A-Za-z_][\w$]*(?:[(\[<{].*|(?:[?!]?\.|->|::)[A-Za-z_$].*|[?!]?[,;:)\]}]+)|[(\[{/|>=].*"
+)
+_LANGUAGE = frozenset(
+    b"true false null none undefined string bytes bool boolean number text optional required await yield lambda "
+    b"function this self unknown object yes off".split()
+)
+_LINE_END = re.compile(rb"[ \t]*(?:\r?\n|$|#|\\)")
+_LINE_START = re.compile(rb"(?:^|\n)[ \t#+-]*(?:(?:export|set|ENV|ARG) )?$")
+
+
+def find_assignments(data: bytes) -> Iterator[Match]:
+    lower = data.lower()
+    words: list[Match] = []
+    for pattern in _PATTERNS:
+        position = 0
+        while found := pattern.search(lower, position):
+            match = _judge(data, found)
+            # What was no secret may hold the next name, as in `auth: token=…`.
+            position = found.end() if match else found.end("operator")
+            if match and found["bare"] and match.grade < Grade.CERTAIN and _IDENTIFIER.fullmatch(match.value):
+                words.append(match)
+            elif match:
+                yield match
+    if words:
+        # An unquoted word that the file also uses in other ways is a variable.
+        uses = Counter(_IDENTIFIER.findall(data))
+        assigned = Counter(match.value for match in set(words))
+        yield from (match for match in words if uses[match.value] <= assigned[match.value] or _is_setting(data, match))
+    for found in _BASIC.finditer(lower):
+        value = data[slice(*found.span(1))]
+        if b"auth" in lower[max(found.start() - 40, 0) : found.start()] and is_random(value):
+            yield Match(*found.span(1), "credential", min(grade_key(value), Grade.LIKELY), value)
+
+
+def _judge(data: bytes, found: re.Match[bytes]) -> Match | None:
+    start, end = found.span("quoted" if found["quoted"] else "bare")
+    before = data[max(found.start() - 100, 0) : found.start()]
+    prefix = _NAME_START.match(before[::-1])
+    assert prefix
+    name = prefix.group()[::-1] + data[found.start() : found.start("operator")]
+    words = b" ".join(_WORD.findall(name)).lower().removeprefix(b"identified ")
+    password = bool(_PASSWORD.search(words))
+    named = password or bool(_KEY.search(words))
+    operator = found["operator"].strip()
+    # Only a sign of assignment makes a value of whatever follows the name. Without one it must look the part.
+    assigned = operator not in (b"", b"is", b"or", b",", b"(", b">", b"==", b"===", b"!=", b"!==")
+    if operator == b">":
+        assigned = data.startswith(b"</", end)
+    elif not operator:
+        assigned = name.startswith(b"--") or name.isupper() or words == b"by"
+        assigned &= bool(found["quoted"]) or not data[start:end].isalpha()
+    if found["quoted"]:
+        if found["quote"] in data[start : start + 2] or (not found["close"] and _closes_a_string(data, found)):
+            return None
+    else:
+        setting = assigned and bool(_LINE_START.search(before[: len(before) - prefix.end()]))
+        end = _bare_end(data, start, end, whole=setting)
+        literal = setting and (found["operator"] == b"=" and (name.isupper() or b"." in name))
+        if not _is_literal(data[start:end], certainly=literal):
+            return None
+        alone = setting and bool(_LINE_END.match(data, end))
+        assigned &= alone or not _IDENTIFIER.fullmatch(data[start:end]) or bool(re.search(rb"\d", data[start:end]))
+    value = data[start:end]
+    if len(value) < 4 or is_reference(value):
+        return None
+    grade = _grade(value, password=password, assigned=assigned and named, hinted=assigned or named)
+    if grade is None:
+        return None
+    if not named or _NOT_SECRET.search(words):
+        grade = Grade.DUMMY
+    return Match(start, end, "password" if password else "key or token", grade, value)
+
+
+def _grade(value: bytes, *, password: bool, assigned: bool, hinted: bool) -> Grade | None:
+    """None for what is not even masked: prose, and names of fields, headers or variables."""
+    random = b" " not in value and is_random(value)
+    grade = grade_password(value) if password else grade_key(value)
+    if random and hinted and len(value) >= (8 if assigned else 12 if password else 20):
+        return grade
+    wordy = not re.search(rb"\d", value)
+    if b" " in value:
+        return Grade.WEAK if password and assigned and value.islower() and value.count(b" ") > 2 else None
+    if not assigned:
+        return min(grade, Grade.WEAK) if password and not wordy and grade >= Grade.LIKELY else None
+    if wordy and _SPEAKS_OF_SECRETS.search(value.lower()):
+        # `my-secret-key` could well be in use, while `password` and `API_KEY` name a field.
+        chosen = re.search(rb"(?i)super|^(?:my|top|very|dev)|secret(?:pass|value)|^secret$|!", value)
+        return min(grade, Grade.WEAK) if chosen else None
+    return grade if password or (len(value) >= 8 and not wordy) else None
+
+
+def _closes_a_string(data: bytes, found: re.Match[bytes]) -> bool:
+    """In `"password: " + name + "…"`, the quote after the name opens nothing."""
+    start = found.start("quoted")
+    return bool(re.match(rb"[ \t]*(?:[,;)\]}]|[+.%&|]+[ \t$])", data[start : start + 8])) and not is_random(
+        found["quoted"]
+    )
+
+
+def _bare_end(data: bytes, start: int, end: int, *, whole: bool) -> int:
+    """A setting's value runs to the end of its line. Inside a URL, a command or a sentence it stops sooner."""
+    if whole and _LINE_END.match(data, end):
+        return end
+    stop = re.compile(rb"[&;,)\]}]|\.$").search(data, start, end)
+    return stop.start() if stop else end
+
+
+def _is_literal(value: bytes, *, certainly: bool) -> bool:
+    """Whether an unquoted value is text and not code."""
+    if value.lower() in _LANGUAGE or (value.isdigit() and len(value) < 6):
+        return False
+    if not _EXPRESSION.fullmatch(value):
+        return True
+    parts = _IDENTIFIER.findall(value)
+    if any(len(part) >= 12 and re.search(rb"\d", part) and is_random(part) for part in parts):
+        return bool(re.fullmatch(rb"[\w./+=~-]+", value)) or certainly
+    return certainly and is_random(value)
+
+
+def _is_setting(data: bytes, match: Match) -> bool:
+    """`NAME=word` is a line of an env file even if the word recurs."""
+    return bool(re.fullmatch(rb"[A-Z_]{2}=", data[match.start - 3 : match.start])) and not match.value.isupper()

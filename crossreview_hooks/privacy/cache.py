@@ -1,0 +1,90 @@
+"""What earlier scans found, by object id. It holds offsets and keyed fingerprints, never a secret.
+
+The cache only saves time: when it is damaged, locked or cannot be written, lookups miss and the scan runs.
+"""
+
+import hashlib
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.files import private_dir
+from crossreview_hooks.privacy.fingerprints import fingerprint, key_is_lasting, user_key
+
+T = TypeVar("T")
+_BATCH = 900  # under SQLite's limit on parameters
+_KEPT_SECONDS = 30 * 86_400
+
+
+def rules_version() -> str:
+    """Changes with our code, with kingfisher's build and with the user's key."""
+    return fingerprint(_code_digest(), user_key())[:16]
+
+
+def recall(repo: Repo, names: Iterable[str], kind: type[T]) -> dict[str, T]:
+    wanted = sorted(set(names))
+    found: dict[str, T] = {}
+    decode = msgspec.msgpack.Decoder(kind).decode
+
+    def read(database: sqlite3.Connection) -> None:
+        for start in range(0, len(wanted), _BATCH):
+            batch = wanted[start : start + _BATCH]
+            query = f"SELECT name, value FROM scans WHERE name IN ({','.join('?' * len(batch))})"
+            found.update((name, decode(value)) for name, value in database.execute(query, batch))
+
+    if wanted:
+        _attempt(repo, read)
+    return found
+
+
+def remember(repo: Repo, values: Mapping[str, object]) -> None:
+    rows = [(name, msgspec.msgpack.encode(values[name])) for name in sorted(values)]
+    if rows:
+        _attempt(repo, lambda database: database.executemany("REPLACE INTO scans VALUES (?, ?)", rows))
+
+
+def _attempt(repo: Repo, work: Callable[[sqlite3.Connection], object]) -> None:
+    if not key_is_lasting():
+        return
+    with suppress(OSError):
+        path = private_dir(repo.state_dir / "scans") / f"{rules_version()}.sqlite"
+        if not path.exists():
+            _drop_old_versions(path.parent)
+            path.touch(mode=0o600)
+        try:
+            with closing(sqlite3.connect(path, timeout=2)) as database, database:
+                database.execute("PRAGMA synchronous = OFF")
+                database.execute("CREATE TABLE IF NOT EXISTS scans (name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID")
+                work(database)
+        except sqlite3.OperationalError:  # busy, full or read-only
+            pass
+        except (sqlite3.Error, msgspec.DecodeError, TypeError):
+            path.unlink()
+
+
+def _drop_old_versions(directory: Path) -> None:
+    # Not all of them: pre-commit's copy of crossreview and the user's own may differ, and take turns.
+    for path in directory.iterdir():
+        if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            path.unlink(missing_ok=True)
+
+
+@cache
+def _code_digest() -> bytes:
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    # Asking for kingfisher's version would import it, or importlib.metadata. The size of its library tells as much.
+    spec = find_spec("kingfisher_sdk")
+    for directory in (spec and spec.submodule_search_locations) or ():
+        digest.update(repr([os.path.getsize(path) for path in sorted(Path(directory).glob("_native*"))]).encode())
+    return digest.digest()
