@@ -9,6 +9,25 @@ Verdict = Literal["DEADLOCK", "REVISE", "UNREVIEWED", "APPROVED", "SKIPPED"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
 
+_REASONS = {
+    "setup": "the reviewer is not set up",
+    "auth": "the reviewer is not logged in",
+    "quota": "the reviewer's quota is used up",
+    "rate_limit": "the reviewer is rate limited",
+    "model": "the provider rejected the request",
+    "outage": "the reviewer failed",
+    "timeout": "the reviewer timed out",
+    "refusal": "the reviewer refused or was cut off",
+    "cancelled": "the review was cancelled",
+    "invalid": "the reply was invalid",
+    "incomplete": "the reply left out a gate",
+    "too_large": "the change is too large",
+    "running": "the review is still running",
+    "deferred": "not reviewed yet",
+    "deadlock": "no rounds are left",
+    "crash": "the review stopped unexpectedly",
+}
+
 
 class Remark(Struct, frozen=True):
     by: str
@@ -39,6 +58,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     raised_by: tuple[str, ...] = ()
     also: tuple[Remark, ...] = ()  # the same defect in other reviewers' words
     objections: tuple[Remark, ...] = ()  # by the author, or by a council's devils
+    scanned: bool = False  # from the local secret scan, not from a reviewer
     commit: str | None = None  # for a secret: the commit that adds it
     source: str = ""  # the whole lines that the quote is on, without spacing
     files: tuple[str, ...] = ()  # the changed files that the finding belongs to
@@ -71,6 +91,11 @@ class ReviewerInfo(Struct, frozen=True):
     model: str | None = None
     reasoning: str | None = None
 
+    @property
+    def label(self) -> str:
+        details = ", ".join(filter(None, (self.model, self.reasoning)))
+        return f"{self.name} ({details})" if details else self.name
+
 
 class GateResult(Struct, frozen=True):
     id: str
@@ -89,9 +114,14 @@ class FileResult(Struct, frozen=True):
 class Problem(Struct, frozen=True):
     """Why something was not reviewed."""
 
-    kind: str  # a reviewer's failure kind, or: invalid, too_large, running, deferred, deadlock, crash
+    kind: str  # one of the keys of _REASONS
     message: str
     remedy: str = ""
+
+    @property
+    def reason(self) -> str:
+        """In a few words, for each gate and file that it touches."""
+        return _REASONS.get(self.kind, "the reviewer failed")
 
 
 class ChangeInfo(Struct, frozen=True):
@@ -105,6 +135,7 @@ class ChangeInfo(Struct, frozen=True):
 class Report(Struct, frozen=True, kw_only=True):
     version: int = 1
     verdict: Verdict
+    exit_code: int = 0  # under the run's `mode` and `on_error`
     round: int = 1
     max_rounds: int = 5
     replayed: bool = False
@@ -124,7 +155,7 @@ class Report(Struct, frozen=True, kw_only=True):
     response: str | None = None  # from --respond
     fresh: bool = False
     added_dismissals: tuple[Dismissal, ...] = ()  # shared dismissals that this change itself adds
-    links: tuple[int, ...] = ()  # the ledger's reviews that the verdict rests on
+    links: tuple[int, ...] = ()  # the ledger's latest review of each subject
 
     @property
     def blocking(self) -> tuple[Finding, ...]:

@@ -3,6 +3,8 @@
 import hashlib
 import re
 
+HEADLINE = "crossreview · "  # begins a report, and each line of progress that is worth keeping on screen
+
 # C0 and C1 controls other than tab and newline, bidirectional overrides, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

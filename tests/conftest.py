@@ -26,7 +26,7 @@ def project(tmp_path, model):
     project.commit({"README.md": "# Shop\n"}, "Start")
     yield project
     # Detached workers must not outlive their test.
-    for pid_file in (project.root / ".git/crossreview").glob("**/pid"):
+    for pid_file in (project.root / ".git").glob("**/pid"):
         with suppress(OSError, ValueError):
             pid = int(pid_file.read_text())
             if b"crossreview" in Path(f"/proc/{pid}/cmdline").read_bytes():

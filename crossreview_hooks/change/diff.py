@@ -79,7 +79,7 @@ def read_patches(
         assert process.stdout and process.stderr
         output = process.stdout.read(-1 if max_bytes is None else max_bytes + 1)
         if max_bytes is not None and len(output) > max_bytes:
-            raise TooLargeError(f"the diff of {len(files):,} files is over {max_bytes // 1000:,} kB")
+            raise TooLargeError(f"The diff of {len(files):,} files is over {max_bytes // 1000:,} kB.")
         if process.wait():
             raise GitError(f"git failed: {process.stderr.read().decode(errors='replace').strip()}")
     hunks: list[list[Hunk]] = [[] for _ in files]

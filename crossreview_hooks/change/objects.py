@@ -62,6 +62,10 @@ def read_file(repo: Repo, tree: str, path: str) -> bytes | None:
     return repo.git("cat-file", "blob", blob) if blob else None
 
 
+def list_paths(repo: Repo, tree: str) -> list[str]:
+    return repo.git("ls-tree", "-r", "-z", "--name-only", tree).decode(errors="backslashreplace").split("\0")[:-1]
+
+
 def write_blob(repo: Repo, data: bytes) -> str:
     return repo.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 

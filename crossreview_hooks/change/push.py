@@ -85,3 +85,18 @@ def _unpublished(
         commits=tuple(commits),
         revisions=f"{start}..{tip}",
     )
+
+
+def recent_pushes(repo: Repo, branch: str, limit: int) -> list[tuple[str | None, str]]:
+    """The commits before and after each of a branch's latest pushes, as git noted them, newest first."""
+    pushes: list[tuple[str | None, str]] = []
+    for remote in remotes(repo):
+        ref = f"refs/remotes/{remote}/{branch}"
+        if resolve(repo, ref) != [None]:
+            log = repo.text("log", "--walk-reflogs", f"--max-count={limit + 1}", "--format=%H %gs", ref, "--")
+            rows = [row.partition(" ") for row in log.splitlines()]
+            before = [*(commit for commit, _, _ in rows[1:]), None]
+            pushes += [
+                (old, new) for old, (new, _, why) in zip(before, rows[:limit], strict=False) if why == "update by push"
+            ]
+    return pushes

@@ -73,7 +73,9 @@ def _between(repo: Repo, start: str, end: str, settings: Settings) -> Change:
     known = start if start == empty_tree(repo) else require_commit(repo, start)
     found = span(repo, tip, [known], settings.max_commits)
     (head,) = trees_of(repo, tip)
-    return Change(scope="range", label="", base=found.base, head=head, commits=found.commits, revisions=f"{known}..{tip}")
+    return Change(
+        scope="range", label="", base=found.base, head=head, commits=found.commits, revisions=f"{known}..{tip}"
+    )
 
 
 def _committed_tree(repo: Repo) -> str:

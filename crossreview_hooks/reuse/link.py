@@ -3,11 +3,13 @@
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.records import Finding, GateResult, ReviewerInfo
 
 
 class Thread(Struct, frozen=True):
+    reviewer: str
     id: str
     gates: tuple[str, ...]  # whose checklists the thread has been given
 
@@ -24,7 +26,7 @@ class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
     read: tuple[str, ...] = ()  # by this review's reviewer
     unread: tuple[str, ...] = ()  # skipped or failed, anywhere between base and head
     renames: dict[str, str] = {}
-    gates: tuple[GateResult, ...] = ()  # those that ran, in this review or on the way to its start
+    gates: tuple[GateResult, ...] = ()  # for the whole change, so with those that ran on the way to its start
     shown: tuple[str, ...] = ()  # ids of the earlier findings that this link accounts for
     findings: tuple[Finding, ...] = ()  # those left open, and those that this review resolved
     round: int = 1
@@ -36,6 +38,11 @@ class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def review_id(self) -> int:
         return self.carries or self.id
+
+    def handing_on(self, earlier: "Link") -> "Link":
+        """This link, made without a reviewer, keeping the round and thread of the review before it."""
+        kept = {name: getattr(earlier, name) for name in ("round", "thread", "reviewer", "summary")}
+        return replace(self, carries=earlier.review_id, **kept)
 
 
 class Links(Protocol):

@@ -82,7 +82,8 @@ class Routes:
             if other := next((found for found in alike if found.tree == stop.tree), None):
                 route = other.path()
                 unread &= self._unread(route)
-        gates = {gate.id: gate for link in route if self._rules.accept(link) for gate in link.gates}
+        results = [gate for link in route if self._rules.accept(link) for gate in link.gates]
+        gates = {gate.id: gate for gate in sorted(results, key=lambda gate: gate.status == "clean")}
         latest = self._links.arriving(stop.tree)[-1]
         return Standing(stop.tree, findings, unread, tuple(gates.values()), tuple(route), latest)
 

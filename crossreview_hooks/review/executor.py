@@ -1,9 +1,11 @@
 """Run passes: lanes side by side, and in each lane one pass after another on one thread."""
 
+import itertools
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,6 +16,7 @@ from crossreview_hooks.review.passes import Pass
 from crossreview_hooks.review.reply import Claim, InvalidReplyError, Reply, parse_reply, reply_schema
 from crossreview_hooks.review.texts import prompt_text
 from crossreview_hooks.reviewers.protocol import Call, Reviewer, ReviewerError
+from crossreview_hooks.text import HEADLINE
 
 PARALLEL_PARTS = 4
 # After one of these, every further call to that reviewer would fail the same way.
@@ -28,6 +31,7 @@ class Result:
     problem: Problem | None = None
     usage: Usage = field(default_factory=Usage)
     thread: str | None = None
+    resumed: bool = False
     model: str | None = None
 
 
@@ -51,15 +55,22 @@ class Executor:
         lanes: dict[int, list[Pass]] = {}
         for one in passes:
             lanes.setdefault(one.lane, []).append(one)
+        finished = itertools.count(1)
+
+        def tell(result: Result) -> None:
+            if len(passes) > 1:
+                word = "failed" if result.problem else "done"
+                self.progress(f"{HEADLINE}{result.of.title}: {word} ({next(finished)} of {len(passes)})")
+
         # A council sits all at once, however large.
         with ThreadPoolExecutor(max(PARALLEL_PARTS, len({one.voice for one in passes}))) as pool:
             try:
-                return [result for lane in pool.map(self._run_lane, lanes.values()) for result in lane]
+                return [result for lane in pool.map(partial(self._run_lane, tell), lanes.values()) for result in lane]
             except BaseException:
                 self.cancel.set()
                 raise
 
-    def _run_lane(self, lane: list[Pass]) -> list[Result]:
+    def _run_lane(self, tell: Callable[[Result], None], lane: list[Pass]) -> list[Result]:
         results: list[Result] = []
         thread = lane[0].thread
         for one in lane:
@@ -67,7 +78,7 @@ class Executor:
             if not result.problem:
                 self.progress(f"{one.title}: reviewing")
                 self._run_pass(result, any(earlier.reply and earlier.reply.findings for earlier in results))
-                self.progress(f"{one.title}: {'failed' if result.problem else 'done'}")
+                tell(result)
             thread = thread if result.problem else result.thread
             results.append(result)
         return results
@@ -96,7 +107,9 @@ class Executor:
     def _begin(self, result: Result) -> str:
         if result.thread:
             try:
-                return self._ask(result, result.of.follow_up)
+                text = self._ask(result, result.of.follow_up)
+                result.resumed = True
+                return text
             except ReviewerError as error:
                 if error.kind != "thread_gone":
                     raise

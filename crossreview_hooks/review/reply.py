@@ -66,7 +66,12 @@ def reply_schema() -> dict[str, Any]:
         node = parts[node["$ref"]] if "$ref" in node else node
         if "properties" in node:
             properties = {name: strict(child) for name, child in node["properties"].items()}
-            return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+            return {
+                "type": "object",
+                "properties": properties,
+                "required": [*properties],
+                "additionalProperties": False,
+            }
         if "items" in node:
             return {"type": "array", "items": strict(node["items"])}
         return {"type": "string"} | node

@@ -113,7 +113,8 @@ class _Tidier:
     def _choice(self, value: Any, choices: tuple[Any, ...], place: str) -> Any:
         word = _key(value)
         for candidate in (word, *(_SWITCH_CHOICES[_SWITCHES[word]] if word in _SWITCHES else ())):
-            if candidate in choices:
-                return candidate
+            for choice in choices:
+                if _key(choice) == candidate:
+                    return choice
         shown = {True: "on", False: "off"}[value] if isinstance(value, bool) else value
         raise UsageError(f"{self.where}: {place}: `{shown}` is not one of {', '.join(map(str, choices))}")

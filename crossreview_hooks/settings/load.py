@@ -12,6 +12,7 @@ from crossreview_hooks.change.revisions import require_commit
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_bytes
 from crossreview_hooks.settings.document import convert, parse_yaml
+from crossreview_hooks.settings.gates import expand_shorthand
 from crossreview_hooks.settings.model import PERSONAL, USER_ONLY, Settings
 
 POLICY_FILE = ".crossreview.yaml"
@@ -77,6 +78,8 @@ def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
         return {}
     if document.get("reviewer") is False:
         document = document | {"reviewer": "none"}
+    if "gates" in document:
+        document = document | {"gates": expand_shorthand(document["gates"])}
     settings = convert(document, Settings, where)
     names = (key.replace("-", "_") for key, value in document.items() if value is not None)
     return {name: getattr(settings, name) for name in names}

@@ -61,7 +61,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     ] = ()
     withhold: Annotated[tuple[str, ...], _says("As `exclude`, and kept out of the reviewer's snapshot too.")] = ()
     gates: Annotated[dict[str, GateSettings], _says("Changes to the built-in gates, and gates of your own.")] = {}
-    max_diff_kb: Annotated[_Count, _says("The largest diff to review. A larger one is UNREVIEWED.")] = 2000
+    max_diff_kb: Annotated[_Count, _says("The most added and removed text to review at once. More is UNREVIEWED.")] = (
+        2000
+    )
     max_file_kb: Annotated[_Count, _says("The largest text file in a change. A larger one is UNREVIEWED.")] = 8000
     max_commits: Annotated[_Count, _says("The most commits in one change. More are UNREVIEWED.")] = 2000
     ctx_dir: Annotated[str, _says("Where ctx files are kept, inside the repository.")] = ".claude/ctx"

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from crossreview_hooks.files import private_dir
+
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
 
@@ -26,6 +28,7 @@ def scratch_env(home):
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",
         "CROSSREVIEW_DEBUG": "1",
+        "KF_RULE_CACHE_DIR": str(private_dir(CHECKOUT / ".tools/scanner-rules")),  # compiling them takes seconds
     }
 
 

@@ -1,0 +1,43 @@
+"""`crossreview dismiss`"""
+
+import click
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.ledger.shared import SHARED_FILE, share
+from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import Dismissal
+from crossreview_hooks.review.anchor import ID_PATTERN
+from crossreview_hooks.text import one_line
+
+
+@click.command()
+@click.argument("finding_id", metavar="ID")
+@click.option("--reason", required=True, metavar="TEXT", help="Why it is not a defect. It stays in the record.")
+@click.option("--share", "shared", is_flag=True, help=f"Also write it to {SHARED_FILE}, for teammates and CI.")
+def command(finding_id: str, reason: str, shared: bool) -> None:
+    """Close a finding, with no model call."""
+    if not reason.strip():
+        raise UsageError("--reason cannot be empty")
+    repo, finding_id, reason = Repo(), one_line(finding_id.strip().lower()), mask_text(reason.strip())
+
+    def dismiss(ledger: Ledger) -> Dismissal:
+        if finding := ledger.finding(finding_id):
+            dismissal = Dismissal(
+                id=finding_id, reason=reason, gate=finding.gate, path=finding.path, title=finding.title
+            )
+        elif shared and ID_PATTERN.fullmatch(finding_id):  # CI raised it, so this ledger has not seen it
+            dismissal = Dismissal(id=finding_id, reason=reason)
+        else:
+            raise UsageError(f"no finding has the id `{finding_id}`. `crossreview status` lists the open ones.")
+        if shared:
+            share(repo.root, dismissal)
+        ledger.dismiss(dismissal)
+        return dismissal
+
+    title = with_ledger(repo.state_dir, dismiss).title
+    terminal.show(f"Dismissed {finding_id}: {one_line(title) or 'a finding that is not in this ledger'}")
+    if shared:
+        terminal.show(f"Commit {SHARED_FILE} to share it.")

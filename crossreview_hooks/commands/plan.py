@@ -1,0 +1,48 @@
+"""`crossreview plan`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.commands import options as shared
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.commands.running import deliver, print_prompts, run_job
+from crossreview_hooks.plan.files import default_plan, log_beside, write_template
+from crossreview_hooks.plan.log import check_log
+from crossreview_hooks.review.modes import plan_job
+from crossreview_hooks.settings.load import load_settings
+from crossreview_hooks.text import one_line
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path), required=False)
+@click.option("--init", is_flag=True, help="Write the template to FILE.")
+@click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Rounds before DEADLOCK.")
+@click.option("--log", type=click.Path(path_type=Path), metavar="FILE", help="Default: PLAN-REVIEW-LOG.md by the plan.")
+@shared.round_options
+@shared.setting_options
+@shared.format_option()
+def command(
+    file: Path | None, init: bool, rounds: int | None, log: Path | None, output: str, show_prompt: bool, **options: Any
+) -> int:
+    """Run one round of review on a plan.
+
+    FILE is PLAN.md by default. Edit it and run again for the next round.
+    """
+    repo = Repo()
+    file = file or default_plan(repo.root)
+    if init:
+        write_template(file)
+        terminal.show(f"Wrote {one_line(str(file))}. Fill it in, then run: crossreview plan")
+        return 0
+    settings = load_settings(repo, max_rounds=rounds, **shared.take(options, shared.SETTINGS))
+    job = plan_job(repo, settings, file, origin="plan", **options)
+    if show_prompt:
+        return print_prompts(repo, job)
+    log = log or log_beside(file, repo.root)
+    check_log(log, file)
+    shown = f"{file.name} · log {log.name} · blocks on {settings.block_on} · {settings.timeout:g} s a call"
+    terminal.show(f"crossreview · plan {one_line(shown)}", err=True)
+    return deliver(repo, run_job(repo, job), output, plan_log=log)

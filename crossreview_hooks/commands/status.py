@@ -1,0 +1,70 @@
+"""`crossreview status`"""
+
+import time
+from collections.abc import Iterator
+
+import click
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.commands import options as shared
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.jobs.client import mark_shown
+from crossreview_hooks.jobs.overview import Overview, overview, wait_for_all
+from crossreview_hooks.records import Report
+from crossreview_hooks.report import json
+from crossreview_hooks.report.advice import next_steps, short_range
+from crossreview_hooks.report.text import Look, file_lines, finding_lines
+from crossreview_hooks.settings.load import load_settings
+from crossreview_hooks.text import one_line, plural
+
+
+@click.command()
+@click.option("--wait", is_flag=True, help="First wait for queued and running reviews.")
+@shared.format_option("text", "json")
+def command(wait: bool, output: str) -> None:
+    """Show what is running, covered and open, and what was pushed unreviewed."""
+    repo = Repo()
+    settings = load_settings(repo)
+    if wait:
+        with terminal.progress() as tell:
+            wait_for_all(repo, tell)
+    state = overview(repo, settings)
+    terminal.show(json.render(state) if output == "json" else "\n".join(_lines(state, terminal.look())))
+    mark_shown(repo, state.next_push)
+
+
+def _lines(state: Overview, look: Look) -> Iterator[str]:
+    for job in state.running:
+        yield f"Running: {one_line(job.label)}, for {time.time() - job.started:.0f} s ({job.origin})"
+    if state.queued:
+        yield "Queued: a background review. `crossreview status --wait` starts it now."
+    if not (state.running or state.queued):
+        yield "No review is running."
+    for problem in state.background:
+        yield from look.hang("Background: ", f"{problem.message} {problem.remedy}", 2)
+    for notice in state.next_push.notices:
+        if not state.background or "background" not in notice:
+            yield from look.hang("Note: ", notice, 2)
+    for report in filter(None, (state.next_push, state.uncommitted)):
+        yield ""
+        yield from _standing(report, look)
+    for gap in state.pushed_unreviewed:
+        yield ""
+        yield from look.hang("Pushed unreviewed ", f"({one_line(gap.reason)}). Review it with:", 2)
+        yield f"  crossreview review --range {short_range(gap.revisions)}"
+
+
+def _standing(report: Report, look: Look) -> Iterator[str]:
+    label = one_line(report.change.label)
+    label = label[:1].upper() + label[1:]
+    if not (report.files or report.findings):
+        yield f"{label}: nothing to send."
+        return
+    yield look.paint(f"{label}: {report.verdict}, {plural(len(report.files), 'file')}", report.verdict, bold=True)
+    yield from file_lines(report.files, look)
+    for finding in report.findings:
+        yield from finding_lines(finding, look) if finding.state == "open" else ()
+    if report.blocking:
+        yield from next_steps(report)
+    if any(problem.kind == "deferred" for problem in report.problems):
+        yield f"Review the rest with: crossreview review --{report.scope}"

@@ -1,0 +1,109 @@
+"""Where this branch stands: what is running, covered and open, and what was pushed unreviewed."""
+
+import time
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import empty_tree
+from crossreview_hooks.change.push import next_push, recent_pushes
+from crossreview_hooks.change.revisions import default_base, rebasing, resolve
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.jobs import board
+from crossreview_hooks.jobs.client import Progress, follow, peek
+from crossreview_hooks.jobs.queue import Queue
+from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.records import Problem, Report
+from crossreview_hooks.review.engine import Review
+from crossreview_hooks.review.job import make_job
+from crossreview_hooks.settings.model import Settings
+
+_PUSHES = 5  # the latest ones are checked, however they were made
+
+
+class Gap(Struct, frozen=True):
+    """A push that no review covers."""
+
+    revisions: str
+    reason: str
+
+
+class Overview(Struct, frozen=True):
+    running: list[board.Notice]
+    queued: bool
+    background: list[Problem]  # why the last background review of this branch left something unreviewed
+    next_push: Report
+    uncommitted: Report | None  # the last review of staged or working-tree changes, if it left findings open
+    pushed_unreviewed: list[Gap]
+
+
+def overview(repo: Repo, settings: Settings) -> Overview:
+    queue = Queue(repo)
+    change = next_push(repo, settings)
+    report = peek(repo, make_job(repo, change, settings, notices=queue.take_error()))
+    last, hook_runs = with_ledger(repo.state_dir, lambda ledger: _recent(ledger, change.branch))
+    background = list(last.problems) if last and last.origin == "background" and report.problems else []
+    uncommitted = None
+    if last and last.scope in ("staged", "worktree") and last.blocking:
+        staged = getattr(scopes, last.scope)(repo)
+        uncommitted = None if staged.empty else peek(repo, make_job(repo, staged, settings))
+    gaps = _gaps(repo, settings, change.branch, hook_runs)
+    running = [posting.notice for posting in board.running(repo)]
+    return Overview(running, queue.marker.exists(), background, replace(report, origin="background"), uncommitted, gaps)
+
+
+def wait_for_all(repo: Repo, progress: Progress) -> None:
+    """Until the queue is empty and no job runs. Each job has its own deadline."""
+    queue = Queue(repo)
+    while True:
+        queue.hurry()
+        waiting = queue.busy and not rebasing(repo)
+        postings = board.running(repo)
+        for posting in postings:
+            follow(posting, None, progress)
+        if not (waiting or postings):
+            return
+        time.sleep(0.02)
+
+
+def _recent(ledger: Ledger, branch: str | None) -> tuple[Report | None, list[Report]]:
+    last = [run.report for run in ledger.runs(branch=branch, limit=1)]
+    return next(iter(last), None), [run.report for run in ledger.runs(origin="pre-push", limit=50)]
+
+
+def _gaps(repo: Repo, settings: Settings, branch: str | None, hook_runs: list[Report]) -> list[Gap]:
+    """Pushes that the hook let through unreviewed, on any branch, and this branch's that never met the hook."""
+    suspects: dict[str, str] = {}
+    seen = set()
+    for report in hook_runs:
+        if (revisions := report.change.revisions) and not report.exit_code:
+            seen.add(revisions.partition("..")[2])
+            if report.skip_reason or report.problems:
+                why = f"skipped: {report.skip_reason}" if report.skip_reason else report.problems[0].reason
+                suspects.setdefault(revisions, why)
+    for old, new in recent_pushes(repo, branch, _PUSHES) if branch else ():
+        if new not in seen and (start := old or _fork_point(repo, settings, branch)):
+            suspects[f"{start}..{new}"] = "pushed without the hook"
+    return [
+        Gap(revisions, why)
+        for revisions, why in list(suspects.items())[: 2 * _PUSHES]
+        if _uncovered(repo, settings, revisions)
+    ]
+
+
+def _fork_point(repo: Repo, settings: Settings, branch: str | None) -> str | None:
+    trunk = settings.base or default_base(repo)
+    if not trunk or trunk.rpartition("/")[2] == branch:
+        return empty_tree(repo)
+    return resolve(repo, f"{trunk}^{{commit}}")[0]
+
+
+def _uncovered(repo: Repo, settings: Settings, revisions: str) -> bool:
+    try:
+        change = replace(scopes.commit_range(repo, revisions, settings), commits=())
+        job = make_job(repo, change, settings)
+        return with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job, record=False).needs_reviewer)
+    except CrossreviewError:  # those commits have since been pruned
+        return False

@@ -1,0 +1,1 @@
+"""Plans: their files, their log, and the documents that govern them."""

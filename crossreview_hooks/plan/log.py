@@ -1,0 +1,31 @@
+"""The plan's review log. It is only ever appended to."""
+
+from pathlib import Path
+
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.records import Report
+from crossreview_hooks.report.markdown import critique, quoted
+from crossreview_hooks.text import one_line
+
+
+def check_log(path: Path, plan: Path) -> None:
+    """Called before the review, so that no round is spent that cannot be logged."""
+    if path.is_symlink() or path.is_dir() or not path.parent.is_dir():
+        raise UsageError(f"cannot keep the log in {path}: it must be a plain file, in a folder that exists")
+    if path.resolve() == plan.resolve():
+        raise UsageError("the log cannot be the plan itself")
+
+
+def append_round(path: Path, report: Report) -> None:
+    with open(path, "a+b") as log:
+        is_new = log.tell() == 0
+        log.seek(0)
+        newline = "\r\n" if log.readline().endswith(b"\r\n") else "\n"
+        what = "Round" if report.subject == "plan" else "Code against plan, round"
+        sections = [f"# Plan Review Log: {one_line(report.change.label)}" if is_new else ""]
+        if report.response:
+            sections += ["### Author's response", quoted(report.response)]
+        sections += [f"## {what} {report.round} — {one_line(report.reviewer.label)}", critique(report).strip()]
+        sections.append(f"VERDICT: {report.verdict}")
+        entry = ("" if is_new else "\n") + "\n\n".join(filter(None, sections)) + "\n"
+        log.write(entry.replace("\n", newline).encode())

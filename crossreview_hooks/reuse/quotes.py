@@ -1,0 +1,41 @@
+"""Find quoted code among lines, whatever the spacing."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from crossreview_hooks.text import visible
+
+_MAX_SOURCE_CHARS = 2000
+
+
+def squeeze(text: str) -> str:
+    """The text as a reviewer saw it, without spacing."""
+    return visible("".join(text.split()))
+
+
+class Haystack:
+    """Numbered lines to search. A quote may run over several of them."""
+
+    def __init__(self, lines: Iterable[tuple[int, str]]) -> None:
+        self._lines = [(number, squeezed) for number, text in lines if (squeezed := squeeze(text))]
+        self._ends = list(accumulate(len(text) for _, text in self._lines))
+        self._text = "".join(text for _, text in self._lines)
+
+    def __contains__(self, quote: str) -> bool:
+        return next(self.find(quote), None) is not None
+
+    def find(self, quote: str) -> Iterator[tuple[range, str]]:
+        """Each place where the quote is: its line numbers, and its source (those whole lines, squeezed)."""
+        needle = squeeze(quote)
+        start = self._text.find(needle) if needle else -1
+        while start >= 0:
+            first, last = bisect_right(self._ends, start), bisect_right(self._ends, start + len(needle) - 1)
+            source = "".join(text for _, text in self._lines[first : last + 1])
+            numbers = range(self._lines[first][0], max(self._lines[first][0], self._lines[last][0]) + 1)
+            yield numbers, source if len(source) <= _MAX_SOURCE_CHARS else needle
+            start = self._text.find(needle, self._ends[first])
+
+    def holding(self, source: str) -> list[range]:
+        """The places where these very lines are, and not merely a longer line that contains them."""
+        return [numbers for numbers, found in self.find(source) if found == source]

@@ -1,0 +1,119 @@
+"""The findings that earlier reviews left on a change, and which of them block it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change.records import Patch
+from crossreview_hooks.ledger.store import Ledger
+from crossreview_hooks.records import Dismissal, Finding, Severity
+from crossreview_hooks.reuse.quotes import Haystack
+from crossreview_hooks.reuse.route import follow, open_at
+from crossreview_hooks.review.remainder import OUTSIDE_PATHS, Remainder
+from crossreview_hooks.review.sources import Sources
+from crossreview_hooks.review.subjects import Subject
+
+NOT_VERIFIED = "fix not verified"
+LEFT_THE_CHANGE = "its file has left the change"
+
+
+def could_block(finding: Finding, block_on: Severity, dismissals: Mapping[str, Dismissal]) -> bool:
+    return finding.introduced and finding.at_least(block_on) and finding.id not in dismissals
+
+
+class History:
+    def __init__(
+        self,
+        ledger: Ledger,
+        subject: Subject,
+        remainder: Remainder,
+        sources: Sources,
+        block_on: Severity,
+        dismissals: Mapping[str, Dismissal],
+    ) -> None:
+        self._ledger, self._remainder, self._sources = ledger, remainder, sources
+        self._block_on, self._dismissals = block_on, dismissals
+        self._paths = {path for file in sources.changed.values() for path in (file.path, file.old_path)}
+        self._at_base = open_at(ledger, subject.change.base)
+        standing, renames = remainder.standing, remainder.renames
+        travelled = {finding.id: follow(finding, renames) for finding in standing.open}
+        if standing.tree != subject.change.head:
+            travelled = open_at(ledger, subject.change.head) | travelled
+        # What was closed on the way from the base stays closed for anyone who follows this review's link.
+        self.closed = tuple(self._at_base.keys() - travelled.keys())
+        self.findings = [self._at_present_line(finding) for finding in travelled.values() if self._kept(finding)]
+
+    def recall(self, patches: Sequence[Patch]) -> None:
+        """Follow findings whose code the remainder moves to another file, and add those whose code it brings back."""
+        from crossreview_hooks.reuse.recall import Recall
+
+        self.findings = [self._moved(finding, patches) for finding in self.findings]
+        recall, known = Recall(patches), {finding.id for finding in self.findings}
+        for old in self._ledger.findings_where(recall.may_concern):
+            if old.id not in known and (found := recall.recalled(old, self._sources.blob(old.path) is not None)):
+                self.findings.append(self._at_present_line(found))
+
+    def concerns_change(self, finding: Finding) -> bool:
+        return not self._paths.isdisjoint((finding.path, *finding.files))
+
+    def has_left(self, finding: Finding) -> bool:
+        return not self.concerns_change(finding) and finding.id not in self._at_base
+
+    def has_changed(self, finding: Finding) -> bool:
+        """Whether the author may have fixed it since it was last judged."""
+        elsewhere = any(path in self._remainder.paths for path in finding.files if path != finding.path)
+        return elsewhere or self._sources.blob(finding.path) != finding.blob
+
+    def judge(self, findings: Iterable[Finding], unverified: Iterable[str] = ()) -> list[Finding]:
+        """The findings as a report shows them: dismissed, blocking, or with the reason why not."""
+        doubtful = set(unverified)
+        judged = []
+        for finding in findings:
+            if finding.state == "open" and (dismissal := self._dismissals.get(finding.id)):
+                finding = replace(finding, state="dismissed", note=dismissal.reason)
+            elif finding.state == "open":
+                reason = self._why_not_blocking(finding) or (NOT_VERIFIED if finding.id in doubtful else "")
+                finding = replace(finding, blocking=not reason, why_not_blocking=reason)
+            judged.append(finding)
+        return judged
+
+    def _why_not_blocking(self, finding: Finding) -> str:
+        if not finding.at_least(self._block_on):
+            return f"below {self._block_on}"
+        if not finding.introduced:
+            return "not introduced by this change"
+        if finding.id in self._at_base and not self._reintroduced(finding):
+            return "already open at the base"
+        if not self.concerns_change(finding):
+            return LEFT_THE_CHANGE
+        if finding.anchor == "missing" and finding.path not in self._paths:
+            return "quote not found, and its file is not in the change"
+        if all(self._remainder.skipped.get(path) == OUTSIDE_PATHS for path in finding.files):
+            return OUTSIDE_PATHS
+        return ""
+
+    def _reintroduced(self, finding: Finding) -> bool:
+        if finding.anchor == "missing" or finding.path not in self._sources.changed:
+            return False
+        before = len(self._sources.before(finding.path).holding(finding.source))
+        now = len(self._sources.now(finding.path).holding(finding.source))
+        return now > 0 == before if finding.anchor == "found" else before > 0 == now
+
+    def _kept(self, finding: Finding) -> bool:
+        """A minor finding of other work stays in its own link, or every later review would have to carry it."""
+        theirs = finding.id in self._at_base and not self.concerns_change(finding)
+        return not theirs or could_block(finding, self._block_on, self._dismissals)
+
+    def _at_present_line(self, finding: Finding) -> Finding:
+        if finding.anchor != "found" or finding.path not in self._paths or not self.has_changed(finding):
+            return finding
+        lines = [numbers.start for numbers in self._sources.now(finding.path).holding(finding.source)]
+        return replace(finding, line=min(lines, key=lambda line: abs(line - finding.line), default=finding.line))
+
+    def _moved(self, finding: Finding, patches: Sequence[Patch]) -> Finding:
+        if finding.anchor != "found" or self._sources.now(finding.path).holding(finding.source):
+            return finding
+        for patch in patches:
+            if places := Haystack((line.number, line.text) for line in patch.lines("+")).holding(finding.source):
+                return replace(finding, path=patch.file.path, files=(patch.file.path,), line=places[0].start)
+        return finding

@@ -1,0 +1,57 @@
+"""Jobs for a plan, and choosing what a bare `review` is to look at."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.diff import changed_files
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.ctx.lookup import ctx_for_branch
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.gates.skips import skipped_files
+from crossreview_hooks.plan.files import default_plan
+from crossreview_hooks.review.job import Job, load_plan, make_job
+from crossreview_hooks.settings.model import Settings
+
+
+def plan_job(repo: Repo, settings: Settings, path: Path, text: str | None = None, **options: Any) -> Job:
+    """Review a plan against the repository as it stands. `text` is its content, if the file may not have it."""
+    plan = load_plan(repo, path, text)
+    change = replace(scopes.worktree(repo), scope="plan", label=plan.path)
+    return make_job(repo, change, settings, plan=plan, **options)
+
+
+def branch_plan(repo: Repo, settings: Settings, branch: Change) -> Path | None:
+    """The plan that a branch is meant to carry out: its ctx's, or PLAN.md if the branch changed it."""
+    if (ctx := ctx_for_branch(repo, settings, branch.branch)) and ctx.plan:
+        return ctx.plan
+    plan = default_plan(repo.root)
+    changed = plan.is_file() and any(file.path == plan.name for file in changed_files(repo, branch.base, branch.head))
+    return plan if changed else None
+
+
+def pick_mode(repo: Repo, settings: Settings) -> tuple[Change | None, Path | None]:
+    """The code to review and the plan to hold it against. With no code, the plan itself is to be reviewed."""
+    change = scopes.first_not_empty(repo, settings)
+    ctx = ctx_for_branch(repo, settings, change.branch)
+    plan = ctx.plan if ctx and ctx.plan else default_plan(repo.root)
+    if not plan.is_file():
+        return change, None
+    try:
+        branch = scopes.branch(repo, settings, uncommitted=True)
+    except CrossreviewError:  # there is no base to compare with
+        branch = scopes.worktree(repo)
+    carried_out = branch_plan(repo, settings, branch)
+    if _has_code(repo, change, settings):
+        return change, carried_out
+    if not _has_code(repo, branch, settings):
+        return None, plan
+    return (branch, carried_out) if carried_out else (change, None)
+
+
+def _has_code(repo: Repo, change: Change, settings: Settings) -> bool:
+    files = changed_files(repo, change.base, change.head)
+    return len(skipped_files(repo, change.base, files, settings)) < len(files)
