@@ -2,13 +2,27 @@
 
 from collections.abc import Callable
 from functools import cache
+from itertools import accumulate
 
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.text import one_line
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
-    return bool(patterns) and _matcher(patterns)(path)
+    """As in git, and unlike in pathspec, `!` cannot take a file back out of a folder that matches."""
+    if not patterns:
+        return False
+    match = _matcher(patterns)
+    if any(pattern.startswith("!") for pattern in patterns):
+        folders = accumulate(path.split("/")[:-1], "{}/{}".format)
+        return match(path) or any(_matches_folder(patterns, folder) for folder in folders)
+    return match(path)
+
+
+@cache
+def _matches_folder(patterns: tuple[str, ...], folder: str) -> bool:
+    """The last pattern that names this folder itself decides."""
+    return _matcher(tuple(pattern.rstrip().removesuffix("/") for pattern in patterns))(folder)
 
 
 def pattern_fault(patterns: tuple[str, ...]) -> str | None:

@@ -123,7 +123,7 @@ def _zones(patch: Patch) -> dict[str, list[Line]]:
                 zones["further"] += _code(lines[start:end])
             elif kind in "+-":
                 zones["added" if kind == "+" else "removed"] += lines
-        zones["further"] += _code([Line("@", hunk.new_start, hunk.heading)])
+        zones["adjacent"] += _code([Line("@", hunk.new_start, hunk.heading)])
     return zones
 
 

@@ -202,7 +202,9 @@ input:
       kinds: code
       lines: adjacent
       words: href markdown render iframe csp content_security_policy jquery
-      regex: ['</(a|b|p|div|span|li|td|tr|script|h\d|pre|code|option)>|<(a|img|div|span|input|script) ']
+      regex:
+        - '(^|[^.\w])(h|raw|esc_\w+)\(|\.(raw|Raw)\b'
+        - '</(a|b|p|div|span|li|td|tr|script|h\d|pre|code|option)>|<(a|img|div|span|input|script) '
     - says: redirects, or trusts an address
       kinds: code
       lines: adjacent
@@ -220,7 +222,7 @@ input:
         - '\bparams(\[|\.(require|permit|fetch))|\b(req|request)(\.|->)\w|\b(JSON\.parse|json\.loads?|json_decode)\('
     - says: parses or bounds data
       kinds: code
-      words: parse_int atoi decode* urldecode max_length max_size too_large too_long malformed invalid
+      words: parse_int atoi decode* urldecode max_length max_size too_large too_long malformed invalid url uri
     - &matches_text
       says: matches text against a pattern
       kinds: code
@@ -238,6 +240,9 @@ input:
     - &is_ui
       says: is user interface
       kinds: ui
+    - says: prepares text for display or parses it
+      kinds: code
+      names: view helper presenter serializer render* template formatter markup markdown html parser request
     - *handles_request
     - *input_name
     - *auth_name
@@ -250,7 +255,7 @@ performance:
     - &queries
       says: queries a database
       kinds: &computing [code, template, unknown]
-      lines: adjacent
+      lines: nearby
       words: >-
         query queries queryset sql find_all find_by find_many find_one find_each fetchall preload* prefetch* eager*
         lazy* joinedload selectinload select_related has_many belongs_to relationship one_to_many many_to_one pluck
@@ -275,13 +280,23 @@ performance:
         cache* memoiz* lru evict* batch* bulk chunk* buffer bytes read_all read_to_end read_to_string readlines to_list
         to_array to_vec sort sorted clone deepcopy deep_copy concat filter uniq* distinct group_by flatten in_array
         array_merge array_filter array_map index_of array_list hash_set hash_map weak_map weak_ref string_builder pool
-        malloc calloc realloc alloc* with_capacity memory leak* recurs* walk
-      regex: ['\.read\(\)|\[\]byte\(|\bnew (Map|Set)\(|\.(all|to_a|select|Select|detect|include\?|contains|Contains)\b']
+        malloc calloc realloc alloc* with_capacity memory leak* recurs* walk file_get_contents read_file read_text
+        get_contents byte_array
+      regex: ['\.read\(\)|\[\]byte\(|\bbyte\[\]|\bnew (Map|Set)\(|\.(all|to_a|select|Select|detect|include\?|contains|Contains)\b']
+    - says: searches, copies or grows a collection
+      kinds: code
+      regex:
+        - '(\.|->)(find|findIndex|includes|some|every|any\??|count|index|keys|values|entries|slice|splice|copy|dup|shift|unshift|push|append|extend|put|addAll)\b'
+        - '\b(append|list|dict|set|sum|copy|make|count|array_\w+)\(|[\[{] ?\.\.\.\w'
+    - says: is named for work that repeats
+      kinds: code
+      names: worker job thread scheduler queue stream pool index indexer search export* import* sync parser loader
     - says: waits, locks or keeps a listener
       kinds: code
+      lines: adjacent
       words: >-
         sleep mutex synchronized semaphore parallel* concurren* throttl* debounce set_interval add_listener
-        add_event_listener remove_listener remove_event_listener use_memo use_effect read_file_sync perf performance
+        add_event_listener remove_listener remove_event_listener use_memo use_effect perf performance
         slow* expensive optimiz*
     - *matches_text
     - &data_name
@@ -311,13 +326,13 @@ error:
     - says: raises or handles an error
       kinds: &fallible [code, unknown]
       lines: nearby
-      words: try catch except rescue finally retry retries retrying recover errno rollback reject
+      words: try catch except rescue finally retry retries retrying recover errno rollback reject throw raise
       regex: ['\berr [!=]= nil\b']
     - says: raises or handles an error
       kinds: *fallible
       lines: adjacent
       words: >-
-        err error exception raise throw fail* panic unwrap abort* cancel* timeout backoff ensure defer fatal die
+        err error exception fail* panic unwrap abort* cancel* timeout backoff ensure defer fatal die
         exit_code return_code status_code
     - says: runs work that can fail later
       kinds: *fallible
@@ -331,7 +346,11 @@ error:
         fetch urlopen axios http_client rest_template create_client socket connect close dispose shutdown acquire flush
         open fopen read_file write_file subprocess popen exec execute transaction parse_int atoi malloc
         download* unlink
-      regex: ['\b(requests|httpx|http|client|fs|shutil|File|Files)\.[a-zA-Z_]+\(|\.([pP]arse|loads?|[cC]ommit)\(|\bjson_decode\(']
+      regex: ['\b(requests|httpx|http|client|fs|shutil|File|Files)\.[a-zA-Z_]+\(|\.([pP]arse|loads?|[cC]ommit)\(|\bjson_decode\(|\)\?[;.]|\.ok\(\)|^\s*(let )?_ :?= ']
+    - says: reaches a store or another system
+      kinds: code
+      regex:
+        - '(?i)(\.|->|::)(save|create|destroy|delete|insert|update|upsert|query|send|publish|request|post|read|write|run|start|stop|wait)\w*[(!]'
     - says: is a script, which goes on after a failed command
       kinds: shell
 

@@ -4,6 +4,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.text import one_line
+
 Step = Literal["Security", "Performance", "Logic", "Flow"]
 Kind = Literal[
     "code",
@@ -70,10 +73,7 @@ _FORCED = {
 
 
 def expand_shorthand(raw: Any) -> Any:
-    """Spell out `{always: [logic]}`, `{performance: never}` and a trigger that is only a regex.
-
-    Whatever is not a shorthand is returned as it came, for validation to name.
-    """
+    """Spell out `{always: [logic]}`, `{performance: never}` and a trigger that is only a regex."""
     if not isinstance(raw, dict):
         return raw
     gates: dict[str, Any] = {}
@@ -86,11 +86,12 @@ def expand_shorthand(raw: Any) -> Any:
             forced.append((_word(key), _FORCED[_word(value)]))
         elif isinstance(value, dict):
             gates[_word(key)] = {name: _expand_field(_word(name), item) for name, item in value.items()}
+        elif value is None:
+            gates[_word(key)] = {}
         else:
-            gates[_word(key)] = {} if value is None else value
+            raise UsageError(f"gates.{one_line(_word(key))}: expected `always`, `never`, or keys such as `guidance:`")
     for name, switch in forced:
-        if isinstance(gates.setdefault(name, {}), dict):
-            gates[name][switch] = True
+        gates.setdefault(name, {})[switch] = True
     return gates
 
 

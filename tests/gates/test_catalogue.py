@@ -75,7 +75,7 @@ def test_shorthands_mean_the_long_form(settings_from, gates):
         ("{auth: {triggers: [{path: x}]}}", "Did you mean `paths`"),
         ("{auth: {always: ['!']}}", "gates.auth: not gitignore patterns"),
         ("{auth: {step: last}}", "`last` is not one of .*Security"),
-        ("{auth: sometimes}", "gates"),
+        ("{auth: sometimes}", "gates.auth: expected `always`"),
         ("[auth]", "gates"),
     ],
 )

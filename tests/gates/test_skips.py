@@ -70,6 +70,12 @@ def test_withholding_beats_every_other_reason(staged, project):
     }
 
 
+def test_negation_cannot_reopen_a_withheld_folder(settings_from):
+    settings = settings_from("withhold: [private/, 'keys/*', '!*.py']")
+    paths = ("private/a.py", "private/deep/a.py", "keys/a.c", "keys/deep/a.py", "keys/a.py")
+    assert [path for path in paths if not skip_reason_by_name(path, settings)] == ["keys/a.py"]
+
+
 def test_a_gate_forced_on_by_path_gets_its_prose(staged):
     files = {"docs/api.md": "a", "docs/a.png": "b", "other.md": "c"}
     assert staged.skipped(files, "gates: {flow: {always: docs/}}") == {"docs/a.png": "image", "other.md": "prose"}
