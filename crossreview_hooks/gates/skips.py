@@ -100,26 +100,35 @@ def _by_content(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:
     """Both sides must give the reason, so that a change cannot hide a file by marking it."""
     if not files:
         return {}
-    from crossreview_hooks.gates.contents import HEAD_BYTES, is_minified, reason_in_content
+    from crossreview_hooks.gates.contents import is_minified
 
-    paths: dict[str, set[str]] = {}
-    for file in files:
-        for blob in file.blobs:
-            paths.setdefault(blob, set()).update((file.path, file.old_path))
-    said = {
-        (blob, path): reason_in_content(path, head)
-        for blob, head in read_blobs(repo, paths, limit=HEAD_BYTES)
-        for path in paths[blob]
+    reasons = _said_by_side(repo, files, 0)
+    files = [file for file in files if file.path in reasons]
+    confirmed = _said_by_side(repo, files, -1)
+    minified = {blob for file in files if confirmed.get(file.path) == MINIFIED for blob in file.blobs}
+    partly_minified = minified - _passing(repo, minified, is_minified)
+    return {
+        file.path: reason
+        for file in files
+        if (reason := reasons[file.path]) == confirmed.get(file.path)
+        and (reason == BINARY or (file.old_blob and not _changes_mode(file)))
+        and partly_minified.isdisjoint(file.blobs)
     }
-    begin_minified = {blob for (blob, _), reason in said.items() if reason == MINIFIED}
-    partly_minified = begin_minified - _passing(repo, begin_minified, is_minified)
-    reasons = {}
+
+
+def _said_by_side(repo: Repo, files: Sequence[FileChange], side: int) -> dict[str, str]:
+    """The reasons that the files' first (0) or last (-1) content gives, under both names of a renamed file."""
+    from crossreview_hooks.gates.contents import HEAD_BYTES, reason_in_content
+
+    owners: dict[str, list[FileChange]] = {}
     for file in files:
-        if partly_minified.intersection(file.blobs):
-            continue
-        reason, *others = {said[blob, path] for blob in file.blobs for path in (file.path, file.old_path)}
-        if reason and not others and (reason == BINARY or (file.old_blob and not _changes_mode(file))):
-            reasons[file.path] = reason
+        owners.setdefault(file.blobs[side], []).append(file)
+    reasons = {}
+    for blob, head in read_blobs(repo, owners, limit=HEAD_BYTES):
+        for file in owners[blob]:
+            reason, *others = {reason_in_content(path, head) for path in {file.path, file.old_path}}
+            if reason and not others:
+                reasons[file.path] = reason
     return reasons
 
 
