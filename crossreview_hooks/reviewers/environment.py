@@ -1,7 +1,8 @@
 """What the environment says about who is running us, and what of it a reviewer's process may have."""
 
 import os
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from crossreview_hooks.reviewers.protocol import ReviewerError
@@ -30,12 +31,14 @@ _DROPPED_PREFIXES = (
 _SECRET_SUFFIXES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 
 
-def client_environment(own: Collection[str], foreign: Collection[str]) -> dict[str, str]:
-    """Our environment without git's variables, agents' markers or keys, other than the client's `own` variables.
+def client_environment(
+    own: Collection[str], foreign: Collection[str], given: Mapping[str, str] = os.environ
+) -> dict[str, str]:
+    """The environment without git's variables, agents' markers or keys, other than the client's `own` variables.
 
     `foreign` names the key variables of the user's providers, which can be called anything.
     """
-    env = {name: value for name, value in os.environ.items() if name in own or not (name in foreign or _dropped(name))}
+    env = {name: value for name, value in given.items() if name in own or not (name in foreign or _dropped(name))}
     return env | {"PATH": _absolute_path(), INSIDE_REVIEWER: "1"}
 
 
@@ -53,8 +56,17 @@ def find_program(name: str, configured: str | None) -> Path | None:
 def key_from(variable: str) -> str:
     """The key that a provider's `api_key_env` names."""
     if not (key := os.environ.get(variable, "").strip()):
-        raise ReviewerError("auth", f"{variable} is not set.", "Set it, or remove the provider's api_key_env.")
+        # A key pasted in place of its variable's name must not be printed.
+        name = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else "The variable that api_key_env names"
+        raise ReviewerError("auth", f"{name} is not set.", "Set it, or remove the provider's api_key_env.")
     return key
+
+
+def secret_values(env: Mapping[str, str], also: Collection[str] = ()) -> list[str]:
+    """The keys in a client's environment. `also` names variables that hold one under an unusual name."""
+    return [
+        value for name, value in env.items() if len(value) >= 8 and (name in also or name.endswith(_SECRET_SUFFIXES))
+    ]
 
 
 def _dropped(name: str) -> bool:

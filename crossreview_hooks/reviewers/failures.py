@@ -1,7 +1,7 @@
 """Tell the kind of a failure from a client's words, which are all that it gives us."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 
 from crossreview_hooks.reviewers.protocol import FailureKind, ReviewerError
@@ -51,6 +51,18 @@ def failure(client: str, kind: FailureKind, words: str, *, login: str = "") -> R
             words[:_MAX_MESSAGE].rpartition(" ")[0] + " …"
         )  # between words, so that no half of a key escapes masking
     return ReviewerError(kind, f"{client}: {words}", login if kind == "auth" else _REMEDIES.get(kind, ""))
+
+
+@contextmanager
+def masking(keys: Collection[str]) -> Iterator[None]:
+    """A server can quote the key that it was sent."""
+    try:
+        yield
+    except ReviewerError as error:
+        message = error.message
+        for key in keys:
+            message = message.replace(key, "[key]")
+        raise ReviewerError(error.kind, message, error.remedy) from None
 
 
 @contextmanager

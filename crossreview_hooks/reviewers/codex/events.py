@@ -91,6 +91,8 @@ class Turn:
 
     def answer(self, exit: Exit) -> str:
         if exit.code == 0 and self.totals:
+            if not self._text.strip():
+                raise failure("Codex", "refusal", "the turn ended with no answer.")
             return self._text
         if self._error:
             raise self._failure(self._error)

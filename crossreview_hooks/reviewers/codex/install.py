@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from crossreview_hooks import __version__
-from crossreview_hooks.files import cache_dir, write_atomic
+from crossreview_hooks.files import write_atomic
 from crossreview_hooks.reviewers.codex.home import (
     KEY_VARIABLES,
     SYSTEM_DIR,
@@ -23,14 +23,14 @@ from crossreview_hooks.reviewers.codex.home import (
 from crossreview_hooks.reviewers.codex.options import exposed_directories
 from crossreview_hooks.reviewers.codex.probe import Facts, probe
 from crossreview_hooks.reviewers.codex.steering import has_global_instructions, home_without_instructions, return_login
-from crossreview_hooks.reviewers.environment import client_environment, key_from
+from crossreview_hooks.reviewers.environment import client_environment, key_from, secret_values
 from crossreview_hooks.reviewers.process import Deadline, Exit, run_client
+from crossreview_hooks.reviewers.scratch import empty_dir, scratch_dir, sweep
 from crossreview_hooks.settings.model import Provider
 from crossreview_hooks.text import digest
 
 # The vendor's list of models, a shim's target and the kernel's rules can all change with no file to show it.
 _FACTS_SECONDS = 6 * 3600
-_LEFTOVER_SECONDS = 2 * 86_400  # longer than any call
 _OWN_VARIABLES = (
     *("CODEX_HOME", "CODEX_SQLITE_HOME", "CODEX_CA_CERTIFICATE", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT"),
     *("CODEX_ACCESS_TOKEN", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"),
@@ -41,10 +41,8 @@ class Install:
     def __init__(self, provider: Provider, foreign_keys: Collection[str], deadline: Deadline) -> None:
         self.program = find_codex(provider)
         self.hidden = exposed_directories()
-        self.empty = cache_dir("codex", "empty").resolve()
-        self.scratch = cache_dir("codex", "scratch")
         self._provider, self._foreign_keys = provider, foreign_keys
-        self._file = self.scratch / f"{self._fingerprint()}.json"
+        self._file = scratch_dir() / f"codex-{self._fingerprint()}.json"
         self.catalog = self._file.with_suffix(".models.json")
         self.facts = self._remembered() or self._probe(deadline)
         # A login in the system's keyring is filed under the home's path, so no other home can use it.
@@ -59,10 +57,14 @@ class Install:
         try:
             # Not started in the snapshot: version managers act on the files of the current directory.
             command = [str(self.program), *arguments]
-            return run_client(command, cwd=self.empty, env=env, deadline=deadline, stdin=stdin, on_line=on_line)
+            return run_client(command, cwd=empty_dir(), env=env, deadline=deadline, stdin=stdin, on_line=on_line)
         finally:
             if self._mirrored:
                 return_login(self.home)
+
+    def keys(self) -> list[str]:
+        config = self.facts.config
+        return secret_values(self._environment(config, self.facts.subscription), config.variables)
 
     def reject(self, options: Collection[str]) -> None:
         self.facts = msgspec.structs.replace(self.facts, rejected=(*self.facts.rejected, *options))
@@ -91,30 +93,24 @@ class Install:
 
     def _remembered(self) -> Facts | None:
         with suppress(OSError, ValueError):
-            if 0 <= time.time() - self._file.stat().st_mtime + 1 < _FACTS_SECONDS:
+            if abs(time.time() - self._file.stat().st_mtime) < _FACTS_SECONDS:
                 facts = msgspec.json.decode(self._file.read_bytes(), type=Facts)
                 if all(map(os.path.exists, facts.programs)) and (self.catalog.exists() or not facts.models):
                     return facts
         return None
 
     def _probe(self, deadline: Deadline) -> Facts:
-        self._sweep()
+        sweep()
         config = read_config()
 
         def run(arguments: Sequence[str]) -> Exit:
             env = self._environment(config, subscription=True)
-            return run_client([str(self.program), *arguments], cwd=self.empty, env=env, deadline=deadline)
+            return run_client([str(self.program), *arguments], cwd=empty_dir(), env=env, deadline=deadline)
 
         has_key = bool(self._provider.api_key_env) or any(map(os.environ.get, KEY_VARIABLES))
         facts = probe(run, self.program, config, has_key, self.hidden, self.catalog)
         write_atomic(self._file, msgspec.json.encode(facts))
         return facts
-
-    def _sweep(self) -> None:
-        for path in self.scratch.iterdir():
-            with suppress(OSError):
-                if time.time() - path.stat().st_mtime > _LEFTOVER_SECONDS:
-                    shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def _stamp(path: Path) -> str:

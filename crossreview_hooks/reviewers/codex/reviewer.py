@@ -13,9 +13,10 @@ from crossreview_hooks.reviewers.codex.install import Install
 from crossreview_hooks.reviewers.codex.options import CATALOG, ECONOMY, SAFETY, as_arguments, confinement
 from crossreview_hooks.reviewers.codex.steering import skills_to_disable
 from crossreview_hooks.reviewers.codex.threads import Thread, read_transcript, resumable, spent
-from crossreview_hooks.reviewers.failures import disk_errors
+from crossreview_hooks.reviewers.failures import disk_errors, masking
 from crossreview_hooks.reviewers.process import Deadline, Exit
 from crossreview_hooks.reviewers.protocol import Answer, Call, Readiness, ReviewerError
+from crossreview_hooks.reviewers.scratch import empty_dir, scratch_dir
 from crossreview_hooks.settings.model import Provider
 
 _PROBE_SECONDS = 60
@@ -46,8 +47,9 @@ class CodexReviewer:
             model = self._info(install).model
             earlier = resumable(call.thread, install.home) if call.thread and call.snapshot else None
             try:
-                turn, exit = self._run(install, call, earlier, deadline, progress)
-                text = turn.answer(exit)
+                with masking(install.keys()):
+                    turn, exit = self._run(install, call, earlier, deadline, progress)
+                    text = turn.answer(exit)
             except ReviewerError as error:
                 if error.kind in ("setup", "model"):
                     install.forget()
@@ -60,6 +62,9 @@ class CodexReviewer:
         return Answer(text=text, thread=thread, usage=spent(turn.totals, earlier), model=model)
 
     def _install(self, deadline: Deadline) -> Install:
+        if self._provider.base_url:
+            message = f"Provider `{self._name}` has a base_url, which Codex would not use."
+            raise ReviewerError("setup", message, "Set the endpoint in Codex's own config.toml.")
         with self._lock:  # so that parallel calls share one probe
             return Install(self._provider, self._foreign_keys, deadline)
 
@@ -77,8 +82,8 @@ class CodexReviewer:
     ) -> tuple[Turn, Exit]:
         """Run Codex, again without any economy option that stops it from starting."""
         has_shell = bool(call.snapshot) and not install.facts.sandbox_fault
-        workspace = call.snapshot.resolve() if call.snapshot and has_shell else install.empty
-        with TemporaryDirectory(dir=install.scratch) as scratch:
+        workspace = call.snapshot.resolve() if call.snapshot and has_shell else empty_dir()
+        with TemporaryDirectory(dir=scratch_dir()) as scratch:
             required = self._required(install, call, workspace, Path(scratch))
             if not has_shell:
                 required["features.shell_tool"] = False
