@@ -1,0 +1,1 @@
+"""Contexts: Markdown files that say what a branch is for."""

@@ -1,0 +1,115 @@
+"""Where ctx files are kept, and the names that they go by. No link inside the folder is ever followed."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.settings.model import Settings
+
+PARENT_SUFFIX = "_resume.md"
+CHILDREN = "projects"
+INDEXES = ("status.md", "session_resume.md")  # they list contexts, and are none themselves
+_MAX_NAME_BYTES = 200
+
+
+class Folder:
+    def __init__(self, repo: Repo, settings: Settings) -> None:
+        self.repo, self.settings = repo, settings
+        path = within(repo, settings.ctx_dir)
+        if not path:
+            raise UsageError(
+                f"`ctx_dir` is {settings.ctx_dir}, which is not a folder inside the repository and outside .git"
+            )
+        self.path = path
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """Each ctx's file by its name: `shop` for a parent, `shop/refunds` for a child."""
+        files = {}
+        for entry in _entries(self.path):
+            name = entry.name.lower()
+            if name.endswith(PARENT_SUFFIX) and name not in INDEXES and name != PARENT_SUFFIX:
+                files[entry.name[: -len(PARENT_SUFFIX)]] = entry.path
+            elif name == CHILDREN and entry.is_dir(follow_symlinks=False):
+                for project in _entries(entry.path):
+                    for child in _entries(project.path) if project.is_dir(follow_symlinks=False) else ():
+                        if child.name.lower().endswith(".md") and child.name.lower() not in INDEXES:
+                            files[f"{project.name}/{child.name[:-3]}"] = child.path
+        return files
+
+    def named(self, name: str) -> str | None:
+        """The ctx of this name, in whichever letter case."""
+        return name if name in self.files else self._folded.get(fold(name))
+
+    def resolve(self, typed: str) -> str:
+        """The ctx that someone means. A theme alone will do, if only one project has it."""
+        if name := self.named(typed):
+            return name
+        themes = [name for name in self.files if fold(name.partition("/")[2]) == fold(typed) and typed]
+        if len(themes) > 1:
+            raise UsageError(f"`{typed}` could be {' or '.join(sorted(themes)[:5])}. Give the whole name.")
+        if themes:
+            return themes[0]
+        import difflib
+
+        near = difflib.get_close_matches(typed[:_MAX_NAME_BYTES], self.files, n=1)
+        hint = f"Did you mean {near[0]}?" if near else "`crossreview ctx list` shows them."
+        raise UsageError(f"there is no ctx `{typed}` in {self.settings.ctx_dir}. {hint}")
+
+    def children(self, project: str) -> list[str]:
+        return sorted(name for name in self.files if fold(name).startswith(f"{fold(project)}/"))
+
+    def place(self, name: str) -> Path:
+        """The file for a name that is to be given."""
+        parts = name.split("/")
+        if len(parts) > 2 or not all(map(_is_name, parts)):
+            raise UsageError(
+                f"`{name}` cannot name a ctx. Use PROJECT or PROJECT/THEME, made of letters, digits, `-`, `_` and `.`"
+            )
+        path = self.path.joinpath(*((CHILDREN, parts[0], f"{parts[1]}.md") if parts[1:] else (name + PARENT_SUFFIX,)))
+        if {path.name.lower(), parts[0].lower() + PARENT_SUFFIX} & {*INDEXES, "claude.md", "agents.md", "gemini.md"}:
+            raise UsageError(f"`{name}` cannot name a ctx, as a file of that name has another use")
+        if os.path.realpath(path) != str(path):
+            raise UsageError(f"{self.shown(path)} is behind a link, and ctx files are never reached through one")
+        return path
+
+    def shown(self, path: Path | str) -> str:
+        return str(path).removeprefix(f"{self.repo.root}{os.sep}")
+
+    @cached_property
+    def _folded(self) -> dict[str, str]:
+        return {fold(name): name for name in self.files}
+
+
+def within(repo: Repo, path: str | Path) -> Path | None:
+    """The real place of a path, if that is below the repository's root and none of git's own."""
+    if "\0" in str(path):
+        return None
+    real = Path(os.path.realpath(repo.root / path))
+    if real == repo.root or not real.is_relative_to(repo.root):
+        return None
+    in_git = ".git" in (part.lower() for part in real.relative_to(repo.root).parts)
+    return None if in_git or repo.common_dir in (real, *real.parents[: -len(repo.root.parts)]) else real
+
+
+def fold(name: str) -> str:
+    """macOS compares file names this way, and may store Japanese ones decomposed."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _is_name(part: str) -> bool:
+    composed = unicodedata.normalize("NFC", part)
+    return bool(re.fullmatch(r"\w[\w.・-]*(?<!\.)", composed)) and len(composed.encode()) <= _MAX_NAME_BYTES
+
+
+def _entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            yield from (entry for entry in entries if not entry.name.startswith("."))
+    except (FileNotFoundError, NotADirectoryError):
+        return

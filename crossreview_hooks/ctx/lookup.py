@@ -1,0 +1,135 @@
+"""Read contexts: one by its name, or the one that is linked to a branch."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.ctx import values
+from crossreview_hooks.ctx.document import Document
+from crossreview_hooks.ctx.folder import Folder, within
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import MAX_TEXT_BYTES, read_text
+from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.settings.model import Settings
+
+_GOAL_SECTIONS = (("goal", "目的", "目標"), ("overview", "概要"), ("scope",))
+_PLAN_SUFFIXES = (".md", ".markdown", ".txt", ".rst", ".adoc")
+
+
+class Ctx(Struct, frozen=True, kw_only=True):
+    name: str
+    file: Path
+    branch: str | None = None
+    paths: tuple[str, ...] = ()  # gitignore patterns
+    goal: str = ""
+    plan: Path | None = None  # absolute, and inside the repository
+    status: str = ""  # as it is written
+    depends_on: str = ""
+    phase: str = ""
+    fault: str = ""  # why the file, or its plan, cannot be used
+
+    @property
+    def state(self) -> values.State | None:
+        return values.state_of(self.status)
+
+    @property
+    def project(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def theme(self) -> str:
+        """Empty for a parent."""
+        return self.name.partition("/")[2]
+
+
+def find_ctx(repo: Repo, settings: Settings, name: str) -> Ctx:
+    folder = Folder(repo, settings)
+    ctx = load(folder, folder.resolve(name))
+    if ctx.fault:
+        raise UsageError(ctx.fault)
+    return ctx
+
+
+def ctx_for_branch(repo: Repo, settings: Settings, branch: str | None) -> Ctx | None:
+    """Of several, an unfinished one comes first, and a child before a parent."""
+    with suppress(UsageError, OSError):
+        if branch and (linked := linked_to(Folder(repo, settings), branch)):
+            return min(linked, key=lambda ctx: (ctx.state == "done", ctx.state != "active", not ctx.theme, ctx.name))
+    return None
+
+
+def branch_goal(repo: Repo, settings: Settings, branch: str | None) -> str:
+    ctx = ctx_for_branch(repo, settings, branch)
+    return ctx.goal if ctx else ""
+
+
+def linked_to(folder: Folder, branch: str) -> list[Ctx]:
+    wanted = branch.encode(errors="replace")
+    mentioning = (load(folder, name) for name, file in folder.files.items() if wanted in _raw(file))
+    return [ctx for ctx in mentioning if ctx.branch == branch]
+
+
+def read_document(folder: Folder, file: Path) -> Document:
+    if file.is_symlink():
+        raise UsageError(f"{folder.shown(file)} is a link, and ctx files are never reached through one")
+    text = read_text(file, verbatim=True)
+    if "\0" in text:
+        raise UsageError(f"{file}: not UTF-8 text. Save the file as UTF-8.")
+    return Document(text)
+
+
+def load(folder: Folder, name: str) -> Ctx:
+    """A broken file gives a ctx with a fault and, if that much can be made out, its branch."""
+    file = Path(folder.files[name])
+    try:
+        document = read_document(folder, file)
+    except UsageError as error:
+        branch = values.branch_of(Document(_raw(file).decode(errors="replace")).value("Branch"))
+        return Ctx(name=name, file=file, branch=branch, fault=str(error))
+    goal = document.value("Goal") or next(filter(None, (document.body(*titles) for titles in _GOAL_SECTIONS)), "")
+    named_plan = values.file_of(document.value("Plan"))
+    plan = plan_file(folder, named_plan, file) if named_plan else None
+    return Ctx(
+        name=name,
+        file=file,
+        branch=values.branch_of(document.value("Branch")),
+        paths=values.patterns_of(document.values("Paths")),
+        goal="" if matches(folder.settings.withhold, folder.shown(file)) else goal,
+        plan=plan,
+        status=document.value("Status"),
+        depends_on=document.value("depends_on"),
+        phase=document.value("Phase"),
+        fault=f"{folder.shown(file)}: {bad_plan(named_plan)}" if named_plan and not plan else "",
+    )
+
+
+def plan_file(folder: Folder, named: str, ctx_file: Path) -> Path | None:
+    """A plan is sent to the reviewer, and a repository can name it, so only a document of that repository will do."""
+    plan, beside = within(folder.repo, named), within(folder.repo, ctx_file.parent / named)
+    if beside and os.path.exists(beside) and not (plan and os.path.exists(plan)):
+        plan = beside  # as a Markdown link means it
+    if not plan:
+        return None
+    name = folder.shown(plan)
+    private = is_credential_file(name) or matches(folder.settings.withhold, name)
+    return plan if plan.suffix.lower() in _PLAN_SUFFIXES and not private else None
+
+
+def bad_plan(named: str) -> str:
+    return f"the plan `{named}` must be a Markdown or text file inside the repository, and not withheld"
+
+
+def _raw(file: str | Path) -> bytes:
+    """A file's bytes with the fewest system calls, as every hook passes over every ctx. Nothing if it is a link."""
+    try:
+        descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            return os.read(descriptor, min(os.fstat(descriptor).st_size, MAX_TEXT_BYTES))
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
