@@ -12,7 +12,7 @@ _AFTER_NAME = rb"""
     [\w.-]{0,40}+ (?P<close>\\?["'`])? [\])]{0,2}
     (?P<operator>
         [ \t]*:[ \t]*[\w&'.|?\[\] ]{1,30}?[ ]=[ \t]*(?=[a-z]?["'`])     # a typed declaration
-      | [ \t]*(?:===?|!==?|:=|=>|[?|]{0,2}=|:-?|\|\||\?\?|<-)[ \t]*(?:[(|>]?-?\r?\n[ \t]*(?=["']|[^\s:]{16,}\r?\n))?
+      | [ \t]*(?:===?|!==?|:=|=>|[?|]{0,2}=|:(?!:)-?|\|\||\?\?|<-)[ \t]*(?:\(?\r?\n[ \t]*(?=["'])|[|>]-?\r?\n[ \t]*)?
       | ,[ \t]*(?:default[ ]?=[ ]?)?(?=["']) | \((?=["']) | >
       | \s+value[ \t]*[:=][ \t]*                                        # Kubernetes and XML pairs
       | [ \t]+(?:(?:is|or|string[ ]=)[ ])?
@@ -81,15 +81,17 @@ def _judge(data: bytes, found: re.Match[bytes]) -> Match | None:
     name = prefix.group()[::-1] + data[found.start() : found.start("operator")]
     words = b" ".join(_WORD.findall(name)).lower().removeprefix(b"identified ")
     password = bool(_PASSWORD.search(words))
-    named = password or bool(_KEY.search(words))
+    named = (password or bool(_KEY.search(words))) and not _NOT_SECRET.search(words)
     operator = found["operator"].strip()
     # Only a sign of assignment makes a value of whatever follows the name. Without one it must look the part.
     assigned = operator not in (b"", b"is", b"or", b",", b"(", b">", b"==", b"===", b"!=", b"!==")
     if operator == b">":
         assigned = data.startswith(b"</", end)
     elif not operator:
-        assigned = name.startswith(b"--") or name.isupper() or words == b"by"
-        assigned &= bool(found["quoted"]) or not data[start:end].isalpha()
+        assigned = name.startswith(b"--") or name.isupper()
+        assigned &= found["quote"] != b"`" and (bool(found["quoted"]) or not data[start:end].isalpha())
+    if not assigned and (found["quote"] == b"`" or words == b"pass"):  # prose
+        password = False
     if found["quoted"]:
         if found["quote"] in data[start : start + 2] or (not found["close"] and _closes_a_string(data, found)):
             return None
@@ -107,7 +109,7 @@ def _judge(data: bytes, found: re.Match[bytes]) -> Match | None:
     grade = _grade(value, password=password, assigned=assigned and named, hinted=assigned or named)
     if grade is None:
         return None
-    if not named or _NOT_SECRET.search(words):
+    if not named:
         grade = Grade.DUMMY
     return Match(start, end, "password" if password else "key or token", grade, value)
 
@@ -122,7 +124,8 @@ def _grade(value: bytes, *, password: bool, assigned: bool, hinted: bool) -> Gra
     if b" " in value:
         return Grade.WEAK if password and assigned and value.islower() and value.count(b" ") > 2 else None
     if not assigned:
-        return min(grade, Grade.WEAK) if password and not wordy and grade >= Grade.LIKELY else None
+        chosen = password and not wordy and grade >= Grade.LIKELY and re.search(rb"[A-Z!@#$%&*]", value)
+        return Grade.LIKELY if chosen else None
     if wordy and _SPEAKS_OF_SECRETS.search(value.lower()):
         # `my-secret-key` could well be in use, while `password` and `API_KEY` name a field.
         chosen = re.search(rb"(?i)super|^(?:my|top|very|dev)|secret(?:pass|value)|^secret$|!", value)

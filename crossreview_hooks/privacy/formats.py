@@ -21,11 +21,13 @@ _TOKENS = tuple(
         ("Slack token", rb"xox[abeprs]-\d[A-Za-z0-9-]{20,}"),
         ("Hugging Face token", rb"hf_[A-Za-z0-9]{30,}"),
         ("Google API key", rb"AIza[\w-]{30,}"),
+        ("JSON Web Token", rb"eyJ(?<![\w-]eyJ)[\w-]{10,}+\.eyJ[\w-]{10,}+\.[\w-]{20,}"),
     )
 )
 _TELEGRAM = re.compile(rb":(?<=\d{8}:)(AA[\w-]{33})(?![\w-])")
 _AWS_SECRET = re.compile(rb"(?<![\w/+])[A-Za-z0-9/+]{40}(?![\w/+=])")
-_URL = re.compile(rb"://[^\s:/@'\"`]{0,128}:([^\s/'\"`]{1,256})@([\w.\[${<-]{1,253})")
+_URL = re.compile(rb"://[^\s:/?@'\"`]{0,128}:([^\s/'\"`]{1,256})@([\w.\[${<-]{1,253})")
+_CURL = re.compile(rb"curl [^\n]{0,300}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:\"']{1,128}:([^\s\"'`]{4,256})")
 _TRIAL_HOST = re.compile(rb"localhost|127\.|0\.0\.0\.0|\[|[^.]*$|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid)$")
 _KEY_HEADER = re.compile(rb"-BEGIN[ A-Z0-9]{0,40} PRIVATE KEY(?: BLOCK)? ?-+|- BEGIN SSH2 [A-Z ]{0,20}PRIVATE KEY -+")
 _PUTTY_HEADER = re.compile(rb"Private-Lines: \d+")
@@ -68,11 +70,14 @@ def _tokens(data: bytes) -> Iterator[Match]:
 def _url_passwords(data: bytes) -> Iterator[Match]:
     for found in _URL.finditer(data):
         password, host = found.groups()
-        if not is_reference(password):
+        if not is_reference(password) and not re.match(rb"\d+,", password):  # a port, in a list of hosts
             grade = grade_password(re.sub(rb"%[0-9A-Fa-f]{2}", b"_", password))
             if grade == Grade.LIKELY and _TRIAL_HOST.match(host):
                 grade = Grade.WEAK
             yield Match(*found.span(1), "password in a URL", grade, password)
+    for found in _CURL.finditer(data):
+        if not is_reference(found[1]):
+            yield Match(*found.span(1), "password", grade_password(found[1]), found[1])
 
 
 def _key_lines(data: bytes, start: int) -> Iterator[Match]:
@@ -80,22 +85,17 @@ def _key_lines(data: bytes, start: int) -> Iterator[Match]:
     footer = _KEY_END.search(data, start, start + _MAX_KEY_BYTES)
     end = footer.start() if footer else start + _MAX_KEY_BYTES
     lines: list[re.Match[bytes]] = []
-    position, long_lines = start, 0
+    position = start
     for run in _BASE64.finditer(data, start, end):
         if run.start() - position > 300:
             break
         text = run.group()
         long = len(text) >= 60 or (len(text) >= 20 and is_random(text))
         # Only the last line of a body may be short.
-        last = (
-            footer
-            and lines
-            and len(text) > 1
-            and not re.search(rb"[A-Za-z]{2}", data[run.end() : run.end() + 80][: end - run.end()])
-        )
-        if long or last or (lines and text.endswith(b"=") and len(text) % 4 == 0):
+        last = lines and (text.endswith(b"=") or (footer and end - run.end() < 60))
+        if long or (last and len(text) > 1 and data[run.end() : run.end() + 1] in b"\r\n\\\"'`- "):
             lines.append(run)
-            position, long_lines = run.end(), long_lines + long
+            position = run.end()
     body = b"".join(line.group().replace(b"\\", b"") for line in lines)
     real = len(body) >= 48 and not re.search(rb"(?i)example|placeholder|x{8}", body)
     for line in lines:

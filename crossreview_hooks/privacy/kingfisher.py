@@ -10,11 +10,11 @@ from typing import Any
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import cache_dir
 from crossreview_hooks.privacy.hits import Grade
-from crossreview_hooks.privacy.values import Match, grade_key, grade_password, is_placeholder, is_reference
+from crossreview_hooks.privacy.values import Match, grade_key, is_placeholder, is_random, is_reference
 
 # These match a whole URL, file or key block. Our own patterns find the value inside and leave the rest readable.
 _REPLACED = re.compile(
-    r"private-key|generic-credential-uri|gcp-(?:service-account|application)|.*(?:connection-string|credentials)$"
+    r"private-key|curl-auth-user|generic-credential-uri|gcp-(?:service-account|application)|.*(?:connection-string|credentials)$"
 )
 _PUBLIC_PART = re.compile(r"-(?:id|url|host|name|domain|username|address|repository|public-key)$")
 _loading = threading.Lock()
@@ -48,17 +48,17 @@ def find_vendor_secrets(data: bytes) -> Iterator[Match]:
         if _REPLACED.match(rule) or (not finding.visible and _PUBLIC_PART.search(rule)):
             continue
         start, end = max(finding.location["start_offset"] - 1, 0), finding.location["end_offset"] - 1
-        if rule in ("curl-auth-user", "kubernetes-secret-yaml"):  # these include the name
+        if rule == "kubernetes-secret-yaml":  # this one includes the name
             name = re.match(rb"[^:]*:[\s|>\"'-]*", data[start:end])
             start, end = start + (name.end() if name else 0), start + len(data[start:end].rstrip(b"\"'"))
         value = data[start:end]
+        if not finding.visible and not is_random(value):
+            continue
         if value and b"<***" not in value and not (rule.startswith(("curl", "kubernetes")) and is_reference(value)):
             yield Match(start, end, f"secret ({rule})", _grade(rule, value) if finding.visible else Grade.WEAK, value)
 
 
 def _grade(rule: str, value: bytes) -> Grade:
-    if rule == "curl-auth-user":
-        return grade_password(value)
     if rule in ("curl-auth-header", "kubernetes-secret-yaml"):
         return grade_key(value)
     return Grade.DUMMY if is_placeholder(value.replace(b"_test_", b"_")) else Grade.CERTAIN

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+import string
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 
@@ -17,11 +18,12 @@ OWN_DETECTORS = (find_formats, find_assignments)
 DETECTORS = (find_formats, find_vendor_secrets, find_assignments)  # where several agree, the first gives the label
 
 _WIDE_TEXT = re.compile(rb"\0(?:[ -~]\0{1,3}){8}")
-_BASE64_SHAPE = bytes(
-    ord("a") if bytes([byte]).isalnum() or byte in b"+/" else byte if byte in b"=\r\n" else 32 for byte in range(256)
-)
-_BASE64_RUN = re.compile(b"a" * 24 + rb"a*+(?:(?<=a{60})\r?\n *a++)*={0,2}")
+# With every base64 character turned into "a", a run starts with a literal, which Python finds fast.
+_ALPHABET = f"{string.ascii_letters}{string.digits}+/".encode()
+_BASE64_SHAPE = bytes.maketrans(_ALPHABET, b"a" * len(_ALPHABET))
+_BASE64_RUN = re.compile(b"a" * 24 + rb"a*+(?:(?<=a{60})(?<!a{77})\r?\n *a++(?=={0,2}(?:[\"'\r\n]|$)))*={0,2}")
 _TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f\x7f]*")
+_WORDS = re.compile(rb"\d+|[A-Z_.-]+|(?:[A-Z]?[a-z]{2,}+|[_.-])+")
 _ALLOW = re.compile(
     rb"(?:gitleaks|betterleaks):allow|kingfisher:ignore|pragma: ?(?:allow|white)list[ -](nextline[ -])?secret"
 )
@@ -67,7 +69,7 @@ def _scan_text(data: bytes, key: bytes, detectors: Sequence[Detector]) -> list[H
 def _in_base64(data: bytes, detectors: Sequence[Detector]) -> Iterator[Match]:
     for run in _BASE64_RUN.finditer(data.translate(_BASE64_SHAPE)):
         start = run.start() + (data[max(run.start() - 1, 0) : run.start() + 1] == b"\\n")
-        encoded = b"".join(data[start : run.end()].split()).rstrip(b"=")
+        encoded = re.sub(rb"[^A-Za-z0-9+/]", b"", data[start : run.end()])
         decoded = binascii.a2b_base64(encoded[: len(encoded) - (len(encoded) % 4 == 1)] + b"==")
         if decoded[:18].isascii() and _TEXT.fullmatch(decoded[:60]):
             inner = [match for detect in detectors for match in detect(decoded) if match.grade >= Grade.LIKELY]
@@ -83,10 +85,12 @@ def _repeats(data: bytes, matches: Sequence[Match], key: bytes) -> Iterator[Hit]
     for start, text in _occurrences(data, [text for text in texts if len(text) >= 4]):
         match, end = texts[text], start + len(text)
         before, after = data[max(start - 1, 0) : start], data[end : end + 1]
-        if match.grade >= Grade.LIKELY or (len(text) >= 16 and not re.fullmatch(rb"[A-Za-z_.-]+", text)):
+        word = _WORDS.fullmatch(text)
+        if (match.grade >= Grade.LIKELY and len(text) >= 8) or (len(text) >= 16 and not word):
             same = True
-        elif text.isdigit() or re.fullmatch(rb"[A-Za-z_.-]+", text):
+        elif word:
             same = before + after in (b'""', b"''") and not re.match(rb"\s*(?::|=>|\])", data[end + 1 : end + 4])
+            same &= text.lower() not in (b"password", b"pass", b"secret", b"token")
         else:
             same = not re.search(rb"\w", before + after)
         if same:

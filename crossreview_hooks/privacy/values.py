@@ -18,17 +18,19 @@ class Match(NamedTuple):
 _REFERENCE = re.compile(
     rb"\$\{|\$\(|\{\{|\{%|<%|#\{|%\(|\{[\w.\[\]!:]*\}|^%\w+%?$|^<.*>$|^\[[\w -]*\]$|^\$[A-Za-z_][\w.:>-]*$"
     rb"|^@[\w.-]+@$|^__\w+__$|<\*{11}>|^(?:[^\w\s]|[xX_])+$|^(?:~|\.\.?)/|^/[a-z_.-]+/[\w./-]*$|^[a-z][\w+]*://"
+    rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$|^\.[\w$>-]+\(.*\)\.$|\[.{0,40}(?:a-z|A-Z|0-9|\\x\d)|\(\?P<"
 )
 _PLACEHOLDER = re.compile(
     rb"example|sample|dummy|placeholder|redacted|change[_-]?(?:me|it|this)|replace|insert|your|fake|mock|invalid"
     rb"|(?<![a-z])test|test(?![a-z])|not[_-]?(?:a[_-]?)?(?:real|secret|secure)|foobar|deadbeef|xxxx|\*\*\*|\.\.\."
-    rb"|\xe2\x80\xa6|(?<![a-z])todo"
+    rb"|\xe2\x80\xa6|(?<![a-z])todo|eyjzdwiioiixmjm0nty3odkw"  # the last starts the JSON Web Token in every tutorial
 )
-_FILLER = re.compile(rb"123456|abcdef|qwerty|a1b2c3|abc123|0{8}")
+_FILLER = re.compile(rb"123456|abcdef|qwer|asdf|fedcba|a1b2c3|abc123|0{8}")
 _COMMON = re.compile(
     rb"(?:my|new|old|db|the)?[_-]?(?:p[a@4][s$5]{2}(?:w[o0]r?d)?|[s$5][e3]cr[e3]t|[a@]dm[i1]n|root|user|guest)+"
     rb"[\d\W_]{0,5}"
 )
+_PASSWORD_HASH = re.compile(rb"\$(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|[156y])\$|pbkdf2[_:]sha|\{\w+\}")
 _HEX = re.compile(rb"(?=.*\d)(?=.*[a-f])[0-9a-f-]{16,}")
 # The letter pairs that make up most English words and identifiers: each word is a letter, then those that follow it.
 _PAIRS = frozenset(
@@ -44,7 +46,7 @@ _SEPARATORS = b"_-./: "
 
 
 def is_reference(value: bytes) -> bool:
-    """A template slot, a variable, a path or a mask: it points at a secret without being one."""
+    """A template slot, a variable, a path, a version, a regular expression or a mask: it points at a secret without being one."""
     return bool(_REFERENCE.search(value))
 
 
@@ -64,7 +66,7 @@ def is_random(value: bytes) -> bool:
 def grade_password(value: bytes) -> Grade:
     """People choose passwords, so one need not look random to be real."""
     lower = value.lower()
-    if _PLACEHOLDER.search(lower) or len(set(value)) < 4:
+    if _PLACEHOLDER.search(lower) or len(set(value)) < 5 or _PASSWORD_HASH.match(value):
         return Grade.DUMMY
     if len(value) < 8 or b" " in value or _COMMON.fullmatch(lower):
         return Grade.WEAK

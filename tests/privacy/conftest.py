@@ -1,0 +1,25 @@
+import pytest
+
+from crossreview_hooks.privacy.mask import warm_up
+from tests.support.project import Project, scratch_env
+
+
+@pytest.fixture
+def project(tmp_path):
+    """As the shared fixture, without the model that nothing here calls."""
+    project = Project(tmp_path / "repo", scratch_env(tmp_path / "home"))
+    project.root.mkdir()
+    project.git("init", "-q")
+    project.commit({"README.md": "# Shop\n"}, "Start")
+    return project
+
+
+@pytest.fixture(autouse=True, scope="module")
+def scratch_user(tmp_path_factory):
+    """Even a test with no repository has a mask key, which must not land in the real home directory."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("XDG_CACHE_HOME", raising=False)
+        for name, value in scratch_env(tmp_path_factory.mktemp("home")).items():
+            patch.setenv(name, value)
+        warm_up()
+        yield

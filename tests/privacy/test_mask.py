@@ -1,0 +1,112 @@
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from crossreview_hooks.privacy.fingerprints import fingerprint
+from crossreview_hooks.privacy.hits import apply_masks
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.scan import scan
+from tests.privacy.fakes import HEX, chars, key_lines, private_key, token, tokens
+
+MASK = r"\[MASKED:[0-9a-f]{4}\]"
+INNOCENT = [
+    "",
+    "total = price * count",
+    "    return token",
+    "# Größe 大小 🙂",
+    "\f",
+    "password = ask()",
+    "x" * 300,
+    "}",
+]
+
+
+def document(seed):
+    """Some lines, the same lines with § for each secret, and the secrets."""
+    rng = random.Random(seed)
+    lines, shapes, secrets = [], [], []
+    for number in range(rng.randint(1, 25)):
+        salt = f"{seed} {number}"
+        form, values = rng.choice(
+            [
+                (rng.choice(INNOCENT), []),
+                (rng.choice(['x = "§"', "§", "é (§)", "- '§'"]), [rng.choice(list(tokens(salt).values()))]),
+                (rng.choice(['db_password = "§"', "DB_PASSWORD=§", "redis://:§@cache.shop.io"]), [chars(16, salt)]),
+                ('{"api_key": "§", "auth_token": "§"}', [chars(32, salt, HEX), chars(30, salt)]),
+                (re.sub(r"(?m)^[^-\n]+$", "§", private_key().strip()), key_lines(salt)),
+            ]
+        )
+        shapes.append(form)
+        lines.append(form.replace("§", "%s") % tuple(values))
+        secrets += values
+    newline = rng.choice(["\n", "\r\n"])
+    return "\n".join(lines).replace("\n", newline), "\n".join(shapes).replace("\n", newline), secrets
+
+
+def test_masking_changes_the_values_and_nothing_else():
+    for seed in range(300):
+        text, shape, _ = document(seed)
+        assert re.sub(MASK, "§", mask_text(text)) == shape, seed
+
+
+def test_masking_twice_changes_nothing_more():
+    for seed in range(300):
+        once = mask_text(document(seed)[0])
+        assert mask_text(once) == once, seed
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_no_secret_survives_in_wide_text(encoding):
+    for seed in range(60):
+        text, _, secrets = document(seed)
+        data = text.encode(encoding)
+        masked = apply_masks(data, scan(data, b"key")).decode(encoding)
+        assert masked.count("\n") == text.count("\n"), seed
+        assert not any(secret in masked for secret in secrets), seed
+
+
+def test_any_bytes_keep_their_line_count():
+    pieces = [token(), private_key()[:200], "password", "=", ": ", '"', "'", "\\", "\n", "\r", "\0", "://a:", "@h", "é"]
+    pieces += [chars(70), chars(9), "[MASKED:", "gitleaks:allow", " ", "\ufeff"]
+    for seed in range(1000):
+        rng = random.Random(seed)
+        data = b"".join(
+            rng.choice(pieces).encode(rng.choice(["utf-8"] * 5 + ["utf-16-le"])) + rng.randbytes(rng.random() < 0.1)
+            for _ in range(rng.randint(0, 30))
+        )
+        assert apply_masks(data, scan(data, b"key")).count(b"\n") == data.count(b"\n"), seed
+
+
+def test_equal_values_get_equal_masks_from_any_thread():
+    with ThreadPoolExecutor(4) as pool:
+        masks = list(pool.map(mask_text, [token(1), token(2), token(3)] * 10))
+    assert masks == masks[:3] * 10
+    assert all(re.fullmatch(MASK, mask) for mask in masks)
+    assert len({fingerprint(token(seed).encode(), b"key")[:4] for seed in (1, 2, 3)}) == 3
+
+
+def test_another_user_cannot_check_a_guess_against_a_mask(monkeypatch, tmp_path):
+    text = 'password = "hunter2"\npassword = "hunter3"'
+    mine = mask_text(text)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    assert mask_text(text) != mine
+
+
+def test_the_values_of_key_variables_are_masked(monkeypatch, tmp_path):
+    variables = {"SHOP_API_KEY": "plain words", "GIT_AUTHOR_NAME": "Test Author", "SSH_KEY": str(tmp_path)}
+    for name, value in (variables | {"USE_TOKEN": "1"}).items():
+        monkeypatch.setenv(name, value)
+    masked = mask_text(f"401 for plain words, by Test Author in {tmp_path}")
+    assert re.sub(MASK, "§", masked) == f"401 for §, by Test Author in {tmp_path}"
+
+
+def test_text_that_is_not_unicode_survives():
+    assert re.sub(MASK, "§", mask_text(f"\udcff {token()} \ud800")) == "\udcff § \ud800"
+
+
+def test_masking_needs_no_writable_cache(monkeypatch, tmp_path):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HOME", str(tmp_path / "file"))
+    assert re.fullmatch(MASK, mask_text(token()))
