@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from crossreview_hooks.change.git import Repo
+from tests.support.inline import Inline
 from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
 
@@ -42,3 +43,10 @@ def repo(project, monkeypatch):
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(project.root)
     return Repo()
+
+
+@pytest.fixture
+def inline(repo, model, monkeypatch):
+    reviewer = Inline(repo, model)
+    monkeypatch.setattr("crossreview_hooks.review.hearing.open_reviewer", lambda spec, settings: reviewer)
+    return reviewer

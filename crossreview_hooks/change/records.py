@@ -3,9 +3,11 @@
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 SYMLINK = "120000"
 SUBMODULE = "160000"
+_ABSENT = "000000"
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -42,6 +44,12 @@ class FileChange(Struct, frozen=True, kw_only=True):
         """The sides that have content in this repository."""
         sides = ((self.old_blob, self.old_mode), (self.blob, self.mode))
         return tuple(blob for blob, mode in sides if blob and mode != SUBMODULE)
+
+    def as_deletion_and_addition(self) -> tuple["FileChange", "FileChange"]:
+        return (
+            replace(self, status="D", path=self.old_path, raw_path=self.raw_old_path, mode=_ABSENT, blob=None),
+            replace(self, status="A", old_path=self.path, raw_old_path=self.raw_path, old_mode=_ABSENT, old_blob=None),
+        )
 
 
 class Line(NamedTuple):

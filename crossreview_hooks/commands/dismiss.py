@@ -5,18 +5,19 @@ import click
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.ledger.shared import SHARED_FILE, share
+from crossreview_hooks.ledger.shared import share
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Dismissal
 from crossreview_hooks.review.anchor import ID_PATTERN
+from crossreview_hooks.settings.model import SHARED_DISMISSALS
 from crossreview_hooks.text import one_line
 
 
 @click.command()
 @click.argument("finding_id", metavar="ID")
 @click.option("--reason", required=True, metavar="TEXT", help="Why it is not a defect. It stays in the record.")
-@click.option("--share", "shared", is_flag=True, help=f"Also write it to {SHARED_FILE}, for teammates and CI.")
+@click.option("--share", "shared", is_flag=True, help=f"Also write it to {SHARED_DISMISSALS}, for teammates and CI.")
 def command(finding_id: str, reason: str, shared: bool) -> None:
     """Close a finding, with no model call."""
     if not reason.strip():
@@ -40,4 +41,4 @@ def command(finding_id: str, reason: str, shared: bool) -> None:
     title = with_ledger(repo.state_dir, dismiss).title
     terminal.show(f"Dismissed {finding_id}: {one_line(title) or 'a finding that is not in this ledger'}")
     if shared:
-        terminal.show(f"Commit {SHARED_FILE} to share it.")
+        terminal.show(f"Commit {SHARED_DISMISSALS} to share it.")

@@ -3,13 +3,14 @@
 import posixpath
 from collections.abc import Callable, Iterable, Sequence
 
+from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, FileChange
 from crossreview_hooks.gates.names import BINARY, IMAGE, MINIFIED, PROSE, VENDORED, is_instruction_name, reason_in_name
 from crossreview_hooks.gates.paths import matches
 from crossreview_hooks.privacy.credentials import is_credential_file
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.settings.model import SHARED_DISMISSALS, Settings
 
 _EXECUTABLE = "100755"
 _LARGEST_WHOLE = 16 << 20
@@ -18,6 +19,18 @@ _LARGEST_WHOLE = 16 << 20
 def skip_reason_by_name(path: str, settings: Settings) -> str | None:
     """The reason that a name gives. `skipped_files` also knows when not to believe it."""
     return _withheld(path, settings) or _excluded(path, settings) or _needs_no_review(path, settings)
+
+
+def files_between(repo: Repo, base: str, head: str, settings: Settings) -> tuple[FileChange, ...]:
+    """The changed files. Nobody has read one that was prose, vendored or withheld, so under a new name it is new."""
+    files: list[FileChange] = []
+    for file in changed_files(repo, base, head):
+        renamed = file.status == "R"
+        if renamed and skip_reason_by_name(file.old_path, settings) and not skip_reason_by_name(file.path, settings):
+            files += file.as_deletion_and_addition()
+        else:
+            files.append(file)
+    return tuple(files)
 
 
 def skipped_files(repo: Repo, base_tree: str, files: Sequence[FileChange], settings: Settings) -> dict[str, str]:
@@ -61,6 +74,8 @@ def _excluded(path: str, settings: Settings) -> str | None:
 
 def _needs_no_review(path: str, settings: Settings) -> str | None:
     name = posixpath.basename(path)
+    if path == SHARED_DISMISSALS:
+        return "shared dismissals, which the report lists"
     if name.upper() == "PLAN-REVIEW-LOG.MD":
         return "plan log"
     in_ctx = path.startswith(f"{posixpath.normpath(settings.ctx_dir)}/")

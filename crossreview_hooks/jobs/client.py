@@ -16,6 +16,7 @@ from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import Problem, Report
 from crossreview_hooks.review.engine import Review
 from crossreview_hooks.review.job import Job
+from crossreview_hooks.text import HEADLINE, one_line
 
 if TYPE_CHECKING:
     from crossreview_hooks.jobs.board import Posting
@@ -45,7 +46,7 @@ def review(repo: Repo, job: Job, *, wait: float | None = None, progress: Progres
 
         posting = start_or_join(repo, replace(job, notices=(*job.notices, *notices)))
         if not posting.worker:
-            progress(f"joining the running review of {posting.notice.label}")
+            progress(f"{HEADLINE}joining the running review of {one_line(posting.notice.label)}")
         if not follow(posting, deadline, progress):
             message = f"Waited {wait:.0f} s. The review goes on in the background, and nothing is lost."
             return _as_things_stand(

@@ -10,8 +10,8 @@ from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_bytes, write_atomic
 from crossreview_hooks.records import Dismissal
 from crossreview_hooks.settings.document import convert, parse_yaml
+from crossreview_hooks.settings.model import SHARED_DISMISSALS
 
-SHARED_FILE = ".crossreview-dismissed.yaml"
 _HEADER = b"# Findings that the team has dismissed. Delete an entry to have it raised again.\n"
 
 
@@ -23,16 +23,16 @@ class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 def parse_shared(data: bytes) -> dict[str, Dismissal]:
-    document = parse_yaml(data, SHARED_FILE)
-    entries = {name: convert(entry, _Entry, f"{SHARED_FILE}: {name}") for name, entry in document.items()}
+    document = parse_yaml(data, SHARED_DISMISSALS)
+    entries = {name: convert(entry, _Entry, f"{SHARED_DISMISSALS}: {name}") for name, entry in document.items()}
     return {name: Dismissal(id=name, **msgspec.to_builtins(entry)) for name, entry in entries.items()}
 
 
 def share(root: Path, dismissal: Dismissal) -> bool:
     """Append the dismissal, keeping the rest of the file. Returns False if it is there already."""
-    path = root / SHARED_FILE
+    path = root / SHARED_DISMISSALS
     if path.is_symlink():
-        raise UsageError(f"{SHARED_FILE} is a symbolic link, so it is not written to")
+        raise UsageError(f"{SHARED_DISMISSALS} is a symbolic link, so it is not written to")
     before = read_bytes(path) if path.exists() else _HEADER
     if dismissal.id in parse_shared(before):
         return False

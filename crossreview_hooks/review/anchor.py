@@ -24,7 +24,7 @@ class Anchors:
 
     def finding(self, claim: Claim) -> Finding:
         path = self._known_path(claim.path)
-        finding = Finding(id="", **asdict(claim) | {"path": path, "line": max(claim.line, 0), "anchor": "missing"})
+        finding = Finding(id="", anchor="missing", **asdict(replace(claim, path=path, line=max(claim.line, 0))))
         # Models sometimes keep the diff's own markers.
         quotes = dict.fromkeys([claim.quote, re.sub(r"(?m)^[+-]", "", claim.quote)])
         placed = (self._place(finding, name, quote) for name in (path, *self._patches) for quote in quotes)

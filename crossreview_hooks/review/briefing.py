@@ -5,13 +5,14 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.diff import changed_files, read_patches
+from crossreview_hooks.change.diff import read_patches
 from crossreview_hooks.change.objects import list_paths, read_blobs
 from crossreview_hooks.change.records import FileChange, Patch
 from crossreview_hooks.ctx.lookup import branch_goal
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import STEPS, Gate
-from crossreview_hooks.gates.select import CONTEXT_LINES, Choice, select_gates
+from crossreview_hooks.gates.select import Choice, context_lines, select_gates
+from crossreview_hooks.gates.skips import files_between
 from crossreview_hooks.plan.domain import governing_documents
 from crossreview_hooks.privacy.blobs import masked_blobs
 from crossreview_hooks.records import Finding
@@ -40,13 +41,13 @@ class Briefing:
         self.inquiry, self._job, self._kind = inquiry, inquiry.job, inquiry.subject.kind
         self.reads_files = True
         self.files = self._files_to_send()
-        plain = patches_within_limits(inquiry.repo, self.files, self._job.settings, CONTEXT_LINES)
+        plain = patches_within_limits(inquiry.repo, self.files, self._job.settings, context_lines(len(self.files)))
         self.choices = self._choose_gates(plain)
 
     def _files_to_send(self) -> list[FileChange]:
         inquiry, job = self.inquiry, self._job
         if self._kind == "check":
-            code = changed_files(inquiry.repo, job.change.base, job.change.head)
+            code = files_between(inquiry.repo, job.change.base, job.change.head, job.settings)
             skipped = classify(inquiry.repo, job, "code", job.change.base, code)
             return [file for file in code if file.path not in skipped]
         # An objection to unchanged code: a new thread needs the files that the findings are about.

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.errors import TooLargeError, UsageError
-from crossreview_hooks.ledger.shared import SHARED_FILE, parse_shared
+from crossreview_hooks.gates.skips import files_between
+from crossreview_hooks.ledger.shared import parse_shared
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import Dismissal, FileResult, GateResult, Problem, Report
 from crossreview_hooks.review.assemble import assemble
@@ -18,6 +18,7 @@ from crossreview_hooks.review.inquiry import Conclusion, Inquiry
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.outcome import Outcome
 from crossreview_hooks.review.subjects import subjects
+from crossreview_hooks.settings.model import SHARED_DISMISSALS
 
 if TYPE_CHECKING:
     from crossreview_hooks.review.briefing import Briefing
@@ -35,7 +36,7 @@ class Review:
     def __init__(self, repo: Repo, ledger: Ledger, job: Job, *, record: bool = True) -> None:
         self._repo, self._ledger, self._job, self._record = repo, ledger, job, record
         self._subjects = subjects(repo, job)
-        self._files = [changed_files(repo, subject.change.base, subject.change.head) for subject in self._subjects]
+        self._files = [files_between(repo, one.change.base, one.change.head, job.settings) for one in self._subjects]
         self._notices = [*job.notices, *filter(None, [ledger.notice])]
         self._shared = self._shared_dismissals(job.change.head)
         self._dismissals = self._shared | ledger.dismissals()
@@ -113,7 +114,7 @@ class Review:
             self._dismissals,
             [*self._notices, *self._background_failure()],
         )
-        if any(file.path == SHARED_FILE for file in self._files[0]):
+        if any(file.path == SHARED_DISMISSALS for file in self._files[0]):
             before = self._shared_dismissals(self._job.change.base)
             report = replace(
                 report, added_dismissals=tuple(one for one in self._shared.values() if one.id not in before)
@@ -140,7 +141,7 @@ class Review:
 
     def _shared_dismissals(self, tree: str) -> dict[str, Dismissal]:
         try:
-            content = read_file(self._repo, tree, SHARED_FILE)
+            content = read_file(self._repo, tree, SHARED_DISMISSALS)
             return parse_shared(content) if content else {}
         except UsageError:
             if self._job.skip_reason or tree == self._job.change.base:

@@ -97,7 +97,8 @@ class Executor:
                 reply = _validated(text, one, thread_has_findings)
             result.reply = self._corrected(result, reply)
         except InvalidReplyError as error:
-            message = f"The reviewer's reply was invalid twice ({error}). It said: {mask_text(text).strip()[:300] or 'nothing'}"
+            said = mask_text(text).strip()[:300] or "nothing"
+            message = f"The reviewer's reply was invalid twice ({error}). It said: {said}"
             result.problem = Problem("invalid", message, "Run the review again, or choose another reviewer.")
         except ReviewerError as error:
             result.problem = problem_from(error)

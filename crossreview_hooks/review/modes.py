@@ -11,7 +11,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.ctx.lookup import ctx_for_branch
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.gates.skips import skipped_files
+from crossreview_hooks.gates.skips import files_between, skipped_files
 from crossreview_hooks.plan.files import default_plan
 from crossreview_hooks.review.job import Job, load_plan, make_job
 from crossreview_hooks.settings.model import Settings
@@ -53,5 +53,5 @@ def pick_mode(repo: Repo, settings: Settings) -> tuple[Change | None, Path | Non
 
 
 def _has_code(repo: Repo, change: Change, settings: Settings) -> bool:
-    files = changed_files(repo, change.base, change.head)
+    files = files_between(repo, change.base, change.head, settings)
     return len(skipped_files(repo, change.base, files, settings)) < len(files)

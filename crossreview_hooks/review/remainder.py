@@ -10,7 +10,8 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import Entry, edit_tree, sizes
 from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.errors import GitError
-from crossreview_hooks.gates.skips import skip_reason_by_name, skipped_files
+from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.gates.skips import files_between, skipped_files
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import Finding
 from crossreview_hooks.reuse.route import Routes, Standing
@@ -83,12 +84,11 @@ def classify(
     """Why each of these files needs no reviewer. Files outside `only` are known to have had one."""
     if kind != "code":
         return {}
-    outside = {}
-    if job.paths:
-        from pathspec import GitIgnoreSpec
-
-        wanted = GitIgnoreSpec.from_lines(job.paths)
-        outside = {f.path: OUTSIDE_PATHS for f in files if not any(map(wanted.match_file, (f.path, f.old_path)))}
+    outside = {
+        file.path: OUTSIDE_PATHS
+        for file in files
+        if job.paths and not (matches(job.paths, file.path) or matches(job.paths, file.old_path))
+    }
     unsure = [file for file in files if file.path not in outside and (only is None or file.path in only)]
     return outside | (skipped_files(repo, base, unsure, job.settings) if unsure else {})
 
@@ -104,12 +104,7 @@ def _from_standing(
             if file.path in owed:
                 put_back[file.raw_path] = (file.old_mode, file.old_blob) if file.old_blob else None
     start = edit_tree(repo, standing.tree, put_back)
-    files = tuple(whole) if start == base else changed_files(repo, start, head)
-    # Nobody has read a file that was prose, vendored or withheld under its old name, so it is sent whole.
-    moved = [file for file in files if file.status == "R" and file.path not in skipped]
-    if never_read := {file.raw_old_path: None for file in moved if skip_reason_by_name(file.old_path, job.settings)}:
-        start = edit_tree(repo, start, never_read)
-        files = changed_files(repo, start, head)
+    files = tuple(whole) if start == base else files_between(repo, start, head, job.settings)
     if standing.tree != base:
         blobs = {blob for file in files for blob in file.blobs}
         if blobs - sizes(repo, blobs, fetch=False).keys():

@@ -7,6 +7,8 @@ from msgspec import Meta, Struct
 from crossreview_hooks.records import Severity
 from crossreview_hooks.settings.gates import GateSettings
 
+SHARED_DISMISSALS = ".crossreview-dismissed.yaml"
+
 _Count = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 _Mode = Literal["block", "warn"]

@@ -1,0 +1,101 @@
+import threading
+
+import pytest
+
+from tests.support.samples import FIXED, FLAWED, injection, module, statuses
+from tests.support.standin import Fail, finding, reply
+
+
+def large(project, files, lines):
+    contents = {f"pkg{number % 4}/m{number}.py": module(f"name{number}", lines) for number in range(files)}
+    project.stage(contents)
+    return contents
+
+
+def test_the_chain_runs_its_steps_on_one_thread_and_sends_the_diff_once(project, model):
+    project.stage({"refunds.py": FLAWED})
+    model.script(reply(injection()), reply(verdict="REVISE"), reply())
+    report = project.review("--chain", "--gate", "flow", "--gate", "logic", "--gate", "injection")
+    assert [request.gates for request in model.requests] == [["injection"], ["logic"], ["flow"]]
+    assert len({request.thread for request in model.requests}) == 1
+    assert ["+def release" in request.prompt for request in model.requests] == [True, False, False]
+    assert "Order id is formatted into SQL" in model.requests[2].text
+    assert (report["verdict"], statuses(report, "gates")["performance"]) == ("REVISE", "skipped")
+
+
+def test_parts_run_four_at_a_time_after_the_number_of_calls_is_shown(project, model):
+    contents = large(project, 8, 2000)
+    together = threading.Barrier(4, timeout=60)
+    model.script(lambda request: (together.wait(), reply(finding("README.md", "# Shop")))[1])
+    result = project.crossreview("review")
+    assert "8 calls over 8 parts" in result.stderr and "(8 of 8)" in result.stderr
+    assert result.stdout.count("Scripted defect") == 1
+    sent = "".join(request.prompt for request in model.requests)
+    assert all(sent.count("+" + content.replace("\n", "\n+")[:-1]) == 1 for content in contents.values())
+    assert all(name in request.prompt for name in contents for request in model.requests)
+
+
+def test_a_test_stays_with_its_source(project, inline, model):
+    names = ["app/cart.py", "app/tax.py", "tests/test_cart.py", "tests/test_tax.py"]
+    project.stage({name: module(f"v{number}", 1400) for number, name in enumerate(names)})
+    inline.review()
+    parts = sorted([name for name in names if f"+++ b/{name}" in request.prompt] for request in model.requests)
+    assert parts == [["app/cart.py", "tests/test_cart.py"], ["app/tax.py", "tests/test_tax.py"]]
+
+
+@pytest.mark.parametrize(("chain", "calls"), [("auto", 8), ("never", 2)])
+def test_twenty_files_over_the_budget_get_the_chain_on_each_part(project, inline, model, chain, calls):
+    large(project, 20, 200)
+    assert inline.review(settings={"chain": chain})["verdict"] == "APPROVED"
+    assert (len(model.requests), len({request.thread for request in model.requests})) == (calls, 2)
+
+
+def test_only_the_part_that_failed_is_repeated(project, inline, model):
+    large(project, 3, 2000)
+    model.script(lambda request: Fail(500) if "+name1_0 " in request.prompt else reply())
+    report = inline.review()
+    assert (report["verdict"], statuses(report)["pkg1/m1.py"]) == ("UNREVIEWED", "unreviewed")
+    model.script(reply())
+    assert sorted(statuses(inline.review()).values()) == ["reused", "reused", "reviewed"]
+    assert len(model.requests) == 4 and "+name1_0 " in model.requests[3].prompt
+
+
+def test_a_login_failure_stops_the_remaining_parts(project, inline, model):
+    large(project, 8, 2000)
+    model.script(Fail(401))
+    assert set(statuses(inline.review()).values()) == {"unreviewed"}
+    assert len(model.requests) <= 4
+
+
+def test_without_tools_the_diff_has_wider_context_and_the_report_says_so(project, inline, model):
+    project.commit({"a.py": module("a") + FLAWED})
+    project.stage({"a.py": module("a") + FIXED})
+    inline.reads_files = False
+    assert inline.review()["notices"] == ["No shell."]
+    assert " a_10 = 10" in model.requests[0].prompt
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("x = 1\n" * 5_000_000, "max_file_kb"),
+        ("x = 1\n" * 500_000, "max_diff_kb"),
+        (f"x = '{'a b' * 300_000}'\n", "a line of"),
+    ],
+    ids=["file", "diff", "line"],
+)
+def test_past_a_limit_it_is_refused_with_the_size_under_a_memory_cap(project, model, content, words):
+    project.stage({"big.py": content})
+    result = project.run("sh", "-c", "ulimit -d 1000000; exec crossreview review")
+    assert (result.returncode, model.requests) == (3, [])
+    assert words in result.stdout and "exclude" in result.stdout
+    assert project.review(env={"CROSSREVIEW_EXCLUDE": "big.py"})["verdict"] == "SKIPPED"
+
+
+def test_a_long_history_is_refused_and_can_be_skipped(project, inline, model):
+    for number in range(4):
+        project.commit({"a.py": f"a = {number}\n"})
+    report = inline.review("push", settings={"max_commits": 3})
+    assert (report["verdict"], model.requests) == ("UNREVIEWED", [])
+    assert "max_commits" in report["problems"][0]["message"]
+    assert inline.review("push", settings={"max_commits": 3}, skip_reason="import")["verdict"] == "SKIPPED"

@@ -1,0 +1,64 @@
+"""The engine run in the test's own process, with a scripted reviewer in place of a client program.
+
+For tests that need many reviews. Git, the ledger, masking and the snapshot are all real.
+"""
+
+import threading
+import uuid
+
+import msgspec
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.push import next_push
+from crossreview_hooks.jobs.client import mark_shown
+from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.records import Dismissal, ReviewerInfo, Usage
+from crossreview_hooks.review.engine import Review
+from crossreview_hooks.review.job import make_job
+from crossreview_hooks.reviewers.protocol import Answer, Readiness, ReviewerError
+from crossreview_hooks.settings.load import load_settings
+from tests.support.standin import Fail, Request
+
+
+class Inline:
+    """Plays the stand-in's script, and notes its requests in `model.requests`."""
+
+    def __init__(self, repo, model):
+        self.repo, self.model = repo, model
+        self.reads_files = True
+        self.lost_threads = set()
+
+    def prepare(self):
+        return Readiness(ReviewerInfo("scripted"), self.reads_files, "" if self.reads_files else "No shell.")
+
+    def ask(self, call, cancel, progress):
+        if call.thread in self.lost_threads:
+            raise ReviewerError("thread_gone", "No such thread.")
+        thread = call.thread or uuid.uuid4().hex
+        message = {"role": "user", "content": [{"text": call.prompt}]}
+        request = Request({"input": [message], "prompt_cache_key": thread, "cwd": call.snapshot.as_posix()}, 0, {})
+        step = self.model.next_step(request)
+        while callable(step):
+            step = step(request)
+        if isinstance(step, Fail):
+            raise ReviewerError("auth" if step.status == 401 else "outage", f"Status {step.status}.")
+        return Answer(text=step.text, thread=thread, usage=Usage())
+
+    def review(self, scope="staged", *, shown=True, settings=None, **options):
+        """The JSON report. `scope` is staged, worktree, branch, push or a range."""
+        repo = self.repo
+        settings = load_settings(repo, **(settings or {}))
+        if scope in ("staged", "worktree"):
+            change = getattr(scopes, scope)(repo)
+        elif scope in ("branch", "push"):
+            change = scopes.branch(repo, settings) if scope == "branch" else next_push(repo, settings)
+        else:
+            change = scopes.commit_range(repo, scope, settings)
+        job = make_job(repo, change, settings, **options)
+        report = with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job).run(threading.Event(), len))
+        if shown:
+            mark_shown(repo, report)
+        return msgspec.json.decode(msgspec.json.encode(report))
+
+    def dismiss(self, finding_id, reason="Not a defect."):
+        with_ledger(self.repo.state_dir, lambda ledger: ledger.dismiss(Dismissal(id=finding_id, reason=reason)))
