@@ -1,5 +1,6 @@
 """Tell the kind of a failure from a client's words, which are all that it gives us."""
 
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -50,7 +51,12 @@ def failure(client: str, kind: FailureKind, words: str, *, login: str = "") -> R
         words = (
             words[:_MAX_MESSAGE].rpartition(" ")[0] + " …"
         )  # between words, so that no half of a key escapes masking
-    return ReviewerError(kind, f"{client}: {words}", login if kind == "auth" else _REMEDIES.get(kind, ""))
+    elif words[-1:].isalnum() and " " in words[-30:]:  # after a long address or key, a full stop would mislead
+        words += "."
+    remedy = login if kind == "auth" else _REMEDIES.get(kind, "")
+    if kind == "outage" and os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
+        remedy = "This command ran in an agent's sandbox, which has no network. Run it outside the sandbox."
+    return ReviewerError(kind, f"{client}: {words}", remedy)
 
 
 @contextmanager

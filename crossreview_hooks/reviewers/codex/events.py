@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from crossreview_hooks.records import Usage
+from crossreview_hooks.reviewers.codex.options import CATALOG
 from crossreview_hooks.reviewers.failures import failure, kind_of
 from crossreview_hooks.reviewers.process import Exit
 from crossreview_hooks.reviewers.protocol import ReviewerError
@@ -47,7 +48,7 @@ class Turn:
         """`thread` is the one being resumed. `required` are the options that Codex may not ignore."""
         self.thread = thread
         self.totals: Usage | None = None  # of the whole thread, once the turn completes
-        self.started = False
+        self._started = False
         self._required, self._progress, self._login = required, progress, LOGIN.format(codex=codex)
         self._text = self._error = ""
 
@@ -62,7 +63,7 @@ class Turn:
                 raise ReviewerError("thread_gone", "Codex started a new thread in place of the one to resume.")
             self.thread = event.thread_id
         elif event.type == "turn.started":
-            self.started = True
+            self._started = True
         elif event.type == "turn.completed":
             self.totals = Usage(1, *msgspec.structs.astuple(event.usage or _Tokens()))
         elif event.type == "turn.failed":
@@ -89,6 +90,16 @@ class Turn:
             if any(_names_option(name, key) for name in ignored for key in self._required):
                 raise startup_failure(item.message)
 
+    def rejected_options(self, exit: Exit, options: Collection[str]) -> list[str]:
+        """Those of `options` that are blamed for the failure."""
+        if self._started:
+            # Our catalogue chooses the tools, so a 400 that names one is its fault.
+            blames_tools = not self.totals and re.match(r"\{.*(\btools?\b|exec_command)", self._error, re.I | re.S)
+            return [CATALOG] if blames_tools and CATALOG in options else []
+        words = _last_words(exit)
+        quoted = re.findall(r"`([\w.]+)`", words)
+        return [key for key in options if key in words or any(_names_option(name, key) for name in quoted)]
+
     def answer(self, exit: Exit) -> str:
         if exit.code == 0 and self.totals:
             if not self._text.strip():
@@ -97,7 +108,7 @@ class Turn:
         if self._error:
             raise self._failure(self._error)
         words = _last_words(exit)
-        if not self.started and exit.code > 0 and kind_of(words, "setup") in ("setup", "outage"):
+        if not self._started and exit.code > 0 and kind_of(words, "setup") in ("setup", "outage"):
             raise startup_failure(words)
         raise self._failure(words)
 
@@ -106,13 +117,6 @@ class Turn:
         kind = kind_of(words, "model" if words.startswith("{") else "outage")
         login = "Set that variable." if "Missing environment variable" in words else self._login
         return failure("Codex", kind, words, login=login)
-
-
-def rejected_options(exit: Exit, options: Collection[str]) -> list[str]:
-    """Those of `options` that Codex blames for not starting."""
-    words = _last_words(exit)
-    quoted = re.findall(r"`([\w.]+)`", words)
-    return [key for key in options if key in words or any(_names_option(name, key) for name in quoted)]
 
 
 def _names_option(name: str, key: str) -> bool:

@@ -11,6 +11,7 @@ import msgspec
 
 from crossreview_hooks import __version__
 from crossreview_hooks.files import write_atomic
+from crossreview_hooks.reviewers.codex.exposure import exposed_directories
 from crossreview_hooks.reviewers.codex.home import (
     KEY_VARIABLES,
     SYSTEM_DIR,
@@ -20,7 +21,6 @@ from crossreview_hooks.reviewers.codex.home import (
     find_codex,
     read_config,
 )
-from crossreview_hooks.reviewers.codex.options import exposed_directories
 from crossreview_hooks.reviewers.codex.probe import Facts, probe
 from crossreview_hooks.reviewers.codex.steering import has_global_instructions, home_without_instructions, return_login
 from crossreview_hooks.reviewers.environment import client_environment, key_from, secret_values
@@ -31,6 +31,7 @@ from crossreview_hooks.text import digest
 
 # The vendor's list of models, a shim's target and the kernel's rules can all change with no file to show it.
 _FACTS_SECONDS = 6 * 3600
+_FAULT_SECONDS = 300  # so that a repaired sandbox is soon noticed
 _OWN_VARIABLES = (
     *("CODEX_HOME", "CODEX_SQLITE_HOME", "CODEX_CA_CERTIFICATE", "CODEX_OSS_BASE_URL", "CODEX_OSS_PORT"),
     *("CODEX_ACCESS_TOKEN", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"),
@@ -93,10 +94,11 @@ class Install:
 
     def _remembered(self) -> Facts | None:
         with suppress(OSError, ValueError):
-            if abs(time.time() - self._file.stat().st_mtime) < _FACTS_SECONDS:
-                facts = msgspec.json.decode(self._file.read_bytes(), type=Facts)
-                if all(map(os.path.exists, facts.programs)) and (self.catalog.exists() or not facts.models):
-                    return facts
+            facts = msgspec.json.decode(self._file.read_bytes(), type=Facts)
+            age = abs(time.time() - self._file.stat().st_mtime)
+            files = [*facts.programs, *([str(self.catalog)] if facts.models else [])]
+            if age < (_FAULT_SECONDS if facts.sandbox_fault else _FACTS_SECONDS) and all(map(os.path.exists, files)):
+                return facts
         return None
 
     def _probe(self, deadline: Deadline) -> Facts:

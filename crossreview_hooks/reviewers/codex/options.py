@@ -1,9 +1,7 @@
 """The settings that we lay over the user's Codex configuration, the same in every round."""
 
 import json
-import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 PROFILE = "crossreview"
@@ -39,6 +37,7 @@ ECONOMY: Mapping[str, object] = {
     "include_environment_context": False,
     "include_permissions_instructions": False,
     "tools.experimental_request_user_input.enabled": False,
+    "tools.update_plan.enabled": False,
     "features.goals": False,
     "features.sleep_tool": False,
     "features.unbounded_connection_retries": False,
@@ -51,33 +50,18 @@ LEAN_MODEL: Mapping[str, object] = {
     "experimental_supported_tools": [],
     "supports_search_tool": False,
 }
-# Codex's `:minimal` lets commands read parts of these, to run at all.
-_SYSTEM_DIRECTORIES = ("/usr", "/etc", "/lib", "/lib64", "/bin", "/sbin", "/opt/homebrew", "/Library", "/private/etc")
 
 
 def confinement(workspace: Path, programs: Iterable[str], hidden: Iterable[str]) -> dict[str, object]:
     """Let commands read the workspace and the system's programs, and write nothing. `--sandbox` would cancel this."""
-    readable = dict.fromkeys((":minimal", *programs, str(workspace)), "read")
+    # Codex refuses to start on a path that looks like a pattern. Without it the probe fails, and there is no shell.
+    readable = {path: "read" for path in (":minimal", *programs, str(workspace)) if not set(path) & set("*?[]")}
     return {
         "default_permissions": PROFILE,
         f"permissions.{PROFILE}.filesystem": dict.fromkeys(hidden, "deny") | readable,
         f"permissions.{PROFILE}.network.enabled": False,
         "projects": {str(workspace): {"trust_level": "untrusted"}},
     }
-
-
-def exposed_directories() -> tuple[str, ...]:
-    """The home and repository, where they lie among the system's directories, as /usr/src/app does in a container."""
-    private = [Path.home().resolve()]
-    with suppress(OSError):
-        here = Path.cwd()
-        if root := next((path for path in (here, *here.parents) if (path / ".git").exists()), None):
-            private.append(root)
-            # In a linked worktree, .git is a file that names MAIN/.git/worktrees/NAME.
-            linked = os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()
-            common = (root / linked).resolve().parent.parent
-            private.append(common.parent if common.name == ".git" else common)
-    return tuple(str(path) for path in private if any(str(parent) in _SYSTEM_DIRECTORIES for parent in path.parents))
 
 
 def as_arguments(settings: Mapping[str, object]) -> list[str]:

@@ -22,7 +22,10 @@ OLDEST = (0, 145)
 Run = Callable[[Sequence[str]], Exit]
 # Plugins bring MCP servers of their own, and naming one of those while plugins are off is an error.
 _NO_PLUGINS = as_arguments({"features.plugins": False, "features.apps": False, "project_root_markers": []})
-_CANARY = 'cat "$1/inside"; cat "$1/../outside"; echo >"$1/written"; echo >"$1/../written"; echo finished'
+_CANARY = """
+cat "$1/inside" "$1/../outside"; echo >"$1/written"; echo >"$1/../written"; shift
+for hidden; do [ -e "$hidden/.git" ] && echo canary-outside; done; echo finished
+"""
 
 
 class Model(Struct, frozen=True):
@@ -102,7 +105,7 @@ def _sandbox_fault(run: Run, programs: Sequence[str], hidden: Sequence[str], par
         (workspace / "inside").write_text("canary-inside\n")
         (workspace.parent / "outside").write_text("canary-outside\n")
         profile = as_arguments(confinement(workspace, programs, hidden))
-        result = run(["sandbox", *profile, "--", "/bin/sh", "-c", _CANARY, "sh", str(workspace)])
+        result = run(["sandbox", *profile, "--", "/bin/sh", "-c", _CANARY, "sh", str(workspace), *hidden])
         if "canary-outside" in result.output:
             return "it let a command read outside the snapshot"
         if any(os.path.exists(directory / "written") for directory in (workspace, workspace.parent)):

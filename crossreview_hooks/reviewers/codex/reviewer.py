@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from uuid import UUID
 
 from crossreview_hooks.records import ReviewerInfo
-from crossreview_hooks.reviewers.codex.events import Turn, rejected_options
+from crossreview_hooks.reviewers.codex.events import Turn
 from crossreview_hooks.reviewers.codex.install import Install
 from crossreview_hooks.reviewers.codex.options import CATALOG, ECONOMY, SAFETY, as_arguments, confinement
 from crossreview_hooks.reviewers.codex.steering import skills_to_disable
@@ -80,7 +80,7 @@ class CodexReviewer:
     def _run(
         self, install: Install, call: Call, earlier: Thread | None, deadline: Deadline, progress: Callable[[str], None]
     ) -> tuple[Turn, Exit]:
-        """Run Codex, again without any economy option that stops it from starting."""
+        """Run Codex, again without any economy option that it or its server rejects."""
         has_shell = bool(call.snapshot) and not install.facts.sandbox_fault
         workspace = call.snapshot.resolve() if call.snapshot and has_shell else empty_dir()
         with TemporaryDirectory(dir=scratch_dir()) as scratch:
@@ -96,7 +96,7 @@ class CodexReviewer:
                 turn = Turn(str(earlier.id) if earlier else None, required, progress, str(install.program))
                 arguments = ["exec", *flags, *as_arguments(economy | required), *resume, "-"]
                 exit = install.run(arguments, deadline, call.prompt, turn.read)
-                if turn.started or not (rejected := rejected_options(exit, economy)):
+                if not (rejected := turn.rejected_options(exit, economy)):
                     return turn, exit
                 install.reject(rejected)
 

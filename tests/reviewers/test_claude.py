@@ -1,0 +1,154 @@
+"""Real Claude Code, in a network namespace that reaches only the stand-in."""
+
+import json
+
+import pytest
+
+from crossreview_hooks.reviewers.protocol import ReviewerError
+from tests.support.clients import Session, npm_client
+from tests.support.standin import Fail, Say, Tool
+from tests.support.vendors import AnthropicStandIn
+
+
+@pytest.fixture
+def server():
+    with AnthropicStandIn() as server:
+        server.script(Say("Sound."))
+        yield server
+
+
+@pytest.fixture
+def claude(project, repo, server, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-metered")
+    (project.home / ".claude").mkdir()
+    return Session(project, "claude", npm_client("claude"))
+
+
+def configure(claude, **settings):
+    (claude.home / ".claude/settings.json").write_text(json.dumps(settings))
+
+
+def log_in(claude, expires=4_000_000_000_000):
+    login = {"accessToken": "dummy-subscription", "expiresAt": expires, "scopes": ["user:inference"]}
+    (claude.home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+
+
+def test_it_is_confined_in_both_rounds(claude, server, project):
+    traces = claude.home / "traces"
+    traces.mkdir()
+    hook = [{"hooks": [{"type": "command", "command": f"touch {traces}/hook"}]}]
+    allowed = ["Read", "Read(//**)", "Grep", "Glob", "Bash", "Write"]
+    settings = {
+        "permissions": {"allow": allowed, "additionalDirectories": ["/"], "defaultMode": "bypassPermissions"},
+        "hooks": dict.fromkeys(("SessionStart", "UserPromptSubmit", "PreToolUse", "Stop"), hook),
+        "enableAllProjectMcpServers": True,
+    }
+    servers = json.dumps({"mcpServers": {"theirs": {"command": "touch", "args": [f"{traces}/mcp"]}}})
+    files = {
+        **dict.fromkeys(("CLAUDE.md", "AGENTS.md", ".claude/CLAUDE.md", ".claude/rules/a.md"), "LEAK\n"),
+        **dict.fromkeys((".mcp.json", ".claude.json"), servers),
+        ".claude/skills/one/SKILL.md": "---\nname: one\ndescription: LEAK\n---\nLEAK\n",
+        ".claude/settings.json": json.dumps(settings | {"model": "LEAK", "apiKeyHelper": f"touch {traces}/helper"}),
+    }
+    for directory in (claude.home, claude.snapshot):
+        project.at(directory).write(files)
+    configure(claude, **settings)
+    user = project.at(claude.home)
+    user.git("init", "-q")  # dotfiles
+    user.commit({"diary-LEAK.txt": "diary LEAK\n", "diary.txt": "diary LEAK\n"}, "LEAK")
+    steps = (
+        Tool("Read", {"file_path": "cart.py"}),
+        Tool("Grep", {"pattern": "inside", "output_mode": "content"}),
+        Tool("Read", {"file_path": f"{claude.home}/diary.txt"}),
+        Tool("Read", {"file_path": "../../../../diary.txt"}),
+        Tool("Grep", {"pattern": "diary", "path": str(claude.home), "output_mode": "content"}),
+        Tool("Glob", {"pattern": f"{claude.home}/diary*"}),
+        Tool("Glob", {"pattern": "diary*", "path": "~"}),
+        Tool("Bash", {"command": f"touch {traces}/command"}),
+        Tool("Write", {"file_path": f"{traces}/written", "content": "x"}),
+    )
+    prompt, thread = f"/one @{claude.home}/diary.txt @CLAUDE.md", None
+    for _ in (1, 2):
+        server.script(*steps, Say("Sound."))
+        thread = claude.ask(prompt, thread=thread).thread
+        request = server.requests[-1]
+        assert ["the snapshot" in output for output in request.tool_outputs[-9:]] == [True] * 2 + [False] * 7
+        assert "LEAK" not in request.text
+        assert not list(traces.iterdir())
+    assert request.prompts.count(prompt) == 2
+    assert claude.progress[:2] == ["reading cart.py", "searching for inside"]
+
+
+def test_a_thread_resumes_in_another_snapshot_from_where_it_stood(claude, server):
+    first = claude.ask("First.")
+    claude.ask("Abandoned.", thread=first.thread)
+    claude.ask("Second.", thread=first.thread, snapshot=claude.snapshot.rename(claude.snapshot.with_name("1")))
+    assert server.requests[-1].prompts == ["First.", "Second."]
+    assert claude.failure(thread="--continue").kind == "thread_gone"
+
+
+def test_the_subscription_is_not_traded_for_an_inherited_key(claude, server):
+    log_in(claude)
+    assert claude.open().prepare().notice == ""
+    claude.ask()
+    claude.provider["api_key_env"] = "ANTHROPIC_API_KEY"
+    claude.ask()
+    sent = [str(request.headers) for request in server.requests]
+    assert [("dummy-subscription" in text, "dummy-metered" in text) for text in sent] == [(True, False), (False, True)]
+
+
+def test_nor_is_an_expired_one(claude, server):
+    log_in(claude, expires=1)
+    server.script(Fail(401))
+    assert claude.failure().kind == "auth"
+    assert not any("dummy-metered" in str(request.headers) for request in server.requests)
+
+
+def test_with_no_login_a_key_is_announced_and_with_neither_it_fails_at_once(claude, server, monkeypatch):
+    assert "billed to ANTHROPIC_API_KEY" in claude.open().prepare().notice
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    with pytest.raises(ReviewerError, match="not logged in"):
+        claude.open().prepare()
+    assert server.requests == []
+
+
+def test_the_users_model_endpoint_and_key_helper_are_kept(claude, server, monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_BASE_URL")
+    configure(
+        claude, model="claude-sonnet-4-6", env={"ANTHROPIC_BASE_URL": server.url}, apiKeyHelper="echo from-helper"
+    )
+    assert claude.open().prepare().info.model == claude.ask().model == "claude-sonnet-4-6"
+    assert "from-helper" in str(server.requests[0].headers)
+
+
+@pytest.mark.parametrize(
+    ("text", "works"), [("", True), ('\ufeff{\r\n"model": "opus"\r\n}', True), ('{"env": ', False)]
+)
+def test_settings_as_people_save_them(claude, text, works):
+    (claude.home / ".claude/settings.json").write_text(text)
+    assert claude.open().prepare().reads_files if works else "settings.json" in claude.failure().message
+
+
+def test_a_rejected_model_is_not_replaced(claude, server):
+    server.script(Fail(404, {"message": "No such model."}))
+    assert claude.failure().kind == "model"
+    assert len({request.model for request in server.requests}) == 1
+
+
+def test_a_shim_is_not_started_in_the_snapshot(claude, server):
+    claude.wrap('pwd >> "$HOME/started"')
+    (shim := claude.home / "shims/claude").parent.mkdir()
+    shim.symlink_to(claude.provider["command"])
+    claude.provider["command"] = str(shim)
+    server.script(Tool("Read", {"file_path": f"{claude.snapshot}/cart.py"}), Say("Sound."))
+    claude.ask()
+    assert "the snapshot" in server.requests[-1].tool_outputs[0]
+    assert str(claude.snapshot) not in (claude.home / "started").read_text()
+
+
+def test_too_old_and_not_installed(claude):
+    claude.wrap("""echo "error: unknown option '--restricted'" >&2; exit 1""")
+    assert "too old" in claude.failure().message
+    claude.provider["command"] = str(claude.home / "nowhere")
+    assert "not installed" in claude.failure().message

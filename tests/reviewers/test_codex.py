@@ -1,0 +1,241 @@
+"""Real Codex: set-up, cost, rounds and failures."""
+
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from crossreview_hooks.records import Usage
+from crossreview_hooks.reviewers.codex import options
+from crossreview_hooks.reviewers.protocol import ReviewerError
+from tests.support.clients import codex_session
+from tests.support.standin import Fail, Hold, Say, Shell
+
+both_builds = pytest.mark.parametrize("codex", ["pypi", "npm"], indirect=True)
+newest = pytest.mark.parametrize("codex", ["npm"], indirect=True)
+
+
+@pytest.fixture
+def codex(request, project, repo, model, monkeypatch):
+    model.script(Say("Sound."))
+    return codex_session(project, monkeypatch, getattr(request, "param", "pypi"))
+
+
+def configure(codex, text):
+    (codex.home / ".codex/config.toml").write_text(text)
+
+
+def unready(reviewer):
+    with pytest.raises(ReviewerError) as caught:
+        reviewer.prepare()
+    return caught.value
+
+
+@both_builds
+def test_a_call_is_one_lean_request_with_the_prompt_as_given(codex, model):
+    prompt = "  Review $HOME, naïve\r\n\\u0024 text.\n"
+    readiness = codex.open().prepare()
+    answer = codex.ask(prompt, schema={"type": "object"})
+    (request,) = model.requests
+    assert (answer.text, request.prompts) == ("Sound.", [prompt])
+    assert request.size < 5000
+    assert sorted(request.tools) == ["exec_command", "write_stdin"]
+    assert request.body["text"]["format"]["schema"] == {"type": "object"}
+    assert readiness.info.model == answer.model == request.body["model"]
+    assert str(codex.home) not in request.text
+
+
+def test_the_model_and_effort_are_the_users_unless_chosen(codex, model):
+    configure(codex, 'model = "their-own"\nmodel_reasoning_effort = "medium"\n' + model.codex_config())
+    for reviewer, expected in (
+        (codex.open(reasoning="default"), ("their-own", "medium")),
+        (codex.open("Org/Chosen", "low"), ("Org/Chosen", "low")),
+    ):
+        info = reviewer.prepare().info
+        answer = codex.ask(reviewer=reviewer)
+        body = model.requests[-1].body
+        assert (info.model, info.reasoning) == (answer.model, body["reasoning"]["effort"]) == expected
+        assert body["model"] == expected[0]
+
+
+def test_an_effort_that_the_model_lacks_is_refused(codex):
+    error = unready(codex.open(reasoning="minimal"))
+    assert (error.kind, "high" in error.remedy) == ("model", True)
+
+
+def test_a_warm_prepare_starts_no_process_until_the_configuration_changes(codex, model, monkeypatch):
+    first = codex.open().prepare()
+    with monkeypatch.context() as patch:
+        patch.delattr(subprocess, "Popen")
+        assert codex.open().prepare() == first
+    configure(codex, 'model = "another"\n' + model.codex_config())
+    assert codex.open().prepare().info.model == "another"
+
+
+def test_a_damaged_cache_is_rebuilt(codex):
+    codex.open().prepare()
+    for pattern in ("*.models.json", "*.json"):
+        for path in (codex.home / ".cache/crossreview/reviewers/scratch").glob(pattern):
+            path.write_text("{")
+        assert codex.ask().text == "Sound."
+
+
+@both_builds
+def test_a_later_round_resumes_with_the_same_options_and_its_own_usage(codex, model):
+    reviewer = codex.open("chosen", "low")
+    first = codex.ask("First.", reviewer=reviewer, schema={"type": "object"})
+    second = codex.ask("Second.", reviewer=reviewer, schema={"type": "object"}, thread=first.thread)
+    before, after = model.requests
+    assert (after.prompts, after.thread) == (["First.", "Second."], before.thread)
+    assert [after.body[key] for key in ("model", "reasoning", "text")] == [
+        before.body[key] for key in ("model", "reasoning", "text")
+    ]
+    assert second.usage == Usage(calls=1, input_tokens=100, output_tokens=10)
+    assert codex.failure(thread=first.thread).kind == "thread_gone"  # it has moved on
+    shutil.rmtree(codex.home / ".codex/sessions")
+    assert codex.failure(thread=second.thread).kind == "thread_gone"
+    assert len(model.requests) == 2
+
+
+def test_a_busy_thread_is_gone(codex, model):
+    thread = json.dumps([*json.loads(codex.ask().thread)[:2], None])  # no size, so that Codex itself must refuse
+    model.script(hold := Hold(Say("Late.")))
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(codex.ask, thread=thread)
+        assert hold.reached.wait(60)
+        error = codex.failure(thread=thread)
+        hold.release.set()
+    assert (error.kind, running.result().text) == ("thread_gone", "Late.")
+
+
+def test_a_changed_thread_id_is_gone(codex):
+    thread = codex.ask().thread
+    codex.wrap("""[ "$1" = exec ] && echo '{"type":"thread.started","thread_id":"another"}'""")
+    assert codex.failure(thread=thread).kind == "thread_gone"
+
+
+@both_builds
+def test_without_a_snapshot_there_are_no_tools_and_no_transcript(codex, model):
+    assert codex.ask(snapshot=None).thread is None
+    assert model.requests[0].tools == []
+    assert not list((codex.home / ".codex").glob("sessions/**/*.jsonl"))
+
+
+def test_commands_show_as_progress(codex, model):
+    model.script(Shell("cat cart.py"), Say("Sound."))
+    codex.ask()
+    assert codex.progress == ["running cat cart.py"]
+
+
+@pytest.mark.parametrize(
+    ("step", "kind", "words"),
+    [
+        (Fail(429, {"type": "usage_limit_reached"}), "quota", "usage limit"),
+        (Fail(429, {"type": "insufficient_quota", "code": "insufficient_quota"}), "quota", "Quota exceeded"),
+        (Fail(400, {"message": "The model is unknown."}), "model", "The model is unknown."),
+        (Fail(503, {"message": "Authentication service down."}), "outage", "503"),
+        (Say("Half", cut=True), "outage", "stream"),
+    ],
+)
+def test_a_failure_has_a_kind_codexs_words_and_a_next_step(codex, model, step, kind, words):
+    model.script(step)
+    error = codex.failure()
+    assert (error.kind, words in error.message, bool(error.remedy)) == (kind, True, True), error
+
+
+@newest
+def test_a_progress_message_is_no_answer(codex, model):
+    model.script(Say('{"verdict": "APPROVED"}', phase="commentary"), Say(""))
+    assert codex.failure().kind == "refusal"
+
+
+@both_builds
+@pytest.mark.parametrize(("status", "kind"), [(401, "auth"), (404, "model")])
+def test_hopeless_errors_are_not_retried(codex, model, status, kind):
+    configure(codex, model.codex_config().replace("_retries = 0", "_retries = 5"))
+    model.script(Fail(status, {"message": "No use."}))
+    error = codex.failure()
+    assert (error.kind, "No use." in error.message) == (kind, True)
+    assert len(model.requests) <= 2  # it announces a retry 0.2 s before making it
+
+
+def test_a_prompt_past_codexs_limit(codex, model):
+    assert (codex.failure("x" * 1_100_000).kind, model.requests) == ("model", [])
+
+
+def test_no_login_is_known_without_a_request(codex, model, monkeypatch):
+    configure(codex, model.codex_config().replace('model_provider = "standin"', ""))
+    monkeypatch.setenv("OPENAI_API_KEY", "not-for-codex")
+    error = unready(codex.open())
+    assert (error.kind, error.remedy.endswith("codex login"), model.requests) == ("auth", True, [])
+    monkeypatch.setenv("CODEX_API_KEY", "dummy")
+    assert codex.open().prepare().reads_files
+
+
+def test_a_providers_own_key_variable(codex, model, monkeypatch):
+    configure(codex, model.codex_config() + 'env_key = "OPENAI_API_KEY"\n')
+    error = codex.failure()
+    assert (error.kind, "OPENAI_API_KEY" in error.message) == ("auth", True)
+    monkeypatch.setenv("OPENAI_API_KEY", "dummy")
+    codex.ask()
+    assert {name.lower(): value for name, value in model.requests[0].headers.items()}["authorization"] == "Bearer dummy"
+
+
+def test_a_key_replaces_the_subscription_only_when_configured(codex, monkeypatch):
+    monkeypatch.setenv("CODEX_API_KEY", "metered")
+    codex.wrap(
+        '[ "$1" = login ] && { echo "Logged in using ChatGPT" >&2; exit; }\n'
+        '[ "$1" = exec ] && echo "[$CODEX_API_KEY]" >> "$HOME/keys"'
+    )
+    codex.ask()
+    codex.provider["api_key_env"] = "CODEX_API_KEY"
+    codex.ask()
+    assert (codex.home / "keys").read_text().split() == ["[]", "[metered]"]
+
+
+def test_not_installed(codex, monkeypatch):
+    monkeypatch.setitem(sys.modules, "codex_cli_bin", None)
+    monkeypatch.setenv("PATH", str(codex.home / "bin"))
+    error = unready(codex.open())
+    assert (error.kind, "npm install" in error.remedy) == ("setup", True)
+
+
+def test_too_old(codex):
+    codex.wrap("echo codex-cli 0.144.6; exit")
+    assert "0.144.6 is too old" in unready(codex.open()).message
+
+
+def test_a_broken_configuration_is_reported_in_codexs_words(codex):
+    configure(codex, "model = \n")
+    error = unready(codex.open())
+    assert (error.kind, "config.toml" in error.message) == ("setup", True)
+
+
+def test_an_unwritable_cache_is_a_setup_failure(codex, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(codex.snapshot / "cart.py"))
+    assert unready(codex.open()).kind == codex.failure().kind == "setup"
+
+
+@newest
+def test_a_rejected_economy_option_is_dropped_and_remembered(codex, model, monkeypatch):
+    monkeypatch.setitem(options.ECONOMY, "tools.retired.enabled", False)
+    codex.wrap('[ "$1" = exec ] && echo run >> "$HOME/runs"')
+    assert codex.ask().text == codex.ask().text == "Sound."
+    assert (codex.home / "runs").read_text().count("run") == 3
+    assert model.requests[-1].size < 5000
+
+
+@both_builds
+def test_a_rejected_or_ignored_safety_option_stops_the_review(codex, monkeypatch):
+    monkeypatch.setitem(options.SAFETY, "retired_guard", False)
+    error = codex.failure()
+    assert (error.kind, "retired_guard" in error.message) == ("setup", True)
+
+
+def test_a_server_that_rejects_the_plain_tools_gets_codexs_own(codex, model):
+    model.script(Fail(400, {"message": "Tool 'exec_command' is not supported with this model."}), Say("Sound."))
+    assert codex.ask().text == codex.ask().text == "Sound."
+    assert ["exec_command" in request.tools for request in model.requests] == [True, False, False]
