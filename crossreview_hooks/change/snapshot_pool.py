@@ -3,7 +3,6 @@
 import itertools
 import os
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -51,7 +50,7 @@ def free_slot(repo: Repo) -> Iterator[Slot]:
 def discard(path: Path) -> None:
     """Move something to the trash, which takes no time however large it is."""
     if os.path.lexists(path):
-        path.rename(Path(tempfile.mkdtemp(dir=cache_dir("trash"))) / "gone")
+        path.rename(cache_dir("trash") / os.urandom(8).hex())
 
 
 def _take(pool: Path, repository: Path) -> Slot:

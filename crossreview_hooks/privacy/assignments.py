@@ -1,11 +1,12 @@
 """Secrets that only their name gives away, such as `db_password = "…"` in code or `API_KEY=…` in a settings file."""
 
 import re
+import string
 from collections import Counter
 from collections.abc import Iterator
 
 from crossreview_hooks.privacy.hits import Grade
-from crossreview_hooks.privacy.values import Match, grade_key, grade_password, is_random, is_reference
+from crossreview_hooks.privacy.values import Match, grade_key, grade_password, is_generated, is_random, is_reference
 
 # These run on the lower-cased text, one pattern a keyword: a literal start is what makes Python's search fast.
 _AFTER_NAME = rb"""
@@ -19,12 +20,12 @@ _AFTER_NAME = rb"""
     )
     (?: (?:[bru@]|br|rb)?(?P<quote>\\?["'`])(?:["']{2}(?=[^\s,;)]))?
         (?P<quoted>(?:\\[^"']|[^\n\\]|\\.){4,2000}?)(?P=quote)
-      | (?P<bare>[^\s"'`<\\]{4,4000}+) )
+      | (?P<bare>[^\s"'`\\]{4,4000}+) )
 """
 _KEYWORDS = (b"pass", b"pwd", b"_pw", b"secret", b"token", b"key", b"credential", b"auth", b"bearer", b"identified by")
 _PATTERNS = tuple(re.compile(re.escape(keyword) + _AFTER_NAME, re.VERBOSE) for keyword in _KEYWORDS)
 _BASIC = re.compile(rb"basic (?P<bare>[a-z0-9+/]{12,}={0,2})")
-_NAME_START = re.compile(rb"[\w.-]*")
+_NAME_CHARACTERS = f"{string.ascii_letters}{string.digits}_.-".encode()
 _WORD = re.compile(rb"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ENDING = rb"(?: (?:prod|production|live|staging|dev|value|base|hex|b|str|string|plain))?$"
 _PASSWORD = re.compile(rb"(?:passw(?:or)?d|pass ?phrase|(?:^| |db)(?:pass|pwd|pw)|^by)" + _ENDING)
@@ -45,8 +46,9 @@ _LANGUAGE = frozenset(
     b"true false null none undefined string bytes bool boolean number text optional required await yield lambda "
     b"function this self unknown object yes off".split()
 )
-_LINE_END = re.compile(rb"[ \t]*(?:\r?\n|$|#|\\)")
-_LINE_START = re.compile(rb"(?:^|\n)[ \t#+-]*(?:(?:export|set|ENV|ARG) )?$")
+_LINE_END = re.compile(rb"[ \t]*(?:[\r\n#\\]|$)")
+_INLINE_END = re.compile(rb"[&;,)\]}<]|\.$")
+_LINE_START = re.compile(rb"(?:^[\xef\xbb\xbf\xfe\xff]*|[\r\n])[ \t#+-]*(?:(?:export|set|ENV|ARG) )?\Z")  # or a BOM
 
 
 def find_assignments(data: bytes) -> Iterator[Match]:
@@ -74,47 +76,58 @@ def find_assignments(data: bytes) -> Iterator[Match]:
 
 
 def _judge(data: bytes, found: re.Match[bytes]) -> Match | None:
-    start, end = found.span("quoted" if found["quoted"] else "bare")
-    before = data[max(found.start() - 100, 0) : found.start()]
-    prefix = _NAME_START.match(before[::-1])
-    assert prefix
-    name = prefix.group()[::-1] + data[found.start() : found.start("operator")]
+    name, starts_line = _name(data, found)
     words = b" ".join(_WORD.findall(name)).lower().removeprefix(b"identified ")
-    password = bool(_PASSWORD.search(words))
-    named = (password or bool(_KEY.search(words))) and not _NOT_SECRET.search(words)
-    operator = found["operator"].strip()
-    # Only a sign of assignment makes a value of whatever follows the name. Without one it must look the part.
-    assigned = operator not in (b"", b"is", b"or", b",", b"(", b">", b"==", b"===", b"!=", b"!==")
-    if operator == b">":
-        assigned = data.startswith(b"</", end)
-    elif not operator:
-        assigned = name.startswith(b"--") or name.isupper()
-        assigned &= found["quote"] != b"`" and (bool(found["quoted"]) or not data[start:end].isalpha())
-    if not assigned and (found["quote"] == b"`" or words == b"pass"):  # prose
-        password = False
-    if found["quoted"]:
-        if found["quote"] in data[start : start + 2] or (not found["close"] and _closes_a_string(data, found)):
+    assigned = _is_assignment(found, name)
+    start, end = found.span("quoted" if found["quoted"] else "bare")
+    if found["bare"]:
+        alone = assigned and starts_line and found["operator"] != b">" and bool(_LINE_END.match(data, end))
+        # A setting's value runs to the end of its line. Inside a URL, a command or a sentence it stops sooner.
+        if not alone and (stop := _INLINE_END.search(data, start, end)):
+            end = stop.start()
+        if not _is_literal(data[start:end], alone=alone, in_env_file=found["operator"] == b"=" and name.isupper()):
             return None
-    else:
-        setting = assigned and bool(_LINE_START.search(before[: len(before) - prefix.end()]))
-        end = _bare_end(data, start, end, whole=setting)
-        literal = setting and (found["operator"] == b"=" and (name.isupper() or b"." in name))
-        if not _is_literal(data[start:end], certainly=literal):
-            return None
-        alone = setting and bool(_LINE_END.match(data, end))
-        assigned &= alone or not _IDENTIFIER.fullmatch(data[start:end]) or bool(re.search(rb"\d", data[start:end]))
+        assigned &= alone or not re.fullmatch(rb"[A-Za-z_]+", data[start:end])
+    elif _is_between_strings(found):
+        return None
     value = data[start:end]
     if len(value) < 4 or is_reference(value):
         return None
-    grade = _grade(value, password=password, assigned=assigned and named, hinted=assigned or named)
+    if words == b"pwd" and value.startswith(b"/"):  # the working directory
+        return None
+    prose = (words == b"pass") + (found["quote"] == b"`") + (not assigned) >= 2  # as in: pass `name` to it
+    password = bool(_PASSWORD.search(words)) and not prose
+    named = (password or bool(_KEY.search(words))) and not _NOT_SECRET.search(words)
+    # A word after `token =` is usually a parser's. After `secret_key =` it is a poor secret.
+    any_word = password or bool(re.search(rb"secret|(?<!session )key", words))
+    grade = _grade(value, password=password, any_word=any_word, assigned=assigned and named, hinted=assigned or named)
     if grade is None:
         return None
-    if not named:
-        grade = Grade.DUMMY
-    return Match(start, end, "password" if password else "key or token", grade, value)
+    return Match(start, end, "password" if password else "key or token", grade if named else Grade.DUMMY, value)
 
 
-def _grade(value: bytes, *, password: bool, assigned: bool, hinted: bool) -> Grade | None:
+def _name(data: bytes, found: re.Match[bytes]) -> tuple[bytes, bool]:
+    """The whole name that the keyword is part of, and whether it is the first thing on its line."""
+    before = data[max(found.start() - 100, 0) : found.start()]
+    rest = before.rstrip(_NAME_CHARACTERS)
+    return before[len(rest) :] + data[found.start() : found.start("operator")], bool(_LINE_START.search(rest))
+
+
+def _is_assignment(found: re.Match[bytes], name: bytes) -> bool:
+    """Only an assignment makes a value of whatever follows the name. After anything else it must look the part."""
+    operator = found["operator"].strip()
+    if operator == b">":
+        return b"</" in (found["bare"] or b"")
+    if not operator:  # `--password x`, `ENV PASSWORD x`, `IDENTIFIED BY 'x'`
+        return (
+            (name.startswith(b"--") or name.isupper())
+            and found["quote"] != b"`"
+            and not (found["bare"] or b"").isalpha()
+        )
+    return operator not in (b"is", b"or", b",", b"(", b"==", b"===", b"!=", b"!==")
+
+
+def _grade(value: bytes, *, password: bool, any_word: bool, assigned: bool, hinted: bool) -> Grade | None:
     """None for what is not even masked: prose, and names of fields, headers or variables."""
     random = b" " not in value and is_random(value)
     grade = grade_password(value) if password else grade_key(value)
@@ -130,35 +143,28 @@ def _grade(value: bytes, *, password: bool, assigned: bool, hinted: bool) -> Gra
         # `my-secret-key` could well be in use, while `password` and `API_KEY` name a field.
         chosen = re.search(rb"(?i)super|^(?:my|top|very|dev)|secret(?:pass|value)|^secret$|!", value)
         return min(grade, Grade.WEAK) if chosen else None
-    return grade if password or (len(value) >= 8 and not wordy) else None
+    return grade if password or (len(value) >= 8 and (any_word or not wordy)) else None
 
 
-def _closes_a_string(data: bytes, found: re.Match[bytes]) -> bool:
-    """In `"password: " + name + "…"`, the quote after the name opens nothing."""
-    start = found.start("quoted")
-    return bool(re.match(rb"[ \t]*(?:[,;)\]}]|[+.%&|]+[ \t$])", data[start : start + 8])) and not is_random(
-        found["quoted"]
-    )
+def _is_between_strings(found: re.Match[bytes]) -> bool:
+    """In `"password: " + name + "…"`, or after an empty string, the quote opens nothing."""
+    text = found["quoted"]
+    if found["quote"] in text[:2]:
+        return True
+    return not found["close"] and bool(re.match(rb"[ \t]*(?:[,;)\]}]|[+.%&|]+[ \t$])", text)) and not is_generated(text)
 
 
-def _bare_end(data: bytes, start: int, end: int, *, whole: bool) -> int:
-    """A setting's value runs to the end of its line. Inside a URL, a command or a sentence it stops sooner."""
-    if whole and _LINE_END.match(data, end):
-        return end
-    stop = re.compile(rb"[&;,)\]}]|\.$").search(data, start, end)
-    return stop.start() if stop else end
-
-
-def _is_literal(value: bytes, *, certainly: bool) -> bool:
+def _is_literal(value: bytes, *, alone: bool, in_env_file: bool) -> bool:
     """Whether an unquoted value is text and not code."""
     if value.lower() in _LANGUAGE or (value.isdigit() and len(value) < 6):
         return False
-    if not _EXPRESSION.fullmatch(value):
+    if len(value) > 200 and not re.fullmatch(rb"[\w./+~:-]++=*", value):  # minified code
+        return False
+    if not _EXPRESSION.fullmatch(value) or (alone and is_generated(value)):
         return True
-    parts = _IDENTIFIER.findall(value)
-    if any(len(part) >= 12 and re.search(rb"\d", part) and is_random(part) for part in parts):
-        return bool(re.fullmatch(rb"[\w./+=~-]+", value)) or certainly
-    return certainly and is_random(value)
+    parts = re.fullmatch(rb"[\w./+=~-]+", value) and _IDENTIFIER.findall(value)
+    dotted_token = any(len(part) >= 12 and re.search(rb"\d", part) and is_random(part) for part in parts or ())
+    return dotted_token or (alone and in_env_file and is_random(value))
 
 
 def _is_setting(data: bytes, match: Match) -> bool:

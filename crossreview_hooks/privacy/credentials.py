@@ -30,10 +30,5 @@ def is_credential_file(path: str) -> bool:
     path = f"/{path.lower()}"
     name = path.rpartition("/")[2]
     if _NAMES.fullmatch(name):
-        return not is_template(name) and not _SOURCE.search(name)
+        return not _TEMPLATE.search(name) and not _SOURCE.search(name)
     return path.endswith(_PATHS)
-
-
-def is_template(path: str) -> bool:
-    """Such as `.env.example`: it shows the shape of a file, with made-up values."""
-    return bool(_TEMPLATE.search(path.rpartition("/")[2].lower()))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
-from crossreview_hooks.privacy.credentials import is_credential_file, is_template
+from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.privacy.hits import MASK, Grade, Hit, apply_masks
 from crossreview_hooks.records import Finding
 from crossreview_hooks.text import digest
@@ -17,7 +17,7 @@ _LISTED_PER_FILE = 25  # any further secrets share one finding
 _STRONG_LENGTH = 20  # a random value this long cannot be guessed from its hash
 _FOR_SHOW = (
     r"(?i:(?:^|[/_.-])(?:tests?|testing|testdata|specs?|e2e|fixtures?|mocks?|seeds?|factories|examples?|samples?|demos?"
-    r"|docs?|tutorials?|locales?|i18n|conftest|stories)(?:$|[/_.-])|\.(?:md|mdx|rst|adoc|po)$)|Tests?[./]"
+    r"|docs?|tutorials?|locales?|i18n|conftest|stories)(?:$|[/_.-])|\.(?:md|mdx|rst|adoc|po|template|dist)$)|Tests?[./]"
 )
 
 
@@ -42,7 +42,7 @@ def blocking_leaks(path: str, source: str | bytes, hits: Sequence[Hit], commit: 
     """One leak for each secret that is likely enough to be real, given the kind of file."""
     if not hits:
         return []
-    if path == MESSAGE_PATH or is_template(path) or re.search(_FOR_SHOW, path):
+    if path == MESSAGE_PATH or re.search(_FOR_SHOW, path):
         least = Grade.CERTAIN
     else:
         least = Grade.WEAK if is_credential_file(path) else Grade.LIKELY

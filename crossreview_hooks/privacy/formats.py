@@ -26,7 +26,9 @@ _TOKENS = tuple(
 )
 _TELEGRAM = re.compile(rb":(?<=\d{8}:)(AA[\w-]{33})(?![\w-])")
 _AWS_SECRET = re.compile(rb"(?<![\w/+])[A-Za-z0-9/+]{40}(?![\w/+=])")
-_URL = re.compile(rb"://[^\s:/?@'\"`]{0,128}:([^\s/'\"`]{1,256})@([\w.\[${<-]{1,253})")
+_URL = re.compile(
+    rb"://[^\s:/?@'\"`]{0,128}:(?!\d+[/,?])([^\s/'\"`]{1,256}(?=@)|[^\s@'\"`]{1,100})@([\w.\[${<-]{1,253})"
+)
 _CURL = re.compile(rb"curl [^\n]{0,300}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:\"']{1,128}:([^\s\"'`]{4,256})")
 _TRIAL_HOST = re.compile(rb"localhost|127\.|0\.0\.0\.0|\[|[^.]*$|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid)$")
 _KEY_HEADER = re.compile(rb"-BEGIN[ A-Z0-9]{0,40} PRIVATE KEY(?: BLOCK)? ?-+|- BEGIN SSH2 [A-Z ]{0,20}PRIVATE KEY -+")
@@ -70,7 +72,7 @@ def _tokens(data: bytes) -> Iterator[Match]:
 def _url_passwords(data: bytes) -> Iterator[Match]:
     for found in _URL.finditer(data):
         password, host = found.groups()
-        if not is_reference(password) and not re.match(rb"\d+,", password):  # a port, in a list of hosts
+        if not is_reference(password) and (b"/" not in password or is_random(password)):
             grade = grade_password(re.sub(rb"%[0-9A-Fa-f]{2}", b"_", password))
             if grade == Grade.LIKELY and _TRIAL_HOST.match(host):
                 grade = Grade.WEAK

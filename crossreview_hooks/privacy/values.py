@@ -15,10 +15,24 @@ class Match(NamedTuple):
     value: bytes  # what identifies the secret: all of a key that spans several matches, or the decoded text
 
 
+_NEVER_A_SECRET = re.compile(
+    rb"""
+      <\*{11}>                                                      # a mask, as the scan blanks it out
+    | ^(?:[^\w\s]|[xX_])+$ | ^[a-z][\w+]*://
+    | ^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$                          # a version
+    | \[.{0,40}(?:a-z|A-Z|0-9|\\x\d) | \(\?P<                       # a regular expression
+    | ^\$\{.*\}$ | ^\{\{.*\}\}$
+    """,
+    re.VERBOSE,
+)
 _REFERENCE = re.compile(
-    rb"\$\{|\$\(|\{\{|\{%|<%|#\{|%\(|\{[\w.\[\]!:]*\}|^%\w+%?$|^<.*>$|^\[[\w -]*\]$|^\$[A-Za-z_][\w.:>-]*$"
-    rb"|^@[\w.-]+@$|^__\w+__$|<\*{11}>|^(?:[^\w\s]|[xX_])+$|^(?:~|\.\.?)/|^/[a-z_.-]+/[\w./-]*$|^[a-z][\w+]*://"
-    rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$|^\.[\w$>-]+\(.*\)\.$|\[.{0,40}(?:a-z|A-Z|0-9|\\x\d)|\(\?P<"
+    rb"""
+      \$\{ | \$\( | \{\{ | \{% | <% | \#\{ | %\( | \{[\w.\[\]!:]*\}   # a slot in a template
+    | ^%\w+%?$ | ^<.*>$ | ^\[[\w -]*\]$ | ^@[\w.-]+@$ | ^__\w+__$
+    | ^\$[A-Za-z_][\w.:>-]*$ | ^\.[\w$>-]+\(.*\)\.$                 # a variable, or PHP between two strings
+    | ^(?:~|\.\.?)/ | ^/[a-z_.-]+/[\w./-]*$                         # a path
+    """,
+    re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(
     rb"example|sample|dummy|placeholder|redacted|change[_-]?(?:me|it|this)|replace|insert|your|fake|mock|invalid"
@@ -46,8 +60,14 @@ _SEPARATORS = b"_-./: "
 
 
 def is_reference(value: bytes) -> bool:
-    """A template slot, a variable, a path, a version, a regular expression or a mask: it points at a secret without being one."""
-    return bool(_REFERENCE.search(value))
+    """Whether a value points at a secret, or describes one, without being one."""
+    return bool(_NEVER_A_SECRET.search(value)) or (bool(_REFERENCE.search(value)) and not is_generated(value))
+
+
+def is_generated(value: bytes) -> bool:
+    """Random beyond doubt, even where its punctuation happens to look like code."""
+    letters = re.sub(rb"[\W_]", b"", value[:200])
+    return len(letters) >= 9 and b" " not in value and _odd_share(list(pairwise(letters))) >= 0.65
 
 
 def is_placeholder(value: bytes) -> bool:
@@ -60,7 +80,7 @@ def is_random(value: bytes) -> bool:
     if _HEX.fullmatch(value.lower()):
         return True
     pairs = [pair for pair in pairwise(value[:200]) if pair[0] not in _SEPARATORS and pair[1] not in _SEPARATORS]
-    return len(pairs) >= 7 and value.isascii() and 2 * sum(not _natural(*pair) for pair in pairs) >= len(pairs)
+    return len(pairs) >= 7 and value.isascii() and _odd_share(pairs) >= 0.5
 
 
 def grade_password(value: bytes) -> Grade:
@@ -85,6 +105,10 @@ def grade_key(value: bytes) -> Grade:
     if len(value) < 16 or b" " in value or not is_random(value):
         return Grade.WEAK
     return Grade.CERTAIN if len(value) >= 20 else Grade.LIKELY
+
+
+def _odd_share(pairs: list[tuple[int, int]]) -> float:
+    return sum(not _natural(*pair) for pair in pairs) / len(pairs)
 
 
 def _natural(first: int, second: int) -> bool:

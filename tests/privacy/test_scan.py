@@ -139,6 +139,8 @@ def test_code_that_only_speaks_of_secrets_is_left_alone(line):
         ("POSTGRES_PASSWORD: §", "letmein"),
         ("postgres://postgres:§@localhost/postgres", "postgres"),
         ('api_key = "§"', "test-key-12345"),
+        ('SECRET_KEY = "§"', "correcthorsebattery"),
+        ("\ufeffpassword: §\r", "letmein"),
         ("§", "AKIA" + "IOSFODNN7EXAMPLE"),
         ("§", "ghp_" + "x" * 36),
     ],
@@ -202,6 +204,12 @@ def test_binary_and_mixed_content_is_scanned(data):
     hits = scan(data, b"key")
     assert len(hits) == 1
     assert token().encode() not in apply_masks(data, hits).replace(b"\0", b"")
+
+
+@pytest.mark.parametrize("form", ['password = "§"', "DB_PASSWORD=§", "password: §", "mysql://shop:§@db.shop.io/shop"])
+@pytest.mark.parametrize("shape", ["$%s%s", "%s(%s)", "%s<%s", "%s/%s", "%s${%s", "%s;%s"])
+def test_punctuation_does_not_pass_a_generated_password_off_as_code(form, shape):
+    assert masked(form.replace("§", shape % (chars(9), chars(11)))) == form
 
 
 def test_a_value_found_once_is_masked_throughout():
