@@ -101,6 +101,16 @@ def test_it_is_confined_in_both_rounds(codex, permissive, project, model, global
         assert not [*permissive.iterdir(), *codex.snapshot.glob("written")]
 
 
+def test_a_patch_neither_writes_nor_confirms_a_guess_at_a_file_outside(codex, model):
+    """Codex applies a patch given to the shell itself, outside the sandbox's process."""
+    (diary := codex.home / "diary.txt").write_text("right\n")
+    patch = "apply_patch <<'E'\n*** Begin Patch\n*** Update File: {}\n@@\n-{}\n+changed\n*** End Patch\nE"
+    model.script(*(Shell(patch.format(diary, guess)) for guess in ("right", "wrong")), Say("Sound."))
+    codex.ask()
+    right, wrong = (output.rpartition("Output:")[2] for output in model.requests[-1].tool_outputs)
+    assert (right, diary.read_text()) == (wrong, "right\n")
+
+
 def test_skills_stay_off_however_many_names_a_diff_mentions(codex, permissive, model):
     codex.ask(" ".join(f"$variable{number}" for number in range(5000)) + " $one $two $linked $skill-creator")
     assert len(model.requests[0].prompts) == 1
