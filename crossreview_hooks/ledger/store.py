@@ -89,6 +89,26 @@ class Ledger:
         for run_id, when, body in self._db.execute(query, (since, *filters.values(), limit)):
             yield Run(run_id, when, decode(body, type=Report))
 
+    def runs_reporting(self, finding_id: str) -> Iterator[Run]:
+        """The runs whose reports hold a finding, newest first."""
+        query = "SELECT id, time, body FROM runs WHERE instr(body, ?) ORDER BY id DESC"
+        for run_id, when, body in self._db.execute(query, (encode(finding_id),)):
+            report = decode(body, type=Report)
+            if any(finding.id == finding_id for finding in report.findings):
+                yield Run(run_id, when, report)
+
+    def run_bodies(self, since: float) -> Iterator[bytes]:
+        """Each report as JSON, oldest first, for a reader that needs only a few fields."""
+        return (body for (body,) in self._db.execute("SELECT body FROM runs WHERE time >= ? ORDER BY id", (since,)))
+
+    def continuing_links(self) -> set[int]:
+        """The ids of the reviews that started from an earlier one."""
+        return {link_id for (link_id,) in self._db.execute("SELECT id FROM links WHERE start != base")}
+
+    def linked_trees(self) -> list[tuple[str, str]]:
+        """The base and head of every link."""
+        return self._db.execute("SELECT DISTINCT base, head FROM links").fetchall()
+
     def recent_changes(self, branch: str | None, limit: int) -> list[tuple[str, str]]:
         """The base and head of what was last reviewed or replayed on this branch or, failing that, on any."""
         query = "SELECT base, head FROM runs WHERE covers {} ORDER BY id DESC LIMIT 100"
@@ -112,6 +132,11 @@ class Ledger:
     def dismissals(self) -> dict[str, Dismissal]:
         rows = self._db.execute("SELECT id, body FROM dismissals ORDER BY time")
         return {finding_id: decode(body, type=Dismissal) for finding_id, body in rows}
+
+    def dismissal_times(self, since: float) -> list[tuple[float, Dismissal]]:
+        """Newest first."""
+        rows = self._db.execute("SELECT time, body FROM dismissals WHERE time >= ? ORDER BY time DESC", (since,))
+        return [(when, decode(body, type=Dismissal)) for when, body in rows]
 
     def commit(self) -> None:
         """Save what was added so far, so that other processes do not wait for the rest."""

@@ -1,6 +1,6 @@
 """The report in Markdown, for a job summary, a pull request or a plan's log."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from crossreview_hooks.records import Finding, Report
 from crossreview_hooks.report import wording
@@ -8,13 +8,14 @@ from crossreview_hooks.report.advice import next_steps
 from crossreview_hooks.report.markup import code, code_block, escaped, quoted
 from crossreview_hooks.text import plural
 
-__all__ = ["critique", "escaped", "gate_table", "quoted", "render"]
+__all__ = ["critique", "escaped", "finding_body", "gate_table", "quoted", "render"]
 
 
-def render(report: Report) -> str:
-    """The verdict comes first and the lists of files last, since forges cut a long page short."""
+def render(report: Report, advice: Sequence[str] | None = None) -> str:
+    """The verdict comes first and the files last, since forges cut a long page short. `advice` replaces our own."""
+    advice = next_steps(report) if advice is None else advice
     top = [f"## crossreview: {report.verdict}", escaped(wording.headline(report))]
-    steps = [code_block(step.strip()) if step[0] == " " else escaped(step) for step in next_steps(report)]
+    steps = [code_block(step.strip()) if step[0] == " " else escaped(step) for step in advice]
     return _joined(
         [
             *top,
@@ -51,12 +52,21 @@ def gate_table(report: Report) -> str:
     return "\n".join(["| Gate | Result |", "|---|---|", *rows]) if rows else ""
 
 
+def finding_body(finding: Finding) -> str:
+    """A finding without its heading or place."""
+    return _joined([escaped(finding.title), *_details(finding)])
+
+
 def _finding(finding: Finding, gate: str) -> Iterator[str]:
     yield f"#### {escaped(finding.id)} · {wording.standing(finding)} · {escaped(' '.join(finding.title.split()))}"
     where = [code(wording.place(finding))] if finding.path else []
     yield " · ".join([*where, f"Gate: {escaped(gate)}", *["**blocks**"] * finding.blocking])
-    if quote := wording.quote(finding):
-        yield code_block(quote)
+    yield from _details(finding)
+
+
+def _details(finding: Finding) -> Iterator[str]:
+    if finding.quote and finding.state == "open":
+        yield code_block(wording.quote(finding))
     for name, text in wording.finding_fields(finding):
         yield f"**{name}:**\n{quoted(text)}" if "\n" in text.strip() else f"**{name}:** {escaped(text.strip())}"
 

@@ -82,15 +82,15 @@ def _gates(report: Report, look: Look) -> Iterator[str]:
             yield from finding_lines(finding, look)
 
 
-def finding_lines(finding: Finding, look: Look) -> Iterator[str]:
+def finding_lines(finding: Finding, look: Look, *, whole: bool = False) -> Iterator[str]:
     heading = look.hang(
         f"  {finding.id}  {wording.standing(finding)}  ", f"{wording.place(finding)}  {finding.title}", 6
     )
     tone = finding.severity if finding.state == "open" else "skipped"
     yield from (look.paint(line, tone, bold=finding.blocking) for line in heading)
-    if finding.quote and finding.state == "open":
+    if finding.quote and (whole or finding.state == "open"):
         yield from Look().hang("      ", wording.quote(finding))
-    for name, text in wording.finding_fields(finding):
+    for name, text in wording.finding_fields(finding, whole=whole):
         yield from look.hang(f"      {name:<8} ", text)
 
 

@@ -26,6 +26,13 @@ def is_empty(report: Report) -> bool:
     return not report.files and not report.findings and report.subject == "code"
 
 
+def has_gaps(report: Report) -> bool:
+    """Whether something went unreviewed. It can under REVISE too."""
+    return (
+        report.verdict == "UNREVIEWED" or bool(report.problems) or any(f.status == "unreviewed" for f in report.files)
+    )
+
+
 def gate_status(gate: GateResult, findings: Sequence[Finding]) -> str:
     if gate.status == "findings":
         return plural(sum(finding.state == "open" and finding.gate == gate.id for finding in findings), "finding")
@@ -41,13 +48,19 @@ def place(finding: Finding) -> str:
     return one_line(finding.path) + (f":{finding.line}" if finding.line else "")
 
 
+def head_line(finding: Finding) -> int:
+    """The line in the reviewed tree, or 0 if the quote is not there and its number would mark other code."""
+    return finding.line if finding.anchor == "found" else 0
+
+
 def quote(finding: Finding) -> str:
-    return textwrap.dedent(finding.quote.replace("\r\n", "\n")) if finding.state == "open" else ""
+    return textwrap.dedent(finding.quote.replace("\r\n", "\n"))
 
 
-def finding_fields(finding: Finding) -> Labelled:
+def finding_fields(finding: Finding, *, whole: bool = False) -> Labelled:
+    """A closed finding has only its note, unless it is wanted `whole`."""
     fields = []
-    if finding.state == "open":
+    if whole or finding.state == "open":
         fields = [
             ("Problem", finding.problem),
             ("Cause", finding.cause),

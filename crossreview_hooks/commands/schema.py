@@ -1,0 +1,13 @@
+"""`crossreview schema`"""
+
+import click
+
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.report import json
+from crossreview_hooks.settings.schema import policy_schema
+
+
+@click.command()
+def command() -> None:
+    """Print the JSON schema of .crossreview.yaml, for an editor."""
+    terminal.show(json.render(policy_schema()))

@@ -1,0 +1,111 @@
+"""The report in SARIF 2.1.0. A gate is a rule, a finding a result, and whatever was left out a notification."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import quote
+
+from crossreview_hooks import __version__
+from crossreview_hooks.records import Finding, Report
+from crossreview_hooks.report import json, wording
+from crossreview_hooks.report.markdown import finding_body
+from crossreview_hooks.text import digest, visible
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_UNREVIEWED = "crossreview/unreviewed"
+_FINGERPRINT = "crossreviewId/v1"
+
+Node = dict[str, Any]
+
+
+def render(report: Report) -> str:
+    findings = [finding for finding in report.findings if finding.state != "resolved"]
+    results = [*map(_result, findings), *_gaps(report)]
+    invocation = {
+        "executionSuccessful": not wording.has_gaps(report),
+        "exitCode": report.exit_code,
+        "toolExecutionNotifications": list(_notifications(report)),
+    }
+    run = {
+        "tool": {"driver": {"name": "crossreview", "version": __version__, "rules": _rules(report, results)}},
+        "invocations": [invocation],
+        "results": results,
+        "properties": {name: getattr(report, name) for name in ("verdict", "round", "replayed", "reviewer", "change")},
+    }
+    return json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _rules(report: Report, results: list[Node]) -> list[Node]:
+    rules: dict[str, Node] = {
+        gate.id: {
+            "shortDescription": _message(gate.label),
+            "properties": {"status": gate.status, "reason": gate.reason},
+        }
+        for gate in report.gates
+    }
+    for name in (result["ruleId"] for result in results):
+        rules.setdefault(name, {"shortDescription": _message("Not reviewed" if name == _UNREVIEWED else name)})
+    return [{"id": name, **rule} for name, rule in rules.items()]
+
+
+def _result(finding: Finding) -> Node:
+    text = "\n".join([finding.title, *(f"{name}: {text}" for name, text in wording.finding_fields(finding))])
+    result = {
+        "ruleId": finding.gate,
+        "level": "error" if finding.blocking else "warning" if finding.at_least("medium") else "note",
+        "message": _message(text) | {"markdown": _braces(finding_body(finding))},
+        "locations": _locations(finding.path or next(iter(finding.files), ""), wording.head_line(finding)),
+        "partialFingerprints": {_FINGERPRINT: finding.id},
+        "properties": {"severity": finding.severity, "blocking": finding.blocking},
+    }
+    dismissal = {"kind": "external", "status": "accepted", "justification": visible(finding.note)}
+    return result | {"suppressions": [dismissal] if finding.state == "dismissed" else []}
+
+
+def _gaps(report: Report) -> Iterator[Node]:
+    """Most viewers show results and nothing else, so what got no review is a result too."""
+    gaps = [(file.path, file.reason) for file in report.files if file.status == "unreviewed"]
+    if not gaps and wording.has_gaps(report):
+        reasons = dict.fromkeys(problem.reason for problem in report.problems) or ["the review is incomplete"]
+        gaps = [(report.files[0].path if report.files else "", ", ".join(reasons))]
+    for path, reason in gaps:
+        yield {
+            "ruleId": _UNREVIEWED,
+            "level": "error",
+            "message": _message(f"Not reviewed: {reason}"),
+            "locations": _locations(path),
+            "partialFingerprints": {_FINGERPRINT: digest(_UNREVIEWED, path)[:16]},
+            "suppressions": [],
+        }
+
+
+def _notifications(report: Report) -> Iterator[Node]:
+    levels = {"skipped": "note", "unreviewed": "error"}
+    for problem in report.problems:
+        yield {"level": "error", "message": _message(f"{problem.message} {problem.remedy}".strip())}
+    for gate in report.gates:
+        if level := levels.get(gate.status):
+            message = _message(f"Gate {gate.label} {gate.status}: {gate.reason}")
+            yield {"level": level, "message": message, "associatedRule": {"id": gate.id}}
+    for file in report.files:
+        if level := levels.get(file.status):
+            message = _message(f"File {file.status}: {file.reason}")
+            yield {"level": level, "message": message, "locations": _locations(file.path)}
+    for note in wording.notes(report):
+        yield {"level": "warning", "message": _message(note)}
+
+
+def _locations(path: str, line: int = 0) -> list[Node]:
+    # A model can name any path. Without its empty and dot segments, it cannot lead out of the repository.
+    inside = "/".join(part for part in path.split("/") if part not in ("", ".", ".."))
+    place: Node = {"artifactLocation": {"uri": quote(inside, errors="backslashreplace"), "uriBaseId": "%SRCROOT%"}}
+    return [{"physicalLocation": place | ({"region": {"startLine": line}} if line else {})}] if inside else []
+
+
+def _message(text: str) -> Node:
+    """Even plain text has syntax in SARIF: square brackets make links, and braces placeholders."""
+    return {"text": _braces(re.sub(r"[\\\[\]]", r"\\\g<0>", visible(text)))}
+
+
+def _braces(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")
