@@ -110,5 +110,6 @@ class Checkout:
                 process.kill()
         runner.proc = None
         if process.returncode:
-            raise GitError(f"cannot build the reviewer's snapshot: {errors.decode(errors='replace').strip()[:500]}")
+            reason = errors.decode(errors="replace").strip()[:500] or f"git ended with code {process.returncode}"
+            raise GitError(f"cannot build the reviewer's snapshot in {self.slot.path}: {reason}")
         return bytes(output)

@@ -38,9 +38,10 @@ _NOT_SECRET = re.compile(
     rb"\b(?:public|publishable|page|next|continuation|sync|cancel|csrf|xsrf|hash|hashed|encrypted)\b"
 )
 _SPEAKS_OF_SECRETS = re.compile(rb"pass(?:w|phr)|secret|token|key|credential|auth|pwd")
+_NAME_OF_A_KIND = re.compile(rb"[A-Za-z]\w*(?:_password|Password)")  # such as sha256_password
 _IDENTIFIER = re.compile(rb"[A-Za-z_]\w*")
 _EXPRESSION = re.compile(
-    rb"[-!&*@$:({\[]*[A-Za-z_][\w$]*(?:[(\[<{].*|(?:[?!]?\.|->|::)[A-Za-z_$].*|[?!]?[,;:)\]}]+)|[(\[{/|>=].*"
+    rb"[-!&*@$:({\[]*[A-Za-z_][\w$]*(?:!?[(\[<{].*|(?:[?!]?\.|->|::)[A-Za-z_$].*|[?!]?[,;:)\]}]+)|[(\[{/|>=].*"
 )
 _LANGUAGE = frozenset(
     b"true false null none undefined string bytes bool boolean number text optional required await yield lambda "
@@ -133,7 +134,7 @@ def _grade(value: bytes, *, password: bool, any_word: bool, assigned: bool, hint
     grade = grade_password(value) if password else grade_key(value)
     if random and hinted and len(value) >= (8 if assigned else 12 if password else 20):
         return grade
-    wordy = not re.search(rb"\d", value)
+    wordy = not re.search(rb"\d", value) or bool(_NAME_OF_A_KIND.fullmatch(value))
     if b" " in value:
         return Grade.WEAK if password and assigned and value.islower() and value.count(b" ") > 2 else None
     if not assigned:

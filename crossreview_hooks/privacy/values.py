@@ -21,7 +21,7 @@ _NEVER_A_SECRET = re.compile(
     | ^(?:[^\w\s]|[xX_])+$ | ^[a-z][\w+]*://
     | ^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$                          # a version
     | \[.{0,40}(?:a-z|A-Z|0-9|\\x\d) | \(\?P<                       # a regular expression
-    | ^\$\{.*\}$ | ^\{\{.*\}\}$
+    | ^\$\{.*\}$ | ^\{\{.*\}\}$ | ^['"][ ]?[.+].*[.+][ ]?['"]$       # a slot, or code between two strings
     """,
     re.VERBOSE,
 )
