@@ -12,7 +12,14 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.hooks_dir import hooks_directory
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.install import chain, managers
-from crossreview_hooks.install.script import content, is_ours, own_directory, remove_script, write_script
+from crossreview_hooks.install.script import (
+    content,
+    is_ours,
+    own_directory,
+    remove_script,
+    tidy_own_directory,
+    write_script,
+)
 
 HOOKS = ("pre-commit", "pre-push", "post-commit")
 DEFAULT_HOOKS = ("pre-push", "post-commit")
@@ -37,9 +44,9 @@ def install_hook(repo: Repo, hook: str) -> Installed:
         raise UsageError(f"`core.hooksPath` is {directory}, which turns git's hooks off. Unset it, and try again.")
     if manager := managers.manager_of(repo, directory, hook):
         write_script(repo, own, hook)
-        if steps := manager.steps():
-            return Installed([f"The {hook} hook is not active yet, as {manager.reason}.", *steps], active=False)
-        return Installed([f"Installed the {hook} hook, which {manager.file} calls."])
+        if manager.steps:
+            return Installed([f"The {hook} hook is not active yet, as {manager.reason}.", *manager.steps], active=False)
+        return Installed([f"Installed the {hook} hook. The line that calls it is in place."])
     shared = not directory.is_relative_to(repo.common_dir)
     path = _entry(directory, hook)
     notes = chain.make_room(path, hook)
@@ -68,8 +75,7 @@ def uninstall_hook(repo: Repo, hook: str) -> list[str]:
         remove_script(own)
         _identity_file(repo, hook).unlink(missing_ok=True)
         done = done or [f"Removed the {hook} hook from this repository. A line that calls it now does nothing."]
-        with suppress(OSError):
-            own.parent.rmdir()
+        tidy_own_directory(repo)
     return done
 
 
@@ -81,7 +87,7 @@ def standing(repo: Repo, hook: str) -> Standing:
         return Standing(entry, True)
     if is_ours(own):
         manager = None if reached else managers.manager_of(repo, directory, hook)
-        steps = manager.steps() if manager else []
+        steps = manager.steps if manager else []
         return Standing(own, os.access(own, os.X_OK) and (reached or bool(manager and not steps)), steps)
     places = (repo.common_dir / "hooks" / f"{hook}{suffix}" for suffix in ("", ".legacy", ".old"))
     return Standing(next(filter(is_ours, places), None), False)

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from crossreview_hooks.change.git import Repo
@@ -40,6 +41,11 @@ def write_script(repo: Repo, path: Path, hook: str, *, kept: str = "", forwards:
 def remove_script(path: Path) -> None:
     check_unedited(path)
     path.unlink()
+
+
+def tidy_own_directory(repo: Repo) -> None:
+    with suppress(OSError):  # it is not empty
+        own_directory(repo).rmdir()
 
 
 def is_ours(path: Path) -> bool:

@@ -1,0 +1,91 @@
+"""Opt this clone in to an agent's hooks, and out again."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from crossreview_hooks.agents import settings_file
+from crossreview_hooks.agents.optin import AGENTS, Agent, OptIn, opt_in_file, read_opt_in, write_opt_in
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.hooks_dir import is_tracked_or_ignored
+from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import read_text, write_atomic
+from crossreview_hooks.install.script import own_directory, tidy_own_directory, write_script
+
+NAMES: dict[Agent, str] = {"claude": "Claude Code", "codex": "Codex"}
+
+
+def install_agent(repo: Repo, agent: Agent, on_stop: bool) -> list[str]:
+    """Installing again without `on_stop` does not turn it off."""
+    path, earlier = settings_path(repo, agent), read_opt_in(repo, agent)
+    on_stop = on_stop or bool(earlier and earlier.on_stop)
+    text = read_settings(path)
+    edited = settings_file.with_entries(text, path, settings_file.entries(agent, on_stop))
+    write_script(repo, own_directory(repo) / "agent", "agent")
+    since = earlier.since if earlier else resolve(repo, "HEAD")[0]
+    originals = {str(path): text} | (earlier.originals if earlier else {})
+    write_opt_in(repo, agent, OptIn(on_stop=on_stop, since=since, originals=originals))
+    if edited != text:
+        path.parent.mkdir(exist_ok=True)
+        write_atomic(path, edited.encode(), mode=0o644)
+    if text is None and not is_tracked_or_ignored(repo, settings_file.FILES[agent]):
+        _exclude(repo, agent)
+    reviewed = "plans, and what has changed whenever it stops" if on_stop else "plans. --on-stop adds its changes"
+    return [
+        f"Installed the hooks for {NAMES[agent]} in {path}",
+        f"They review its {reviewed}.",
+        *(["Codex skips them until you trust this project, and approve them in /hooks."] * (agent == "codex")),
+    ]
+
+
+def uninstall_agent(repo: Repo, agent: Agent) -> list[str]:
+    if not (opt_in := read_opt_in(repo, agent)):
+        return []
+    # The file of this worktree too, since the repository may have been moved.
+    originals = {str(settings_path(repo, agent)): next(iter(opt_in.originals.values()), None)} | opt_in.originals
+    texts = {Path(name): text for name in originals if (text := read_settings(Path(name))) is not None}
+    edits = {path: settings_file.without_entries(text, path, originals[str(path)]) for path, text in texts.items()}
+    for path, edited in edits.items():
+        if edited is None:
+            path.unlink()
+            with suppress(OSError):  # it is not empty
+                path.parent.rmdir()
+        elif edited != texts[path]:
+            write_atomic(path, edited.encode())
+    if not any(edits[path] is not None for path in edits):
+        _unexclude(repo, agent)
+    opt_in_file(repo, agent).unlink()
+    if not any(opt_in_file(repo, other).exists() for other in AGENTS):
+        (own_directory(repo) / "agent").unlink(missing_ok=True)
+        tidy_own_directory(repo)
+    return [f"Removed the hooks for {NAMES[agent]}"]
+
+
+def settings_path(repo: Repo, agent: Agent) -> Path:
+    path = repo.root / settings_file.FILES[agent]
+    if not path.resolve().is_relative_to(repo.root):
+        raise UsageError(f"{path} is a link that leads out of the repository")
+    return path
+
+
+def read_settings(path: Path) -> str | None:
+    return read_text(path, verbatim=True) if path.exists() else None
+
+
+def _exclude(repo: Repo, agent: Agent) -> None:
+    """A file that we made must not turn up in `git status`, or in the review of the working tree."""
+    file = repo.common_dir / "info/exclude"
+    file.parent.mkdir(exist_ok=True)
+    with open(file, "ab") as stream:
+        stream.write(_exclusion(agent))
+
+
+def _unexclude(repo: Repo, agent: Agent) -> None:
+    file = repo.common_dir / "info/exclude"
+    if file.is_file() and _exclusion(agent) in (lines := file.read_bytes()):
+        before, _, after = lines.partition(_exclusion(agent))
+        write_atomic(file, before + b"\n" * bool(after and before[-1:] != b"\n" and after[:1] != b"\n") + after)
+
+
+def _exclusion(agent: Agent) -> bytes:
+    return f"\n# Added by `crossreview install --agent {agent}`\n/{settings_file.FILES[agent]}\n".encode()

@@ -1,0 +1,61 @@
+"""`crossreview doctor`"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import click
+
+from crossreview_hooks.agents.optin import AGENTS
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.install import checks
+from crossreview_hooks.install.checks import Check, guarded
+from crossreview_hooks.install.hook_checks import check_agent, check_git_hooks
+from crossreview_hooks.settings.load import load_settings
+from crossreview_hooks.text import one_line, plural
+
+_TONES = {"ok": "clean", "note": "findings", "FAIL": "high"}
+
+
+@click.command()
+def command() -> int:
+    """Check the whole set-up, without a model request.
+
+    Exits 3 if something must be fixed.
+    """
+    look, failures = terminal.look(), 0
+    for check in _checks():
+        lines = look.hang(f"{check.status:<5} {check.name:<13} ", one_line(check.detail))
+        lines[0] = look.paint(check.status, _TONES[check.status]) + lines[0].removeprefix(check.status)
+        for step in map(one_line, filter(None, check.steps)):
+            lines += [f"      {step}"] if step.startswith(" ") else look.hang("      ", step)
+        terminal.show("\n".join(lines))
+        failures += check.status == "FAIL"
+    terminal.show(f"\n{plural(failures, 'problem')} to fix." if failures else "\nReady.")
+    return 3 if failures else 0
+
+
+def _checks() -> Iterator[Check]:
+    yield from guarded("git", checks.check_git)
+    repo = settings = None
+    try:
+        repo = Repo()
+    except CrossreviewError as error:
+        yield Check("repository", "FAIL", str(error), ["Run it in the repository that you want reviewed."])
+    yield from guarded("settings", partial(checks.check_settings, repo))
+    with suppress(CrossreviewError, OSError):  # told just above
+        settings = load_settings(repo)
+    if settings:
+        yield from guarded("reviewer", partial(checks.check_reviewers, settings))
+    else:
+        yield Check("reviewer", "note", "not checked, as the settings cannot be read")
+    yield from guarded("secret scan", checks.check_scanner)
+    if repo:
+        yield from guarded("hooks", partial(check_git_hooks, repo))
+        for agent in AGENTS:
+            yield from guarded(f"{agent} hooks", partial(check_agent, repo, agent))
+        yield from guarded("ledger", partial(checks.check_ledger, repo))
+        if settings:
+            yield from guarded("background", partial(checks.check_background, repo, settings))
