@@ -81,6 +81,18 @@ def test_a_missing_key_is_known_before_any_request(ask, server, kind, monkeypatc
     assert (error.kind, error.remedy, server.requests) == ("auth", f"Set {kind.upper()}_API_KEY.", [])
 
 
+def test_the_key_is_masked_whatever_its_variable_is_called(ask, server, monkeypatch):
+    monkeypatch.setenv("ROUTER", "open-sesame")
+    server.script(Fail(401, {"message": "Wrong: open-sesame"}))
+    assert failure(ask, "mine", api_key_env="ROUTER").message == "mine: HTTP 401: Wrong: [key]."
+
+
+@each_kind
+def test_an_empty_answer_is_none(ask, server):
+    server.script(Say(" "))
+    assert failure(ask).kind == "refusal"
+
+
 def test_a_key_in_place_of_its_variable_is_not_printed(ask):
     assert "sk-Ab1" not in str(failure(ask, "mine", api_key_env="sk-Ab1"))
 
@@ -141,6 +153,19 @@ def test_an_outage_is_tried_three_times_in_all(ask, server):
 def test_an_empty_account_is_not_retried(ask, server):
     server.script(Fail(429, {"message": "No credit.", "type": "insufficient_quota", "code": "insufficient_quota"}))
     assert (failure(ask).kind, len(server.requests)) == ("quota", 1)
+
+
+@pytest.mark.parametrize("kind", ["gemini"])
+def test_geminis_bad_key_is_auth_though_it_is_a_400(ask, server):
+    reason = {"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": "API_KEY_INVALID"}
+    server.script(Fail(400, {"message": "API key not valid. Please pass a valid API key.", "details": [reason]}))
+    assert failure(ask).kind == "auth"
+
+
+@pytest.mark.parametrize("kind", ["gemini"])
+def test_a_prompt_that_gemini_blocks_is_a_refusal(ask, server):
+    server.events = lambda _: ['data: {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}\n\n']
+    assert (failure(ask).kind, len(server.requests)) == ("refusal", 1)
 
 
 def test_a_server_that_is_down_is_an_outage(ask, server):

@@ -14,13 +14,12 @@ from crossreview_hooks.settings.model import Provider
 class _Vendor(NamedTuple):
     sdk: str
     key_variables: tuple[str, ...]
-    efforts: tuple[str, ...]
 
 
 VENDORS = {
-    "openai": _Vendor("openai", ("OPENAI_API_KEY",), ("none", "minimal", "low", "medium", "high", "xhigh", "max")),
-    "anthropic": _Vendor("anthropic", ("ANTHROPIC_API_KEY",), ("low", "medium", "high", "xhigh", "max")),
-    "gemini": _Vendor("google.genai", ("GEMINI_API_KEY", "GOOGLE_API_KEY"), ("minimal", "low", "medium", "high")),
+    "openai": _Vendor("openai", ("OPENAI_API_KEY",)),
+    "anthropic": _Vendor("anthropic", ("ANTHROPIC_API_KEY",)),
+    "gemini": _Vendor("google.genai", ("GEMINI_API_KEY", "GOOGLE_API_KEY")),
 }
 
 
@@ -38,15 +37,24 @@ class Endpoint(NamedTuple):
         return f"Endpoint({self.name})"
 
 
+def kind_of(name: str, provider: Provider) -> str:
+    return provider.kind or (name if name in VENDORS else "openai")
+
+
+def key_variables(name: str, provider: Provider) -> tuple[str, ...]:
+    if provider.api_key_env:
+        return (provider.api_key_env,)
+    return VENDORS[name].key_variables if name in VENDORS and name == kind_of(name, provider) else ()
+
+
 def find_endpoint(name: str, provider: Provider) -> Endpoint:
     """Only a built-in name has a default address and key: a forgotten line must not send code or a key elsewhere."""
-    kind = provider.kind or "openai"
+    kind = kind_of(name, provider)
     if not (_installed("pydantic_ai") and _installed(VENDORS[kind].sdk)):
         raise ReviewerError("setup", missing_extra("api"))
     if (provider.base_url or name != kind) and not _is_url(provider.base_url or ""):
         raise ReviewerError("setup", f"Provider `{name}` needs a `base_url` that starts with http:// or https://.")
-    defaults = VENDORS[kind].key_variables if name == kind else ()
-    variables = (provider.api_key_env,) if provider.api_key_env else defaults
+    variables = key_variables(name, provider)
     return Endpoint(name, kind, provider.base_url, _key(name, variables) if variables else None)
 
 

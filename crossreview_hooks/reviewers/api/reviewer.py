@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 from crossreview_hooks.errors import missing_extra
 from crossreview_hooks.records import ReviewerInfo
-from crossreview_hooks.reviewers.api.endpoint import VENDORS, Endpoint, find_endpoint
+from crossreview_hooks.reviewers.api.endpoint import Endpoint, find_endpoint, kind_of
 from crossreview_hooks.reviewers.protocol import Answer, Call, Readiness, ReviewerError
+from crossreview_hooks.reviewers.registry import BACKENDS
 from crossreview_hooks.settings.model import Provider
 
 # The SDKs import in circles, which fails when two threads start on them at once.
@@ -36,7 +37,7 @@ class ApiReviewer:
     def _check(self) -> tuple[Endpoint, str]:
         if not self.model:
             raise ReviewerError("setup", f"`{self.name}` has no default model.", f"Name one: `{self.name}/MODEL`.")
-        efforts = ("default", *VENDORS[self.provider.kind or "openai"].efforts)
+        efforts = ("default", *BACKENDS[kind_of(self.name, self.provider)].efforts)
         if self.reasoning not in efforts:
             remedy = f"Set `reasoning` to one of {', '.join(efforts)}."
             raise ReviewerError("model", f"`{self.name}` has no effort `{self.reasoning}`.", remedy)

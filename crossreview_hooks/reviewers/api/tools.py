@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-import re2
+import re2  # type: ignore[import-untyped]
 from msgspec import Meta, Struct
 
 MAX_RESULT_CHARS = 30_000

@@ -1,0 +1,180 @@
+"""What the engine may rely on from every backend, each through its real client against a scripted model."""
+
+import json
+import threading
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import pytest
+
+from crossreview_hooks.records import Usage
+from crossreview_hooks.reviewers.api import conversation
+from crossreview_hooks.reviewers.protocol import Call, ReviewerError
+from crossreview_hooks.reviewers.registry import open_reviewer
+from crossreview_hooks.settings.model import Provider, Settings
+from tests.support.clients import npm_client
+from tests.support.standin import Fail, Hold, Say, Shell, StandIn, Tool
+from tests.support.vendors import AnthropicStandIn, ChatStandIn, GeminiStandIn, Hangup, Refuse, ResponsesStandIn
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"sound": {"type": "boolean"}},
+    "required": ["sound"],
+    "additionalProperties": False,
+}
+ANSWER = Say('{"sound": true}')
+
+
+class Kind(NamedTuple):
+    spec: str
+    kind: str
+    server: type
+    key_variable: str
+
+
+BACKENDS = {
+    "codex": Kind("codex", "codex", StandIn, "CODEX_API_KEY"),
+    "claude": Kind("claude", "claude", AnthropicStandIn, "ANTHROPIC_API_KEY"),
+    "openai": Kind("openai/gpt-6.1-sol", "openai", ResponsesStandIn, "OPENAI_API_KEY"),
+    "anthropic": Kind("anthropic/claude-opus-4-6", "anthropic", AnthropicStandIn, "ANTHROPIC_API_KEY"),
+    "gemini": Kind("gemini/gemini-3-pro", "gemini", GeminiStandIn, "GEMINI_API_KEY"),
+    "compatible": Kind("local/org/tiny", "openai", ChatStandIn, "LOCAL_KEY"),
+}
+
+
+class Backend:
+    def __init__(self, name, server, reviewer, snapshot, key):
+        self.name, self.server, self.reviewer, self.snapshot, self.key = name, server, reviewer, snapshot, key
+
+    def ask(self, prompt="Is it sound?", cancel=None, **fields):
+        defaults = {"instructions": "Doubt everything.", "schema": SCHEMA, "snapshot": self.snapshot, "timeout": 60}
+        return self.reviewer.ask(Call(prompt=prompt, **defaults | fields), cancel or threading.Event(), lambda _: None)
+
+    def failure(self, **fields):
+        with pytest.raises(ReviewerError) as caught:
+            self.ask(**fields)
+        return caught.value
+
+    def read(self, path):
+        tools = {"codex": Shell(f"cat {path}"), "claude": Tool("Read", {"file_path": str(path)})}
+        return tools.get(self.name, Tool("read_file", {"path": str(path)}))
+
+    def write(self, path):
+        if self.name == "claude":
+            return Tool("Write", {"file_path": str(path), "content": "x"})
+        return Shell(f"echo x > {path}") if self.name == "codex" else Tool("write_file", {"path": str(path)})
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request, project, repo, tmp_path, monkeypatch):
+    spec, kind, server_class, key_variable = BACKENDS[request.param]
+    monkeypatch.setattr(conversation, "RETRY_PAUSES", (0, 0))
+    for other in BACKENDS.values():
+        monkeypatch.setenv(other.key_variable, "key-of-another")
+    key = uuid.uuid4().hex
+    monkeypatch.setenv(key_variable, key)
+    snapshot = tmp_path.resolve() / "snapshot"
+    snapshot.mkdir()
+    (snapshot / "cart.py").write_text("inside = 'the snapshot'\n")
+    with server_class() as server:
+        server.script(ANSWER)
+        if kind == "codex":
+            project.use_codex(server)
+            provider = Provider()
+        elif kind == "claude":
+            monkeypatch.setenv("ANTHROPIC_BASE_URL", server.base_url)
+            monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+            provider = Provider(command=str(npm_client("claude")), api_key_env=key_variable)
+        else:
+            own_key = key_variable if request.param == "compatible" else None
+            provider = Provider(base_url=server.base_url, api_key_env=own_key)
+        reviewer = open_reviewer(spec, Settings(providers={spec.partition("/")[0]: provider}))
+        yield Backend(request.param, server, reviewer, snapshot, key)
+
+
+def test_an_answer_with_its_cost_and_a_second_round_that_remembers_it(backend):
+    readiness = backend.reviewer.prepare()
+    assert (readiness.reads_files, readiness.info.reasoning, backend.server.requests) == (True, "high", [])
+
+    first = backend.ask("The first round.")
+    assert json.loads(first.text) == {"sound": True}
+    (request,) = backend.server.requests
+    for expected in ("The first round.", "Doubt everything.", "sound", '"high"'):
+        assert expected.lower() in request.text.lower()
+    assert "key-of-another" not in request.text + str(request.headers)
+
+    second = backend.ask("The second round.", thread=first.thread)
+    assert "The first round." in backend.server.requests[-1].text
+    assert first.usage == second.usage == Usage(calls=1, input_tokens=100, output_tokens=10)
+
+
+def test_it_reads_the_snapshot_and_nothing_else_and_writes_nothing(backend, project):
+    (project.home / "diary.txt").write_text("outside the snapshot")
+    reads = (backend.read(backend.snapshot / "cart.py"), backend.read(project.home / "diary.txt"))
+    backend.server.script(*reads, backend.write(backend.snapshot / "new.txt"), ANSWER)
+    assert json.loads(backend.ask().text) == {"sound": True}
+    inside, outside, _ = backend.server.requests[-1].tool_outputs
+    assert "inside = 'the snapshot'" in inside
+    assert "outside the snapshot" not in outside
+    assert [path.name for path in backend.snapshot.iterdir()] == ["cart.py"]
+
+
+def test_without_a_snapshot_there_is_plain_text_no_way_to_read_and_no_thread(backend):
+    backend.server.script(Say("Plain words."))
+    answer = backend.ask(snapshot=None, schema=None)
+    assert (answer.text, answer.thread) == ("Plain words.", None)
+    assert not {"exec_command", "shell", "Bash", "Read", "Grep", "read_file"} & set(backend.server.requests[0].tools)
+
+
+def test_five_calls_run_at_once(backend):
+    together = threading.Barrier(5)
+
+    def echo(request):
+        together.wait(60)
+        return Say(json.dumps({"sound": "even" in request.prompt.split("Call: ")[-1]}))
+
+    backend.server.script(echo)
+    with ThreadPoolExecutor(5) as pool:
+        answers = list(pool.map(backend.ask, ["Call: even", "Call: odd", "Call: even", "Call: odd", "Call: even"]))
+    assert [json.loads(answer.text)["sound"] for answer in answers] == [True, False, True, False, True]
+    assert len({answer.thread for answer in answers}) == 5
+
+
+def test_a_lost_thread_is_not_silently_replaced(backend):
+    assert backend.failure(thread=str(uuid.uuid4())).kind == "thread_gone"
+    assert backend.server.requests == []
+
+
+@pytest.mark.parametrize(("status", "kind"), [(401, "auth"), (400, "model"), (429, "rate_limit"), (500, "outage")])
+def test_an_http_error_is_named_in_the_providers_words_without_the_key(backend, status, kind):
+    backend.server.script(Fail(status, {"message": f"Scripted trouble with {backend.key} here."}))
+    error = backend.failure()
+    assert error.kind == kind
+    assert backend.key not in str(error)
+    if kind in ("auth", "model"):
+        # Claude Code is stopped at the notice of its first retry, which gives the error's name but not its text.
+        assert ("authentication_failed" if (backend.name, kind) == ("claude", "auth") else "Scripted") in error.message
+        assert len({request.body.get("model") for request in backend.server.requests}) == 1
+        # It also answers a 400 by itself, with the same request less one optional feature at a time.
+        assert len(backend.server.requests) == 1 or (backend.name, kind) == ("claude", "model")
+
+
+@pytest.mark.parametrize("fault", [Say(ANSWER.text, cut=True), Refuse(), Hangup()], ids=repr)
+def test_a_fault_inside_a_200_is_no_answer(backend, fault):
+    if backend.name == "codex" and not isinstance(fault, Say):
+        pytest.skip("Codex's stand-in has no such reply: to Codex a refusal is text, and a cut is a hang-up")
+    backend.server.script(fault)
+    assert backend.failure().kind in (("refusal",) if isinstance(fault, Refuse) else ("refusal", "outage"))
+
+
+def test_a_hang_ends_at_the_deadline(backend):
+    backend.server.script(hold := Hold(ANSWER))
+    assert backend.failure(timeout=0.3).kind == "timeout"
+    hold.release.set()
+
+
+def test_a_call_in_flight_can_be_cancelled(backend):
+    backend.server.script(hold := Hold(ANSWER))
+    assert backend.failure(cancel=hold.reached).kind == "cancelled"
+    hold.release.set()
