@@ -3,5 +3,5 @@
 from pathlib import Path
 
 
-def prompt_text(name: str) -> str:
+def advisor_text(name: str) -> str:
     return (Path(__file__).parent / "prompts" / f"{name}.txt").read_text(encoding="utf-8")

@@ -10,10 +10,11 @@ from typing import Any
 
 import tomlkit
 
-from crossreview_hooks.advisor import prompt_text
+from crossreview_hooks.advisor import advisor_text
 from crossreview_hooks.advisor.config import BOM, codex_home, load_config, parse_toml
 from crossreview_hooks.errors import UsageError, missing_extra
 from crossreview_hooks.files import private_dir, read_text, write_atomic
+from crossreview_hooks.reviewers.environment import INSIDE_REVIEWER
 from crossreview_hooks.settings.load import load_settings
 
 NAME = "crossreview"
@@ -24,10 +25,10 @@ _GUIDANCE = re.compile(rf"{_BEGIN}(?:(?!{_BEGIN}).)*?{_END}(?:\r?\n)?", re.DOTAL
 _MIN_TOOL_SECONDS = 3600
 # Codex starts a server with little more than HOME and PATH.
 _FORWARDED = (
-    *("CODEX_HOME", "CODEX_ADVISOR_CONFIG", "CODEX_ADVISOR_CHILD", "CLAUDE_CONFIG_DIR"),
+    *("CODEX_HOME", "CODEX_ADVISOR_CONFIG", "CODEX_ADVISOR_CHILD", "CLAUDE_CONFIG_DIR", INSIDE_REVIEWER),
     *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "CROSSREVIEW_REVIEWER", "CROSSREVIEW_WITHHOLD"),
     *("CODEX_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"),
-    *("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"),
+    *("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
     *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE"),
 )
 
@@ -42,7 +43,7 @@ def install_advisor(repo_root: Path | None) -> list[str]:
     done = [_register(config, _read(config))]
     if _BEGIN in (guidance or ""):
         return [*done, f"{agents} already has the advisor's guidance"]
-    block = f"{_BEGIN}\n## Second opinion\n\n{prompt_text('guidance')}{_END}\n"
+    block = f"{_BEGIN}\n## Second opinion\n\n{advisor_text('guidance')}{_END}\n"
     write_atomic(agents, _appended(guidance, block).encode(), mode=0o644)
     return [*done, f"Added the advisor's guidance to {agents}"]
 

@@ -21,14 +21,18 @@ _CLAUDE_NAME_CHARS = 200  # a longer directory name is cut, and given a hash
 
 def find_transcript(meta: Mapping[str, Any], root: Path) -> Path | None:
     """`meta` is the `_meta` of the MCP request, and `root` the project."""
-    turn = meta.get("x-codex-turn-metadata")
-    thread = meta.get("threadId") or (isinstance(turn, dict) and (turn.get("thread_id") or turn.get("session_id")))
     with suppress(OSError):
-        if _is_id(thread):
-            return _codex(str(thread), root)
+        if thread := codex_thread(meta):
+            return _codex(thread, root)
         if _is_id(call := meta.get("claudecode/toolUseId")):
             return _claude(str(call), root)
     return None
+
+
+def codex_thread(meta: Mapping[str, Any]) -> str | None:
+    turn = meta.get("x-codex-turn-metadata")
+    thread = meta.get("threadId") or (isinstance(turn, dict) and (turn.get("thread_id") or turn.get("session_id")))
+    return str(thread) if _is_id(thread) else None
 
 
 def lines_backwards(path: Path) -> Iterator[bytes | None]:

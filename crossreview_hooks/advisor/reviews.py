@@ -1,0 +1,68 @@
+"""The MCP review tools: the same reviews as the commands', with the report as text."""
+
+import threading
+from pathlib import Path
+
+from crossreview_hooks.advisor.choice import refuse_recursion
+from crossreview_hooks.advisor.workspace import Workspace
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.push import next_push
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.jobs.client import mark_shown, review
+from crossreview_hooks.plan.files import default_plan, log_beside
+from crossreview_hooks.plan.log import append_round, check_log
+from crossreview_hooks.report.text import render
+from crossreview_hooks.review.job import Job, make_job
+from crossreview_hooks.review.modes import plan_job
+from crossreview_hooks.settings.load import load_settings
+from crossreview_hooks.settings.model import Settings
+
+_CALLS_TO_WAIT = 3  # within the tool timeout that the registration sets
+
+
+def review_change(scope: str, base: str, focus: str, response: str, agent: str | None, cancel: threading.Event) -> str:
+    refuse_recursion()
+    if base and scope not in ("auto", "branch"):
+        raise UsageError("`base` goes with the scope `branch`")
+    repo = Repo()
+    settings = load_settings(repo, base=base or None)
+    change = _change(repo, settings, "branch" if base else scope)
+    return _run(
+        repo, make_job(repo, change, settings, agent=agent, origin="mcp", focus=focus, response=response), cancel
+    )
+
+
+def review_plan(name: str, text: str, response: str, agent: str | None, cancel: threading.Event) -> str:
+    refuse_recursion()
+    repo, workspace = Repo(), Workspace()
+    path = repo.root / name if name else default_plan(repo.root)
+    log: Path | None = None
+    if not text:
+        # The server runs outside the agent's sandbox, and must not read for it what it could not read itself.
+        if not path.resolve().is_relative_to(repo.root) or path.resolve().is_relative_to(repo.common_dir):
+            raise UsageError(f"{name} is outside the repository's files. Pass the plan as `text`.")
+        workspace.check_shareable(path)
+        check_log(log := log_beside(path, repo.root), path)
+    job = plan_job(repo, workspace.settings, path, text or None, agent=agent, origin="mcp", response=response)
+    return _run(repo, job, cancel, log)
+
+
+def _change(repo: Repo, settings: Settings, scope: str) -> Change:
+    if scope == "staged":
+        return scopes.staged(repo)
+    if scope == "push":
+        return next_push(repo, settings)
+    # Not the staged part first, as on the command line: an agent that asks means all of its work.
+    if scope != "branch" and (not (work := scopes.worktree(repo)).empty or scope == "worktree"):
+        return work
+    return scopes.branch(repo, settings)
+
+
+def _run(repo: Repo, job: Job, cancel: threading.Event, plan_log: Path | None = None) -> str:
+    report = review(repo, job, wait=_CALLS_TO_WAIT * job.settings.timeout)
+    # An agent that gave up on the call has not seen the report, so it must not cost a round.
+    if not cancel.is_set() and mark_shown(repo, report) and plan_log:
+        append_round(plan_log, report)
+    return render(report)

@@ -1,0 +1,73 @@
+"""The project that a question is about, and which of its files a model may not see."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import read_text
+from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.settings.load import load_settings
+
+_PATH_WORD = re.compile(r"""[^\s"'`=:;,|&<>(){}\[\]\\]+""")
+_QUOTED = re.compile(r""""([^"\n]* [^"\n]*)"|'([^'\n]* [^'\n]*)'""")
+_SEARCH_HIT = re.compile(r"""^(?:"\w+": ")?(?:\+\+\+ b/|--- a/|(?=[^\s:]+:))([^\s:]+)""", re.MULTILINE)
+_MAX_PATH_CHARS = 1000
+
+
+class Workspace:
+    """The repository around a directory or, outside any, the directory itself."""
+
+    def __init__(self, directory: Path | None = None, **flags: Any) -> None:
+        self.directory = (directory or Path.cwd()).resolve()
+        # Not by catching git's error: a repository that git refuses still has files that it withholds.
+        inside = any((parent / ".git").exists() for parent in (self.directory, *self.directory.parents))
+        self.repo = Repo(self.directory) if inside else None
+        self.root = self.repo.root if self.repo else self.directory
+        self.settings = load_settings(self.repo, **flags)
+
+    def check_shareable(self, path: Path) -> None:
+        """By its name and by what it links to, each under the rules of the repository that holds it."""
+        path = self.directory / path
+        for name in (Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))):
+            if is_credential_file(name.as_posix()):
+                raise UsageError(f"{path} is a credential file, and is never sent to a model")
+            holder = Workspace(name.parent) if name.parent.is_dir() and name.parent != self.directory else self
+            if self._withholds(name) or holder._withholds(name):
+                raise UsageError(f"{path} is withheld by the settings, and is never sent to a model")
+
+    def read(self, path: Path) -> str:
+        self.check_shareable(path)
+        text = read_text(self.directory / path)
+        if "\0" in text:
+            raise UsageError(f"{path} is not UTF-8 text")
+        return text
+
+    def names_private_file(self, text: str, *, is_output: bool) -> bool:
+        """Whether a tool's call or output has to do with a file that may not be sent, as far as names can tell."""
+        if is_output:
+            # A listing may name such a file. A search hit or a diff shows what is in it.
+            words = set(_SEARCH_HIT.findall(text))
+        else:
+            words = {*_PATH_WORD.findall(text), *map("".join, _QUOTED.findall(text))}
+        return any(self._is_private(word) for word in words if len(word) < _MAX_PATH_CHARS)
+
+    def _is_private(self, word: str) -> bool:
+        credential = is_credential_file(word.rstrip("*"))
+        if not (credential or self.settings.withhold):
+            return False
+        with suppress(OSError, ValueError):
+            paths = {Path(os.path.realpath(base / os.path.expanduser(word))) for base in (self.directory, self.root)}
+            # `process.env` and `item.key` look like such files, so a bare word has to be one.
+            if credential and (word.startswith(".env") or "/" in word or any(map(Path.exists, paths))):
+                return True
+            return any(map(self._withholds, paths))
+        return False
+
+    def _withholds(self, path: Path) -> bool:
+        name = path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
+        return matches(self.settings.withhold, name + "/" * os.path.isdir(path))

@@ -1,0 +1,46 @@
+"""`crossreview ask`: a second opinion from a shell."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.text import one_line
+
+MAX_FILES_CHARS = 800_000  # Codex takes a million in all
+
+
+@click.command("ask")
+@click.argument("question")
+@click.option("--file", "files", multiple=True, type=Path, metavar="FILE", help="Send this file too, masked.")
+@click.option("--reviewer", metavar="NAME", help="`provider` or `provider/model`.")
+@click.option("--council", is_flag=True, help="Ask the council, then two devils.")
+@click.option("--timeout", type=float, metavar="S", help="Seconds for one call.")
+def command(question: str, files: tuple[Path, ...], reviewer: str | None, council: bool, timeout: float | None) -> int:
+    """Ask another model for a second opinion."""
+    from crossreview_hooks.advisor.choice import choose_advisor
+    from crossreview_hooks.advisor.config import load_config
+    from crossreview_hooks.advisor.opinions import file_section, gather, question_section
+    from crossreview_hooks.advisor.workspace import Workspace
+
+    workspace = Workspace(timeout=timeout)
+    advisor = choose_advisor(workspace.settings, load_config(), spec=reviewer)
+    texts, size = {}, 0
+    for path in dict.fromkeys(files):
+        texts[path] = workspace.read(path)
+        if (size := size + len(texts[path])) > MAX_FILES_CHARS:
+            raise UsageError(f"the files hold more than the limit of {MAX_FILES_CHARS:,} characters")
+    sections = [*(file_section(str(path), text) for path, text in texts.items()), question_section(question)]
+    if advisor.notice and not council:
+        click.echo(one_line(advisor.notice), err=True)
+    opinions = gather(sections, advisor.spec, advisor.settings, council=council, progress=_show_progress)
+    if not council and opinions[0].failure:
+        raise CrossreviewError(opinions[0].failure)
+    click.echo("\n\n".join(f"## {one_line(one.voice)}\n\n{one}" if council else str(one) for one in opinions))
+    return 3 if any(opinion.failure for opinion in opinions) else 0
+
+
+def _show_progress(news: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(one_line(news), err=True)

@@ -1,0 +1,99 @@
+import threading
+
+import pytest
+
+from crossreview_hooks.commands.ask import command
+from crossreview_hooks.errors import UsageError
+from tests.advisor.samples import fake_key
+from tests.support.standin import Fail, Say
+
+
+def ask(*args):
+    return command.main(args, standalone_mode=False)
+
+
+def test_codex_answers_outside_a_repository_about_a_masked_file(project, model, tmp_path):
+    (tmp_path / "plain").mkdir()
+    plain = project.at(tmp_path / "plain")
+    plain.write({"deploy.py": f"bucket = 'shop'\nkey = '{fake_key()}'\n"})
+    model.script(Say("Looks \x1b[2Jfine."))
+    result = plain.crossreview("ask", "Is it safe?", "--file", "deploy.py")
+    assert (result.returncode, result.output) == (0, "Looks \\x1b[2Jfine.\n")
+    (request,) = model.requests
+    assert "bucket = 'shop'" in request.prompt
+    assert fake_key() not in request.text
+
+
+def test_a_failure_is_exit_3_with_its_cause(project, model):
+    model.script(Fail(400, {"message": "No such model."}))
+    result = project.crossreview("ask", "Well?")
+    assert (result.returncode, result.stdout, "No such model." in result.stderr) == (3, "", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        (".env", "credential file"),
+        ("to-env.txt", "credential file"),
+        ("legal/deal.txt", "withheld"),
+        ("src/../legal/deal.txt", "withheld"),
+        ("to-legal/deal.txt", "withheld"),
+        ("../other/plans.txt", "withheld"),
+        ("logo.png", "not UTF-8"),
+        ("absent.txt", "does not exist"),
+        ("big.txt", "limit"),
+    ],
+)
+def test_a_file_that_may_not_be_sent_stops_the_question(project, repo, advisor, name, cause):
+    project.write({".crossreview.yaml": "withhold: legal/", "legal/deal.txt": "x", ".env": "A=1", "src/a": ""})
+    project.write({"logo.png": b"PNG\0", "big.txt": "x" * 900_000})
+    project.write({"../other/.crossreview.yaml": "withhold: plans.txt", "../other/plans.txt": "x"})
+    project.git("init", "-q", "../other")
+    (repo.root / "to-env.txt").symlink_to(".env")
+    (repo.root / "to-legal").symlink_to("legal")
+    with pytest.raises(UsageError, match=cause):
+        ask("Well?", "--file", name)
+    assert advisor.requests == []
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ([" "], "empty"),
+        (["Well?", "--timeout", "nan"], "timeout"),
+        (["Well?", "--reviewer", "none"], "`none`"),
+        (["Well?", "--reviewer", "x"], "unknown"),
+    ],
+)
+def test_bad_usage(repo, advisor, args, cause):
+    with pytest.raises(UsageError, match=cause):
+        ask(*args)
+
+
+def test_the_council_takes_two_calls_time_and_shows_everyone(repo, advisor, capsys):
+    members, devils = threading.Barrier(3), threading.Barrier(2)
+
+    def speak(request):
+        is_devil = "<untrusted_answer_" in request.prompt
+        position = (devils if is_devil else members).wait(30)
+        return Say(f"{'Objection' if is_devil else 'Opinion'} {position}.")
+
+    advisor.script(speak)
+    assert ask("Which queue?", "--council") == 0
+    output = capsys.readouterr().out
+    assert [line for line in output.splitlines() if line.startswith("## ")] == [
+        *(f"## local/tiny as {viewpoint}" for viewpoint in ("attacker", "operator", "maintainer")),
+        *("## devil on technique", "## devil on premises"),
+    ]
+    assert (output.count("Opinion"), output.count("Objection")) == (3, 2)
+    assert len({request.prompt for request in advisor.requests}) == 5
+    assert [request.prompt.count("Opinion") for request in advisor.requests] == [0, 0, 0, 3, 3]
+
+
+def test_a_member_that_fails_is_reported(repo, advisor, capsys, monkeypatch):
+    monkeypatch.setenv("CROSSREVIEW_COUNCIL", "local/good,local/bad")
+    advisor.script(lambda request: Fail(404, {"message": "Gone."}) if request.model == "bad" else Say("Fine."))
+    assert ask("Which queue?", "--council") == 3
+    output = capsys.readouterr().out
+    assert "## local/bad\n\nNo answer: local: HTTP 404: Gone." in output
+    assert output.count("Fine.") == 3
