@@ -36,6 +36,9 @@ class Document:
         # Searches run on this copy, in which every offset is the same.
         self.plain = _without_examples(text.replace("\r\n", " \n").replace("\r", "\n").replace("\ufeff", " "))
 
+    def has(self, key: str) -> bool:
+        return _spelling(key) in self._keys
+
     def value(self, key: str) -> str:
         match = self._keys.get(_spelling(key))
         return match["value"].strip() if match else ""
@@ -53,6 +56,25 @@ class Document:
     def body(self, *titles: str) -> str:
         found = self.section(*titles)
         return "\n".join(map(str.rstrip, self.plain[found.start : found.end].split("\n"))).strip() if found else ""
+
+    def sections_other_than(self, *titles: str) -> str:
+        kept = (one for one in self._sections if one.level == 2 and not one.title.startswith(titles))
+        texts = (self.text[one.heading : one.end].strip().lstrip("\ufeff") for one in kept)
+        return "".join(re.sub(r"\r\n?", "\n", text) + "\n\n" for text in texts)
+
+    def key_spans(self, *keys: str) -> list[tuple[int, int]]:
+        """Every line with one of these keys, wherever it stands, with the list that hangs from it."""
+        wanted = set(map(_spelling, keys))
+        found = (match for match in _KEY.finditer(self.plain) if _spelling(match["name"]) in wanted)
+        return [(match.start(), [match, *self._items(match)][-1].end()) for match in found]
+
+    @property
+    def title_span(self) -> tuple[int, int]:
+        return next(((one.heading, one.start) for one in self._sections[:1] if one.level == 1), (0, 0))
+
+    def without(self, *keys: str) -> "Document":
+        bounds = [0, *(offset for start, end in self.key_spans(*keys) for offset in (start, end + 1)), len(self.text)]
+        return Document("".join(self.text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)))
 
     def with_value(self, key: str, value: str) -> "Document":
         """Set a key where it stands, or add it beside the others."""

@@ -42,6 +42,14 @@ class Folder:
                             files[f"{project.name}/{child.name[:-3]}"] = child.path
         return files
 
+    def add(self, name: str, file: Path) -> None:
+        """Count a ctx that is about to be written."""
+        self.files[name], self._folded[fold(name)] = str(file), name
+
+    def holds(self, path: str) -> bool:
+        """Whether a path in the repository is Markdown in this folder."""
+        return path.startswith(f"{self.shown(self.path)}/") and path.lower().endswith(".md")
+
     def named(self, name: str) -> str | None:
         """The ctx of this name, in whichever letter case."""
         return name if name in self.files else self._folded.get(fold(name))

@@ -12,7 +12,7 @@ from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.folder import Folder, within
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES, read_text
-from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.gates.paths import matches, pattern_fault
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.settings.model import Settings
 
@@ -45,12 +45,20 @@ class Ctx(Struct, frozen=True, kw_only=True):
         """Empty for a parent."""
         return self.name.partition("/")[2]
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """For whoever works on it. Being blocked stops nothing."""
+        waits = "" if values.is_nothing(self.depends_on) else f": it waits for {self.depends_on}"
+        return (f"{self.name} is blocked{waits}.",) * (self.state == "blocked")
+
 
 def find_ctx(repo: Repo, settings: Settings, name: str) -> Ctx:
     folder = Folder(repo, settings)
     ctx = load(folder, folder.resolve(name))
     if ctx.fault:
         raise UsageError(ctx.fault)
+    if fault := pattern_fault(ctx.paths):
+        raise UsageError(f"{folder.shown(ctx.file)}: Paths: {fault}")
     return ctx
 
 

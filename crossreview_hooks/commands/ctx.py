@@ -1,0 +1,200 @@
+"""`crossreview ctx`"""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+from itertools import groupby
+from pathlib import Path
+from unicodedata import east_asian_width
+
+import click
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.revisions import current_branch
+from crossreview_hooks.commands import options as shared
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.ctx import chain as chains
+from crossreview_hooks.ctx import family
+from crossreview_hooks.ctx.edits import Edits, editing
+from crossreview_hooks.ctx.folder import Folder, fold
+from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, load, read_document
+from crossreview_hooks.ctx.overview import Summary, summaries
+from crossreview_hooks.ctx.rename import rename as rename_ctx
+from crossreview_hooks.ctx.update import update as update_ctx
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.report import json
+from crossreview_hooks.settings.load import load_settings
+from crossreview_hooks.text import one_line, plural, visible
+
+_WIDEST_COLUMN = 40
+optional_name = click.argument("name", required=False)
+
+
+@click.group()
+def command() -> None:
+    """Keep a Markdown file of context for each branch.
+
+    A NAME is PROJECT or PROJECT/THEME. Where it is optional, the default is the current branch's ctx.
+    """
+
+
+@command.command()
+@click.argument("name")
+@click.option("--paths", metavar="GLOB", multiple=True, help="Narrow `review --ctx` to these. May be repeated.")
+@click.option("--branch", metavar="BRANCH", help="Link this branch.")
+@click.option("--goal", metavar="TEXT", default="", help="What the work is for. The reviewer is told.")
+@click.option("--plan", type=click.Path(path_type=Path), metavar="FILE", help="The plan that the branch carries out.")
+def create(name: str, paths: tuple[str, ...], branch: str | None, goal: str, plan: Path | None) -> None:
+    """Start a ctx, and its parent if that is missing."""
+    with _editing() as edits:
+        name = family.create(edits, name, paths=paths, goal=goal, plan=plan)
+        warnings = family.link(edits, name, branch) if branch else []
+    _say([f"Created {name}: {edits.folder.shown(edits.folder.files[name])}"], warnings)
+
+
+@command.command("list")
+@shared.format_option("text", "json")
+def list_(output: str) -> None:
+    """Show every ctx, with its state, branch and last verdict."""
+    folder = _folder()
+    found = summaries(folder, list(folder.files))
+    if output == "json":
+        terminal.show(json.render({"contexts": found}))
+    else:
+        terminal.show("\n".join(_tree(found)) or "There is no ctx yet. Start one with: crossreview ctx create NAME")
+        _say([], (one.fault for one in found if one.fault))
+
+
+@command.command()
+@optional_name
+@shared.format_option("text", "json")
+def show(name: str | None, output: str) -> None:
+    """Print a ctx."""
+    folder = _folder()
+    ctx = _meant(folder, name)
+    text = read_document(folder, ctx.file).text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    (summary,) = summaries(folder, [ctx.name])
+    if output == "json":
+        terminal.show(json.render({"context": summary, "text": text}))
+    else:
+        _say(
+            [" · ".join(filter(None, (summary.name, summary.file, *_columns(summary)))), ""], filter(None, [ctx.fault])
+        )
+        terminal.show(visible(text))
+
+
+@command.command()
+@optional_name
+@shared.base_option
+def update(name: str | None, base: str | None) -> None:
+    """Add the branch's commits, diff summary and review results."""
+    with _editing(base) as edits:
+        ctx = _meant(edits.folder, name)
+        lines, warnings = update_ctx(edits, ctx)
+    headline = f"Added to {ctx.name}:" if lines else f"{ctx.name} is up to date."
+    _say([headline, *lines], [*ctx.notices, *warnings])
+
+
+@command.command()
+@click.argument("source")
+@click.argument("new")
+def fork(source: str, new: str) -> None:
+    """Start the theme NEW with SOURCE's paths, goal, plan and notes."""
+    with _editing() as edits:
+        name = family.fork(edits, source, new)
+    _say([f"Created {name}: {edits.folder.shown(edits.folder.files[name])}"])
+
+
+@command.command()
+@optional_name
+def done(name: str | None) -> None:
+    """Finish a ctx, and activate those that waited for it."""
+    with _editing() as edits:
+        folder = edits.folder
+        ctx = _meant(folder, name)
+        activated = chains.finish(edits, ctx)
+    left = [f"{child} is not done." for child in folder.children(ctx.name) if load(folder, child).state != "done"]
+    _say([f"{ctx.name} is done.", *(f"{other} is now active." for other in activated)], [*ctx.notices, *left])
+
+
+@command.command()
+@click.argument("name")
+@click.argument("branch")
+def branch(name: str, branch: str) -> None:
+    """Link a ctx to a branch."""
+    with _editing() as edits:
+        ctx = _meant(edits.folder, name)
+        warnings = family.link(edits, ctx.name, branch)
+    _say([f"Linked {ctx.name} to {branch}."], [*ctx.notices, *warnings])
+
+
+@command.command()
+@click.argument("old")
+@click.argument("new")
+def rename(old: str, new: str) -> None:
+    """Rename a ctx, and rewrite every reference to it."""
+    with _editing() as edits:
+        old, new = rename_ctx(edits, old, new)
+    moved = dict(edits.moves)
+    files = [moved.get(file) or moved.get(file.parent, file.parent) / file.name for file in edits.changed]
+    headline = f"Renamed {old} to {new}, and edited {plural(len(files), 'file')}."
+    _say([headline, *(f"  {edits.folder.shown(file)}" for file in files)])
+
+
+@command.command()
+@click.argument("project")
+@click.argument("themes", nargs=-1, required=True)
+def chain(project: str, themes: tuple[str, ...]) -> None:
+    """Order a project's themes, so that finishing one activates the next."""
+    with _editing() as edits:
+        names = chains.chain(edits, project, themes)
+    terminal.show("\n".join(_tree(summaries(edits.folder, names))))
+
+
+def _folder() -> Folder:
+    repo = Repo()
+    return Folder(repo, load_settings(repo))
+
+
+def _editing(base: str | None = None) -> AbstractContextManager[Edits]:
+    repo = Repo()
+    return editing(repo, load_settings(repo, base=base))
+
+
+def _meant(folder: Folder, name: str | None) -> Ctx:
+    if name is not None:
+        return load(folder, folder.resolve(name))
+    branch = current_branch(folder.repo)
+    if ctx := ctx_for_branch(folder.repo, folder.settings, branch):
+        return ctx
+    raise UsageError(f"no ctx is linked to {branch or 'a detached HEAD'}. Name one; `crossreview ctx list` shows them.")
+
+
+def _say(lines: list[str], warnings: Iterable[str] = ()) -> None:
+    for warning in warnings:
+        terminal.show(f"Warning: {one_line(warning)}", err=True)
+    if lines:
+        terminal.show("".join(f"{one_line(line)}\n" for line in lines))
+
+
+def _tree(contexts: list[Summary]) -> Iterator[str]:
+    rows: list[tuple[str, ...]] = []
+    for _, group in groupby(contexts, key=lambda one: fold(one.name.partition("/")[0])):
+        members = list(group)
+        if "/" in members[0].name:
+            rows.append((members[0].name.partition("/")[0], "", "", ""))
+        rows += [(f"  {one.name}" if "/" in one.name else one.name, *_columns(one)) for one in members]
+    rows = [tuple(map(one_line, row)) for row in rows]
+    widths = [min(max(map(_width, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+
+
+def _columns(one: Summary) -> tuple[str, str, str]:
+    last = one.last_review
+    verdict = f"{last.verdict} ({last.scope}, {time.strftime('%Y-%m-%d', time.localtime(last.time))})" if last else ""
+    return one.state or one.status or "unreadable", one.branch or "", verdict
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)

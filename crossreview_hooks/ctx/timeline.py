@@ -1,0 +1,78 @@
+"""Entries on a ctx's Timeline. A comment at the end of each says what it records, so that nothing is added twice."""
+
+import re
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from crossreview_hooks.change.diff import changed_files
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.ctx.document import TIMELINE
+from crossreview_hooks.ctx.edits import Edits, editing
+from crossreview_hooks.ctx.lookup import Ctx
+from crossreview_hooks.records import Report
+from crossreview_hooks.report.markup import escaped
+from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.text import digest, plural
+
+MARK = re.compile(r"<!-- crossreview:([0-9a-f]+) -->")
+
+
+class Entry(NamedTuple):
+    text: str  # Markdown
+    key: str = ""  # what it records; with none, it is always added
+    time: float | None = None
+
+
+def add_entries(edits: Edits, file: Path, entries: Iterable[Entry]) -> list[str]:
+    """Returns the lines that were new."""
+    document = edits[file]
+    marks = set(MARK.findall(document.text))
+    lines, shown = [], []
+    for entry in entries:
+        if (mark := digest(entry.key)[:10]) not in marks:
+            shown.append(f"- {time.strftime('%Y-%m-%d %H:%M', time.localtime(entry.time))} {entry.text}")
+            lines.append(f"{shown[-1]} <!-- crossreview:{mark} -->" if entry.key else shown[-1])
+            marks.update([mark] if entry.key else [])
+    if lines:
+        document = document.with_lines("Timeline", lines, *TIMELINE)
+        if document.has("Last updated"):
+            document = document.with_value("Last updated", time.strftime("%Y-%m-%d"))
+        edits[file] = document
+    return shown
+
+
+def record(repo: Repo, settings: Settings, ctx: Ctx, entry: Entry) -> None:
+    with editing(repo, settings) as edits:
+        add_entries(edits, ctx.file, [entry])
+
+
+def record_approval(repo: Repo, settings: Settings, ctx: Ctx, report: Report) -> None:
+    record(repo, settings, ctx, review_entry(repo, report))
+
+
+def review_entry(repo: Repo, report: Report) -> Entry:
+    """Its key is the code that was judged. The entry itself changes the tree, and a ledger's ids mean nothing in
+    another clone, but this stays the same."""
+    gates = [gate for gate in report.gates if gate.status in ("clean", "findings")]
+    left = sum(finding.state == "open" and not finding.blocking for finding in report.findings)
+    dismissed = sum(finding.state == "dismissed" for finding in report.findings)
+    parts = [
+        f"{report.verdict} {escaped(report.change.label)}",
+        report.skip_reason and f"skipped by the user: {escaped(report.skip_reason)}",
+        gates and f"gates: {escaped(', '.join(gate.label for gate in gates))}",
+        report.blocking and plural(len(report.blocking), "blocking finding"),
+        report.verdict != "SKIPPED" and f"{plural(left, 'note')} left",
+        dismissed and f"{dismissed} dismissed",
+    ]
+    judged = {file.path for file in report.files if file.status != "skipped" or _counts_unread(file.path, report)}
+    files = changed_files(repo, report.change.base, report.change.head)
+    code = [f"{file.path} {file.old_blob} {file.blob}" for file in files if file.path in judged]
+    key = digest(report.verdict, report.skip_reason or "", *(gate.id for gate in gates), *code)
+    return Entry(" · ".join(part for part in parts if isinstance(part, str) and part), key)
+
+
+def _counts_unread(path: str, report: Report) -> bool:
+    """Where nothing was read, the skipped files tell one change from another. Markdown may be the Timeline itself."""
+    return report.verdict == "SKIPPED" and not path.lower().endswith(".md")

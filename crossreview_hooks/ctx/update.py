@@ -1,0 +1,73 @@
+"""Bring a branch's commits, its diff summary and its review results onto the Timeline."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.branches import line_counts, tip_of
+from crossreview_hooks.change.diff import files_by_commit
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.revisions import messages
+from crossreview_hooks.ctx.edits import Edits
+from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.lookup import Ctx
+from crossreview_hooks.ctx.overview import results
+from crossreview_hooks.ctx.timeline import Entry, add_entries, review_entry
+from crossreview_hooks.errors import GitError, TooLargeError, UsageError
+from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.report.markup import code, escaped
+from crossreview_hooks.text import plural
+
+_NAMES_SHOWN = 8
+_SUBJECT_CHARS = 200
+
+
+def update(edits: Edits, ctx: Ctx) -> tuple[list[str], list[str]]:
+    """Returns the lines that were added, and warnings."""
+    folder = edits.folder
+    repo, settings = folder.repo, folder.settings
+    edits[ctx.file]  # a file that cannot be read is the first thing to report
+    if not ctx.branch:
+        raise UsageError(f"{ctx.name} has no branch. Link one with: crossreview ctx branch {ctx.name} BRANCH")
+    reviews = list(_reviews(folder, ctx.branch))
+    if not tip_of(repo, ctx.branch):
+        return add_entries(edits, ctx.file, reviews), [f"There is no branch {ctx.branch}, so no commits were added."]
+    change = scopes.branch(repo, settings, ctx.branch)
+    if len(change.commits) > settings.max_commits:
+        raise TooLargeError(f"{change.label} has more than {settings.max_commits:,} commits, the limit `max_commits`")
+    dated = sorted([*_commits(folder, change), *reviews], key=lambda entry: entry.time or 0)
+    return add_entries(edits, ctx.file, [*dated, *_summary(folder, change)]), []
+
+
+def _commits(folder: Folder, change: Change) -> Iterator[Entry]:
+    """A commit is known by its author's date and subject, which outlast a rebase. One of ctx files alone is no news."""
+    files = files_by_commit(folder.repo, change.commits)
+    commits = [one for one in change.commits if not all(folder.holds(file.path) for file in files.get(one, ()))]
+    seen: dict[str, int] = {}
+    for commit, row in zip(commits, messages(folder.repo, commits, "%ct %at %s"), strict=True):
+        committed, _, key = row.partition(" ")
+        seen[key] = seen.get(key, 0) + 1
+        subject = escaped(key.partition(" ")[2][:_SUBJECT_CHARS])
+        yield Entry(f"Commit {commit[:7]} {subject}", f"{key} {seen[key]}", float(committed or 0))
+
+
+def _summary(folder: Folder, change: Change) -> Iterator[Entry]:
+    counts = line_counts(folder.repo, change.base, change.head)
+    if counts := {path: lines for path, lines in counts.items() if not folder.holds(path)}:
+        added, removed = map(sum, zip(*counts.values(), strict=True))
+        names = [*map(code, list(counts)[:_NAMES_SHOWN]), *["…"] * (len(counts) > _NAMES_SHOWN)]
+        changed = f"{plural(len(counts), 'file')} changed, +{added} -{removed}"
+        yield Entry(f"Diff {escaped(change.label)}: {changed} ({', '.join(names)})", repr(counts))
+
+
+def _reviews(folder: Folder, branch: str) -> Iterator[Entry]:
+    runs = with_ledger(folder.repo.state_dir, lambda ledger: list(results(ledger, branch)))
+    seen = set()
+    for run in reversed(runs):
+        report = run.report
+        identity = (report.verdict, report.change.base, report.change.head, report.gates)
+        if identity not in seen and (report.verdict != "SKIPPED" or report.skip_reason):
+            seen.add(identity)
+            with suppress(GitError):  # git has pruned the trees of an old attempt
+                entry = review_entry(folder.repo, report)
+                yield Entry(f"{entry.text} · from {escaped(report.origin)}", entry.key, run.time)
