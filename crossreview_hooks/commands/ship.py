@@ -1,0 +1,170 @@
+"""`crossreview ship`"""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+from msgspec import Struct, to_builtins
+from msgspec.structs import replace
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.commands import options as shared
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.commands.running import deliver, print_report, run_job, settings_unless_skipped, skip_reason
+from crossreview_hooks.ctx.timeline import Entry, record, review_entry
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.plan.files import log_beside
+from crossreview_hooks.plan.log import check_log
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import Report
+from crossreview_hooks.report import json
+from crossreview_hooks.report.markup import code
+from crossreview_hooks.review.job import make_job
+from crossreview_hooks.ship.config import SHIP_FILE
+from crossreview_hooks.ship.proposal import Proposal, check_can_create, open_pull_request, propose, push_branch
+from crossreview_hooks.ship.shipment import Shipment, prepare, require_unmoved, some
+from crossreview_hooks.ship.testing import Trial, run_tests
+from crossreview_hooks.text import one_line, visible
+
+Say = Callable[[str], None]
+
+
+class Outcome(Struct, kw_only=True):
+    """The `ship` object of the JSON report."""
+
+    ready: bool = False  # approved and tested, so there is a pull request to propose
+    stopped: str | None = None
+    ctx: str | None
+    branch: str
+    commit: str
+    base: str | None
+    plan: str | None
+    test: Trial | None
+    pull_request: Proposal | None = None
+    pushed: bool = False
+    url: str | None = None
+
+
+@click.command()
+@click.argument("ctx", required=False)
+@shared.base_option
+@click.option("--create", is_flag=True, help="Push the branch, and open the pull request with gh.")
+@click.option(
+    "--test-timeout",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    default=3600,
+    metavar="S",
+    help="Seconds for the test command. Default: an hour.",
+)
+@shared.setting_options
+@shared.format_option()
+def command(ctx: str | None, create: bool, test_timeout: float, output: str, **flags: Any) -> int:
+    """Review and test a whole branch, then propose its pull request.
+
+    With no CTX: the current branch.
+    """
+    repo = Repo()
+    settings = settings_unless_skipped(repo, **flags)
+    settings = replace(settings, base=flags["base"] or settings.base)  # a skip may have dropped a broken configuration
+    shipment = prepare(repo, settings, ctx, skipping=bool(skip_reason()))
+    if create:
+        check_can_create(shipment)
+    for_program = output != "text"
+
+    def say(text: str) -> None:
+        terminal.show(text, err=for_program)
+
+    report = _review(repo, shipment, err=for_program)
+    check = shipment.check
+    outcome = Outcome(
+        ctx=shipment.ctx.name if shipment.ctx else None,
+        branch=shipment.branch,
+        commit=shipment.commit,
+        base=shipment.target.branch,
+        plan=shipment.plan.path if shipment.plan else None,
+        test=Trial(check.command, check.required, "not run", "the branch is not approved") if check.command else None,
+    )
+    try:
+        exit_code = _ship(repo, shipment, report, outcome, test_timeout, create, say)
+    except (CrossreviewError, OSError) as error:
+        outcome.stopped, exit_code = mask_text(str(error)), getattr(error, "exit_code", 3)
+    if outcome.stopped:
+        say("\n" + "\n".join(terminal.look(err=for_program).hang("SHIP STOPPED: ", outcome.stopped, 2)))
+    report = replace(report, exit_code=exit_code)
+    if output == "json":
+        terminal.show(json.render(to_builtins(report) | {"ship": outcome}))
+    elif for_program:
+        print_report(report, output)
+    return exit_code
+
+
+def _review(repo: Repo, shipment: Shipment, *, err: bool) -> Report:
+    """A program gets its document at the very end, so until then the report is shown on stderr."""
+    job = make_job(
+        repo,
+        shipment.change,
+        shipment.settings,
+        origin="ship",
+        plan=shipment.plan,
+        goal=shipment.ctx.goal if shipment.ctx else "",
+        skip_reason=skip_reason(),
+        notices=shipment.notices,
+    )
+    log = None
+    if shipment.plan and (beside := log_beside(plan := repo.root / shipment.plan.path, repo.root)).exists():
+        check_log(log := beside, plan)
+    report = run_job(repo, job)
+    deliver(repo, report, err=err, plan_log=log)
+    return report
+
+
+def _ship(
+    repo: Repo, shipment: Shipment, report: Report, outcome: Outcome, test_timeout: float, create: bool, say: Say
+) -> int:
+    """Everything after the review. Fills in the outcome as it goes, and returns the exit code."""
+    if report.verdict not in ("APPROVED", "SKIPPED"):
+        outcome.stopped = f"the verdict is {report.verdict}, and the whole branch must be approved."
+        return report.exit_code
+    trial = outcome.test = _test(repo, shipment, test_timeout, say)
+    if trial and trial.status != "passed" and trial.required:
+        outcome.stopped = f"the tests {'failed' if trial.status == 'failed' else 'were not run'}: {trial.reason}."
+        return 1 if trial.status == "failed" else 3
+    require_unmoved(repo, shipment)
+    if shipment.ctx:
+        approval, tests = review_entry(repo, report), f"tests {trial.status}" if trial else "no tests"
+        entry = Entry(f"Ready to ship: {approval.text} · {tests}", f"ship {approval.key} {tests}")
+        record(repo, shipment.settings, shipment.ctx, entry)
+    outcome.ready = True
+    proposal = outcome.pull_request = propose(repo, shipment, report, trial)
+    say(f"\nPull request: {proposal.title}\n\n" + "\n".join(f"    {row}".rstrip() for row in proposal.body.split("\n")))
+    say("Running:" if create else "Nothing was pushed. To open it, ship with --create, or run:")
+    for line in filter(None, (proposal.push_command, proposal.command)):
+        say(f"  {one_line(line)}")
+    if create:
+        push_branch(repo, shipment)
+        outcome.pushed = True
+        outcome.url = open_pull_request(repo, proposal)
+        say(f"Opened {one_line(outcome.url)}")
+        if shipment.ctx:
+            record(repo, shipment.settings, shipment.ctx, Entry(f"Pull request {code(outcome.url)}", outcome.url))
+    return 0
+
+
+def _test(repo: Repo, shipment: Shipment, seconds: float, say: Say) -> Trial | None:
+    if not shipment.check.command:
+        say(f"\nNo tests were run: {SHIP_FILE} sets no test.command.")
+        return None
+
+    def show(line: bytes) -> None:
+        terminal.show(visible(click.unstyle(line.decode(errors="replace")).rstrip("\r").rpartition("\r")[2]), err=True)
+
+    say(f"\nRunning test.command from {SHIP_FILE}{', which this branch changes' * bool(shipment.check_changed)}:")
+    say("\n".join(f"  $ {line}" for line in visible(shipment.check.command).split("\n")))
+    trial = run_tests(repo, shipment, seconds, show)
+    if trial.status == "passed":
+        say("Tests passed.")
+    elif not trial.required:
+        say(f"Warning: tests {trial.status} ({one_line(trial.reason)}). They are not required, so this goes on.")
+    if trial.left_behind:
+        say(f"Warning: they left {one_line(some(list(trial.left_behind)))} behind. Add that to .gitignore.")
+    return trial

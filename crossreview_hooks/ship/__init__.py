@@ -1,0 +1,1 @@
+"""The last gate: a whole branch approved and tested, and its pull request."""

@@ -1,0 +1,54 @@
+"""The test command in .claude/ship.yml: the only command that crossreview takes from a repository."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import read_file
+from crossreview_hooks.ctx.folder import within
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import read_bytes
+from crossreview_hooks.settings.document import convert, parse_yaml
+
+SHIP_FILE = ".claude/ship.yml"
+_EXAMPLE = "Write `test:`, and `command: …` indented on the next line."
+
+
+class Check(Struct, frozen=True):
+    command: str = ""
+    required: bool = True
+
+
+class _ShipFile(Struct, frozen=True):
+    test: Check = Check()
+
+
+def read_check(repo: Repo, tree: str) -> Check:
+    """As committed in the tree or, if the tree has no such file, as it is on disk."""
+    file = within(repo, SHIP_FILE)
+    if not file and (repo.root / SHIP_FILE).exists():
+        raise UsageError(f"{SHIP_FILE} is behind a link that leads out of the repository")
+    name = file.relative_to(repo.root).as_posix() if file else SHIP_FILE
+    data = read_file(repo, tree, name)
+    if data is None and file and file.exists():
+        data = read_bytes(file)
+    if data is None and (repo.root / SHIP_FILE).with_suffix(".yaml").exists():
+        raise UsageError(".claude/ship.yaml is not read. Rename it to ship.yml.")
+    return parse_check(data or b"")
+
+
+def parse_check(data: bytes) -> Check:
+    """Other tools keep their own keys in the file, so the rest of it is ignored."""
+    document = parse_yaml(data, SHIP_FILE)
+    section = document.get("test") or {}
+    if not isinstance(section, dict) or (not section and "command" in document):
+        raise UsageError(f"{SHIP_FILE}: `test` has no `command` under it. {_EXAMPLE}")
+    keys: dict[str, Any] = {key.removeprefix("test."): value for key, value in document.items() if "test." in key}
+    keys |= {str(key).strip().lower(): value for key, value in section.items()}
+    if isinstance(keys.get("command"), bool):  # the shell's `true` and `false`, which YAML takes for its own
+        keys["command"] = str(keys["command"]).lower()
+    check = convert({"test": keys}, _ShipFile, SHIP_FILE).test
+    if "\0" in check.command:
+        raise UsageError(f"{SHIP_FILE}: test.command holds a NUL character")
+    return Check(check.command.strip(), check.required) if check.command.strip() else Check()

@@ -1,0 +1,46 @@
+"""Run the repository's test command, and make sure that it tested the commit that ships."""
+
+import os
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.revisions import current_branch
+from crossreview_hooks.reviewers.process import Deadline, run_client
+from crossreview_hooks.reviewers.protocol import ReviewerError
+from crossreview_hooks.ship.shipment import Shipment, has_moved, some, stray_work
+
+
+class Trial(Struct, frozen=True):
+    command: str
+    required: bool
+    status: Literal["passed", "failed", "not run"]
+    reason: str = ""
+    left_behind: tuple[str, ...] = ()  # untracked files that it made
+
+
+def run_tests(repo: Repo, shipment: Shipment, seconds: float, show: Callable[[bytes], None]) -> Trial:
+    """`show` gets each line that the command prints, on either stream."""
+    command, required = shipment.check.command, shipment.check.required
+    if moved := _moved(repo, shipment, list(stray_work(repo, shipment))):
+        return Trial(command, required, "not run", f"{moved} during the review")
+    merged = ["/bin/sh", "-c", 'exec /bin/sh -c "$1" 2>&1', "sh", command]
+    try:
+        code = run_client(merged, cwd=repo.root, env=os.environ, deadline=Deadline(seconds), on_line=show).code
+    except ReviewerError as error:
+        reason = f"they took more than {seconds:g} s, the --test-timeout" if error.kind == "timeout" else error.message
+        return Trial(command, required, "failed", reason)
+    if code:
+        return Trial(command, required, "failed", f"exit code {code}" if code > 0 else f"signal {-code}")
+    strays = stray_work(repo, shipment)
+    if moved := _moved(repo, shipment, [path for path, tracked in strays.items() if tracked]):
+        return Trial(command, required, "failed", f"{moved} while they ran, so they did not test what ships")
+    return Trial(command, required, "passed", left_behind=tuple(strays))
+
+
+def _moved(repo: Repo, shipment: Shipment, changed: list[str]) -> str:
+    if has_moved(repo, shipment) or current_branch(repo) != shipment.branch:
+        return "HEAD moved"
+    return f"{some(changed)} changed" if changed else ""
