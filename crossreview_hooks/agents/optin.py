@@ -18,7 +18,7 @@ AGENTS: tuple[Agent, ...] = get_args(Agent)
 class OptIn(Struct, frozen=True, kw_only=True):
     on_stop: bool
     since: str | None  # HEAD at the time: in a repository that was never pushed, older commits are not the agent's
-    originals: dict[str, str | None]  # each settings file that was edited, as it was before
+    originals: dict[str, str | None]  # for each worktree, its settings file as it was before
 
 
 def read_opt_in(repo: Repo, agent: Agent) -> OptIn | None:

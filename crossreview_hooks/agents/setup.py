@@ -1,5 +1,6 @@
 """Opt this clone in to an agent's hooks, and out again."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,7 +24,7 @@ def install_agent(repo: Repo, agent: Agent, on_stop: bool) -> list[str]:
     edited = settings_file.with_entries(text, path, settings_file.entries(agent, on_stop))
     write_script(repo, own_directory(repo) / "agent", "agent")
     since = earlier.since if earlier else resolve(repo, "HEAD")[0]
-    originals = {str(path): text} | (earlier.originals if earlier else {})
+    originals = {_worktree_name(repo): text} | (earlier.originals if earlier else {})
     write_opt_in(repo, agent, OptIn(on_stop=on_stop, since=since, originals=originals))
     if edited != text:
         path.parent.mkdir(exist_ok=True)
@@ -41,18 +42,16 @@ def install_agent(repo: Repo, agent: Agent, on_stop: bool) -> list[str]:
 def uninstall_agent(repo: Repo, agent: Agent) -> list[str]:
     if not (opt_in := read_opt_in(repo, agent)):
         return []
-    # The file of this worktree too, since the repository may have been moved.
-    originals = {str(settings_path(repo, agent)): next(iter(opt_in.originals.values()), None)} | opt_in.originals
-    texts = {Path(name): text for name in originals if (text := read_settings(Path(name))) is not None}
-    edits = {path: settings_file.without_entries(text, path, originals[str(path)]) for path, text in texts.items()}
-    for path, edited in edits.items():
+    path = settings_path(repo, agent)  # entries in other worktrees are idle once the opt-in is gone
+    if (text := read_settings(path)) is not None:
+        edited = settings_file.without_entries(text, path, opt_in.originals.get(_worktree_name(repo), text))
         if edited is None:
             path.unlink()
             with suppress(OSError):  # it is not empty
                 path.parent.rmdir()
-        elif edited != texts[path]:
+        elif edited != text:
             write_atomic(path, edited.encode())
-    if not any(edits[path] is not None for path in edits):
+    if not path.exists():
         _unexclude(repo, agent)
     opt_in_file(repo, agent).unlink()
     if not any(opt_in_file(repo, other).exists() for other in AGENTS):
@@ -70,6 +69,11 @@ def settings_path(repo: Repo, agent: Agent) -> Path:
 
 def read_settings(path: Path) -> str | None:
     return read_text(path, verbatim=True) if path.exists() else None
+
+
+def _worktree_name(repo: Repo) -> str:
+    """Not its path, since a repository can be moved or copied."""
+    return os.path.relpath(repo.git_dir, repo.common_dir)
 
 
 def _exclude(repo: Repo, agent: Agent) -> None:
