@@ -1,6 +1,7 @@
 """`crossreview log`"""
 
 import heapq
+import sys
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
@@ -47,7 +48,9 @@ class _Dismissed(Dismissal, frozen=True):
 
 
 @click.command()
-@click.option("-n", "--limit", metavar="N", type=click.IntRange(0, 10**9), default=20, help="Lines: 20. 0 is all.")
+@click.option(
+    "-n", "--limit", metavar="N", type=click.IntRange(0), default=20, help="At most N lines. Default: 20. 0: all."
+)
 @days_option
 @click.option("--branch", metavar="NAME", help="Only runs on this branch.")
 @click.option("--origin", metavar="NAME", type=click.Choice(_ORIGINS, False), help=f"One of {', '.join(_ORIGINS)}.")
@@ -76,7 +79,7 @@ def command(
         closed: _Events = [] if only_runs else ledger.dismissal_times(since)
         ran: _Events = ((run.time, run) for run in runs)
         events = heapq.merge(ran, closed, key=lambda event: -event[0])
-        return [_entry(*event) for event in islice(events, limit or None)]
+        return [_entry(*event) for event in islice(events, min(limit, sys.maxsize) or None)]
 
     entries = read(Repo(), newest)
     if output == "json":

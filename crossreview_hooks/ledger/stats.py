@@ -8,6 +8,7 @@ from msgspec.json import Decoder
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import VERDICTS, GateResult, Problem, Usage
 
+_GATES = Decoder(tuple[GateResult, ...])
 _NOT_ASKED = ("found by the secret scan", "raised unasked")  # reasons of a skipped gate that has findings
 
 
@@ -46,12 +47,12 @@ class _Run(Struct, gc=False):
     findings: tuple[_Finding, ...]
     problems: tuple[Problem, ...]
     skip_reason: str | None
-    links: tuple[int, ...]
 
 
 def collect(ledger: Ledger, since: float = 0) -> Stats:
     runs: Counter[str] = Counter()
-    usage, findings, gates = Usage(), {}, _Gates(ledger)
+    gates: dict[str, Counter[str]] = defaultdict(Counter)
+    usage, findings, labels = Usage(), {}, {}
     for run in map(Decoder(_Run).decode, ledger.run_bodies(since)):
         runs[run.verdict] += 1
         runs["replayed"] += run.replayed
@@ -61,11 +62,13 @@ def collect(ledger: Ledger, since: float = 0) -> Stats:
         if run.usage.calls:
             runs["reviews"] += 1
             usage += run.usage
-            gates.add(run)
+            for gate in _GATES.decode(run.gates):
+                labels[gate.id] = gate.label
+                gates[gate.id][_outcome(gate, run.problems)] += 1
     dismissed = ledger.dismissals()
     for finding in findings.values():
         state = "dismissed" if finding.id in dismissed else finding.state
-        gates.counts[finding.gate].update(["found"] if state == "open" else ["found", state])
+        gates[finding.gate].update(["found"] if state == "open" else ["found", state])
     verdicts = {str(verdict): runs[verdict] for verdict in VERDICTS}
     return Stats(
         runs=sum(verdicts.values()),
@@ -74,32 +77,12 @@ def collect(ledger: Ledger, since: float = 0) -> Stats:
         skips=runs["skips"],
         verdicts=verdicts,
         usage=usage,
-        gates=tuple(GateStats(name, gates.labels.get(name, name), **counts) for name, counts in gates.counts.items()),
+        gates=tuple(GateStats(name, labels.get(name, name), **counts) for name, counts in gates.items()),
     )
 
 
-class _Gates:
-    _decode = Decoder(tuple[GateResult, ...]).decode
-
-    def __init__(self, ledger: Ledger) -> None:
-        self.counts: dict[str, Counter[str]] = defaultdict(Counter)
-        self.labels: dict[str, str] = {}
-        self._continuing = ledger.continuing_links()
-        self._seen: set[tuple[str, str, str]] = set()
-
-    def add(self, run: _Run) -> None:
-        failures = [problem.reason for problem in run.problems]
-        continues = not self._continuing.isdisjoint(run.links)
-        for gate in self._decode(run.gates):
-            self.labels[gate.id] = gate.label
-            # An open finding marks its gate whether or not this review ran it, so the reason has to tell.
-            if gate.status == "unreviewed" or gate.reason in failures:
-                outcome = "unreviewed"
-            elif gate.status == "skipped" or gate.reason in _NOT_ASKED:
-                outcome = "skipped"
-            else:
-                # A review that starts from an earlier one repeats its very words for the gates that it leaves out.
-                words = (gate.id, gate.reason, gate.note)
-                outcome = "skipped" if continues and words in self._seen else "ran"
-                self._seen.add(words)
-            self.counts[gate.id][outcome] += 1
+def _outcome(gate: GateResult, problems: tuple[Problem, ...]) -> str:
+    # An open finding marks its gate whether or not this review ran it, so the reason has to tell.
+    if gate.status == "unreviewed" or any(gate.reason == problem.reason for problem in problems):
+        return "unreviewed"
+    return "skipped" if gate.status == "skipped" or gate.reused or gate.reason in _NOT_ASKED else "ran"

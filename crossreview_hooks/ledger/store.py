@@ -101,10 +101,6 @@ class Ledger:
         """Each report as JSON, oldest first, for a reader that needs only a few fields."""
         return (body for (body,) in self._db.execute("SELECT body FROM runs WHERE time >= ? ORDER BY id", (since,)))
 
-    def continuing_links(self) -> set[int]:
-        """The ids of the reviews that started from an earlier one."""
-        return {link_id for (link_id,) in self._db.execute("SELECT id FROM links WHERE start != base")}
-
     def linked_trees(self) -> list[tuple[str, str]]:
         """The base and head of every link."""
         return self._db.execute("SELECT DISTINCT base, head FROM links").fetchall()

@@ -1,0 +1,121 @@
+"""The review step of action.yml: one review of the pull request, published as annotations, a summary and outputs."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.json import decode
+from msgspec.structs import replace
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import sizes
+from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.errors import CrossreviewError, GitError, UsageError
+from crossreview_hooks.files import private_dir
+from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.records import Report
+from crossreview_hooks.report import formats, github, markdown
+from crossreview_hooks.report.advice import short_range
+from crossreview_hooks.settings.model import SHARED_DISMISSALS
+
+LEDGER, PACK = "ledger.sqlite", "attempts.pack"
+MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB whole
+
+
+def main() -> int:
+    try:
+        pull = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
+        if not pull:
+            raise UsageError("this action reviews a pull request. Run it on `pull_request` or `pull_request_target`.")
+        repo = Repo(Path(os.environ["GITHUB_WORKSPACE"], os.environ["INPUT_PATH"]))
+        state = private_dir(Path(os.environ["RUNNER_TEMP"], "crossreview-state"))
+        restore(repo, state)
+        # The event's own base can be older than a base that the author has since merged in.
+        (tip,) = resolve(repo, f"refs/remotes/origin/{pull['base']['ref']}")
+        report = review(repo, tip or pull["base"]["sha"], pull["head"]["sha"])
+    except CrossreviewError as error:
+        print(github.annotation("error", str(error), title="crossreview: UNREVIEWED"))
+        append("GITHUB_STEP_SUMMARY", f"## crossreview: UNREVIEWED\n\n{markdown.quoted(str(error))}\n")
+        append("GITHUB_OUTPUT", "verdict=UNREVIEWED\n")
+        return error.exit_code
+    publish(replace(report, change=replace(report.change, label=short_range(report.change.label))))
+    save(repo, state, report)
+    return report.exit_code
+
+
+def review(repo: Repo, base: str, head: str) -> Report:
+    options = [f"--range={base}..{head}", f"--policy-from={base}", "--format=json"]
+    options += [f"--{name}={value}" for name in ("reviewer", "mode") if (value := os.environ[f"INPUT_{name.upper()}"])]
+    if (fresh := os.environ["INPUT_FRESH"].lower()) not in ("true", "false", ""):
+        raise UsageError(f"the input `fresh` is `true` or `false`, not `{fresh}`")
+    command = [sys.executable, "-I", "-m", "crossreview_hooks", "review", *options, *["--fresh"] * (fresh == "true")]
+    # Its messages can quote the pull request's files, so none reaches the log unescaped.
+    result = subprocess.run(command, cwd=repo.root, stdin=subprocess.DEVNULL, capture_output=True)
+    if not result.stdout:
+        kind = UsageError if result.returncode == UsageError.exit_code else CrossreviewError
+        raise kind(result.stderr.decode(errors="replace").strip() or f"the review ended with {result.returncode}")
+    return decode(result.stdout, type=Report)
+
+
+def publish(report: Report) -> None:
+    sys.stdout.buffer.write(github.render(report).encode())
+    summary = markdown.render(report, advice(report)).encode()
+    if len(summary) > MAX_SUMMARY_BYTES:
+        summary = summary[:MAX_SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nCut short. The JSON report has the rest.\n"
+    append("GITHUB_STEP_SUMMARY", summary.decode())
+    append("GITHUB_OUTPUT", f"verdict={report.verdict}\n")
+    folder = Path(tempfile.mkdtemp(dir=os.environ["RUNNER_TEMP"], prefix="crossreview-report-"))
+    for name in ("json", "sarif"):
+        (path := folder / f"crossreview.{name}").write_text(formats.render(report, name))
+        append("GITHUB_OUTPUT", f"{name}={path}\n")
+
+
+def advice(report: Report) -> list[str]:
+    """The terminal's advice is for a hook: a skip or a private dismissal never reaches CI."""
+    steps = {
+        "REVISE": ["Fix and push again."],
+        "DEADLOCK": ["No rounds are left, so a person decides. The action's input `fresh` starts the count again."],
+        "UNREVIEWED": ["Remove the cause above, and run the job again."],
+    }.get(report.verdict, [])
+    for finding in report.blocking[:1]:
+        steps += [f"If a finding is wrong, dismiss it and commit `{SHARED_DISMISSALS}`:"]
+        steps += [f'  crossreview dismiss {finding.id} --share --reason "…"']
+    return steps
+
+
+def restore(repo: Repo, state: Path) -> None:
+    with suppress(FileNotFoundError):
+        shutil.copyfile(state / LEDGER, repo.state_dir / LEDGER)
+    # --strict refuses trees that lean on objects which this clone lacks. That work is then reviewed again.
+    with suppress(FileNotFoundError, GitError):
+        private_dir(repo.own_objects / "pack")
+        repo.git("index-pack", "--stdin", "--strict", stdin=(state / PACK).read_bytes())
+
+
+def save(repo: Repo, state: Path, report: Report) -> None:
+    """Keep the ledger, and what each reviewed tree adds to its base: after a force push no clone has that."""
+    links = with_ledger(repo.state_dir, Ledger.linked_trees)
+    shutil.copyfile(repo.state_dir / LEDGER, state / LEDGER)
+    (state / PACK).unlink(missing_ok=True)
+    # A secret that its author is about to rewrite away must not live on in the cache.
+    unscanned = any(problem.kind == "too_large" for problem in report.problems)
+    if unscanned or any(finding.scanned and finding.state == "open" for finding in report.findings):
+        return
+    with suppress(GitError):
+        present = sizes(repo, {tree for link in links for tree in link}, fetch=False)
+        wanted = "".join(f"{head}\n^{base}\n" for base, head in links if base in present and head in present)
+        (state / PACK).write_bytes(repo.git("pack-objects", "--revs", "--stdout", "-q", stdin=wanted.encode()))
+
+
+def append(variable: str, text: str) -> None:
+    with open(os.environ[variable], "a", encoding="utf-8") as stream:
+        stream.write(text)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,170 @@
+"""The action's review step, run from action.yml in a new clone each time, as a runner would."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from tests.support.project import BIN, CHECKOUT
+from tests.support.standin import finding, reply
+
+ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
+STEPS = ACTION["runs"]["steps"]
+CART = "def total(items):\n    return sum(items) / len(items)\n"
+DEFECT = finding("cart.py", "return sum(items) / len(items)")
+
+
+class Runner:
+    """Only the cached folder outlives a run: the clone and the reviewer's threads do not."""
+
+    def __init__(self, project, model, folder):
+        self.project, self.model, self.folder, self.runs = project, model, folder, 0
+        self.cache = folder / "cache"
+        self.cache.mkdir(parents=True)
+        self.remote = project.add_remote()
+        project.git("checkout", "-q", "-b", "feature")
+
+    def __call__(self, *clone_options, event=None, **inputs):
+        self.runs += 1
+        work, temp = self.folder / f"work{self.runs}", self.folder / f"temp{self.runs}"
+        base, head = self.project.git("rev-parse", "main", "feature").split()
+        self.project.git("push", "-qf", "origin", "main", "feature")
+        self.project.git("clone", "-q", "-b", "feature", *clone_options, self.remote.as_uri(), work)
+        self.project.at(work).git("checkout", "-q", "--detach")
+        shutil.copytree(self.cache, temp / "crossreview-state")
+        shutil.rmtree(self.project.home / ".codex/sessions", ignore_errors=True)
+        (temp / "crossreview-venv").symlink_to(BIN.parent)
+        pull = {"base": {"ref": "main", "sha": base}, "head": {"sha": head}}
+        (temp / "event").write_text(json.dumps({"pull_request": pull} if event is None else event))
+
+        step = next(step for step in STEPS if step.get("id") == "review")
+        given = {name: spec["default"] for name, spec in ACTION["inputs"].items()} | inputs
+        env = {name: given[re.fullmatch(r"\${{ inputs\.(\w+) }}", value)[1]] for name, value in step["env"].items()}
+        paths = {"ACTION_PATH": CHECKOUT, "WORKSPACE": work, "EVENT_PATH": temp / "event"}
+        paths |= {"OUTPUT": temp / "output", "STEP_SUMMARY": temp / "summary"}
+        env |= {f"GITHUB_{name}": str(path) for name, path in paths.items()} | {"RUNNER_TEMP": str(temp)}
+        before = len(self.model.requests)
+        result = self.project.at(temp).run("bash", "-eo", "pipefail", "-c", step["run"], env=env)
+        assert not result.stderr
+
+        shutil.rmtree(self.cache)
+        shutil.copytree(temp / "crossreview-state", self.cache)
+        outputs = dict(line.split("=", 1) for line in (temp / "output").read_text().splitlines())
+        return SimpleNamespace(
+            code=result.returncode,
+            log=result.stdout,
+            summary=(temp / "summary").read_text(),
+            outputs=outputs,
+            report=json.loads((temp / outputs["json"]).read_text()) if "json" in outputs else None,
+            requests=self.model.requests[before:],
+        )
+
+
+@pytest.fixture
+def runner(project, model, tmp_path):
+    return Runner(project, model, tmp_path / "runner")
+
+
+def test_rounds_and_reuse_outlive_force_pushes(project, model, runner):
+    project.commit({"cart.py": CART, "tax.py": "def tax(price):\n    return price * untouched_rate\n"})
+    model.script(reply(DEFECT))
+    first = runner()
+    assert (first.code, first.outputs["verdict"], len(first.requests)) == (1, "REVISE", 1)
+    assert "::error file=cart.py,line=2," in first.log
+    assert "Scripted defect" in first.summary
+    assert f"dismiss {first.report['findings'][0]['id']} --share" in first.summary
+
+    project.stage({"cart.py": CART.replace("len(items)", "max(len(items), 1)")})
+    project.git("commit", "-q", "--amend", "--no-edit")
+    model.script(reply())
+    second = runner()
+    assert (second.code, second.report["verdict"], second.report["round"]) == (0, "APPROVED", 2)
+    assert {file["path"]: file["status"] for file in second.report["files"]} == {
+        "cart.py": "reviewed",
+        "tax.py": "reused",
+    }
+    assert "untouched_rate" not in second.requests[-1].prompt
+
+    project.git("checkout", "-q", "main")
+    project.commit({"other.py": "x = 1\n"})
+    project.git("rebase", "-q", "main", "feature")
+    rebased = runner()
+    assert (rebased.report["verdict"], rebased.report["replayed"], rebased.requests) == ("APPROVED", True, [])
+
+
+def test_the_pull_request_neither_sets_the_policy_nor_runs(project, model, runner, tmp_path):
+    trap = f"open({str(tmp_path / 'ran')!r}, 'w')\n"
+    modules = ("crossreview_hooks/__init__.py", "click.py", "sitecustomize.py", "json.py", "git/__init__.py")
+    own = {
+        ".crossreview.yaml": "mode: warn\nreviewer: none\nexclude: ['*']\n",
+        ".crossreview-dismissed.yaml": "abc123:\n  reason: Fine by me\n",
+    }
+    project.commit({"cart.py": CART, **own, **dict.fromkeys(modules, trap)})
+    model.script(reply(DEFECT))
+    run = runner()
+    assert (run.code, run.outputs["verdict"]) == (1, "REVISE")
+    assert "This change adds a dismissal of abc123: Fine by me" in run.summary
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_leaked_secret_is_not_kept_in_the_cache(project, runner):
+    project.commit({"cart.py": CART})
+    assert runner(reviewer="none").code == 0
+    assert (runner.cache / "attempts.pack").exists()
+    project.commit({"keys.py": f'KEY = "{"AKIA" + "Q7ZP3XK2M5WD4RTB"}"\n'})
+    assert runner(reviewer="none").outputs["verdict"] == "REVISE"
+    assert os.listdir(runner.cache) == ["ledger.sqlite"]
+
+
+def test_a_damaged_cache_is_no_obstacle(project, runner):
+    project.commit({"cart.py": CART})
+    for name in ("ledger.sqlite", "attempts.pack"):
+        (runner.cache / name).write_text("not what it was " * 100)
+    run = runner(reviewer="none")
+    assert run.outputs["verdict"] == "SKIPPED"
+    assert "The ledger was damaged" in run.summary
+
+
+@pytest.mark.parametrize("branches", ["--single-branch", "--no-single-branch"])
+def test_a_shallow_checkout_fails_even_in_warn_mode(project, runner, branches):
+    project.commit({"cart.py": CART})
+    project.commit({"tax.py": "x = 1\n"})
+    run = runner("--depth=1", branches, mode="warn")
+    assert run.code in (2, 3)
+    assert run.outputs == {"verdict": "UNREVIEWED"}
+    assert "fetch-depth: 0" in run.log
+    assert "fetch-depth: 0" in run.summary
+
+
+def test_another_event_is_an_error(runner):
+    run = runner(event={"ref": "refs/heads/main"})
+    assert run.code == 2
+    assert "reviews a pull request" in run.log
+
+
+def test_no_script_holds_an_expression():
+    scripts = [step["run"] for step in STEPS if "run" in step]
+    assert scripts
+    assert not any("${{" in script for script in scripts)
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
+def test_actionlint_accepts_the_action_and_the_manuals_workflow(project):
+    workflow = re.search(r"```yaml\n(name:.*?)```", (CHECKOUT / "docs/ci.md").read_text(), re.DOTALL)[1]
+    # actionlint reads only an action's metadata, so the steps are also given to it as a workflow's.
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    steps = {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"a": {"runs-on": "ubuntu-latest", "steps": STEPS}}}
+    project.write(
+        {
+            "action.yml": (CHECKOUT / "action.yml").read_text(),
+            ".github/workflows/manual.yml": re.sub(r"OWNER/crossreview@\S+", "./", workflow),
+            ".github/workflows/steps.yml": yaml.safe_dump(steps),
+        }
+    )
+    result = subprocess.run(["actionlint"], cwd=project.root, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr

@@ -1,0 +1,101 @@
+"""What is generated from the program: the reference pages, the settings' schema and shell completion."""
+
+import re
+import shutil
+from contextlib import nullcontext
+
+import pytest
+import yaml
+from jsonschema import Draft7Validator
+
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.records import FileResult, Finding, GateResult, Report
+from crossreview_hooks.settings.load import load_settings
+from crossreview_hooks.settings.schema import policy_schema
+from scripts.reference import generated
+from tests.support.project import CHECKOUT
+
+ACCEPTED = [
+    "",
+    "mode: warn\nblock-on: low\nbase: 2024\ntimeout: 0.5\nwait:\n",
+    "reviewer: codex\nexclude: '*.lock'\nwithhold: [a, b]",
+    "reviewer: off\nchain: off\nreasoning: 'no'\nbackground: 'off'",
+    "gates:",
+    "gates: {always: [logic], never: 'test, flow'}",
+    "gates: {performance: never, test: off, logic: always, flow: }",
+    "gates: {auth: {always: 'src/**', never: [a], guidance: [One., Two.], triggers: 'login\\('}}",
+    "gates: {money: {checklist: Cents., step: Logic, triggers: [x, {words: pay*, kinds: code, lines: added}]}}",
+]
+REFUSED = [
+    "- mode",
+    "moed: warn",
+    "mode: loud",
+    "max-rounds: 0",
+    "timeout: 0",
+    "reviewer: []",
+    "providers: {mine: {base_url: x}}",
+    "gates: {logic: sometimes}",
+    "gates: {logic: {guidanse: x}}",
+    "gates: {logic: {triggers: [{kinds: [poem]}]}}",
+]
+
+
+def test_generated_files_are_up_to_date():
+    stale = [path.name for path, text in generated().items() if path.read_text("utf-8") != text]
+    assert not stale, "Run: python scripts/reference.py"
+
+
+def test_the_schema_and_the_loader_agree(project, repo):
+    Draft7Validator.check_schema(policy_schema())
+    for text in ACCEPTED + REFUSED:
+        project.write({".crossreview.yaml": text})
+        with nullcontext() if text in ACCEPTED else pytest.raises(UsageError):
+            load_settings(repo)
+        assert Draft7Validator(policy_schema()).is_valid(yaml.safe_load(text)) == (text in ACCEPTED), text
+
+
+def test_the_manuals_example_is_valid():
+    example = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/configuration.md").read_text(), re.DOTALL)[1]
+    Draft7Validator(policy_schema()).validate(yaml.safe_load(example))
+
+
+def test_the_command_prints_the_checked_schema(project):
+    assert project.at(project.home).crossreview("schema").stdout == (CHECKOUT / "crossreview.schema.json").read_text()
+
+
+def test_bash_completes_commands_and_values(project):
+    script = """
+        eval "$(crossreview completion bash)"
+        read -r _ _ _ _ function _ < <(complete -p crossreview)
+        try() {
+            COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)) COMPREPLY=()
+            "$function" crossreview
+            echo "${COMPREPLY[*]}"
+        }
+        try crossreview sta
+        try crossreview review --format sa
+    """
+    assert project.run("bash", "-c", script).output == "status stats\nsarif\n"
+
+
+@pytest.mark.parametrize(
+    ("shell", "script", "expected"),
+    [
+        ("fish", "crossreview completion fish | source; complete -C 'crossreview review --format sa'", "sarif\n"),
+        (
+            "zsh",
+            'autoload compinit; compinit -uD; eval "$(crossreview completion zsh)"; echo $_comps[crossreview]',
+            "_crossreview_completion\n",
+        ),
+    ],
+    ids=["fish", "zsh"],
+)
+def test_other_shells_load_their_script(project, shell, script, expected):
+    program = shutil.which(shell) or pytest.skip(f"{shell} is not installed")
+    assert project.run(program, "-c", script).stdout == expected
+
+
+def test_the_manual_names_every_field_of_the_json_report():
+    manual = (CHECKOUT / "docs/reports.md").read_text()
+    fields = [name for record in (Report, Finding, GateResult, FileResult) for name in record.__struct_fields__]
+    assert [name for name in fields if f"`{name}`" not in manual] == []
