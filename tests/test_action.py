@@ -168,3 +168,38 @@ def test_actionlint_accepts_the_action_and_the_manuals_workflow(project):
     )
     result = subprocess.run(["actionlint"], cwd=project.root, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_fresh_is_the_way_out_of_a_deadlock(project, model, runner):
+    project.env["CROSSREVIEW_MAX_ROUNDS"] = "1"
+    project.commit({"cart.py": CART})
+    model.script(reply(DEFECT))
+    assert runner().outputs["verdict"] == "DEADLOCK"
+    project.commit({"cart.py": CART.replace("len(items)", "max(len(items), 1)")})
+    model.script(reply())
+    assert runner(fresh="true").outputs["verdict"] == "APPROVED"
+
+
+def test_a_rewritten_base_costs_a_review_and_keeps_the_finding(project, model, runner):
+    project.git("checkout", "-q", "main")
+    old_base = project.commit({"shared/rates.py": "rate = 1\n"})
+    project.git("checkout", "-qB", "feature")
+    project.commit({"cart.py": CART})
+    model.script(reply(DEFECT))
+    first = runner()
+    project.git("checkout", "-q", "main")
+    project.stage({"shared/rates.py": "rate = 2\n"})
+    project.git("commit", "-q", "--amend", "--no-edit")
+    project.git("rebase", "-q", "--onto", "main", old_base, "feature")
+    model.script(reply(earlier="open"))
+    second = runner()
+    assert second.outputs["verdict"] == "REVISE"
+    assert second.requests[-1].earlier == [first.report["findings"][0]["id"]]
+
+
+def test_an_error_that_quotes_the_pull_request_is_one_annotation(project, runner):
+    project.commit({".crossreview-dismissed.yaml": '"a\\n::notice::forged": {nonsense: 1}\n'})
+    run = runner()
+    assert run.code == 2
+    (line,) = run.log.splitlines()
+    assert line.startswith("::error title=")

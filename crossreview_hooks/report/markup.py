@@ -11,7 +11,7 @@ _ONE_SPAN = re.compile(rf"([^`]*+)({_SPAN})?([^`]*+)")
 # Forges make links, mentions and emoji of these after the escapes are gone. Only a code span stops them.
 _LINKED = re.compile(r"@|://|www\.|[#!]\d|gh-\d|:[\w+-]+:", re.IGNORECASE)
 _SPECIAL = re.compile(r"[\\*\[\]<~$|]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^#")
-_BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=>]))")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=>]|:-))")
 _LAID_OUT = re.compile(r"^(?:[ \t]+\S|```|~~~)", re.MULTILINE)
 
 

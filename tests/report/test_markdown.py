@@ -81,3 +81,8 @@ def test_an_outage_is_reported_with_its_cause():
     assert document.startswith("## crossreview: UNREVIEWED\n")
     assert "> The server said 503." in document
     assert "**Unreviewed:** the reviewer failed\n\n- `shop/cart.py`" in document
+
+
+def test_a_colon_and_dash_make_no_table():
+    # GitHub's parser, unlike ours, takes this for a table of one column.
+    assert quoted("a\n:-") == "> a\n> \\:-"
