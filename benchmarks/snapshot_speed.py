@@ -11,8 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from big_repo import file_path, file_text, make_big_repo
-
+from benchmarks.big_repo import file_path, file_text, make_big_repo
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change
@@ -47,13 +46,13 @@ def one_run(step: str, base: str, head: str) -> dict[str, float]:
 def benchmark(scratch: Path, files: int, runs: int) -> None:
     root = scratch / "repo"
     make_big_repo(root, files)
-    env = {"PATH": os.environ["PATH"], "HOME": str(scratch)}
+    env = {"PATH": os.environ["PATH"], "HOME": str(scratch), "PYTHONPATH": str(Path(__file__).parents[1])}
 
     def output(*command: str) -> str:
         return subprocess.check_output(command, cwd=root, env=env, text=True).strip()
 
     def timed(*arguments: str) -> dict[str, float]:
-        return dict(json.loads(output(sys.executable, str(Path(__file__).resolve()), "--one", *arguments)))
+        return dict(json.loads(output(sys.executable, "-m", "benchmarks.snapshot_speed", "--one", *arguments)))
 
     def edit(version: int) -> str:
         """Stage ten changed files, one of them with a password to mask."""

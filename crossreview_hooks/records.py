@@ -103,6 +103,7 @@ class GateResult(Struct, frozen=True):
     status: Literal["clean", "findings", "skipped", "unreviewed"]
     reason: str
     note: str = ""  # what the reviewer said that it examined
+    reused: bool = False  # the result is an earlier review's
 
 
 class FileResult(Struct, frozen=True):
@@ -130,6 +131,7 @@ class ChangeInfo(Struct, frozen=True):
     head: str
     branch: str | None = None
     revisions: str | None = None  # an argument for `review --range` that names the same change
+    checked_out: bool = True
 
 
 class Report(Struct, frozen=True, kw_only=True):

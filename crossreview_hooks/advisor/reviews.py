@@ -12,7 +12,7 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.client import mark_shown, review
 from crossreview_hooks.plan.files import default_plan, log_beside
-from crossreview_hooks.plan.log import append_round, check_log
+from crossreview_hooks.plan.log import check_log
 from crossreview_hooks.report.text import render
 from crossreview_hooks.review.job import Job, make_job
 from crossreview_hooks.review.modes import plan_job
@@ -63,6 +63,6 @@ def _change(repo: Repo, settings: Settings, scope: str) -> Change:
 def _run(repo: Repo, job: Job, cancel: threading.Event, plan_log: Path | None = None) -> str:
     report = review(repo, job, wait=_CALLS_TO_WAIT * job.settings.timeout)
     # An agent that gave up on the call has not seen the report, so it must not cost a round.
-    if not cancel.is_set() and mark_shown(repo, report) and plan_log:
-        append_round(plan_log, report)
+    if not cancel.is_set():
+        mark_shown(repo, report, plan_log)
     return render(report)

@@ -17,6 +17,7 @@ class Merge(Struct, frozen=True):
     edits: dict[bytes, Entry | None]  # to apply to the tree that was merged onto
     conflicts: frozenset[str]
     renames: dict[str, str]  # the change's files that the other side moved
+    moved_edits: dict[str, str]  # the change's own renames, where they take the other side's edits along
 
 
 def merge(repo: Repo, ancestor: str, change: str, onto: str, *, markers: bool = False) -> Merge:
@@ -25,7 +26,7 @@ def merge(repo: Repo, ancestor: str, change: str, onto: str, *, markers: bool = 
     from_path = {file.raw_old_path: file for file in theirs if file.status != "A"}
     at_path = {file.raw_path: file for file in theirs if file.status in "AR"}
     edits: dict[bytes, Entry | None] = {}
-    conflicts, renames = set(), {}
+    conflicts, renames, moved_edits = set(), {}, {}
     for ours in changed_files(repo, ancestor, change):
         other = (at_path if ours.status == "A" else from_path).get(ours.raw_old_path)
         moved = other if other and other.status == "R" and ours.status != "A" else None
@@ -33,6 +34,8 @@ def merge(repo: Repo, ancestor: str, change: str, onto: str, *, markers: bool = 
         entry, clean = _merge_file(repo, ours, other)
         if ours.status == "R":
             clean &= target.raw_path == ours.raw_path and (moved is not None or ours.raw_path not in at_path)
+            if other:
+                moved_edits[ours.old_path] = target.path
         if not clean:
             conflicts.add(ours.path)
         if target.path != ours.path:
@@ -41,7 +44,7 @@ def merge(repo: Repo, ancestor: str, change: str, onto: str, *, markers: bool = 
             if ours.status == "R" and not moved:
                 edits.setdefault(ours.raw_old_path, None)
             edits[target.raw_path] = entry
-    return Merge(edits, frozenset(conflicts), renames)
+    return Merge(edits, frozenset(conflicts), renames, moved_edits)
 
 
 def merged_tree(repo: Repo, commits: Sequence[str]) -> str:

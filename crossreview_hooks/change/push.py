@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import new_commits, span
@@ -34,7 +35,7 @@ def parse_updates(text: str) -> list[Update]:
 def pushed_changes(repo: Repo, remote: str, updates: Sequence[Update], settings: Settings) -> list[Change]:
     """One change for each tip with new commits. Deletions, notes and tags of other objects publish no code."""
     names = [name for update in updates for name in (f"{update.local_id}^{{commit}}", f"{update.local_id}^{{tree}}")]
-    found = resolve(repo, *names, *(f"{update.remote_id}^{{commit}}" for update in updates))
+    head, *found = resolve(repo, "HEAD", *names, *(f"{update.remote_id}^{{commit}}" for update in updates))
     known = [commit for commit in found[len(names) :] if commit]
     changes: dict[str, Change] = {}
     for update, tip, tree in zip(updates, found[: len(names) : 2], found[1 : len(names) : 2], strict=True):
@@ -42,7 +43,8 @@ def pushed_changes(repo: Repo, remote: str, updates: Sequence[Update], settings:
             local = update.local_ref
             branch = local.removeprefix("refs/heads/") if local.startswith("refs/heads/") else current_branch(repo)
             label = f"push of {update.remote_ref.removeprefix('refs/heads/').removeprefix('refs/')}"
-            changes[tip] = _unpublished(repo, tip, tree, remote, known, settings, label, branch)
+            change = _unpublished(repo, tip, tree, remote, known, settings, label, branch)
+            changes[tip] = replace(change, checked_out=tip == head)
     return [change for change in changes.values() if change.commits]
 
 

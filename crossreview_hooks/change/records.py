@@ -20,6 +20,7 @@ class Change(Struct, frozen=True, kw_only=True):
     branch: str | None = None
     commits: tuple[str, ...] = ()  # those that the change would publish, oldest first
     revisions: str | None = None  # an argument for `review --range` that names the same change
+    checked_out: bool = True  # False if it is another branch's, which a scope flag would not find
 
     @property
     def empty(self) -> bool:

@@ -44,7 +44,9 @@ def branch(repo: Repo, settings: Settings, name: str | None = None, *, uncommitt
             raise UsageError(f"no base branch to compare with: there is no remote HEAD, main or master. {remedy}")
         tip = "HEAD" if name == current else f"refs/heads/{name}"
         change = _between(repo, base, tip, settings)
-        change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
+        change = replace(
+            change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name, checked_out=name == current
+        )
     if uncommitted and name == current and (head := worktree_tree(repo)) != change.head:
         return replace(change, head=head, label=f"{change.label} and uncommitted work", revisions=None)
     return change

@@ -2,10 +2,9 @@
 
 import hashlib
 import os
-import subprocess
 from collections.abc import Iterable, Mapping
 
-from crossreview_hooks.change.git import NO_HOOKS, Repo
+from crossreview_hooks.change.git import NO_HOOKS, Repo, run_git
 from crossreview_hooks.change.objects import Entry, empty_tree
 from crossreview_hooks.change.snapshot_pool import Slot, discard
 from crossreview_hooks.errors import GitError
@@ -86,8 +85,6 @@ class Checkout:
         self._git("checkout-index", "--all", "--force", "--index")
 
     def _git(self, *args: str, stdin: bytes = b"") -> bytes:
-        from git.cmd import Git
-
         env = _NO_SETTINGS | {
             "GIT_DIR": str(self.git_dir),
             "GIT_WORK_TREE": str(self.path),
@@ -95,21 +92,7 @@ class Checkout:
             "GIT_OBJECT_DIRECTORY": str(self.repo.own_objects),
         }
         # Git inherits the slot's lock. If we are killed, it must finish before the next review may use the slot.
-        runner = Git(self.path).execute(
-            ["git", *NO_HOOKS, *args],
-            istream=subprocess.PIPE,
-            as_process=True,
-            env=env,
-            pass_fds=[self.slot.lock.fileno()],
-        )
-        assert runner.proc
-        with runner.proc as process:
-            try:
-                output, errors = process.communicate(stdin)
-            finally:
-                process.kill()
-        runner.proc = None
-        if process.returncode:
-            reason = errors.decode(errors="replace").strip()[:500] or f"git ended with code {process.returncode}"
-            raise GitError(f"cannot build the reviewer's snapshot in {self.slot.path}: {reason}")
-        return bytes(output)
+        try:
+            return run_git(*NO_HOOKS, *args, cwd=self.path, env=env, stdin=stdin, inherit=[self.slot.lock.fileno()])
+        except GitError as error:
+            raise GitError(f"cannot build the reviewer's snapshot in {self.slot.path}: {str(error)[:500]}") from error

@@ -33,12 +33,9 @@ def print_report(report: Report, output: str = "text", *, err: bool = False) -> 
 def deliver(
     repo: Repo, report: Report, output: str = "text", *, err: bool = False, plan_log: Path | None = None
 ) -> int:
-    """Print the report, note that the author has it, and return the exit code. A new round goes in the plan's log."""
+    """Print the report, note that the author has it, and return the exit code."""
     print_report(report, output, err=err)
-    if mark_shown(repo, report) and plan_log:
-        from crossreview_hooks.plan.log import append_round
-
-        append_round(plan_log, report)
+    mark_shown(repo, report, plan_log)
     return report.exit_code
 
 

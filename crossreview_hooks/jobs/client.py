@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.json import decode
@@ -63,9 +64,13 @@ def peek(repo: Repo, job: Job) -> Report:
     return with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job, record=False).without_reviewer(pending))
 
 
-def mark_shown(repo: Repo, report: Report) -> bool:
-    """Call once the author has the report: only an answer to it then counts as a round. False if they had it before."""
-    return with_ledger(repo.state_dir, lambda ledger: ledger.mark_shown(report.links))
+def mark_shown(repo: Repo, report: Report, plan_log: Path | None = None) -> None:
+    """Call once the author has the report: only an answer to it then counts as a round."""
+    with_ledger(repo.state_dir, lambda ledger: ledger.mark_shown(report.links))
+    if plan_log:
+        from crossreview_hooks.plan.log import append_round
+
+        append_round(plan_log, report)
 
 
 def follow(posting: "Posting", deadline: float | None, progress: Progress) -> bool:

@@ -57,11 +57,10 @@ class Ledger:
     def was_shown(self, review_id: int) -> bool:
         return self._exists("shown WHERE link = ?", review_id)
 
-    def mark_shown(self, review_ids: Iterable[int]) -> bool:
-        """Note that the author has seen these reviews. Returns whether any was new to them."""
+    def mark_shown(self, review_ids: Iterable[int]) -> None:
+        """Note that the author has seen these reviews. Most runs are replays, which then write nothing."""
         new = [(review_id,) for review_id in review_ids if not self.was_shown(review_id)]
         self._db.executemany("INSERT OR IGNORE INTO shown VALUES (?)", new)
-        return bool(new)
 
     def add_run(self, report: Report) -> None:
         change = report.change

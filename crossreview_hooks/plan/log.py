@@ -5,7 +5,7 @@ from pathlib import Path
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.records import Report
 from crossreview_hooks.report.markdown import critique, quoted
-from crossreview_hooks.text import one_line
+from crossreview_hooks.text import digest, one_line
 
 
 def check_log(path: Path, plan: Path) -> None:
@@ -17,15 +17,21 @@ def check_log(path: Path, plan: Path) -> None:
 
 
 def append_round(path: Path, report: Report) -> None:
+    """Append the report's round, unless it is a failure or the log has it already."""
+    if not report.links or report.problems:
+        return
+    mark = f"<!-- review {digest(repr(report.links), report.verdict, report.summary)[:12]} -->"
     with open(path, "a+b") as log:
-        is_new = log.tell() == 0
         log.seek(0)
-        newline = "\r\n" if log.readline().endswith(b"\r\n") else "\n"
+        before = log.read()
+        if mark.encode() in before:
+            return
+        is_new, newline = not before, "\r\n" if b"\r\n" in before else "\n"
         what = "Round" if report.subject == "plan" else "Code against plan, round"
         sections = [f"# Plan Review Log: {one_line(report.change.label)}" if is_new else ""]
         if report.response:
             sections += ["### Author's response", quoted(report.response)]
-        sections += [f"## {what} {report.round} — {one_line(report.reviewer.label)}", critique(report).strip()]
+        sections += [f"## {what} {report.round} — {one_line(report.reviewer.label)}", mark, critique(report).strip()]
         sections.append(f"VERDICT: {report.verdict}")
         entry = ("" if is_new else "\n") + "\n\n".join(filter(None, sections)) + "\n"
         log.write(entry.replace("\n", newline).encode())

@@ -10,7 +10,6 @@ from crossreview_hooks.change.objects import blob_at
 from crossreview_hooks.change.records import SUBMODULE, Change, FileChange
 from crossreview_hooks.change.revisions import messages
 from crossreview_hooks.change.snapshot_objects import first_bytes
-from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.privacy.blobs import Scan, scan_blobs
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.findings import MESSAGE_PATH, Leak, blocking_leaks, describe
@@ -18,7 +17,6 @@ from crossreview_hooks.privacy.fingerprints import user_key
 from crossreview_hooks.privacy.hits import Hit
 from crossreview_hooks.records import Finding
 from crossreview_hooks.settings.model import Settings
-from crossreview_hooks.text import one_line
 
 _SNIFFED_BYTES = 8000  # as git does, to tell binary from text
 
@@ -26,6 +24,7 @@ _SNIFFED_BYTES = 8000  # as git does, to tell binary from text
 class Leaks(NamedTuple):
     findings: tuple[Finding, ...]
     unscanned: dict[str, str]  # a path, and why
+    oversize_text: frozenset[str]  # those of the unscanned that are not binary
 
 
 def find_leaks(repo: Repo, change: Change, files: Sequence[FileChange], settings: Settings) -> Leaks:
@@ -49,7 +48,7 @@ def find_leaks(repo: Repo, change: Change, files: Sequence[FileChange], settings
                 leaks[key] = leaks[key]._replace(commit=leaks[key].commit or leak.commit)
             elif leak.fingerprint not in cleared and not search.holds([change.base], leak):
                 leaks[key] = leak._replace(in_head=False)
-    return Leaks(describe(repo, leaks.values()), search.unscanned)
+    return Leaks(describe(repo, leaks.values()), search.unscanned, frozenset(search.oversize_text))
 
 
 class _Search:
@@ -57,6 +56,7 @@ class _Search:
         self.repo, self.commits, self.max_kb = repo, change.commits, settings.max_file_kb
         self.scans: dict[str, Scan] = {}
         self.unscanned: dict[str, str] = {}
+        self.oversize_text: set[str] = set()
         self.held: dict[tuple[str, str], set[str]] = {}
 
     def scan(self, blobs: Iterable[str | None]) -> None:
@@ -70,10 +70,9 @@ class _Search:
                 paths.setdefault(blob, []).append(file.path)
 
         def too_large(blob: str, size: int) -> None:
-            excess = f"{size // 1000:,} kB, over max_file_kb ({self.max_kb:,})"
+            self.unscanned |= dict.fromkeys(paths[blob], f"{size // 1000:,} kB, and `max_file_kb` is {self.max_kb:,}")
             if b"\0" not in first_bytes(self.repo, blob, _SNIFFED_BYTES):
-                raise TooLargeError(f"{one_line(paths[blob][0])} is {excess}. Leave it out, or raise the limit.")
-            self.unscanned |= dict.fromkeys(paths[blob], f"a binary file of {excess}")
+                self.oversize_text.update(paths[blob])
 
         self.scans |= scan_blobs(self.repo, paths, max_bytes=self.max_kb * 1000, if_larger=too_large)
 

@@ -25,6 +25,8 @@ def next_steps(report: Report) -> list[str]:
         steps += ["or start the count again:", f"  {command} --fresh"]
     elif report.verdict == "REVISE":
         again = "Edit the plan and review it again" if report.subject == "plan" else _AGAIN.get(report.origin)
+        if any(finding.commit for finding in report.blocking):
+            again = "Rewrite the commit that holds the secret, since a later one cannot take it back"
         steps += [f"{again or 'Fix and review again'}. If a finding is wrong, dismiss it:", *dismiss]
         if not all(finding.scanned for finding in report.blocking):
             steps += ["or put your case to the reviewer:", f'  {command} --respond "…"']
@@ -36,7 +38,7 @@ def next_steps(report: Report) -> list[str]:
 
 
 def _scope_flag(report: Report) -> str:
-    if report.scope == "range" and report.change.revisions:
+    if (report.scope == "range" or not report.change.checked_out) and report.change.revisions:
         return f" --range {short_range(report.change.revisions)}"
     return f" --{report.scope}"
 

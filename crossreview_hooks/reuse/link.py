@@ -1,5 +1,6 @@
 """A link: the record of one review, leading from both its base and its start to its head."""
 
+from collections.abc import Collection
 from typing import Protocol
 
 from msgspec import Struct
@@ -38,6 +39,10 @@ class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def review_id(self) -> int:
         return self.carries or self.id
+
+    def covers(self, origin: str) -> Collection[str]:
+        """The files that reviewers read between one of this link's two origins and its head."""
+        return set(self.files) - set(self.unread) if origin == self.base else self.read
 
     def handing_on(self, earlier: "Link") -> "Link":
         """This link, made without a reviewer, keeping the round and thread of the review before it."""

@@ -98,8 +98,9 @@ class Routes:
                     yield queue[-1]
 
     def _may_pass(self, stop: Stop, link: Link) -> bool:
-        unseen = (finding for finding in self._open_at(stop).values() if finding.id not in link.shown)
-        return not link.read or not any(self._must_see(finding, link.read) for finding in unseen)
+        unseen = [finding for finding in self._open_at(stop).values() if finding.id not in link.shown]
+        read = link.covers(stop.tree) if unseen else ()
+        return not read or not any(self._must_see(finding, read) for finding in unseen)
 
     def _open_at(self, stop: Stop) -> dict[str, Finding]:
         # The search has always been through the previous stop, so this recurses one step at most.

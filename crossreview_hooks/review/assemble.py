@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change, FileChange
+from crossreview_hooks.gates.paths import matches
 from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.records import ChangeInfo, Dismissal, Finding, Problem, Report, ReviewerInfo, Usage
 from crossreview_hooks.review.inquiry import Conclusion
@@ -30,10 +31,10 @@ def assemble(
     first = conclusions[0]
     outcomes = [conclusion.outcome for conclusion in conclusions]
     links = [conclusion.link for conclusion in conclusions if conclusion.link]
-    problems = tuple(dict.fromkeys(problem for outcome in outcomes for problem in outcome.problems))
+    problems = list(dict.fromkeys(problem for outcome in outcomes for problem in outcome.problems))
     findings = [finding for conclusion in conclusions for finding in conclusion.findings]
     if change.scope != "plan":
-        for leak in _leaks(repo, job, files, problems, notices):
+        for leak in _scan(repo, job, files, problems, notices):
             dismissal = dismissals.get(leak.id)
             findings.append(
                 replace(leak, state="dismissed", blocking=False, note=dismissal.reason) if dismissal else leak
@@ -55,7 +56,7 @@ def assemble(
         replayed=not (usage.calls or problems) and any(file.status == "reused" for file in first.files),
         scope=change.scope,
         subject="plan" if change.scope == "plan" else "code-against-plan" if job.plan else "code",
-        change=ChangeInfo(change.label, change.base, change.head, change.branch, change.revisions),
+        change=ChangeInfo(change.label, change.base, change.head, change.branch, change.revisions, change.checked_out),
         origin=job.origin,
         reviewer=next(filter(None, reviewers), ReviewerInfo(provider, model or None, job.settings.reasoning)),
         usage=usage,
@@ -63,7 +64,7 @@ def assemble(
         gates=with_findings([gate for conclusion in conclusions for gate in conclusion.gates], findings),
         files=first.files,
         findings=worst_first(findings),
-        problems=problems,
+        problems=tuple(problems),
         notices=tuple(dict.fromkeys(notices)),
         skip_reason=job.skip_reason,
         response=job.response or None,
@@ -72,16 +73,23 @@ def assemble(
     )
 
 
-def _leaks(
-    repo: Repo, job: Job, files: Sequence[FileChange], problems: Sequence[Problem], notices: list[str]
+def _scan(
+    repo: Repo, job: Job, files: Sequence[FileChange], problems: list[Problem], notices: list[str]
 ) -> list[Finding]:
+    """The secrets that the change adds. What the scan could not read is added to `problems` or `notices`."""
     change, settings = job.change, job.settings
-    refused = any(problem.kind == "too_large" for problem in problems) and exit_code("UNREVIEWED", settings)
-    if refused and len(change.commits) + len(files) > _QUICK_SCAN:
+    refused = any(problem.kind == "too_large" for problem in problems)
+    if refused and exit_code("UNREVIEWED", settings) and len(change.commits) + len(files) > _QUICK_SCAN:
         notices.append("The secret scan has not run yet. It will before anything passes, even with a skip.")
         return []
     if len(change.commits) > settings.max_commits:
         notices.append(f"Only the newest {len(change.commits):,} commits were scanned for secrets.")
     leaks = find_leaks(repo, change, files, settings)
-    notices += [f"{one_line(path)} was not scanned for secrets: {reason}" for path, reason in leaks.unscanned.items()]
+    for path, size in leaks.unscanned.items():
+        message = f"{one_line(path)} was not scanned for secrets: it is {size}."
+        waived = job.skip_reason or matches(settings.exclude, path) or matches(settings.withhold, path)
+        if path in leaks.oversize_text and not (waived or refused):
+            problems.append(Problem("too_large", message, "Raise the limit, or list the file under `exclude:`."))
+        else:
+            notices.append(message)
     return [replace(finding, scanned=True) for finding in leaks.findings]

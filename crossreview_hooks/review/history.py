@@ -14,7 +14,6 @@ from crossreview_hooks.review.sources import Sources
 from crossreview_hooks.review.subjects import Subject
 
 NOT_VERIFIED = "fix not verified"
-LEFT_THE_CHANGE = "its file has left the change"
 
 
 def could_block(finding: Finding, block_on: Severity, dismissals: Mapping[str, Dismissal]) -> bool:
@@ -85,7 +84,7 @@ class History:
         if finding.id in self._at_base and not self._reintroduced(finding):
             return "already open at the base"
         if not self.concerns_change(finding):
-            return LEFT_THE_CHANGE
+            return "its file has left the change"
         if finding.anchor == "missing" and finding.path not in self._paths:
             return "quote not found, and its file is not in the change"
         if all(self._remainder.skipped.get(path) == OUTSIDE_PATHS for path in finding.files):

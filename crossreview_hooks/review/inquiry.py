@@ -11,7 +11,7 @@ from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import Dismissal, FileResult, Finding, GateResult
 from crossreview_hooks.reuse.link import Link
-from crossreview_hooks.review.history import LEFT_THE_CHANGE, History, could_block
+from crossreview_hooks.review.history import History, could_block
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.outcome import Outcome
 from crossreview_hooks.review.remainder import find_remainder
@@ -112,7 +112,7 @@ class Inquiry:
             result = now.get(gate.id) or GateResult(gate.id, gate.label, "skipped", reason)
             earlier = None if nothing_to_read else before.get(gate.id)
             if earlier and result.status == "skipped" and (earlier.status == "clean" or gate.id not in now):
-                result = earlier
+                result = replace(earlier, reused=True)
             results.append(result)
         return tuple(results)
 
@@ -128,6 +128,8 @@ class Inquiry:
             return None
         missed = remainder.skipped.keys() | outcome.failed.keys()
         unread = [file for file in self.whole if file.path in missed]
+        # A finding that has left this change is not thereby fixed, so the link says nothing about it.
+        left = {found.id for found in outcome.findings if found.state == "open" and self.history.has_left(found)}
         link = Link(
             base=change.base,
             start=remainder.start,
@@ -142,8 +144,8 @@ class Inquiry:
             ),
             renames=remainder.renames,
             gates=tuple(gate for gate in gates if gate.status != "unreviewed"),
-            shown=(*self.history.closed, *(finding.id for finding in self.history.findings)),
-            findings=tuple(map(self._as_stored, outcome.findings)),
+            shown=(*self.history.closed, *(finding.id for finding in self.history.findings if finding.id not in left)),
+            findings=tuple(finding for finding in outcome.findings if finding.id not in left),
             round=self.round - bool(outcome.problems),  # a review that failed in part is not a round
             thread=outcome.thread,
             reviewer=outcome.reviewer,
@@ -152,8 +154,3 @@ class Inquiry:
         if not outcome.answered and self.latest:
             link = link.handing_on(self.latest)
         return replace(link, round=0) if self.job.fresh and not outcome.answered else link
-
-    def _as_stored(self, finding: Finding) -> Finding:
-        if finding.state == "open" and self.history.has_left(finding):
-            return replace(finding, state="resolved", note=LEFT_THE_CHANGE)
-        return finding

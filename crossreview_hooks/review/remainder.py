@@ -54,7 +54,9 @@ def find_remainder(
         return is_serious(finding) or finding.path in read
 
     base = subject.change.base
-    finder = StartFinder(repo, ledger, subject, whole, lambda tree: Routes(ledger, tree, subject.rules, must_see))
+    finder = StartFinder(
+        repo, ledger, job.settings, subject, whole, lambda tree: Routes(ledger, tree, subject.rules, must_see)
+    )
     if standing := finder.at_head():
         skipped = classify(repo, job, subject.kind, base, whole, standing.unread)
     else:

@@ -8,10 +8,12 @@ from crossreview_hooks.change.merge import Merge, merge
 from crossreview_hooks.change.objects import edit_tree
 from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.errors import GitError
+from crossreview_hooks.gates.skips import skip_reason_by_name
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.reuse.link import Link
 from crossreview_hooks.reuse.route import Routes, Standing, Stop, follow, open_at
 from crossreview_hooks.review.subjects import Subject
+from crossreview_hooks.settings.model import Settings
 
 _CANDIDATES = 100  # the newest reached trees that are compared with the head
 _ATTEMPTS = 3  # this branch's latest changes that may have been rebased
@@ -21,9 +23,15 @@ _MAX_CHAIN = 500
 
 class StartFinder:
     def __init__(
-        self, repo: Repo, ledger: Ledger, subject: Subject, whole: Sequence[FileChange], routes: Callable[[str], Routes]
+        self,
+        repo: Repo,
+        ledger: Ledger,
+        settings: Settings,
+        subject: Subject,
+        whole: Sequence[FileChange],
+        routes: Callable[[str], Routes],
     ) -> None:
-        self._repo, self._ledger, self._routes = repo, ledger, routes
+        self._repo, self._ledger, self._settings, self._routes = repo, ledger, settings, routes
         self._subject, self._change, self._whole = subject, subject.change, whole
         self._paths = {path for file in whole for path in (file.path, file.old_path)}
 
@@ -102,8 +110,13 @@ class StartFinder:
         head = edit_tree(self._repo, base, merged.edits)
         if head == base or not latest or any(link.head == head for link in self._ledger.leaving(base)):
             return False
-        upstream = open_at(self._ledger, former)
-        findings = tuple(follow(finding, merged.renames) for finding in standing.open if finding.id not in upstream)
+        inherited = open_at(self._ledger, former).keys()
+        not_ours = inherited - open_at(self._ledger, base).keys()
+        findings = tuple(follow(finding, merged.renames) for finding in standing.open if finding.id not in not_ours)
+        closed = inherited - {finding.id for finding in standing.open}
+        unread = [*standing.unread, *(new for old, new in merged.renames.items() if old in standing.unread)]
+        # Upstream's edit to a prose file becomes code when this change renames that file, and nobody has read it.
+        unread += [new for old, new in merged.moved_edits.items() if skip_reason_by_name(old, self._settings)]
         link = Link(
             base=base,
             start=base,
@@ -112,8 +125,9 @@ class StartFinder:
             rules=rules.own,
             extras=rules.extras,
             files=tuple(path.decode(errors="backslashreplace") for path in merged.edits),
-            unread=(*standing.unread, *(new for old, new in merged.renames.items() if old in standing.unread)),
+            unread=tuple(unread),
             gates=standing.gates,
+            shown=(*closed, *(finding.id for finding in findings)),
             findings=findings,
         )
         self._ledger.add_link(link.handing_on(latest))

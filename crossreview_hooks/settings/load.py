@@ -26,7 +26,7 @@ def user_file() -> Path:
 
 def load_settings(repo: Repo | None, *, policy_from: str | None = None, **flags: Any) -> Settings:
     """`flags` are setting names; one whose value is None was not given."""
-    user = _layer(_read(user_file()), str(user_file()))
+    user = _layer(_read(user_file(), str(user_file())), str(user_file()))
     policy = _policy(repo, policy_from) if repo else {}
     policy = {key: value for key, value in policy.items() if not (key in PERSONAL and key in user)}
     # A repository adds to what the user keeps from reviewers, and cannot take from it.
@@ -38,10 +38,10 @@ def load_settings(repo: Repo | None, *, policy_from: str | None = None, **flags:
     return replace(Settings(), **(user | policy | _variables() | given))
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path, where: str) -> dict[str, Any]:
     if not path.exists() and (misnamed := path.with_suffix(".yml")).exists():
         raise UsageError(f"{misnamed} is not read. Rename it to {path.name}.")
-    return parse_yaml(read_bytes(path), str(path)) if path.exists() else {}
+    return parse_yaml(read_bytes(path), where) if path.exists() else {}
 
 
 def _policy(repo: Repo, revision: str | None) -> dict[str, Any]:
@@ -52,7 +52,7 @@ def _policy(repo: Repo, revision: str | None) -> dict[str, Any]:
         where = POLICY_FILE
         if not (repo.root / POLICY_FILE).resolve().is_relative_to(repo.root):
             raise UsageError(f"{POLICY_FILE} is a link that leads out of the repository")
-        document = _read(repo.root / POLICY_FILE)
+        document = _read(repo.root / POLICY_FILE, where)
     if forbidden := sorted(USER_ONLY & document.keys()):
         raise UsageError(f"{where}: `{forbidden[0]}` cannot come from a repository. Set it in {user_file()}.")
     return _layer(document, where)

@@ -108,6 +108,7 @@ def test_every_ref_of_a_push_and_only_those_with_code(diverged, repo):
     refs = ["second", "v1", "blob", "refs/notes/commits", ":feature", "main:refs/heads/alias", "second:refs/heads/twin"]
     changes = pushed(diverged, repo, "origin", *refs)
     assert sorted(path for change in changes for path in lines(repo, change)) == ["second.py", "tagged.py"]
+    assert not any(change.checked_out for change in changes)
 
 
 def test_a_push_to_a_new_remote_reviews_our_work_and_scans_all_that_is_new_there(diverged, repo, tmp_path):

@@ -7,8 +7,6 @@ import pytest
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.errors import TooLargeError
-from crossreview_hooks.privacy import blobs
 from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.settings.model import Settings
 from tests.privacy.fakes import chars, private_key, token
@@ -142,14 +140,12 @@ def test_a_file_full_of_secrets_gives_a_short_list_that_covers_them_all(project,
     assert leaks().findings[-1].id != findings[-1].id
 
 
-def test_oversize_text_is_refused_before_any_scan_and_a_binary_is_listed(project, leaks, monkeypatch):
+def test_oversize_files_are_listed_and_text_is_told_from_binary(project, leaks):
     project.commit({"a.bin": b"\0" * 3000})
     for _ in range(2):
-        assert leaks(max_file_kb=2).unscanned == {"a.bin": "a binary file of 3 kB, over max_file_kb (2)"}
+        assert leaks(max_file_kb=2).unscanned == {"a.bin": "3 kB, and `max_file_kb` is 2"}
     project.stage({"a.txt": "x" * 3000, "b.py": FILLER})
-    monkeypatch.setattr(blobs, "read_blobs", None)
-    with pytest.raises(TooLargeError, match=r"a\.txt is 3 kB"):
-        leaks(max_file_kb=2)
+    assert leaks(max_file_kb=2).oversize_text == {"a.txt"}
 
 
 def test_a_clean_replay_runs_no_git_and_loads_no_scanner(project, leaks):

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.standin import Fail, Say, finding, reply
 
-SEEDS = int(os.environ.get("HISTORY_SEEDS", 8))
+SEEDS = sorted({*range(int(os.environ.get("HISTORY_SEEDS", 5))), 10, 41, 112})  # the last three reach rare routes
 STEPS = 30
 
 
@@ -142,7 +142,7 @@ class World:
         return report["verdict"]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_passes_unread_no_finding_is_lost_and_none_blocks_code_that_lacks_it(project, inline, model, seed):
     world = World(project, inline, seed)
     project.commit({f"f{name}.py": "".join(world.new_line() for _ in range(12)) for name in "abc"})

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+# The newest releases that were tried. For today's: make test NPM_CLIENTS='@openai/codex @anthropic-ai/claude-code'
+NPM_CLIENTS ?= @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358
+BIN := .venv/bin
+
+.PHONY: test lint demo bench reference clients
+
+test: lint clients
+	$(BIN)/pytest -q -n auto --dist worksteal
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: .venv/installed-codex
+	@$(BIN)/python -m scripts.demo $(if $(filter 1,$(SCRIPTED)),--scripted)
+
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ONLY)
+
+reference: .venv/installed-dev
+	$(BIN)/python scripts/reference.py
+
+# Without npm, the tests that need these two clients are skipped, and say so.
+clients:
+	@if command -v npm >/dev/null && [ "$$(cat .tools/clients 2>/dev/null)" != "$(NPM_CLIENTS)" ]; then \
+		mkdir -p .tools && npm install --prefix .tools --no-fund --no-audit --loglevel=error $(NPM_CLIENTS) && \
+		echo "$(NPM_CLIENTS)" > .tools/clients; \
+	fi
+
+.venv/installed-%: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
