@@ -6,7 +6,6 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from crossreview_hooks.advisor.transcripts import lines_backwards
 from crossreview_hooks.agents.events import Event, Plan
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.text import digest
@@ -31,6 +30,8 @@ def proposed_plan(event: Event) -> Plan | None:
 
 
 def _last_answer(transcript: Path) -> str:
+    from crossreview_hooks.advisor.transcripts import lines_backwards
+
     with suppress(OSError):
         for line in filter(None, islice(lines_backwards(transcript), _RECENT_LINES)):
             with suppress(ValueError, LookupError, TypeError):

@@ -7,7 +7,7 @@ from pathlib import Path
 from crossreview_hooks.agents import settings_file
 from crossreview_hooks.agents.optin import AGENTS, Agent, OptIn, opt_in_file, read_opt_in, write_opt_in
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.hooks_dir import is_tracked_or_ignored
+from crossreview_hooks.change.hooks_dir import is_tracked_or_ignored, main_worktree
 from crossreview_hooks.change.revisions import resolve
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text, write_atomic
@@ -24,11 +24,13 @@ def install_agent(repo: Repo, agent: Agent, on_stop: bool) -> list[str]:
     edited = settings_file.with_entries(text, path, settings_file.entries(agent, on_stop))
     write_script(repo, own_directory(repo) / "agent", "agent")
     since = earlier.since if earlier else resolve(repo, "HEAD")[0]
-    originals = {_worktree_name(repo): text} | (earlier.originals if earlier else {})
+    originals = {_worktree_name(repo, agent): text} | (earlier.originals if earlier else {})
     write_opt_in(repo, agent, OptIn(on_stop=on_stop, since=since, originals=originals))
     if edited != text:
         path.parent.mkdir(exist_ok=True)
         write_atomic(path, edited.encode(), mode=0o644)
+    if agent == "codex":  # it looks for them only where the worktree has this directory
+        (repo.root / ".codex").mkdir(exist_ok=True)
     if text is None and not is_tracked_or_ignored(repo, settings_file.FILES[agent]):
         _exclude(repo, agent)
     reviewed = "plans, and what has changed whenever it stops" if on_stop else "plans. --on-stop adds its changes"
@@ -44,14 +46,15 @@ def uninstall_agent(repo: Repo, agent: Agent) -> list[str]:
         return []
     path = settings_path(repo, agent)  # entries in other worktrees are idle once the opt-in is gone
     if (text := read_settings(path)) is not None:
-        edited = settings_file.without_entries(text, path, opt_in.originals.get(_worktree_name(repo), text))
+        edited = settings_file.without_entries(text, path, opt_in.originals.get(_worktree_name(repo, agent), text))
         if edited is None:
             path.unlink()
-            with suppress(OSError):  # it is not empty
-                path.parent.rmdir()
+            for directory in (path.parent, repo.root / path.parent.name):
+                with suppress(OSError):  # it is not empty
+                    directory.rmdir()
         elif edited != text:
             write_atomic(path, edited.encode())
-    if not path.exists():
+    if not path.exists() and opt_in.originals.keys() <= {_worktree_name(repo, agent)}:
         _unexclude(repo, agent)
     opt_in_file(repo, agent).unlink()
     if not any(opt_in_file(repo, other).exists() for other in AGENTS):
@@ -61,8 +64,10 @@ def uninstall_agent(repo: Repo, agent: Agent) -> list[str]:
 
 
 def settings_path(repo: Repo, agent: Agent) -> Path:
-    path = repo.root / settings_file.FILES[agent]
-    if not path.resolve().is_relative_to(repo.root):
+    """In a linked worktree, Codex takes the hooks from the main one."""
+    root = main_worktree(repo) if agent == "codex" else repo.root
+    path = root / settings_file.FILES[agent]
+    if not path.resolve().is_relative_to(root):
         raise UsageError(f"{path} is a link that leads out of the repository")
     return path
 
@@ -71,9 +76,9 @@ def read_settings(path: Path) -> str | None:
     return read_text(path, verbatim=True) if path.exists() else None
 
 
-def _worktree_name(repo: Repo) -> str:
+def _worktree_name(repo: Repo, agent: Agent) -> str:
     """Not its path, since a repository can be moved or copied."""
-    return os.path.relpath(repo.git_dir, repo.common_dir)
+    return "." if agent == "codex" else os.path.relpath(repo.git_dir, repo.common_dir)
 
 
 def _exclude(repo: Repo, agent: Agent) -> None:

@@ -12,6 +12,11 @@ def hooks_directory(repo: Repo) -> Path:
     return (repo.root / _ask(repo, "rev-parse", "--git-path", "hooks")).resolve()
 
 
+def main_worktree(repo: Repo) -> Path:
+    """The checkout that this worktree is linked to, or else this one."""
+    return repo.common_dir.parent if repo.common_dir.name == ".git" else repo.root
+
+
 def is_tracked_or_ignored(repo: Repo, path: str) -> bool:
     return bool(_ask(repo, "ls-files", "--", path) or _ask(repo, "check-ignore", "--", path))
 

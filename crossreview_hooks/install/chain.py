@@ -55,6 +55,8 @@ def restore(path: Path, hook: str) -> bool:
         for link in left:
             link.unlink()
         kept.parent.rmdir()
+    else:
+        _link_neighbours(directory)
     return True
 
 

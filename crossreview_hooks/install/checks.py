@@ -19,6 +19,7 @@ from crossreview_hooks.reviewers.protocol import ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer
 from crossreview_hooks.settings.load import POLICY_FILE, load_settings, user_file
 from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.text import digest
 
 _OLDEST_GIT = (2, 34)
 
@@ -72,7 +73,7 @@ def check_reviewers(settings: Settings) -> Iterator[Check]:
 
 def check_scanner() -> Iterator[Check]:
     warm_up()
-    sample = "ghp_" + "Zk3Vq8Lw1Rt6Yb9Nc4Xd7Hs2Jm5Pf0Ga" + "Ue3B"
+    sample = "ghp_" + digest("a made-up token")[:36]
     if sample in mask_text(f'token = "{sample}"'):
         yield Check("secret scan", "FAIL", "it missed a made-up token", ["Reinstall crossreview-hooks."])
     else:

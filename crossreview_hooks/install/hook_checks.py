@@ -11,6 +11,7 @@ from crossreview_hooks.agents import settings_file
 from crossreview_hooks.agents.optin import Agent, read_opt_in
 from crossreview_hooks.agents.setup import read_settings, settings_path
 from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.hooks_dir import main_worktree
 from crossreview_hooks.install.checks import Check
 from crossreview_hooks.install.git_hooks import HOOKS, run_by_framework, standing
 from crossreview_hooks.install.script import content, interpreter, own_directory
@@ -36,9 +37,13 @@ def check_agent(repo: Repo, agent: Agent) -> Iterator[Check]:
         return
     name, again = f"{agent} hooks", [f"  crossreview install --agent {agent}"]
     path = settings_path(repo, agent)
+    if agent == "claude" and not path.exists():  # it then reads the main worktree's
+        path = main_worktree(repo) / settings_file.FILES[agent]
     document = settings_file.parse(read_settings(path), path)
     if not settings_file.has_entries(document, settings_file.entries(agent, opt_in.on_stop)):
         yield Check(name, "FAIL", f"{path} lacks them", again)
+    elif agent == "codex" and not (repo.root / ".codex").is_dir():
+        yield Check(name, "FAIL", "Codex does not look for them in this worktree", again)
     elif not _starts(own_directory(repo) / "agent"):
         yield Check(name, "FAIL", "the program that they start is gone", again)
     elif document.get("disableAllHooks"):

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.hooks_dir import main_worktree
 from crossreview_hooks.install.script import OWN_DIRECTORY, content
 
 _LEFTHOOK_FILE = re.compile(r"\.?lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)")
@@ -32,7 +33,9 @@ def manager_of(repo: Repo, directory: Path, hook: str) -> Manager | None:
     configs = [text for text in _lefthook_configs(repo.root) if re.search(rf"^[^#\n]*{hook}", text, re.MULTILINE)]
     if configs or "call_lefthook" in content(file):
         return Manager("lefthook runs it here", _lefthook_steps(repo.root, file, hook, configs))
-    if directory.is_relative_to(repo.root) and not directory.is_relative_to(repo.common_dir):
+    if any(map(directory.is_relative_to, (repo.root, main_worktree(repo)))) and not directory.is_relative_to(
+        repo.common_dir
+    ):
         return Manager("the hooks here are files of the project", _script_steps(file, hook))
     if not all(os.access(one, os.W_OK) for one in (directory, directory.parent) if one.exists()):
         return Manager(f"{directory} cannot be written to", _script_steps(file, hook))

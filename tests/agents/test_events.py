@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from crossreview_hooks.agents.feedback import MAX_BYTES
+from crossreview_hooks.text import digest
 from tests.support.standin import Fail, Hold, finding, reply
 
 FLAW, FIXED = "total = price / count", "total = price / max(count, 1)\n"
@@ -67,10 +68,11 @@ def test_deadlock_tells_the_person_and_lets_the_agent_stop(project, model, opted
 def test_secrets_cannot_keep_the_agent_going_for_ever(project, opted_in, fire):
     blocked = []
     for attempt in range(3):
-        project.write({"keys.py": f'token = "ghp_{attempt}k3Vq8Lw1Rt6Yb9Nc4Xd7Hs2Jm5Pf0GaUe3B"\n'})
+        made_up = digest(str(attempt))[:36]
+        project.write({"keys.py": f'token = "ghp_{made_up}"\n'})
         env = {"CROSSREVIEW_MAX_ROUNDS": "2", "CROSSREVIEW_REVIEWER": "none"}
         answer = fire(stop_hook_active=bool(attempt), env=env)
-        assert "Vq8Lw1Rt6Yb9" not in json.dumps(answer)
+        assert made_up not in json.dumps(answer)
         blocked.append("decision" in answer)
     assert blocked == [True, True, False]
 

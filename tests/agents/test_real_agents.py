@@ -68,7 +68,7 @@ class Codex:
 @contextmanager
 def codex_at_work(project, author):
     with open(project.home / ".codex/config.toml", "a") as config:
-        config.write(f'\n[projects."{project.root}"]\ntrust_level = "trusted"\n')
+        config.write(f'\n[projects."{project.root.parent / "repo"}"]\ntrust_level = "trusted"\n')
     endpoint = f'model_providers.standin.base_url="{author.url}/v1"'
     streams = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with project.start(bundled_codex_path(), "app-server", "-c", endpoint, **streams) as process:
@@ -101,7 +101,9 @@ def test_codex_is_sent_back_once_and_fixes_the_flaw(project, model, plugin):
     assert doctor.returncode == 0, doctor.output
 
 
-def test_the_plan_that_ends_codexs_plan_mode_is_reviewed(project, model):
+def test_the_plan_that_ends_codexs_plan_mode_is_reviewed_in_a_linked_worktree(project, model):
+    project.git("worktree", "add", "-q", "../linked")
+    project = project.at(project.root.parent / "linked")
     project.crossreview("install", "--agent", "codex")
     model.script(reply(finding("PLAN.md", "Drop the table.", gate="plan")), reply())
     with StandIn() as author, codex_at_work(project, author) as codex:

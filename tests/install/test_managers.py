@@ -1,0 +1,87 @@
+"""Hook managers get a line to add. Following the printed steps must make the hook run."""
+
+import os
+import shutil
+
+import pytest
+
+from crossreview_hooks.install.git_hooks import install_hook, standing, uninstall_hook
+from crossreview_hooks.install.managers import hook_line
+from tests.support.clients import NPM_BIN, node_directory
+
+LINE = hook_line("pre-push")
+TOOLS = os.pathsep.join([str(NPM_BIN), *os.get_exec_path()])
+
+
+def npm_tool(project, name):
+    if not (program := shutil.which(name, path=TOOLS)):
+        pytest.skip(f"npm's {name} is neither in .tools nor on PATH")
+    project.env["PATH"] += f":{node_directory()}"
+    return program
+
+
+def push_another_branch(project, leak):
+    project.git("switch", "-qc", "leaky")
+    project.commit(leak)
+    project.git("switch", "-q", "main")
+    return project.run("git", "push", "origin", "leaky")
+
+
+def test_hooks_kept_in_the_project_are_not_edited(project, repo, scan_only, script, leak):
+    theirs = 'set -eu\nwhile read -r ref rest; do echo "theirs saw $ref $1"; done'
+    hook = script(project.root / ".githooks/pre-push", theirs)
+    project.git("config", "core.hooksPath", ".githooks")
+    result = project.crossreview("install", "--hook", "pre-push")
+    assert (result.returncode, f"\n  {LINE}\n" in result.stdout, LINE in hook.read_text()) == (3, True, False)
+    script(hook, f"{theirs}\n{LINE}")
+    assert not standing(repo, "pre-push").active, "the refs are used up before the line"
+    script(hook, f"set -eu\n{LINE}\n{theirs}")
+    assert install_hook(repo, "pre-push").active
+    project.commit({"NOTES.md": "Notes\n"})
+    passed = project.run("git", "push")
+    assert ("VERDICT: SKIPPED" in passed.stderr, "theirs saw refs/heads/main origin" in passed.output) == (True, True)
+    assert push_another_branch(project, leak).returncode == 1
+    uninstall_hook(repo, "pre-push")
+    project.git("push", "origin", "leaky")
+
+
+def test_husky(project, repo, scan_only, leak):
+    project.run(npm_tool(project, "husky"))
+    assert f"Create {project.root}/.husky/pre-push with:" in install_hook(repo, "pre-push").lines
+    project.write({".husky/pre-push": f"{LINE}\n"})
+    assert standing(repo, "pre-push").active
+    result = push_another_branch(project, leak)
+    assert (result.returncode, "VERDICT: REVISE" in result.output) == (1, True), result.output
+
+
+def test_lefthook(project, repo, scan_only, script, leak):
+    config = "pre-push:\n  commands:\n    theirs: {run: cat, use_stdin: true}\n"
+    project.write({"lefthook.yml": config})
+    project.run(lefthook := npm_tool(project, "lefthook"), "install")
+    assert install_hook(repo, "post-commit").active
+    *_, scripts, entry = install_hook(repo, "pre-push").lines
+    script(project.root / ".lefthook/pre-push/crossreview", LINE)
+    project.write({"lefthook.yml": f"{config}{scripts}\n{entry}\n"})
+    project.run(lefthook, "install")
+    assert [standing(repo, hook).active for hook in ("pre-push", "post-commit")] == [True, True]
+    uninstall_hook(repo, "post-commit")
+    result = push_another_branch(project, leak)
+    assert (result.returncode, "VERDICT: REVISE" in result.output) == (1, True), result.output
+
+
+@pytest.mark.parametrize(("runner", "ours_first"), [("pre-commit", False), ("prek", False), ("prek", True)])
+def test_beside_the_framework_every_ref_is_seen(project, repo, scan_only, script, leak, runner, ours_first):
+    project.commit({".pre-commit-config.yaml": "repos: []\n"})
+    script(repo.git_dir / "hooks/pre-push", "echo theirs ran")
+    if ours_first:
+        install_hook(repo, "pre-push")
+    project.run(runner, "install", "-t", "pre-push")
+    if not ours_first:
+        install_hook(repo, "pre-push")
+    assert standing(repo, "pre-push").script == repo.git_dir / "hooks/pre-push.legacy"
+    project.git("switch", "-qc", "second")
+    project.commit(leak)
+    result = project.run("git", "push", "origin", "main", "second")
+    assert (result.returncode, "theirs ran" in result.output, "REVISE" in result.output) == (1, True, True)
+    uninstall_hook(repo, "pre-push")
+    assert (repo.git_dir / "hooks/pre-push.legacy").read_text() == "#!/bin/sh\necho theirs ran\n"
