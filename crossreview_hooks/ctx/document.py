@@ -15,6 +15,7 @@ _KEY = re.compile(
 )
 _HEADING = re.compile(r"^ {0,3}(?:(#{1,6})[^\S\n]|(#{2,6})(?=\w))(.*)", re.MULTILINE)
 _ITEM = re.compile(rf"\n([^\S\n]*){_BULLET}[^\S\n]+(.*)")
+_BLANK_LINE = re.compile(r"\n[^\S\n]*(?=\n)")
 _EXAMPLE = re.compile(r"<!--.{0,300}?-->|^[ \t]{0,8}(```(?!.*[^`\n]`)|~~~|<!--)", re.MULTILINE)
 _FRONT_MATTER = re.compile(r" ?--- ?\n.*?\n--- ?\n", re.DOTALL)
 TIMELINE = ("timeline", "タイムライン")
@@ -150,6 +151,8 @@ class Document:
 
     def _items(self, key: re.Match[str]) -> Iterator[re.Match[str]]:
         position, indent = key.end(), len(key[0]) - len(key[0].lstrip())
+        if not key["value"].strip() and (blank := _BLANK_LINE.match(self.plain, position)):
+            position = blank.end()  # formatters put one before a list
         while (item := _ITEM.match(self.plain, position)) and not _KEY.match(self.plain, position + 1):
             if len(item[1]) <= indent and (key["value"].strip() or _ITEM.match(f"\n{key[0]}")):
                 return  # a neighbour in the same list

@@ -1,6 +1,7 @@
 """Read contexts: one by its name, or the one that is linked to a branch."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -51,6 +52,12 @@ class Ctx(Struct, frozen=True, kw_only=True):
         waits = "" if values.is_nothing(self.depends_on) else f": it waits for {self.depends_on}"
         return (f"{self.name} is blocked{waits}.",) * (self.state == "blocked")
 
+    def require_branch(self) -> str:
+        if not self.branch:
+            remedy = f"Link one with: crossreview ctx branch {self.name} BRANCH"
+            raise UsageError(self.fault or f"{self.name} has no branch. {remedy}")
+        return self.branch
+
 
 def find_ctx(repo: Repo, settings: Settings, name: str) -> Ctx:
     folder = Folder(repo, settings)
@@ -77,8 +84,10 @@ def branch_goal(repo: Repo, settings: Settings, branch: str | None) -> str:
 
 def linked_to(folder: Folder, branch: str) -> list[Ctx]:
     wanted = branch.encode(errors="replace")
-    mentioning = (load(folder, name) for name, file in folder.files.items() if wanted in _raw(file))
-    return [ctx for ctx in mentioning if ctx.branch == branch]
+    # Only likely files are parsed. Every Timeline mentions `main`, so the name alone is not enough.
+    beside_key = re.compile(rb"(?i:branch).{0,400}" + re.escape(wanted) + rb"(?![\w/-])")
+    likely = (name for name, file in folder.files.items() if wanted in (raw := _raw(file)) and beside_key.search(raw))
+    return [ctx for name in likely if (ctx := load(folder, name)).branch == branch]
 
 
 def read_document(folder: Folder, file: Path) -> Document:

@@ -8,6 +8,7 @@ from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.edits import Edits
 from crossreview_hooks.ctx.family import ensure_parent, free_place, parent_file, tell_parent
 from crossreview_hooks.ctx.folder import CHILDREN, INDEXES, Folder, fold, within
+from crossreview_hooks.ctx.lookup import read_document
 from crossreview_hooks.ctx.references import Rewriter, end_of, start_of
 from crossreview_hooks.ctx.table import cut_child
 from crossreview_hooks.errors import UsageError
@@ -27,6 +28,7 @@ def rename(edits: Edits, typed: str, new: str) -> tuple[str, str]:
     if new == old:
         raise UsageError(f"{old} has that name already")
     old_file = Path(folder.files[old])
+    read_document(folder, old_file)  # refuses a link, which would not survive the move
     changes_project = bool(theme) and fold(project) != fold(new.partition("/")[0])
     if changes_project and (parent := parent_file(folder, old)):
         edits[parent] = cut_child(edits[parent], theme)

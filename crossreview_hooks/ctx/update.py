@@ -13,7 +13,7 @@ from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import Ctx
 from crossreview_hooks.ctx.overview import results
 from crossreview_hooks.ctx.timeline import Entry, add_entries, review_entry
-from crossreview_hooks.errors import GitError, TooLargeError, UsageError
+from crossreview_hooks.errors import GitError, TooLargeError
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.report.markup import code, escaped
 from crossreview_hooks.text import plural
@@ -26,13 +26,11 @@ def update(edits: Edits, ctx: Ctx) -> tuple[list[str], list[str]]:
     """Returns the lines that were added, and warnings."""
     folder = edits.folder
     repo, settings = folder.repo, folder.settings
-    edits[ctx.file]  # a file that cannot be read is the first thing to report
-    if not ctx.branch:
-        raise UsageError(f"{ctx.name} has no branch. Link one with: crossreview ctx branch {ctx.name} BRANCH")
-    reviews = list(_reviews(folder, ctx.branch))
-    if not tip_of(repo, ctx.branch):
-        return add_entries(edits, ctx.file, reviews), [f"There is no branch {ctx.branch}, so no commits were added."]
-    change = scopes.branch(repo, settings, ctx.branch)
+    branch = ctx.require_branch()
+    reviews = list(_reviews(folder, branch))
+    if not tip_of(repo, branch):
+        return add_entries(edits, ctx.file, reviews), [f"There is no branch {branch}, so no commits were added."]
+    change = scopes.branch(repo, settings, branch)
     if len(change.commits) > settings.max_commits:
         raise TooLargeError(f"{change.label} has more than {settings.max_commits:,} commits, the limit `max_commits`")
     dated = sorted([*_commits(folder, change), *reviews], key=lambda entry: entry.time or 0)

@@ -75,7 +75,7 @@ def is_nothing(text: str) -> bool:
 
 def _bare(value: str) -> str:
     """Without the brackets of a YAML list, or a remark at the end."""
-    if value.startswith("[") and value.endswith("]"):
+    if re.fullmatch(r"\[(?:[^\[\]]|\[[^\[\]]*\])*+\]", value):
         value = value[1:-1]
     return re.sub(r"(?: \(|（)[^()（）`]*[)）]$| [—–] [^`—–]*$", "", value)
 

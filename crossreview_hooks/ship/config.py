@@ -33,8 +33,9 @@ def read_check(repo: Repo, tree: str) -> Check:
     data = read_file(repo, tree, name)
     if data is None and file and file.exists():
         data = read_bytes(file)
-    if data is None and (repo.root / SHIP_FILE).with_suffix(".yaml").exists():
-        raise UsageError(".claude/ship.yaml is not read. Rename it to ship.yml.")
+    for other in (repo.root / SHIP_FILE).parent.glob("*") if data is None else ():
+        if other.name.lower() in ("ship.yml", "ship.yaml"):
+            raise UsageError(f"{other} is not read. It must be a file named ship.yml.")
     return parse_check(data or b"")
 
 

@@ -17,6 +17,7 @@ from crossreview_hooks.records import Finding, Report
 from crossreview_hooks.report import wording
 from crossreview_hooks.report.markdown import gate_table
 from crossreview_hooks.report.markup import code, escaped, quoted
+from crossreview_hooks.settings.load import POLICY_FILE
 from crossreview_hooks.ship.shipment import Shipment, require_unmoved
 from crossreview_hooks.ship.testing import Trial
 from crossreview_hooks.text import digest, one_line
@@ -100,6 +101,8 @@ def _body(shipment: Shipment, report: Report, trial: Trial | None, goal: str, su
         yield f"**The model review was skipped:** {escaped(report.skip_reason[:_GOAL_CHARS])}"
     if shipment.plan:
         yield f"Checked against the plan {code(shipment.plan.path)}."
+    if any(file.path == POLICY_FILE for file in report.files):
+        yield f"This branch edits {code(POLICY_FILE)}, the review policy."
     yield gate_table(report)
     skipped = [file for file in report.files if file.status == "skipped" and not report.skip_reason]
     yield from _listed("### Skipped files", [f"{code(file.path)}: {escaped(file.reason)}" for file in skipped])

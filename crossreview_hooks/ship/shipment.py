@@ -14,7 +14,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch, default_base
-from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.folder import INDEXES, Folder
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.plan.files import LOG_NAME, PLAN_NAME
@@ -48,12 +48,8 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
     ctx = find_ctx(repo, settings, ctx_name) if ctx_name is not None else ctx_for_branch(repo, settings, current)
     if ctx and ctx.fault and not skipping:
         raise UsageError(ctx.fault)
-    if not (branch := ctx.branch if ctx else current):
-        raise UsageError(
-            f"{ctx.name} has no branch. Link one with: crossreview ctx branch {ctx.name} BRANCH"
-            if ctx
-            else "HEAD is on no branch. Make one with `git switch -c NAME`, or name a ctx."
-        )
+    if not (branch := ctx.require_branch() if ctx else current):
+        raise UsageError("HEAD is on no branch. Make one with `git switch -c NAME`, or name a ctx.")
     if not (commit := tip_of(repo, branch)):
         raise UsageError(f"there is no branch {branch} with a commit on it")
     base = settings.base or default_base(repo)
@@ -100,7 +96,7 @@ def stray_work(repo: Repo, shipment: Shipment) -> dict[str, bool]:
     return {
         path: tracked
         for path, tracked in paths.items()
-        if Path(path).name.lower() != LOG_NAME.lower() and path.lower() != PLAN_NAME.lower()
+        if Path(path).name.lower() not in (LOG_NAME.lower(), *INDEXES) and path.lower() != PLAN_NAME.lower()
         if repo.root / path != ctx_plan and (tracked or path != SHIP_FILE)
     }
 

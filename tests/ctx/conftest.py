@@ -1,0 +1,1 @@
+from tests.ctx.driving import cli  # noqa: F401

@@ -1,0 +1,36 @@
+import pytest
+
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.ship.config import Check, parse_check
+
+
+@pytest.mark.parametrize(
+    ("data", "check"),
+    [
+        (b"", Check()),
+        (b"test:\n  command:\n  required: false\ndeploy: {command: rm}\n", Check()),
+        (b"test: {command: make test, retries: 2}\ncommit: 5\n", Check("make test", True)),
+        (b"\xef\xbb\xbfTest:\r\n  COMMAND: make test \r\n  Required: 'No'\r\n", Check("make test", False)),
+        (b"test.command: make test\ntest.required: off\n", Check("make test", False)),
+        (b"test:\n  command: |\n    a\n    b\n", Check("a\nb", True)),
+        (b"test:\n  command: false\n", Check("false", True)),
+    ],
+)
+def test_the_file_as_people_write_it(data, check):
+    assert parse_check(data) == check
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (b"test: make test\n", "indented"),
+        (b"test:\ncommand: make test\n", "indented"),
+        (b"test: {command: [a, b]}\n", "test.command"),
+        (b"test: {command: a, required: maybe}\n", "test.required"),
+        (b"test:\n\tcommand: a\n", "ship.yml:2"),
+        (b'test: {command: "a\\0"}\n', "NUL"),
+    ],
+)
+def test_a_mistake_is_named_rather_than_read_as_no_tests(data, words):
+    with pytest.raises(UsageError, match=words):
+        parse_check(data)
