@@ -51,7 +51,8 @@ def pushed_changes(repo: Repo, remote: str, updates: Sequence[Update], settings:
 def next_push(repo: Repo, settings: Settings, branch: str | None = None) -> Change:
     """What pushing the branch (default: the one checked out) would send."""
     name = f"refs/heads/{branch}" if branch else "HEAD"
-    branch = branch or current_branch(repo)
+    current = current_branch(repo)
+    branch = branch or current
     label = f"next push of {branch or 'HEAD'}"
     tip, tree = resolve(repo, name, f"{name}^{{tree}}")
     if not (tip and tree):
@@ -60,11 +61,13 @@ def next_push(repo: Repo, settings: Settings, branch: str | None = None) -> Chan
         # With nowhere to push yet, the trunk stands for what is published.
         trunk = settings.base or default_base(repo)
         known = [commit for commit in resolve(repo, f"{trunk}^{{commit}}") if commit and trunk != branch]
-        return _unpublished(repo, tip, tree, "", known, settings, label, branch)
+        return replace(_unpublished(repo, tip, tree, "", known, settings, label, branch), checked_out=branch == current)
     keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
     chosen = (config(repo, key) for key in keys if len(names) > 1)
     remote = next((name for name in chosen if name in names), "origin" if "origin" in names else names[0])
-    return _unpublished(repo, tip, tree, remote or "", [], settings, label, branch)
+    return replace(
+        _unpublished(repo, tip, tree, remote or "", [], settings, label, branch), checked_out=branch == current
+    )
 
 
 def _unpublished(

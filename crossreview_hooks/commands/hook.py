@@ -16,6 +16,7 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch, resolve
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.commands.main import describe
 from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.queue import Queue
@@ -24,7 +25,6 @@ from crossreview_hooks.review.job import make_job
 from crossreview_hooks.review.verdict import exit_code
 from crossreview_hooks.reviewers.choice import under_agent
 from crossreview_hooks.settings.model import Settings
-from crossreview_hooks.text import visible
 
 AGENT_WAIT = 100  # agents kill git after two minutes
 _NO_REFS = "CI gave no refs, so there is nothing to compare. Pass them: pre-commit run --from-ref BASE --to-ref HEAD"
@@ -115,9 +115,9 @@ def _run(origin: str, changes: Changes, flags: dict[str, Any], stop_at_failure: 
             if codes[-1] and stop_at_failure:
                 break
         return min(filter(None, codes), default=0)
-    except (CrossreviewError, OSError) as error:
+    except Exception as error:  # even a bug of ours must honour a skip and `on_error`
         code = 2 if isinstance(error, UsageError) else exit_code("UNREVIEWED", settings)
-        lines = [f"crossreview: {visible(str(error))}"]
+        lines = [describe(error)]
         if skip_reason():
             code = 0
             lines.append("Going ahead as you asked. The skip was not recorded, and the secret scan did not finish.")

@@ -48,15 +48,14 @@ def _run() -> int:
         return 2
     except (click.Abort, KeyboardInterrupt):
         return 130
-    except CrossreviewError as error:
-        click.echo(f"crossreview: {visible(str(error))}", err=True)
-        return error.exit_code
-    except OSError as error:
-        click.echo(f"crossreview: {visible(str(error))}", err=True)
-        return 3
     except Exception as error:
-        if os.environ.get("CROSSREVIEW_DEBUG"):
-            raise
-        message = f"internal error: {error!r}. Set CROSSREVIEW_DEBUG=1 for the traceback."
-        click.echo(f"crossreview: {visible(message)}", err=True)
-        return 3
+        click.echo(describe(error), err=True)
+        return error.exit_code if isinstance(error, CrossreviewError) else 3
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, CrossreviewError | OSError):
+        return f"crossreview: {visible(str(error))}"
+    if os.environ.get("CROSSREVIEW_DEBUG"):
+        raise error
+    return f"crossreview: internal error: {visible(repr(error))}. Set CROSSREVIEW_DEBUG=1 for the traceback."

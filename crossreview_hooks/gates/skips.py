@@ -21,6 +21,10 @@ def skip_reason_by_name(path: str, settings: Settings) -> str | None:
     return _withheld(path, settings) or _excluded(path, settings) or _needs_no_review(path, settings)
 
 
+def is_withheld(path: str, settings: Settings) -> bool:
+    return _withheld(path, settings) is not None
+
+
 def files_between(repo: Repo, base: str, head: str, settings: Settings) -> tuple[FileChange, ...]:
     """The changed files. Nobody has read one that was prose, vendored or withheld, so under a new name it is new."""
     files: list[FileChange] = []

@@ -13,7 +13,8 @@ from msgspec.json import decode
 from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.ledger.store import Ledger, with_ledger, without_ledger
 from crossreview_hooks.records import Problem, Report
 from crossreview_hooks.review.engine import Review
 from crossreview_hooks.review.job import Job
@@ -42,6 +43,8 @@ def review(repo: Repo, job: Job, *, wait: float | None = None, progress: Progres
         notices.extend(filter(None, [ledger.notice]))
         return None
 
+    if job.skip_reason:
+        return _skip(repo, job)
     while not (report := with_ledger(repo.state_dir, replay)):
         from crossreview_hooks.jobs.board import start_or_join
 
@@ -66,7 +69,8 @@ def peek(repo: Repo, job: Job) -> Report:
 
 def mark_shown(repo: Repo, report: Report, plan_log: Path | None = None) -> None:
     """Call once the author has the report: only an answer to it then counts as a round."""
-    with_ledger(repo.state_dir, lambda ledger: ledger.mark_shown(report.links))
+    if report.links:
+        with_ledger(repo.state_dir, lambda ledger: ledger.mark_shown(report.links))
     if plan_log:
         from crossreview_hooks.plan.log import append_round
 
@@ -96,6 +100,18 @@ def follow(posting: "Posting", deadline: float | None, progress: Progress) -> bo
                 posting.worker.wait(_CANCEL_SECONDS)
             posting.worker.kill()
         raise
+
+
+def _skip(repo: Repo, job: Job) -> Report:
+    """A ledger that cannot be written must not stand in the way of a skip, nor of its secret scan."""
+
+    def scan(ledger: Ledger) -> Report:
+        return Review(repo, ledger, job).without_reviewer()
+
+    try:
+        return with_ledger(repo.state_dir, scan)
+    except (CrossreviewError, OSError) as error:
+        return without_ledger(scan, f"The skip could not be recorded: {error}")
 
 
 def _collect(repo: Repo, job: Job, posting: "Posting") -> Report:

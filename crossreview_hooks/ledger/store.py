@@ -13,7 +13,7 @@ from msgspec.json import Decoder, decode, encode
 from msgspec.structs import replace
 
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.ledger.schema import connect, set_aside
+from crossreview_hooks.ledger.schema import MIGRATIONS, connect, set_aside
 from crossreview_hooks.records import Dismissal, Finding, Report
 from crossreview_hooks.reuse.link import Link
 
@@ -143,6 +143,13 @@ class Ledger:
 
     def _exists(self, where: str, value: int) -> bool:
         return self._db.execute(f"SELECT 1 FROM {where}", (value,)).fetchone() is not None
+
+
+def without_ledger(work: Callable[[Ledger], T], notice: str) -> T:
+    """Do the work on an empty ledger that is thrown away."""
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.executescript("".join(MIGRATIONS))
+        return work(Ledger(database, notice))
 
 
 def with_ledger(state_dir: Path, work: Callable[[Ledger], T]) -> T:

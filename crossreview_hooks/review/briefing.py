@@ -12,7 +12,7 @@ from crossreview_hooks.ctx.lookup import branch_goal
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import STEPS, Gate
 from crossreview_hooks.gates.select import Choice, context_lines, select_gates
-from crossreview_hooks.gates.skips import files_between
+from crossreview_hooks.gates.skips import files_between, is_withheld
 from crossreview_hooks.plan.domain import governing_documents
 from crossreview_hooks.privacy.blobs import masked_blobs
 from crossreview_hooks.records import Finding
@@ -24,7 +24,6 @@ from crossreview_hooks.review.limits import patches_within_limits
 from crossreview_hooks.review.parts import PROMPT_BUDGET, Part, split
 from crossreview_hooks.review.passes import Pass
 from crossreview_hooks.review.remainder import classify
-from crossreview_hooks.review.sources import is_withheld
 from crossreview_hooks.review.subjects import CODE_MARK
 from crossreview_hooks.review.texts import prompt_text
 from crossreview_hooks.text import visible

@@ -12,6 +12,7 @@ from crossreview_hooks.errors import TooLargeError, UsageError
 from crossreview_hooks.gates.skips import files_between
 from crossreview_hooks.ledger.shared import parse_shared
 from crossreview_hooks.ledger.store import Ledger
+from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.records import Dismissal, FileResult, GateResult, Problem, Report
 from crossreview_hooks.review.assemble import assemble
 from crossreview_hooks.review.inquiry import Conclusion, Inquiry
@@ -19,6 +20,7 @@ from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.outcome import Outcome
 from crossreview_hooks.review.subjects import subjects
 from crossreview_hooks.settings.model import SHARED_DISMISSALS
+from crossreview_hooks.text import HEADLINE
 
 if TYPE_CHECKING:
     from crossreview_hooks.review.briefing import Briefing
@@ -76,6 +78,7 @@ class Review:
         if self._job.max_calls is not None and len(hearing.passes) > self._job.max_calls:
             message = f"It needs {len(hearing.passes)} calls, so it is left for the push."
             return self.without_reviewer(Problem("deferred", message))
+        self._tell_of_secrets(progress)
         outcomes = dict(zip((one.inquiry for one in briefings), hearing.hold(cancel, progress), strict=True))
         self._notices += hearing.notices
         self._dismissals |= self._ledger.dismissals()  # minutes may have passed
@@ -84,6 +87,15 @@ class Review:
     def without_reviewer(self, problem: Problem | None = None) -> Report:
         """The report as things stand. `problem` says why whatever remains was not reviewed."""
         return self._report([self._unheard(inquiry, problem) for inquiry in self._inquiries])
+
+    def _tell_of_secrets(self, progress: Callable[[str], None]) -> None:
+        """The scan's answer is ready now, and the author need not wait minutes to hear it."""
+        if self._job.change.scope != "plan":
+            found = find_leaks(self._repo, self._job.change, self._files[0], self._job.settings).findings
+            for leak in [leak for leak in found if leak.id not in self._dismissals][:1]:
+                progress(
+                    f"{HEADLINE}{leak.path}:{leak.line} holds a secret, which will block. It is masked for the review."
+                )
 
     def _unheard(self, inquiry: Inquiry, problem: Problem | None) -> Outcome | None:
         if not inquiry.has_work:

@@ -129,6 +129,7 @@ class Hearing:
                 if problem and briefing.inquiry.remainder.to_review
                 for path in result.of.paths
             },
+            skipped={} if results else {file.path: "its gates are switched off" for file in briefing.files},
             problems=tuple(dict.fromkeys(filter(None, problems))),
             answered=bool(replies),
             reviewer=self._reviewer_info(results),

@@ -91,7 +91,7 @@ class Inquiry:
 
     def _file(self, file: FileChange, outcome: Outcome) -> FileResult:
         status: Literal["reviewed", "reused", "skipped", "unreviewed"]
-        if reason := self.remainder.skipped.get(file.path, ""):
+        if reason := self.remainder.skipped.get(file.path) or outcome.skipped.get(file.path, ""):
             status = "skipped"
         elif reason := outcome.failed.get(file.path, ""):
             status = "unreviewed"
@@ -126,7 +126,7 @@ class Inquiry:
         replayed = remainder.standing.tree == remainder.start == change.head
         if change.empty or (replayed and not (outcome.answered or self.job.fresh)):
             return None
-        missed = remainder.skipped.keys() | outcome.failed.keys()
+        missed = remainder.skipped.keys() | outcome.skipped.keys() | outcome.failed.keys()
         unread = [file for file in self.whole if file.path in missed]
         # A finding that has left this change is not thereby fixed, so the link says nothing about it.
         left = {found.id for found in outcome.findings if found.state == "open" and self.history.has_left(found)}

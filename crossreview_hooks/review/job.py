@@ -13,8 +13,10 @@ from crossreview_hooks.change.revisions import messages
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.gates.catalogue import load_gates
+from crossreview_hooks.gates.skips import is_withheld
 from crossreview_hooks.reviewers.choice import choose_reviewer
 from crossreview_hooks.reviewers.registry import check_spec
+from crossreview_hooks.settings.load import with_withheld_at
 from crossreview_hooks.settings.model import Settings
 
 MAX_PLAN_BYTES = 400_000
@@ -49,6 +51,8 @@ class Job(Struct, frozen=True, kw_only=True):
 
 def make_job(repo: Repo, change: Change, settings: Settings, *, agent: str | None = None, **options: Any) -> Job:
     """Check the options (the fields of Job) and pick the reviewer. `agent` is the coding agent that asks."""
+    if not change.checked_out and not options.get("skip_reason"):
+        settings = with_withheld_at(repo, change.head, settings)
     trailers = messages(repo, change.commits, "%(trailers:key=Co-authored-by,valueonly)")
     choice = choose_reviewer(settings, [line for text in trailers for line in text.splitlines()], agent)
     notices = (*options.pop("notices", ()), *filter(None, [choice.notice]))
@@ -60,6 +64,8 @@ def make_job(repo: Repo, change: Change, settings: Settings, *, agent: str | Non
     known = [gate.id for gate in load_gates(settings)]
     if unknown := [gate for gate in job.gates if gate not in known]:
         raise UsageError(f"unknown gate `{unknown[0]}`. The gates are: {', '.join(known)}.")
+    if job.plan and is_withheld(job.plan.path, settings):
+        raise UsageError(f"{job.plan.path} is withheld from reviewers, so it cannot be the plan")
     if job.chain and job.council:
         raise UsageError("--chain and --council cannot be combined")
     if max(len(job.focus), len(job.response)) > MAX_NOTE_CHARS:

@@ -11,7 +11,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.ctx.lookup import ctx_for_branch
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.gates.skips import files_between, skipped_files
+from crossreview_hooks.gates.skips import files_between, is_withheld, skipped_files
 from crossreview_hooks.plan.files import default_plan
 from crossreview_hooks.review.job import Job, load_plan, make_job
 from crossreview_hooks.settings.model import Settings
@@ -38,7 +38,7 @@ def pick_mode(repo: Repo, settings: Settings) -> tuple[Change | None, Path | Non
     change = scopes.first_not_empty(repo, settings)
     ctx = ctx_for_branch(repo, settings, change.branch)
     plan = ctx.plan if ctx and ctx.plan else default_plan(repo.root)
-    if not plan.is_file():
+    if not plan.is_file() or is_withheld(plan.relative_to(repo.root).as_posix(), settings):
         return change, None
     try:
         branch = scopes.branch(repo, settings, uncommitted=True)

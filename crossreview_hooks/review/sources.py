@@ -5,14 +5,10 @@ from collections.abc import Sequence
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import blob_at, read_blobs, sizes
 from crossreview_hooks.change.records import SUBMODULE, FileChange
-from crossreview_hooks.gates.skips import skip_reason_by_name
+from crossreview_hooks.gates.skips import is_withheld
 from crossreview_hooks.privacy.blobs import masked_blobs
 from crossreview_hooks.reuse.quotes import Haystack
 from crossreview_hooks.settings.model import Settings
-
-
-def is_withheld(path: str, settings: Settings) -> bool:
-    return (skip_reason_by_name(path, settings) or "").startswith("withheld")
 
 
 class Sources:

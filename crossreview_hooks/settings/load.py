@@ -38,6 +38,14 @@ def load_settings(repo: Repo | None, *, policy_from: str | None = None, **flags:
     return replace(Settings(), **(user | policy | _variables() | given))
 
 
+def with_withheld_at(repo: Repo, tree: str, settings: Settings) -> Settings:
+    """The policy is the working tree's. What another branch withholds must still not be sent when it is reviewed."""
+    where = f"the reviewed branch's {POLICY_FILE}"
+    document = parse_yaml(read_file(repo, tree, POLICY_FILE) or b"", where)
+    theirs = _layer({"withhold": document.get("withhold")}, where).get("withhold", ())
+    return replace(settings, withhold=(*theirs, *settings.withhold)) if theirs else settings
+
+
 def _read(path: Path, where: str) -> dict[str, Any]:
     if not path.exists() and (misnamed := path.with_suffix(".yml")).exists():
         raise UsageError(f"{misnamed} is not read. Rename it to {path.name}.")

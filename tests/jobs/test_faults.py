@@ -153,6 +153,8 @@ def test_a_ledger_from_a_later_release_is_refused_untouched(flawed):
         database.execute("PRAGMA user_version = 99")
     before, result = ledger.read_bytes(), flawed.crossreview("review")
     assert result.returncode == 3 and "Upgrade crossreview" in result.stderr and ledger.read_bytes() == before
+    skipped = flawed.crossreview("hook", "pre-commit", env={"CROSSREVIEW_SKIP": "old release"})
+    assert "could not be recorded" in skipped.output and "VERDICT: SKIPPED" in skipped.output
 
 
 @pytest.mark.parametrize("folder", [".git/crossreview", "../home/.cache"])
