@@ -1,6 +1,6 @@
 PYTHON ?= python3
-# The newest releases that were tried. For today's: make test NPM_CLIENTS='@openai/codex @anthropic-ai/claude-code'
-NPM_CLIENTS ?= @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358
+# The newest releases that were tried. Set NPM_CLIENTS to the names with @latest to try today's.
+NPM_CLIENTS ?= @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 husky@9.1.7 lefthook@2.2.2
 BIN := .venv/bin
 
 .PHONY: test lint demo bench reference clients
@@ -12,7 +12,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
 
 demo: .venv/installed-codex
 	@$(BIN)/python -m scripts.demo $(if $(filter 1,$(SCRIPTED)),--scripted)
@@ -23,7 +23,7 @@ bench: .venv/installed-dev
 reference: .venv/installed-dev
 	$(BIN)/python scripts/reference.py
 
-# Without npm, the tests that need these two clients are skipped, and say so.
+# Without npm, the tests that need these programs are skipped, and say so.
 clients:
 	@if command -v npm >/dev/null && [ "$$(cat .tools/clients 2>/dev/null)" != "$(NPM_CLIENTS)" ]; then \
 		mkdir -p .tools && npm install --prefix .tools --no-fund --no-audit --loglevel=error $(NPM_CLIENTS) && \

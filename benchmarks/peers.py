@@ -95,7 +95,8 @@ def working_day(tool: str, idle: float) -> str:
             succeed(project, "crossreview", "install")
         else:
             # What the push adds: to the remote branch, or after a rebase to main.
-            base = "$(git merge-base --is-ancestor origin/feature HEAD 2>/dev/null && echo origin/feature || echo origin/main)"
+            extends = "git merge-base --is-ancestor origin/feature HEAD 2>/dev/null"
+            base = f"$({extends} && echo origin/feature || echo origin/main)"
             project.write({".git/hooks/pre-push": "#!/bin/sh\n" + baseline_script(tool, base)})
             (project.root / ".git/hooks/pre-push").chmod(0o755)
         teammate = project.at(project.root.parent / "teammate")

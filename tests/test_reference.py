@@ -8,9 +8,9 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.records import FileResult, Finding, GateResult, Report
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.settings.schema import policy_schema
 from scripts.reference import generated
 from tests.support.project import CHECKOUT

@@ -12,10 +12,10 @@ import tomlkit
 
 from crossreview_hooks.advisor import advisor_text
 from crossreview_hooks.advisor.config import BOM, codex_home, load_config, parse_toml
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError, missing_extra
 from crossreview_hooks.files import private_dir, read_text, write_atomic
 from crossreview_hooks.reviewers.environment import INSIDE_REVIEWER
-from crossreview_hooks.settings.load import load_settings
 
 NAME = "crossreview"
 _MARK = "# Added by `crossreview install --advisor`; `crossreview uninstall` removes it."

@@ -9,6 +9,7 @@ from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.client import mark_shown, review
 from crossreview_hooks.plan.files import default_plan, log_beside
@@ -16,7 +17,6 @@ from crossreview_hooks.plan.log import check_log
 from crossreview_hooks.report.text import render
 from crossreview_hooks.review.job import Job, make_job
 from crossreview_hooks.review.modes import plan_job
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.settings.model import Settings
 
 _CALLS_TO_WAIT = 3  # within the tool timeout that the registration sets

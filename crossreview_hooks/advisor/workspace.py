@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from crossreview_hooks.change.git import Repo
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
-from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.credentials import is_credential_file
-from crossreview_hooks.settings.load import load_settings
 
 _PATH_WORD = re.compile(r"""[^\s"'`=:;,|&<>(){}\[\]\\]+""")
 _QUOTED = re.compile(r""""([^"\n]* [^"\n]*)"|'([^'\n]* [^'\n]*)'""")

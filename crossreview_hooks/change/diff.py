@@ -120,17 +120,17 @@ def _numbered_tree(repo: Repo, sides: Sequence[tuple[str, str | None]], swap: Ma
     return repo.text("mktree", "--missing", stdin="".join(entries).encode())
 
 
-def distances(repo: Repo, trees: Sequence[str], target: str) -> dict[str, int]:
-    """In how many files each tree differs from the target. A tree that is no longer here is left out."""
+def differences(repo: Repo, trees: Sequence[str], target: str) -> dict[str, list[str]]:
+    """The paths in which the target differs from each tree, in one call. A tree that is gone is left out."""
     present = list(sizes(repo, trees, fetch=False))
     request = "".join(f"{tree} {target}\n" for tree in present).encode()
-    # Without -z, git quotes odd names, so that every record is one line.
-    output = repo.git("diff-tree", "-r", "--raw", *_RENAMES, "--stdin", stdin=request, env=NO_FETCH, ok=(0, 128))
-    counts: dict[str, int] = {}
-    tree = ""
-    for row in output.split(b"\n")[:-1]:
-        if row.startswith(b":"):
-            counts[tree] += 1
+    # Without -z, git quotes odd names, so that every record is one line. They only serve to rank the trees.
+    arguments = ("-c", "core.quotePath=false", "diff-tree", "-r", "--raw", *_RENAMES, "--stdin")
+    paths: dict[str, list[str]] = {}
+    current: list[str] = []
+    for row in filter(None, repo.text(*arguments, stdin=request, env=NO_FETCH, ok=(0, 128)).split("\n")):
+        if row.startswith(":"):
+            current.append(row.rpartition("\t")[2])
         else:
-            counts[tree := row.split()[0].decode()] = 0
-    return counts
+            current = paths[row.split()[0]] = []
+    return paths

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.change.branches import push_remote
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import new_commits, span
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import config, current_branch, default_base, remotes, resolve
+from crossreview_hooks.change.revisions import current_branch, default_base, remotes, resolve
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.settings.model import Settings
 
@@ -57,17 +58,13 @@ def next_push(repo: Repo, settings: Settings, branch: str | None = None) -> Chan
     tip, tree = resolve(repo, name, f"{name}^{{tree}}")
     if not (tip and tree):
         return Change(scope="push", label=label, base=empty_tree(repo), head=empty_tree(repo), branch=branch)
-    if not (names := remotes(repo)):
+    known = []
+    if not (remote := push_remote(repo, branch or "")):
         # With nowhere to push yet, the trunk stands for what is published.
         trunk = settings.base or default_base(repo)
-        known = [commit for commit in resolve(repo, f"{trunk}^{{commit}}") if commit and trunk != branch]
-        return replace(_unpublished(repo, tip, tree, "", known, settings, label, branch), checked_out=branch == current)
-    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    chosen = (config(repo, key) for key in keys if len(names) > 1)
-    remote = next((name for name in chosen if name in names), "origin" if "origin" in names else names[0])
-    return replace(
-        _unpublished(repo, tip, tree, remote or "", [], settings, label, branch), checked_out=branch == current
-    )
+        known = [commit for commit in resolve(repo, f"{trunk}^{{commit}}") if commit and trunk not in (None, branch)]
+    change = _unpublished(repo, tip, tree, remote or "", known, settings, label, branch)
+    return replace(change, checked_out=branch == current)
 
 
 def _unpublished(

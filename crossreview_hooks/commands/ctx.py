@@ -13,6 +13,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.revisions import current_branch
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.ctx import chain as chains
 from crossreview_hooks.ctx import family
 from crossreview_hooks.ctx.edits import Edits, editing
@@ -23,7 +24,6 @@ from crossreview_hooks.ctx.rename import rename as rename_ctx
 from crossreview_hooks.ctx.update import update as update_ctx
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.report import json
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.text import one_line, plural, visible
 
 _WIDEST_COLUMN = 40

@@ -9,11 +9,11 @@ import click
 from crossreview_hooks.agents.optin import AGENTS
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.config import load_settings
+from crossreview_hooks.doctor import checks
+from crossreview_hooks.doctor.checks import Check, guarded
+from crossreview_hooks.doctor.hook_checks import check_agent, check_git_hooks
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.install import checks
-from crossreview_hooks.install.checks import Check, guarded
-from crossreview_hooks.install.hook_checks import check_agent, check_git_hooks
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.text import one_line, plural
 
 _TONES = {"ok": "clean", "note": "findings", "FAIL": "high"}

@@ -9,12 +9,12 @@ from crossreview_hooks.change.diff import read_patches
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.gates.select import context_lines, select_gates
 from crossreview_hooks.gates.skips import files_between, skipped_files
 from crossreview_hooks.records import FileResult
 from crossreview_hooks.report import json, text
 from crossreview_hooks.review.limits import MAX_SELECTED_BYTES, check_file_sizes
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.text import HEADLINE, one_line, plural
 
 

@@ -88,8 +88,9 @@ def pre_push(remote: str | None, url: str | None, **flags: Any) -> int:
 @command.command("post-commit")
 def post_commit() -> None:
     """Queue a background review of what the next push would send."""
-    repo = Repo()
-    Queue(repo).add(current_branch(repo))
+    if not skip_reason():
+        repo = Repo()
+        Queue(repo).add(current_branch(repo))
 
 
 @command.command("agent", context_settings={"ignore_unknown_options": True})

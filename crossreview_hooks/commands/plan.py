@@ -9,10 +9,10 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.plan.files import default_plan, log_beside, write_template
 from crossreview_hooks.plan.log import check_log
 from crossreview_hooks.review.modes import plan_job
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.text import one_line
 
 

@@ -9,12 +9,12 @@ from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.ctx.lookup import find_ctx
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.plan.files import log_beside
 from crossreview_hooks.review.job import load_plan, make_job
 from crossreview_hooks.review.modes import pick_mode, plan_job
-from crossreview_hooks.settings.load import load_settings
 
 
 @click.command()
@@ -39,11 +39,9 @@ def command(ctx_name: str | None, plan: Path | None, output: str, show_prompt: b
     if ctx:
         if any(scope.values()):
             raise UsageError("--ctx is a scope of its own, so it takes no other")
-        if not ctx.branch:
-            raise UsageError(f"{ctx.name} has no branch. Link one with: crossreview ctx branch {ctx.name} BRANCH")
-        options |= {"paths": ctx.paths, "goal": ctx.goal}
+        options |= {"paths": ctx.paths, "goal": ctx.goal, "notices": ctx.notices}
     change = (
-        scopes.branch(repo, settings, ctx.branch, uncommitted=True)
+        scopes.branch(repo, settings, ctx.require_branch(), uncommitted=True)
         if ctx
         else shared.scoped_change(repo, settings, scope, flags["base"])
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.jobs.client import mark_shown, review
@@ -15,7 +16,6 @@ from crossreview_hooks.report import formats, text
 from crossreview_hooks.review.engine import Review
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.reviewers.registry import check_spec
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.settings.model import Settings
 
 

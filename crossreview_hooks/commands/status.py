@@ -8,13 +8,13 @@ import click
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.jobs.overview import Overview, overview, wait_for_all
 from crossreview_hooks.records import Report
 from crossreview_hooks.report import json
 from crossreview_hooks.report.advice import next_steps, short_range
 from crossreview_hooks.report.text import Look, file_lines, finding_lines
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.text import one_line, plural
 
 

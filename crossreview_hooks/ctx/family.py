@@ -14,7 +14,7 @@ from crossreview_hooks.ctx.lookup import Ctx, bad_plan, linked_to, load, plan_fi
 from crossreview_hooks.ctx.table import SUB_CONTEXTS, with_child
 from crossreview_hooks.ctx.timeline import Entry, add_entries
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.gates.paths import pattern_fault
+from crossreview_hooks.patterns import pattern_fault
 from crossreview_hooks.text import visible
 
 

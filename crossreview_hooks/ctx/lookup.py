@@ -13,7 +13,7 @@ from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.folder import Folder, within
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES, read_text
-from crossreview_hooks.gates.paths import matches, pattern_fault
+from crossreview_hooks.patterns import matches, pattern_fault
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.settings.model import Settings
 

@@ -9,7 +9,7 @@ import yaml
 from msgspec import Struct
 
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.gates.paths import pattern_fault
+from crossreview_hooks.patterns import pattern_fault
 from crossreview_hooks.settings.gates import GateSettings, Step, Trigger
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line

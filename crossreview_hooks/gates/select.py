@@ -10,8 +10,8 @@ from msgspec import Struct
 from crossreview_hooks.change.records import Patch
 from crossreview_hooks.gates.catalogue import Gate, is_built_in, load_gates
 from crossreview_hooks.gates.kinds import kinds_of
-from crossreview_hooks.gates.paths import matches
 from crossreview_hooks.gates.triggers import Rule, Scanner, built_in_rules, file_kinds
+from crossreview_hooks.patterns import matches
 from crossreview_hooks.settings.gates import GateSettings
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line

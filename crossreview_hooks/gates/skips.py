@@ -8,7 +8,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, FileChange
 from crossreview_hooks.gates.names import BINARY, IMAGE, MINIFIED, PROSE, VENDORED, is_instruction_name, reason_in_name
-from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.settings.model import SHARED_DISMISSALS, Settings
 

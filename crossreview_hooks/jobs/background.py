@@ -10,11 +10,11 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch, messages, rebasing
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.jobs.client import review
 from crossreview_hooks.jobs.queue import Queue
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.review.job import make_job
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line
 

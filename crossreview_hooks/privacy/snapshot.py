@@ -14,7 +14,7 @@ from crossreview_hooks.change.snapshot import Checkout, tree_edits
 from crossreview_hooks.change.snapshot_pool import free_slot
 from crossreview_hooks.errors import CrossreviewError, GitError
 from crossreview_hooks.files import write_atomic
-from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.blobs import scan_blobs, write_masked
 from crossreview_hooks.privacy.cache import rules_version
 from crossreview_hooks.privacy.credentials import is_credential_file

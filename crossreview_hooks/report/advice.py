@@ -33,7 +33,7 @@ def next_steps(report: Report) -> list[str]:
     elif report.verdict == "UNREVIEWED" and report.exit_code and report.subject != "plan":
         steps += ["To go ahead without the review, and have that recorded:", f"  {skip_command(report.origin)}"]
     if report.verdict not in ("APPROVED", "SKIPPED") and not report.exit_code and report.origin != "background":
-        steps.append("This is a warning: your settings let it through.")
+        steps.append("This is a warning, because of your `mode` or `on_error` setting.")
     return steps
 
 

@@ -6,13 +6,13 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change, FileChange
-from crossreview_hooks.gates.paths import matches
+from crossreview_hooks.config import POLICY_FILE
+from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.records import ChangeInfo, Dismissal, Finding, Problem, Report, ReviewerInfo, Usage
 from crossreview_hooks.review.inquiry import Conclusion
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.verdict import derive_verdict, exit_code, with_findings, worst_first
-from crossreview_hooks.settings.load import POLICY_FILE
 from crossreview_hooks.text import one_line
 
 _QUICK_SCAN = 1000  # commits and files that can be scanned without delaying a refusal

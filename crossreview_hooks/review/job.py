@@ -10,13 +10,13 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import write_blob
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import messages
+from crossreview_hooks.config import with_withheld_at
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.gates.skips import is_withheld
 from crossreview_hooks.reviewers.choice import choose_reviewer
 from crossreview_hooks.reviewers.registry import check_spec
-from crossreview_hooks.settings.load import with_withheld_at
 from crossreview_hooks.settings.model import Settings
 
 MAX_PLAN_BYTES = 400_000

@@ -10,9 +10,9 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import Entry, edit_tree, sizes
 from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.errors import GitError
-from crossreview_hooks.gates.paths import matches
 from crossreview_hooks.gates.skips import files_between, is_withheld, skipped_files
 from crossreview_hooks.ledger.store import Ledger
+from crossreview_hooks.patterns import matches
 from crossreview_hooks.records import Finding
 from crossreview_hooks.reuse.route import Routes, Standing
 from crossreview_hooks.review.job import Job

@@ -1,8 +1,9 @@
 """Choose where a review starts: the reviewed tree nearest to the head, after carrying reviews over a rebase."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
-from crossreview_hooks.change.diff import changed_files, distances
+from crossreview_hooks.change.diff import changed_files, differences
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.merge import Merge, merge
 from crossreview_hooks.change.objects import edit_tree
@@ -33,6 +34,7 @@ class StartFinder:
     ) -> None:
         self._repo, self._ledger, self._settings, self._routes = repo, ledger, settings, routes
         self._subject, self._change, self._whole = subject, subject.change, whole
+        self._needs_review = cache(lambda path: subject.kind != "code" or not skip_reason_by_name(path, settings))
         self._paths = {path for file in whole for path in (file.path, file.old_path)}
 
     def at_head(self) -> Standing | None:
@@ -48,10 +50,13 @@ class StartFinder:
                     return standing
         routes = self._routes(self._change.base)
         stops = sorted(routes.reached(), key=lambda stop: -(stop.link.id if stop.link else 0))[:_CANDIDATES]
-        apart = distances(self._repo, [stop.tree for stop in stops], self._change.head) if stops else {}
+        differing = differences(self._repo, [stop.tree for stop in stops], self._change.head) if stops else {}
+        # Only files that need a reviewer cost anything to send.
+        apart = {tree: sum(map(self._needs_review, paths)) for tree, paths in differing.items()}
+        from_base = sum(self._needs_review(file.path) for file in self._whole)
         for stop in sorted((stop for stop in stops if stop.tree in apart), key=lambda stop: apart[stop.tree]):
             standing = routes.standing(stop)
-            if apart[stop.tree] < len(self._whole) or self._is_earlier_attempt(standing):
+            if apart[stop.tree] < from_base or self._is_earlier_attempt(standing):
                 return standing
         return self.at_base()
 
@@ -69,18 +74,20 @@ class StartFinder:
         ours = {path for file in remainder if file.path in self._paths for path in (file.path, file.old_path)}
         flagged = {path for finding in standing.open for path in finding.files}
         # Starting there is worth a longer diff only if it keeps a finding's rounds and thread.
-        return bool(flagged & (ours | self._paths)) or all(file.path in ours for file in remainder)
+        return bool(flagged & (ours | self._paths)) or all(
+            file.path in ours for file in remainder if self._needs_review(file.path)
+        )
 
     def _link_rebased(self, old_base: str, old_head: str) -> bool:
         """If this earlier change, moved onto today's base, is part of today's change, record that it is covered."""
         base = self._change.base
         if base in (old_base, old_head):
             return False
-        apart = distances(self._repo, self._former_bases(old_base), base)
+        apart = differences(self._repo, self._former_bases(old_base), base)
         if base in apart:
             return False
         try:
-            likeliest = sorted(apart, key=apart.__getitem__)[:_OLD_BASES]
+            likeliest = sorted(apart, key=lambda tree: len(apart[tree]))[:_OLD_BASES]
             merges = [(former, merge(self._repo, former, old_head, base)) for former in likeliest]
         except GitError:  # some object has been pruned, so that work is reviewed again
             return False

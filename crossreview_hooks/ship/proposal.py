@@ -10,6 +10,7 @@ from msgspec import Struct
 from crossreview_hooks.change.branches import push, push_arguments
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.revisions import messages
+from crossreview_hooks.config import POLICY_FILE
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import private_dir, write_atomic
 from crossreview_hooks.privacy.mask import mask_text
@@ -17,7 +18,6 @@ from crossreview_hooks.records import Finding, Report
 from crossreview_hooks.report import wording
 from crossreview_hooks.report.markdown import gate_table
 from crossreview_hooks.report.markup import code, escaped, quoted
-from crossreview_hooks.settings.load import POLICY_FILE
 from crossreview_hooks.ship.shipment import Shipment, require_unmoved
 from crossreview_hooks.ship.testing import Trial
 from crossreview_hooks.text import digest, one_line

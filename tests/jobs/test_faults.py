@@ -1,4 +1,4 @@
-"""After any fault the repository is as it was, nothing reads as approved, nothing is left running, and a rerun works."""
+"""After any fault the repository is as it was, nothing reads as approved or is left running, and a rerun works."""
 
 import os
 import shutil

@@ -121,6 +121,13 @@ def test_only_the_remainder_is_sent_with_the_names_of_the_rest(feature, inline, 
     assert "+late = 1" in prompt and "A a.py" in prompt and "+a_0" not in prompt and "+b_0" not in prompt
 
 
+def test_prose_that_was_left_uncommitted_does_not_cost_a_second_review(feature, inline, model):
+    feature.write({"a.py": module("a"), "PLAN.md": "Plan\n", "notes.md": "Notes\n"})
+    inline.review("worktree")
+    feature.commit({"a.py": module("a")})
+    assert_replayed(inline.review("push"))
+
+
 def test_a_narrower_review_in_between_does_not_undo_the_full_one(feature, inline, model):
     feature.commit({"a.py": module("a")})
     inline.review("branch")

@@ -10,13 +10,13 @@ import msgspec
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.push import next_push
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.records import Dismissal, ReviewerInfo, Usage
 from crossreview_hooks.review.engine import Review
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.reviewers.protocol import Answer, Readiness, ReviewerError
-from crossreview_hooks.settings.load import load_settings
 from tests.support.standin import Fail, Request
 
 

@@ -12,7 +12,7 @@ from crossreview_hooks.agents.optin import Agent, read_opt_in
 from crossreview_hooks.agents.setup import read_settings, settings_path
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.hooks_dir import main_worktree
-from crossreview_hooks.install.checks import Check
+from crossreview_hooks.doctor.checks import Check
 from crossreview_hooks.install.git_hooks import HOOKS, run_by_framework, standing
 from crossreview_hooks.install.script import content, interpreter, own_directory
 

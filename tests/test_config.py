@@ -1,7 +1,7 @@
 import pytest
 
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.settings.load import load_settings
 from crossreview_hooks.settings.model import Settings
 
 CLEAN = Settings(mode="warn", background=False, chain="never", exclude=("gen/**",), max_rounds=3)
@@ -62,11 +62,8 @@ def test_a_misnamed_file_is_not_silently_ignored(project, repo):
 
 def test_the_order_of_layers_and_what_stays_the_users(project, repo, monkeypatch):
     user_file(project, "reviewer: claude\nwait: 5\nblock_on: low\ntimeout: 1\nwithhold: mine/\nmax_rounds: 9\n")
-    project.write(
-        {
-            ".crossreview.yaml": "reviewer: openai/x\nwait: 500\nblock_on: critical\ntimeout: 2\nwithhold: ours/\nmode: warn\n"
-        }
-    )
+    policy = "reviewer: openai/x\nwait: 500\nblock_on: critical\ntimeout: 2\nwithhold: ours/\nmode: warn\n"
+    project.write({".crossreview.yaml": policy})
     monkeypatch.setenv("CROSSREVIEW_TIMEOUT", "3")
     monkeypatch.setenv("CROSSREVIEW_MODE", "warn")
     monkeypatch.setenv("CROSSREVIEW_EXCLUDE", "a/, *.csv")

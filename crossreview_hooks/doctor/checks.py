@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.hooks_dir import git_version
+from crossreview_hooks.config import POLICY_FILE, load_settings, user_file
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.install.script import content
@@ -17,7 +18,6 @@ from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.reviewers.choice import choose_reviewer
 from crossreview_hooks.reviewers.protocol import ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer
-from crossreview_hooks.settings.load import POLICY_FILE, load_settings, user_file
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import digest
 

@@ -1,0 +1,1 @@
+"""Check the whole set-up."""
