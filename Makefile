@@ -22,11 +22,13 @@ bench: .venv/installed-dev
 
 reference: .venv/installed-dev
 	$(BIN)/python scripts/reference.py
+	$(BIN)/python -m scripts.picture
 
+# CI=true keeps lefthook from installing its own hooks in this checkout.
 # Without npm, the tests that need these programs are skipped, and say so.
 clients:
 	@if command -v npm >/dev/null && [ "$$(cat .tools/clients 2>/dev/null)" != "$(NPM_CLIENTS)" ]; then \
-		mkdir -p .tools && npm install --prefix .tools --no-fund --no-audit --loglevel=error $(NPM_CLIENTS) && \
+		mkdir -p .tools && CI=true npm install --prefix .tools --no-fund --no-audit --loglevel=error $(NPM_CLIENTS) && \
 		echo "$(NPM_CLIENTS)" > .tools/clients; \
 	fi
 

@@ -7,16 +7,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.objects import read_file
-from crossreview_hooks.change.revisions import require_commit
+from crossreview_hooks.change.objects import read_blobs, read_file
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.revisions import require_commit, resolve
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.files import read_bytes
+from crossreview_hooks.files import MAX_TEXT_BYTES, read_bytes
+from crossreview_hooks.patterns import typing_fault
 from crossreview_hooks.settings.document import convert, parse_yaml
 from crossreview_hooks.settings.gates import expand_shorthand
 from crossreview_hooks.settings.model import PERSONAL, USER_ONLY, Settings
 
 POLICY_FILE = ".crossreview.yaml"
 _LISTS = ("reviewer", "council", "exclude", "withhold")
+_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _MAPPINGS = ("gates", "providers")
 
 
@@ -24,32 +27,47 @@ def user_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "crossreview" / "config.yaml"
 
 
-def load_settings(repo: Repo | None, *, policy_from: str | None = None, **flags: Any) -> Settings:
+def load_settings(repo: Repo | None, **flags: Any) -> Settings:
     """`flags` are setting names; one whose value is None was not given."""
     user = _layer(_read(user_file(), str(user_file())), str(user_file()))
+    variables = _variables()
+    given = _layer({key: value for key, value in flags.items() if value is not None}, "the command line")
+    policy_from = (user | variables | given).get("policy_from")
     policy = _policy(repo, policy_from) if repo else {}
     policy = {key: value for key, value in policy.items() if not (key in PERSONAL and key in user)}
-    # A repository adds to what the user keeps from reviewers, and cannot take from it.
-    if "withhold" in policy:
-        policy["withhold"] += user.get("withhold", ())
     if "gates" in policy:
         policy["gates"] = user.get("gates", {}) | policy["gates"]
-    given = _layer({key: value for key, value in flags.items() if value is not None}, "the command line")
-    return replace(Settings(), **(user | policy | _variables() | given))
+    layers = (user, policy, variables, given)
+    # No layer takes from what another keeps from reviewers. The user's come last, so that no `!` undoes them.
+    withhold = tuple(pattern for layer in (policy, variables, user) for pattern in layer.get("withhold", ()))
+    merged = {key: value for layer in layers for key, value in layer.items()}
+    return replace(Settings(), **(merged | {"withhold": withhold, "policy_from": policy_from}))
 
 
-def with_withheld_at(repo: Repo, tree: str, settings: Settings) -> Settings:
-    """The policy is the working tree's. What another branch withholds must still not be sent when it is reviewed."""
-    where = f"the reviewed branch's {POLICY_FILE}"
-    document = parse_yaml(read_file(repo, tree, POLICY_FILE) or b"", where)
-    theirs = _layer({"withhold": document.get("withhold")}, where).get("withhold", ())
-    return replace(settings, withhold=(*theirs, *settings.withhold)) if theirs else settings
+def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Settings:
+    """Add what the change's own trees and the trunk withhold: the policy in the working tree may know neither.
+
+    Under `policy_from` the head has no say, or a change could withhold itself from review.
+    """
+    trees = [*_TRUNKS, settings.base, change.base, None if settings.policy_from else change.head]
+    blobs = resolve(repo, *(f"{tree}:{POLICY_FILE}" for tree in trees if tree))
+    where, withheld = f"the reviewed change's {POLICY_FILE}", {settings.withhold: None}
+    for blob, content in read_blobs(repo, filter(None, blobs), limit=MAX_TEXT_BYTES):
+        try:
+            withheld[_layer({"withhold": parse_yaml(content, where).get("withhold")}, where).get("withhold", ())] = None
+        except UsageError:
+            if blob == blobs[-1] and not settings.policy_from:  # an old fault elsewhere must not block its own repair
+                raise
+    return replace(settings, withhold=tuple(pattern for patterns in reversed(withheld) for pattern in patterns))
 
 
 def _read(path: Path, where: str) -> dict[str, Any]:
-    if not path.exists() and (misnamed := path.with_suffix(".yml")).exists():
-        raise UsageError(f"{misnamed} is not read. Rename it to {path.name}.")
-    return parse_yaml(read_bytes(path), where) if path.exists() else {}
+    if path.exists():
+        return parse_yaml(read_bytes(path), where)
+    for name in os.listdir(path.parent) if path.parent.is_dir() else ():
+        if name.lower() in (path.name, f"{path.stem}.yml"):
+            raise UsageError(f"{path.with_name(name)} is not read. Rename it to {path.name}.")
+    return {}
 
 
 def _policy(repo: Repo, revision: str | None) -> dict[str, Any]:
@@ -89,5 +107,9 @@ def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
     if "gates" in document:
         document = document | {"gates": expand_shorthand(document["gates"])}
     settings = convert(document, Settings, where)
+    for key in ("exclude", "withhold"):
+        for pattern in getattr(settings, key):
+            if fault := typing_fault(pattern):
+                raise UsageError(f"{where}: {key}: {fault}")
     names = (key.replace("-", "_") for key, value in document.items() if value is not None)
     return {name: getattr(settings, name) for name in names}

@@ -1,11 +1,18 @@
 """Match paths against the gitignore patterns in the settings."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from itertools import accumulate
 
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.text import one_line
+
+_MISTAKES = (
+    (r"\{.*,.*\}", "Gitignore patterns have no braces: write one pattern for each choice."),
+    (r"\n|,[ *]|/[ ,]|(?<!\\) \*|\.\w+[, ]\S*[./]|^-", "Write a list, such as [customers/, '*.csv']."),
+    (r"\\\w|\w\\(?:$|\*)", "Separate folders with /."),
+)
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
@@ -23,6 +30,14 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
 def _matches_folder(patterns: tuple[str, ...], folder: str) -> bool:
     """The last pattern that names this folder itself decides."""
     return _matcher(tuple(pattern.rstrip().removesuffix("/") for pattern in patterns))(folder)
+
+
+def typing_fault(pattern: str) -> str | None:
+    """Git would take each of these as one odd name and match nothing, so what it was meant to hide would be sent."""
+    for mistake, remedy in _MISTAKES:
+        if re.search(mistake, pattern.strip()):
+            return f"`{one_line(pattern)}` would match nothing. {remedy}"
+    return None
 
 
 def pattern_fault(patterns: tuple[str, ...]) -> str | None:

@@ -4,6 +4,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+ID_LENGTH = 6
+
 Severity = Literal["critical", "high", "medium", "low"]
 Verdict = Literal["DEADLOCK", "REVISE", "UNREVIEWED", "APPROVED", "SKIPPED"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
@@ -61,6 +63,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     scanned: bool = False  # from the local secret scan, not from a reviewer
     commit: str | None = None  # for a secret: the commit that adds it
     source: str = ""  # the whole lines that the quote is on, without spacing
+    context: str = ""  # a digest of the lines above them, which tells them from identical lines
+    in_diff: bool = False  # whether the reviewer was sent them as added or removed
+    edits: tuple[str, ...] = ()  # if not: digests of the changed lines nearest to them
     files: tuple[str, ...] = ()  # the changed files that the finding belongs to
     blob: str | None = None  # its file's content when the finding was last judged
 
@@ -74,6 +79,7 @@ class Dismissal(Struct, frozen=True, kw_only=True):
     gate: str = ""
     path: str = ""
     title: str = ""
+    severity: Severity = "critical"  # that of the finding when it was dismissed
 
 
 class Usage(Struct, frozen=True):
@@ -131,7 +137,6 @@ class ChangeInfo(Struct, frozen=True):
     head: str
     branch: str | None = None
     revisions: str | None = None  # an argument for `review --range` that names the same change
-    checked_out: bool = True
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -144,6 +149,7 @@ class Report(Struct, frozen=True, kw_only=True):
     scope: str  # staged, worktree, branch, push, range or plan
     subject: Literal["code", "plan", "code-against-plan"] = "code"
     change: ChangeInfo
+    command: str = ""  # reviews the same thing again; empty if nothing can, as for a plan that has no file
     origin: str = "review"  # review, pre-commit, pre-push, background, agent, plan, ship or mcp
     reviewer: ReviewerInfo
     usage: Usage = Usage()

@@ -25,3 +25,8 @@ def plural(count: int, noun: str) -> str:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode("utf-8", "backslashreplace")).hexdigest()
+
+
+def short_range(revisions: str) -> str:
+    # The empty tree, which stands for "no base", is recognised only by its whole id.
+    return "..".join(name if name.startswith(("4b825dc6", "6ef19b41")) else name[:12] for name in revisions.split(".."))

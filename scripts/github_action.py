@@ -20,8 +20,8 @@ from crossreview_hooks.files import private_dir
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import Report
 from crossreview_hooks.report import formats, github, markdown
-from crossreview_hooks.report.advice import short_range
 from crossreview_hooks.settings.model import SHARED_DISMISSALS
+from crossreview_hooks.text import short_range
 
 LEDGER, PACK = "ledger.sqlite", "attempts.pack"
 MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB whole

@@ -16,7 +16,7 @@ from crossreview_hooks.plan.files import default_plan, log_beside
 from crossreview_hooks.plan.log import check_log
 from crossreview_hooks.report.text import render
 from crossreview_hooks.review.job import Job, make_job
-from crossreview_hooks.review.modes import plan_job
+from crossreview_hooks.review.modes import default_change, plan_job
 from crossreview_hooks.settings.model import Settings
 
 _CALLS_TO_WAIT = 3  # within the tool timeout that the registration sets
@@ -55,9 +55,9 @@ def _change(repo: Repo, settings: Settings, scope: str) -> Change:
     if scope == "push":
         return next_push(repo, settings)
     # Not the staged part first, as on the command line: an agent that asks means all of its work.
-    if scope != "branch" and (not (work := scopes.worktree(repo)).empty or scope == "worktree"):
-        return work
-    return scopes.branch(repo, settings)
+    if scope == "auto":
+        return default_change(repo, settings, staged_first=False)
+    return scopes.worktree(repo) if scope == "worktree" else scopes.branch(repo, settings)
 
 
 def _run(repo: Repo, job: Job, cancel: threading.Event, plan_log: Path | None = None) -> str:

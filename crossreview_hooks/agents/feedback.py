@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from crossreview_hooks.records import Finding, Report
-from crossreview_hooks.report.advice import short_range
 from crossreview_hooks.report.text import PLAIN, finding_lines
 from crossreview_hooks.report.wording import headline
 from crossreview_hooks.text import one_line, plural
@@ -24,7 +23,7 @@ def for_agent(report: Report) -> str:
     else:
         advice = (
             "Fix each one that is right, then finish again. If one is wrong, object with a reason:\n"
-            f'  {review_command(report)} --respond "…"\n'
+            f'  {one_line(report.command)} --respond "…"\n'
             "If one is about work that is not yours, leave that as it is and tell the person."
         )
     closing = f"{advice}\n{_LIMITS}"
@@ -39,11 +38,6 @@ def for_person(report: Report, outcome: str) -> str:
     lines += [one_line(f"{problem.message} {problem.remedy}").strip() for problem in report.problems[:_LISTED]]
     lines += ["In full, with what you can do: crossreview show"] * bool(findings)
     return "\n".join(clipped(line, 600) for line in lines)
-
-
-def review_command(report: Report) -> str:
-    scope = f"range {short_range(report.change.revisions or '')}" if report.scope == "range" else report.scope
-    return f"crossreview review --{scope}"
 
 
 def clipped(text: str, size: int) -> str:

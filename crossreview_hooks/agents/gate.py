@@ -56,15 +56,14 @@ def _changes(repo: Repo, settings: Settings, opt_in: OptIn) -> list[Change]:
         return [committed]
     if (repo.git_dir / "MERGE_HEAD").exists():  # the working tree holds the other side's work too
         return [uncommitted]
-    label = "unpushed commits and working tree"
-    return [committed, replace(uncommitted, base=committed.base, label=label, commits=committed.commits)]
+    return [committed, scopes.with_uncommitted(committed, uncommitted)]
 
 
 def _unpushed(repo: Repo, settings: Settings, since: str | None) -> Change:
     change = next_push(repo, settings)
     never_pushed = change.commits and change.base == empty_tree(repo)
     if never_pushed and since and resolve(repo, f"{since}^{{commit}}") != [None] and merge_base(repo, since, "HEAD"):
-        return replace(scopes.commit_range(repo, f"{since}..HEAD", settings), label="commits since the install")
+        return replace(scopes.commit_range(repo, f"{since}..HEAD"), label="commits since the install")
     return change
 
 

@@ -77,15 +77,23 @@ class Repo:
         questions = ("--git-dir", "--git-common-dir", "--git-path", "objects", "--git-path", "index")
         try:
             output = run_git(
-                *("rev-parse", "--show-object-format", "--is-shallow-repository", "--path-format=absolute"),
+                *(
+                    "rev-parse",
+                    "--show-object-format",
+                    "--is-shallow-repository",
+                    "--is-inside-work-tree",
+                    "--path-format=absolute",
+                ),
                 *(*questions, "--show-cdup"),
                 cwd=cwd,
                 env={},
             )
         except GitError as error:
             raise UsageError(str(error).removeprefix("git failed: fatal: ")) from error
-        self.object_format, shallow, git_dir, common_dir, objects, index, up, *_ = os.fsdecode(output).split("\n")
-        self.shallow = shallow == "true"
+        self.object_format, shallow, inside, git_dir, common_dir, objects, index, up, *_ = os.fsdecode(output).split(
+            "\n"
+        )
+        self.shallow, self.has_work_tree = shallow == "true", inside == "true"
         self.root = (cwd / up).resolve()
         self.git_dir, self.common_dir, self.objects = Path(git_dir), Path(common_dir), Path(objects)
         self.index = Path(index)  # a temporary one under `commit -a` and `commit <path>`

@@ -1,6 +1,7 @@
 """Three-way merges of trees. `git merge-tree` would need git 2.38, and would run the user's merge drivers."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
@@ -8,7 +9,7 @@ from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import Entry, edit_tree, empty_tree, read_blobs, scratch_dir, sizes, write_blob
 from crossreview_hooks.change.records import FileChange
-from crossreview_hooks.change.revisions import merge_base, trees_of
+from crossreview_hooks.change.revisions import trees_of
 
 _MAX_MERGED_BYTES = 16_000_000
 
@@ -25,6 +26,7 @@ def merge(repo: Repo, ancestor: str, change: str, onto: str, *, markers: bool = 
     theirs = changed_files(repo, ancestor, onto)
     from_path = {file.raw_old_path: file for file in theirs if file.status != "A"}
     at_path = {file.raw_path: file for file in theirs if file.status in "AR"}
+    their_folders = {folder for path in at_path for folder in _folders(path)}
     edits: dict[bytes, Entry | None] = {}
     conflicts, renames, moved_edits = set(), {}, {}
     for ours in changed_files(repo, ancestor, change):
@@ -36,10 +38,20 @@ def merge(repo: Repo, ancestor: str, change: str, onto: str, *, markers: bool = 
             clean &= target.raw_path == ours.raw_path and (moved is not None or ours.raw_path not in at_path)
             if other:
                 moved_edits[ours.old_path] = target.path
+        in_the_way = [path for path in _folders(target.raw_path) if path in at_path] if entry else []
+        if entry and (in_the_way or target.raw_path in their_folders):
+            # One side has a file where the other has a folder. As git does, move the file aside.
+            conflicts.add(ours.path)
+            if markers:
+                edits |= {path + b"~theirs": (at_path[path].mode, at_path[path].blob or "") for path in in_the_way}
+                edits[target.raw_path + (b"" if in_the_way else b"~ours")] = entry
+            continue
         if not clean:
             conflicts.add(ours.path)
         if target.path != ours.path:
             renames[ours.path] = target.path
+        if markers and other and not clean:
+            entry = entry or _deletion_conflict(repo, ours, other)
         if clean or (markers and entry):
             if ours.status == "R" and not moved:
                 edits.setdefault(ours.raw_old_path, None)
@@ -53,9 +65,29 @@ def merged_tree(repo: Repo, commits: Sequence[str]) -> str:
         return empty_tree(repo)
     tree, *others = trees_of(repo, *commits)
     for position, other in enumerate(others, 1):
-        common = merge_base(repo, commits[position], *commits[:position])
-        tree = edit_tree(repo, tree, merge(repo, common or empty_tree(repo), other, tree, markers=True).edits)
+        common = repo.text("merge-base", "--all", commits[position], *commits[:position], ok=(0, 1)).split()
+        tree = edit_tree(repo, tree, merge(repo, merged_tree(repo, common), other, tree, markers=True).edits)
     return tree
+
+
+def _folders(path: bytes) -> list[bytes]:
+    return list(accumulate(path.split(b"/")[:-1], lambda above, name: above + b"/" + name))
+
+
+def _deletion_conflict(repo: Repo, ours: FileChange, theirs: FileChange) -> Entry | None:
+    """The file that one side changed and the other deleted, marked so that either choice shows in a diff."""
+    kept = [(file.mode, file.blob) for file in (ours, theirs) if file.blob]
+    if len(kept) != 1 or not _can_merge(repo, kept):
+        return None
+    ((mode, blob),) = kept
+    return mode, write_blob(
+        repo, b"<<<<<<< changed on one side, deleted on the other\n" + dict(read_blobs(repo, [blob]))[blob]
+    )
+
+
+def _can_merge(repo: Repo, entries: Sequence[Entry]) -> bool:
+    regular = all(mode.startswith("100") for mode, _ in entries)
+    return regular and sum(sizes(repo, (blob for _, blob in entries)).values()) <= _MAX_MERGED_BYTES
 
 
 def _merge_file(repo: Repo, ours: FileChange, theirs: FileChange | None) -> tuple[Entry | None, bool]:
@@ -71,8 +103,8 @@ def _merge_file(repo: Repo, ours: FileChange, theirs: FileChange | None) -> tupl
         return (mode, ours.blob), True
     sides = {"theirs": theirs.blob, "ancestor": ours.old_blob, "ours": ours.blob}
     blobs = [blob for blob in sides.values() if blob]
-    regular = ours.mode.startswith("100") and theirs.mode.startswith("100")
-    if not regular or sum(sizes(repo, blobs).values()) > _MAX_MERGED_BYTES:
+    entries = [(ours.mode, ours.blob), (theirs.mode, theirs.blob), (ours.old_mode, ours.old_blob)]
+    if not _can_merge(repo, [(mode, blob) for mode, blob in entries if blob]):
         return None, False
     contents = dict(read_blobs(repo, blobs))
     with scratch_dir(repo) as scratch:

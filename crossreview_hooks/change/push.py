@@ -11,9 +11,10 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import new_commits, span
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import current_branch, default_base, remotes, resolve
+from crossreview_hooks.change.revisions import config, current_branch, default_base, remotes, resolve
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.text import short_range
 
 
 class Update(Struct, frozen=True):
@@ -33,60 +34,88 @@ def parse_updates(text: str) -> list[Update]:
     return [Update(*row) for row in rows]
 
 
-def pushed_changes(repo: Repo, remote: str, updates: Sequence[Update], settings: Settings) -> list[Change]:
-    """One change for each tip with new commits. Deletions, notes and tags of other objects publish no code."""
+def pushed_changes(
+    repo: Repo, remote: str, updates: Sequence[Update], settings: Settings, unapproved: Sequence[str] = ()
+) -> list[Change]:
+    """One change for each tip with new commits. Deletions, notes and tags of other objects publish no code.
+
+    `unapproved` are the ranges of earlier pushes that went ahead without approval.
+    """
     names = [name for update in updates for name in (f"{update.local_id}^{{commit}}", f"{update.local_id}^{{tree}}")]
     head, *found = resolve(repo, "HEAD", *names, *(f"{update.remote_id}^{{commit}}" for update in updates))
     known = [commit for commit in found[len(names) :] if commit]
+    remote = _named(repo, remote)
     changes: dict[str, Change] = {}
     for update, tip, tree in zip(updates, found[: len(names) : 2], found[1 : len(names) : 2], strict=True):
         if tip and tree and tip not in changes and not update.remote_ref.startswith("refs/notes/"):
             local = update.local_ref
             branch = local.removeprefix("refs/heads/") if local.startswith("refs/heads/") else current_branch(repo)
             label = f"push of {update.remote_ref.removeprefix('refs/heads/').removeprefix('refs/')}"
-            change = _unpublished(repo, tip, tree, remote, known, settings, label, branch)
-            changes[tip] = replace(change, checked_out=tip == head)
+            change = Change(scope="push", label=label, base=tree, head=tree, branch=branch)
+            if owed := _before_unapproved(repo, tip, known, unapproved, settings):
+                change = _unpublished(repo, change, tip, owed, owed)
+            else:
+                change = _unpublished(repo, change, tip, [*known, f"--remotes={remote}/"], [*known, "--remotes"])
+            flags = ("--push",) if tip == head and not owed else ("--range", short_range(change.revisions or ""))
+            changes[tip] = replace(change, flags=flags)
     return [change for change in changes.values() if change.commits]
 
 
 def next_push(repo: Repo, settings: Settings, branch: str | None = None) -> Change:
     """What pushing the branch (default: the one checked out) would send."""
     name = f"refs/heads/{branch}" if branch else "HEAD"
-    current = current_branch(repo)
-    branch = branch or current
-    label = f"next push of {branch or 'HEAD'}"
+    branch = branch or current_branch(repo)
     tip, tree = resolve(repo, name, f"{name}^{{tree}}")
-    if not (tip and tree):
-        return Change(scope="push", label=label, base=empty_tree(repo), head=empty_tree(repo), branch=branch)
-    known = []
-    if not (remote := push_remote(repo, branch or "")):
-        # With nowhere to push yet, the trunk stands for what is published.
-        trunk = settings.base or default_base(repo)
-        known = [commit for commit in resolve(repo, f"{trunk}^{{commit}}") if commit and trunk not in (None, branch)]
-    change = _unpublished(repo, tip, tree, remote or "", known, settings, label, branch)
-    return replace(change, checked_out=branch == current)
+    tree = tree or empty_tree(repo)
+    label = f"next push of {branch or 'HEAD'}"
+    change = Change(scope="push", label=label, base=tree, head=tree, branch=branch, flags=("--push",))
+    if not tip:
+        return change
+    if remote := push_remote(repo, branch or ""):
+        return _unpublished(repo, change, tip, [f"--remotes={remote}/"], ["--remotes"])
+    # With nowhere to push yet, the trunk stands for what is published.
+    trunk = settings.base or default_base(repo)
+    known = [commit for commit in resolve(repo, f"{trunk}^{{commit}}") if commit and trunk not in (None, branch)]
+    return _unpublished(repo, change, tip, known, known)
 
 
-def _unpublished(
-    repo: Repo, tip: str, tree: str, remote: str, known: list[str], settings: Settings, label: str, branch: str | None
-) -> Change:
-    # Work that any remote has is not ours to review. Secrets are judged by the destination alone: a commit that a
-    # private remote knows is still new to a public one.
-    on_remote = [*known, f"--remotes={remote}/"] if remote else known
-    commits, _ = new_commits(repo, tip, on_remote, settings.max_commits)
+def _unpublished(repo: Repo, empty: Change, tip: str, at_destination: list[str], upstream: list[str]) -> Change:
+    """Work that any remote has is not ours to review, but a commit that only a private one has may still leak."""
+    commits, _ = new_commits(repo, tip, at_destination)
     if not commits:
-        return Change(scope="push", label=label, base=tree, head=tree, branch=branch)
-    ours = span(repo, tip, [*known, "--remotes"], settings.max_commits)
+        return empty
+    ours = span(repo, tip, upstream)
     start = ours.boundaries[0] if ours.boundaries else empty_tree(repo)
-    return Change(
-        scope="push",
-        label=label,
-        base=ours.base,
-        head=tree,
-        branch=branch,
-        commits=tuple(commits),
-        revisions=f"{start}..{tip}",
-    )
+    return replace(empty, base=ours.base, commits=tuple(commits), revisions=f"{start}..{tip}")
+
+
+def _before_unapproved(
+    repo: Repo, tip: str, known: list[str], unapproved: Sequence[str], settings: Settings
+) -> list[str]:
+    """What counts as published if the tip builds on work that reached a side branch or remote by a skip or a warning.
+
+    That work is still ours to review when it goes somewhere new, until the trunk has it.
+    """
+    if not unapproved:
+        return []
+    trunk = settings.base or default_base(repo) or ""
+    trunks = [trunk] if any(trunk.startswith(f"{remote}/") for remote in remotes(repo)) else []
+    ranges = [revisions.partition("..") for revisions in unapproved]
+    starts = dict(zip((end for _, _, end in ranges), resolve(repo, *(start for start, _, _ in ranges)), strict=True))
+    published = [*known, *filter(None, resolve(repo, *trunks))]
+    start = next((starts[commit] for commit in new_commits(repo, tip, published)[0] if starts.get(commit)), None)
+    return [*published, start] if start else []
+
+
+def _named(repo: Repo, remote: str) -> str:
+    """A push to a remote's URL is a push to that remote."""
+    if "/" not in remote and ":" not in remote:
+        return remote
+    return next((name for name in remotes(repo) if config(repo, f"remote.{name}.url") == remote), remote)
+
+
+def has_other_unpushed_branches(repo: Repo, tip: str) -> bool:
+    return bool(repo.text("rev-list", "--max-count=1", "--branches", "--not", "--remotes", tip, "--"))
 
 
 def recent_pushes(repo: Repo, branch: str, limit: int) -> list[tuple[str | None, str]]:

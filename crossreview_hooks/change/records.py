@@ -20,7 +20,7 @@ class Change(Struct, frozen=True, kw_only=True):
     branch: str | None = None
     commits: tuple[str, ...] = ()  # those that the change would publish, oldest first
     revisions: str | None = None  # an argument for `review --range` that names the same change
-    checked_out: bool = True  # False if it is another branch's, which a scope flag would not find
+    flags: tuple[str, ...] = ()  # the options of `review` that name this scope, once the author has changed more
 
     @property
     def empty(self) -> bool:
@@ -72,3 +72,11 @@ class Patch(Struct, frozen=True):
 
     def lines(self, kinds: str) -> list[Line]:
         return [line for hunk in self.hunks for line in hunk.lines if line.kind in kinds]
+
+    def old_lines(self) -> list[Line]:
+        """The removed and unchanged lines, numbered as in the old file."""
+        return [
+            line._replace(number=number)
+            for hunk in self.hunks
+            for number, line in enumerate((line for line in hunk.lines if line.kind in "- "), hunk.old_start)
+        ]

@@ -22,12 +22,16 @@ from crossreview_hooks.settings.model import Settings
 
 def staged(repo: Repo) -> Change:
     base, head = _committed_tree(repo), staged_tree(repo)
-    return Change(scope="staged", label="staged changes", base=base, head=head, branch=current_branch(repo))
+    # Under `commit -a` or `commit <path>`, the work is not staged once the commit has been stopped.
+    flags = ("--worktree",) if repo.index.suffix == ".lock" else ("--staged",)
+    return Change(
+        scope="staged", label="staged changes", base=base, head=head, branch=current_branch(repo), flags=flags
+    )
 
 
 def worktree(repo: Repo) -> Change:
-    base, head = _committed_tree(repo), worktree_tree(repo)
-    return Change(scope="worktree", label="working tree", base=base, head=head, branch=current_branch(repo))
+    base, head, branch = _committed_tree(repo), worktree_tree(repo), current_branch(repo)
+    return Change(scope="worktree", label="working tree", base=base, head=head, branch=branch, flags=("--worktree",))
 
 
 def branch(repo: Repo, settings: Settings, name: str | None = None, *, uncommitted: bool = False) -> Change:
@@ -42,38 +46,37 @@ def branch(repo: Repo, settings: Settings, name: str | None = None, *, uncommitt
         if not base:
             remedy = f"This clone is shallow. {SHALLOW_REMEDY}" if repo.shallow else "Name one with --base REF."
             raise UsageError(f"no base branch to compare with: there is no remote HEAD, main or master. {remedy}")
-        tip = "HEAD" if name == current else f"refs/heads/{name}"
-        change = _between(repo, base, tip, settings)
-        change = replace(
-            change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name, checked_out=name == current
-        )
-    if uncommitted and name == current and (head := worktree_tree(repo)) != change.head:
-        return replace(change, head=head, label=f"{change.label} and uncommitted work", revisions=None)
-    return change
+        change = _between(repo, base, "HEAD" if name == current else f"refs/heads/{name}")
+        change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
+    if name != current:
+        return replace(change, flags=("--range", change.label))
+    change = replace(change, flags=("--branch", *(("--base", settings.base) if settings.base else ())))
+    return with_uncommitted(change, worktree(repo)) if uncommitted else change
 
 
-def commit_range(repo: Repo, text: str, settings: Settings) -> Change:
+def with_uncommitted(change: Change, working: Change) -> Change:
+    """The checked-out branch's change, with the working tree on top."""
+    if working.head == change.head:
+        return change
+    label, flags = f"{change.label} and uncommitted work", (*change.flags, "--uncommitted")
+    return replace(change, head=working.head, label=label, revisions=None, flags=flags)
+
+
+def commit_range(repo: Repo, text: str) -> Change:
     """The commits of B that A lacks, so `A..B` and `A...B` mean the same."""
     start, separator, end = text.partition("..." if "..." in text else "..")
     if not separator:
         raise UsageError(f"`{text}` is not a range. Write A..B, such as {text}~1..{text}.")
     end = end or "HEAD"
     name = end if resolve(repo, f"refs/heads/{end}") != [None] else current_branch(repo)
-    return replace(_between(repo, start or "HEAD", end, settings), label=text, branch=name)
+    return replace(_between(repo, start or "HEAD", end), label=text, branch=name, flags=("--range", text))
 
 
-def first_not_empty(repo: Repo, settings: Settings) -> Change:
-    for scope in (staged, worktree):
-        if not (change := scope(repo)).empty:
-            return change
-    return branch(repo, settings)
-
-
-def _between(repo: Repo, start: str, end: str, settings: Settings) -> Change:
+def _between(repo: Repo, start: str, end: str) -> Change:
     tip = require_commit(repo, end)
     # The empty tree stands for "before the first commit", as it does in `git diff`.
     known = start if start == empty_tree(repo) else require_commit(repo, start)
-    found = span(repo, tip, [known], settings.max_commits)
+    found = span(repo, tip, [known])
     (head,) = trees_of(repo, tip)
     return Change(
         scope="range", label="", base=found.base, head=head, commits=found.commits, revisions=f"{known}..{tip}"

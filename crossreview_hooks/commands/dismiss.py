@@ -1,5 +1,7 @@
 """`crossreview dismiss`"""
 
+import re
+
 import click
 
 from crossreview_hooks.change.git import Repo
@@ -8,8 +10,7 @@ from crossreview_hooks.errors import UsageError
 from crossreview_hooks.ledger.shared import share
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.records import Dismissal
-from crossreview_hooks.review.anchor import ID_PATTERN
+from crossreview_hooks.records import ID_LENGTH, Dismissal
 from crossreview_hooks.settings.model import SHARED_DISMISSALS
 from crossreview_hooks.text import one_line
 
@@ -27,9 +28,14 @@ def command(finding_id: str, reason: str, shared: bool) -> None:
     def dismiss(ledger: Ledger) -> Dismissal:
         if finding := ledger.finding(finding_id):
             dismissal = Dismissal(
-                id=finding_id, reason=reason, gate=finding.gate, path=finding.path, title=finding.title
+                id=finding_id,
+                reason=reason,
+                gate=finding.gate,
+                path=finding.path,
+                title=finding.title,
+                severity=finding.severity,
             )
-        elif shared and ID_PATTERN.fullmatch(finding_id):  # CI raised it, so this ledger has not seen it
+        elif shared and re.fullmatch("[0-9a-f]" * ID_LENGTH, finding_id):  # CI raised it, unknown to this ledger
             dismissal = Dismissal(id=finding_id, reason=reason)
         else:
             raise UsageError(f"no finding has the id `{finding_id}`. `crossreview status` lists the open ones.")

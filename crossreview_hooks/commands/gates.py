@@ -4,17 +4,18 @@ from typing import Any
 
 import click
 
-from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import read_patches
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config import load_settings, with_all_withheld
+from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.select import context_lines, select_gates
 from crossreview_hooks.gates.skips import files_between, skipped_files
 from crossreview_hooks.records import FileResult
 from crossreview_hooks.report import json, text
 from crossreview_hooks.review.limits import MAX_SELECTED_BYTES, check_file_sizes
+from crossreview_hooks.review.modes import default_change
 from crossreview_hooks.text import HEADLINE, one_line, plural
 
 
@@ -26,11 +27,15 @@ def command(output: str, base: str | None, policy_from: str | None, **scope: Any
     """Show which gates would run, and why. No model is called."""
     repo = Repo()
     settings = load_settings(repo, policy_from=policy_from, base=base)
-    change = shared.scoped_change(repo, settings, scope, base) or scopes.first_not_empty(repo, settings)
+    change = shared.scoped_change(repo, settings, scope, base) or default_change(repo, settings)
+    settings = with_all_withheld(repo, change, settings)
     files = files_between(repo, change.base, change.head, settings)
     skipped = skipped_files(repo, change.base, files, settings)
     to_review = [file for file in files if file.path not in skipped]
-    check_file_sizes(repo, to_review, settings)
+    try:
+        check_file_sizes(repo, to_review, settings)
+    except TooLargeError as error:
+        raise TooLargeError(f"{error} List it under `exclude:`, or raise the limit.") from error
     patches = read_patches(repo, to_review, context=context_lines(len(to_review)), max_bytes=MAX_SELECTED_BYTES)
     choices = select_gates(patches, settings, other_paths=[file.path for file in files])
     if output == "json":

@@ -11,7 +11,7 @@ import click
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.index import staged_tree
-from crossreview_hooks.change.push import Update, next_push, parse_updates, pushed_changes
+from crossreview_hooks.change.push import Update, has_other_unpushed_branches, next_push, parse_updates, pushed_changes
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch, resolve
 from crossreview_hooks.commands import options as shared
@@ -20,6 +20,7 @@ from crossreview_hooks.commands.main import describe
 from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.queue import Queue
+from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.report.advice import skip_command
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.review.verdict import exit_code
@@ -28,6 +29,7 @@ from crossreview_hooks.settings.model import Settings
 
 AGENT_WAIT = 100  # agents kill git after two minutes
 _NO_REFS = "CI gave no refs, so there is nothing to compare. Pass them: pre-commit run --from-ref BASE --to-ref HEAD"
+_ONE_REF = "The framework passes on one ref of a push. To have any others reviewed too, run: crossreview install"
 Changes = Callable[[Repo, Settings, list[str]], Iterator[Change]]
 
 
@@ -43,7 +45,7 @@ def pre_commit(**flags: Any) -> int:
 
     def changes(repo: Repo, settings: Settings, notices: list[str]) -> Iterator[Change]:
         if revisions := _framework_range():
-            yield scopes.commit_range(repo, revisions, settings)
+            yield scopes.commit_range(repo, revisions)
             return
         change = scopes.staged(repo)
         if change.empty and not repo.committing:
@@ -71,11 +73,14 @@ def pre_push(remote: str | None, url: str | None, **flags: Any) -> int:
     def changes(repo: Repo, settings: Settings, notices: list[str]) -> Iterator[Change]:
         given = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="backslashreplace")
         if remote or given:
-            yield from pushed_changes(repo, remote or "", parse_updates(given), settings)
+            yield from pushed_changes(repo, remote or "", parse_updates(given), settings, _unapproved(repo))
         elif name := os.environ.get("PRE_COMMIT_REMOTE_NAME"):
-            yield from pushed_changes(repo, name, [_framework_update(repo)], settings)
+            update = _framework_update(repo)
+            if has_other_unpushed_branches(repo, update.local_id):
+                notices.append(_ONE_REF)
+            yield from pushed_changes(repo, name, [update], settings, _unapproved(repo))
         elif revisions := _framework_range():
-            yield scopes.commit_range(repo, revisions, settings)
+            yield scopes.commit_range(repo, revisions)
         elif os.environ.get("CI"):
             notices.append(_NO_REFS)
             yield scopes.staged(repo)
@@ -126,6 +131,11 @@ def _run(origin: str, changes: Changes, flags: dict[str, Any], stop_at_failure: 
             lines += ["To go ahead without the review:", f"  {skip_command(origin)}"]
         terminal.show("\n".join([*lines, "VERDICT: UNREVIEWED"]), err=True)
         return code
+
+
+def _unapproved(repo: Repo) -> list[str]:
+    runs = [] if skip_reason() else with_ledger(repo.state_dir, lambda ledger: list(ledger.runs(gap=True, limit=20)))
+    return [run.report.change.revisions for run in runs if run.report.change.revisions]
 
 
 def _framework_range() -> str | None:

@@ -54,8 +54,10 @@ def _run() -> int:
 
 
 def describe(error: Exception) -> str:
-    if isinstance(error, CrossreviewError | OSError):
-        return f"crossreview: {visible(str(error))}"
-    if os.environ.get("CROSSREVIEW_DEBUG"):
+    expected = isinstance(error, CrossreviewError | OSError)
+    if not expected and os.environ.get("CROSSREVIEW_DEBUG"):
         raise error
-    return f"crossreview: internal error: {visible(repr(error))}. Set CROSSREVIEW_DEBUG=1 for the traceback."
+    from crossreview_hooks.privacy.mask import mask_text
+
+    message = str(error) if expected else f"internal error: {error!r}. Set CROSSREVIEW_DEBUG=1 for the traceback."
+    return f"crossreview: {visible(mask_text(message))}"

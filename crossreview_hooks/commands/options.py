@@ -39,6 +39,7 @@ scope_options = together(
     base_option,
     click.option("--push", is_flag=True, help="What the next push would send."),
     click.option("--range", "revisions", metavar="A..B", help="The commits of B that A lacks."),
+    click.option("--uncommitted", is_flag=True, help="With --branch, --push or a range to HEAD: the working tree too."),
 )
 # Named as the settings that they override.
 setting_options = together(
@@ -55,7 +56,7 @@ round_options = together(
     click.option("--fresh", is_flag=True, help="Start the count of rounds again. Findings stay."),
     click.option("--show-prompt", is_flag=True, help="Print what would be sent, and send nothing."),
 )
-SCOPES = ("staged", "worktree", "branch", "push", "revisions")
+SCOPES = ("staged", "worktree", "branch", "push", "revisions", "uncommitted")
 SETTINGS = ("base", "mode", "reviewer", "timeout", "policy_from")
 
 
@@ -66,16 +67,19 @@ def take(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 def scoped_change(repo: Repo, settings: Settings, scope: dict[str, Any], base: str | None) -> Change | None:
     """The change that the scope options name, if they name one. `--base` alone means `--branch`."""
-    given = [name for name, value in scope.items() if value] or ["branch"] * bool(base)
+    given = [name for name, value in scope.items() if value and name != "uncommitted"] or ["branch"] * bool(base)
     if len(given) > 1:
         raise UsageError("give one scope: --staged, --worktree, --branch, --push or --range")
     if base and given != ["branch"]:
         raise UsageError("--base goes with --branch")
+    if scope["uncommitted"] and given in ([], ["staged"], ["worktree"]):
+        raise UsageError("--uncommitted goes with --branch, --push or --range. Alone, it is --worktree.")
     changes: dict[str, Callable[[], Change]] = {
         "staged": lambda: scopes.staged(repo),
         "worktree": lambda: scopes.worktree(repo),
         "branch": lambda: scopes.branch(repo, settings),
         "push": lambda: next_push(repo, settings),
-        "revisions": lambda: scopes.commit_range(repo, scope["revisions"], settings),
+        "revisions": lambda: scopes.commit_range(repo, scope["revisions"]),
     }
-    return changes[given[0]]() if given else None
+    change = changes[given[0]]() if given else None
+    return scopes.with_uncommitted(change, scopes.worktree(repo)) if change and scope["uncommitted"] else change

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
@@ -14,7 +15,7 @@ from crossreview_hooks.ctx.lookup import find_ctx
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.plan.files import log_beside
 from crossreview_hooks.review.job import load_plan, make_job
-from crossreview_hooks.review.modes import pick_mode, plan_job
+from crossreview_hooks.review.modes import default_change, pick_mode, plan_job
 
 
 @click.command()
@@ -45,9 +46,11 @@ def command(ctx_name: str | None, plan: Path | None, output: str, show_prompt: b
         if ctx
         else shared.scoped_change(repo, settings, scope, flags["base"])
     )
+    if ctx and change:
+        change = replace(change, flags=("--ctx", ctx.name))
     if not change:
         about_code = plan or options["gates"] or options["chain"]
-        change, plan = (scopes.first_not_empty(repo, settings), plan) if about_code else pick_mode(repo, settings)
+        change, plan = (default_change(repo, settings), plan) if about_code else pick_mode(repo, settings)
     if change:
         job = make_job(repo, change, settings, plan=plan and load_plan(repo, plan), **options)
     else:

@@ -13,9 +13,9 @@ from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.jobs.overview import Overview, overview, wait_for_all
 from crossreview_hooks.records import Report
 from crossreview_hooks.report import json
-from crossreview_hooks.report.advice import next_steps, short_range
+from crossreview_hooks.report.advice import next_steps
 from crossreview_hooks.report.text import Look, file_lines, finding_lines
-from crossreview_hooks.text import one_line, plural
+from crossreview_hooks.text import one_line, plural, short_range
 
 
 @click.command()
@@ -66,5 +66,8 @@ def _standing(report: Report, look: Look) -> Iterator[str]:
         yield from finding_lines(finding, look) if finding.state == "open" else ()
     if report.blocking:
         yield from next_steps(report)
-    if any(problem.kind == "deferred" for problem in report.problems):
-        yield f"Review the rest with: crossreview review --{report.scope}"
+    for problem in report.problems:
+        if problem.kind == "deferred":
+            yield f"Review the rest with: {one_line(report.command)}"
+        else:
+            yield from look.hang("", f"{problem.message} {problem.remedy}")

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.objects import read_blobs
+from crossreview_hooks.change.objects import read_blobs, sizes
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, FileChange
 from crossreview_hooks.gates.names import BINARY, IMAGE, MINIFIED, PROSE, VENDORED, is_instruction_name, reason_in_name
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.settings.model import SHARED_DISMISSALS, Settings
 
+WITHHELD = "withheld"  # begins the reason of every file that must never be sent
+_PLAN_LOG, _CTX_FILE, _DISMISSALS = "plan log", "ctx file", "shared dismissals, which the report lists"
 _EXECUTABLE = "100755"
 _LARGEST_WHOLE = 16 << 20
 
@@ -26,19 +28,37 @@ def is_withheld(path: str, settings: Settings) -> bool:
 
 
 def files_between(repo: Repo, base: str, head: str, settings: Settings) -> tuple[FileChange, ...]:
-    """The changed files. Nobody has read one that was prose, vendored or withheld, so under a new name it is new."""
+    """The changed files. Nobody has read one that was prose or vendored, so under a new name it is new."""
     files: list[FileChange] = []
     for file in changed_files(repo, base, head):
-        renamed = file.status == "R"
-        if renamed and skip_reason_by_name(file.old_path, settings) and not skip_reason_by_name(file.path, settings):
+        if file.status == "R" and _comes_into_review(file, settings):
             files += file.as_deletion_and_addition()
         else:
             files.append(file)
     return tuple(files)
 
 
+def _comes_into_review(file: FileChange, settings: Settings) -> bool:
+    if not skip_reason_by_name(file.old_path, settings) or skip_reason_by_name(file.path, settings):
+        return False
+    from crossreview_hooks.gates.kinds import kinds_of
+
+    # What was withheld stays so, unless its new name makes it a program, which must not pass unread.
+    return not is_withheld(file.old_path, settings) or bool(kinds_of(file.path) & {"code", "shell", "test"})
+
+
+def is_bookkeeping(path: str, settings: Settings) -> bool:
+    """A file that crossreview's own commands write to, and that is no part of the work."""
+    return _needs_no_review(path, settings) in (_PLAN_LOG, _CTX_FILE, _DISMISSALS)
+
+
+def may_hold_a_fix(reason: str) -> bool:
+    """Whether a file skipped for this reason can still change how the program behaves."""
+    return reason.startswith(("lock", "generated", VENDORED, "minified", "excluded"))
+
+
 def skipped_files(repo: Repo, base_tree: str, files: Sequence[FileChange], settings: Settings) -> dict[str, str]:
-    """Path to reason, for each file that needs no reviewer. Never send one whose reason starts with "withheld"."""
+    """Path to reason, for each file that needs no reviewer."""
     reasons: dict[str, str] = {}
     drawings, undecided = [], []
     for file in files:
@@ -54,7 +74,8 @@ def skipped_files(repo: Repo, base_tree: str, files: Sequence[FileChange], setti
         else:
             reasons[file.path] = reason
     reasons |= _plain_drawings(repo, drawings)
-    reasons |= _by_content(repo, undecided)
+    reasons |= _huge_deletions(repo, undecided, settings)
+    reasons |= _by_content(repo, [file for file in undecided if file.path not in reasons])
     reasons |= _by_attribute(repo, base_tree, [file for file in undecided if file.path not in reasons])
     return {file.path: reasons[file.path] for file in files if file.path in reasons}
 
@@ -79,12 +100,12 @@ def _excluded(path: str, settings: Settings) -> str | None:
 def _needs_no_review(path: str, settings: Settings) -> str | None:
     name = posixpath.basename(path)
     if path == SHARED_DISMISSALS:
-        return "shared dismissals, which the report lists"
+        return _DISMISSALS
     if name.upper() == "PLAN-REVIEW-LOG.MD":
-        return "plan log"
+        return _PLAN_LOG
     in_ctx = path.startswith(f"{posixpath.normpath(settings.ctx_dir)}/")
     if in_ctx and name.lower().endswith(".md") and not is_instruction_name(name):
-        return "ctx file"
+        return _CTX_FILE
     reason = reason_in_name(path)
     if reason == PROSE and any(
         isinstance(g.always, tuple) and matches(g.always, path) for g in settings.gates.values()
@@ -98,6 +119,16 @@ def _believable_name(file: FileChange, settings: Settings) -> str | None:
     if file.old_path != file.path and not _needs_no_review(file.old_path, settings):
         return None
     return None if _EXECUTABLE in (file.mode, file.old_mode) and reason != VENDORED else reason
+
+
+def _huge_deletions(repo: Repo, files: Sequence[FileChange], settings: Settings) -> dict[str, str]:
+    """Refusing these would leave no way to be rid of a dump that was committed by mistake."""
+    deleted = [file for file in files if file.status == "D"]
+    size = sizes(repo, (blob for file in deleted for blob in file.blobs))
+    limit = settings.max_file_kb * 1000
+    return {
+        file.path: "deleted, and over `max_file_kb`" for file in deleted if size.get(file.old_blob or "", 0) > limit
+    }
 
 
 def _plain_drawings(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:

@@ -73,8 +73,10 @@ def main(root: Path, held_lock: int) -> None:
     try:
         serve(repo, queue)
     except Exception as error:  # nobody is watching, so keep it for `status` and the next hook
+        from crossreview_hooks.privacy.mask import mask_text
+
         queue.take()
-        queue.error.write_text(one_line(str(error) or repr(error)), encoding="utf-8")
+        queue.error.write_text(one_line(mask_text(str(error) or repr(error))), encoding="utf-8")
     os.close(held_lock)
     if queue.marker.exists():  # a commit came as we were leaving, and found the lock still held
         queue.serve()

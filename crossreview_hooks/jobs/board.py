@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -32,12 +32,14 @@ class Notice(Struct, frozen=True):
     head: str
     plan: str | None  # set for a plan review
     started: float
+    tip: str | None = None  # the newest commit, if the change is committed
 
-    def helps(self, other: "Notice") -> bool:
-        """Whether the other job would repeat this one's work by not waiting for it."""
+    def helps(self, other: "Notice", commits: Collection[str]) -> bool:
+        """Whether another job, over these commits, would repeat this one's work by not waiting for it."""
         if self.plan or other.plan:
             return (self.plan, self.line) == (other.plan, other.line)
-        return self.head == other.head or (self.line, self.base) == (other.line, other.base)
+        same_work = self.base == other.base or bool(self.tip and other.tip)  # a rebase moves the base
+        return self.head == other.head or self.tip in commits or (self.line == other.line and same_work)
 
 
 class Posting(Struct, frozen=True):
@@ -59,10 +61,10 @@ def start_or_join(repo: Repo, job: Job) -> Posting:
     change = job.change
     plan = job.plan.path if job.plan and change.scope == "plan" else None
     line = change.branch or str(repo.git_dir)
-    notice = Notice(change.label, job.origin, line, change.base, change.head, plan, time.time())
+    notice = Notice(change.label, job.origin, line, change.base, change.head, plan, time.time(), *change.commits[-1:])
     with lock(_folder(repo) / "lock"):
         for posting in _running(repo):
-            if posting.notice.helps(notice):
+            if posting.notice.helps(notice, change.commits):
                 return posting
         folder = Path(tempfile.mkdtemp(dir=_folder(repo), prefix="job-"))
         (folder / "notice.json").write_bytes(encode(notice))

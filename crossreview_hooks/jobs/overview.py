@@ -24,7 +24,7 @@ _PUSHES = 5  # the latest ones are checked, however they were made
 
 
 class Gap(Struct, frozen=True):
-    """A push that no review covers."""
+    """A push that no review covers, or that has a finding open."""
 
     revisions: str
     reason: str
@@ -70,27 +70,22 @@ def wait_for_all(repo: Repo, progress: Progress) -> None:
 
 def _recent(ledger: Ledger, branch: str | None) -> tuple[Report | None, list[Report]]:
     last = [run.report for run in ledger.runs(branch=branch, limit=1)]
-    return next(iter(last), None), [run.report for run in ledger.runs(origin="pre-push", limit=50)]
+    hook_runs = [*ledger.runs(gap=True, limit=_PUSHES), *ledger.runs(origin="pre-push", gap=False, limit=50)]
+    return next(iter(last), None), [run.report for run in hook_runs if not run.report.exit_code]
 
 
-def _gaps(repo: Repo, settings: Settings, branch: str | None, hook_runs: list[Report]) -> list[Gap]:
-    """Pushes that the hook let through unreviewed, on any branch, and this branch's that never met the hook."""
+def _gaps(repo: Repo, settings: Settings, branch: str | None, let_through: list[Report]) -> list[Gap]:
+    """Pushes that the hook let through unapproved, on any branch, and this branch's that never met the hook."""
     suspects: dict[str, str] = {}
-    seen = set()
-    for report in hook_runs:
-        if (revisions := report.change.revisions) and not report.exit_code:
-            seen.add(revisions.partition("..")[2])
-            if report.skip_reason or report.problems:
-                why = f"skipped: {report.skip_reason}" if report.skip_reason else report.problems[0].reason
-                suspects.setdefault(revisions, why)
+    for report in let_through:
+        if report.verdict != "APPROVED" and (report.skip_reason or report.verdict != "SKIPPED"):
+            why = f"skipped: {report.skip_reason}" if report.skip_reason else f"a warning of {report.verdict}"
+            suspects.setdefault(report.change.revisions or "", why)
+    seen = {(report.change.revisions or "").partition("..")[2] for report in let_through}
     for old, new in recent_pushes(repo, branch, _PUSHES) if branch else ():
         if new not in seen and (start := old or _fork_point(repo, settings, branch)):
             suspects[f"{start}..{new}"] = "pushed without the hook"
-    return [
-        Gap(revisions, why)
-        for revisions, why in list(suspects.items())[: 2 * _PUSHES]
-        if _uncovered(repo, settings, revisions)
-    ]
+    return [Gap(revisions, why) for revisions, why in suspects.items() if _unapproved(repo, settings, revisions)]
 
 
 def _fork_point(repo: Repo, settings: Settings, branch: str | None) -> str | None:
@@ -100,10 +95,9 @@ def _fork_point(repo: Repo, settings: Settings, branch: str | None) -> str | Non
     return resolve(repo, f"{trunk}^{{commit}}")[0]
 
 
-def _uncovered(repo: Repo, settings: Settings, revisions: str) -> bool:
+def _unapproved(repo: Repo, settings: Settings, revisions: str) -> bool:
     try:
-        change = replace(scopes.commit_range(repo, revisions, settings), commits=())
-        job = make_job(repo, change, settings)
-        return with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job, record=False).needs_reviewer)
+        job = make_job(repo, replace(scopes.commit_range(repo, revisions), commits=()), settings)
+        return not with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job, record=False).is_settled)
     except CrossreviewError:  # those commits have since been pruned
         return False

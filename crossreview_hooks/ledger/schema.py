@@ -17,12 +17,14 @@ MIGRATIONS = (
     CREATE INDEX links_by_head ON links (head);
     CREATE TABLE runs (
         id INTEGER PRIMARY KEY, time REAL, origin TEXT, branch TEXT, base TEXT, head TEXT,
-        covers INTEGER, called INTEGER, body BLOB
+        covers TEXT, called INTEGER, gap INTEGER, body BLOB
     );
     CREATE INDEX runs_by_branch ON runs (branch);
     CREATE INDEX runs_by_origin ON runs (origin);
     CREATE INDEX runs_that_called ON runs (called);
+    CREATE INDEX runs_with_gaps ON runs (gap);
     CREATE TABLE findings (id TEXT PRIMARY KEY, path TEXT, source TEXT, blob TEXT, body BLOB);
+    CREATE INDEX findings_by_blob ON findings (blob);
     CREATE TABLE dismissals (id TEXT PRIMARY KEY, time REAL, body BLOB);
     CREATE TABLE shown (link INTEGER PRIMARY KEY);
     CREATE TABLE threads (link INTEGER PRIMARY KEY);

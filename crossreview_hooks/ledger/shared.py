@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_bytes, write_atomic
-from crossreview_hooks.records import Dismissal
+from crossreview_hooks.records import Dismissal, Severity
 from crossreview_hooks.settings.document import convert, parse_yaml
 from crossreview_hooks.settings.model import SHARED_DISMISSALS
 
@@ -20,6 +20,7 @@ class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True):
     gate: str = ""
     path: str = ""
     title: str = ""
+    severity: Severity = "critical"
 
 
 def parse_shared(data: bytes) -> dict[str, Dismissal]:

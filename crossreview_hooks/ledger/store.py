@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
@@ -19,6 +19,7 @@ from crossreview_hooks.reuse.link import Link
 
 T = TypeVar("T")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_RECENT = 2
 _LINK = Decoder(Link)
 
 
@@ -64,10 +65,16 @@ class Ledger:
 
     def add_run(self, report: Report) -> None:
         change = report.change
-        covers = bool(report.links) and report.subject != "plan"
-        row = (time.time(), report.origin, change.branch, change.base, change.head, covers, report.usage.calls > 0)
-        self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, encode(report)))
-        rows = [(found.id, found.path, found.source, found.blob, encode(found)) for found in report.findings]
+        committed = "commits" if change.revisions else "uncommitted"
+        covers = committed if report.links and report.subject != "plan" else None
+        waved_through = bool(report.skip_reason or report.blocking or report.problems) and not report.exit_code
+        gap = report.origin == "pre-push" and waved_through and bool(change.revisions)
+        row = (time.time(), report.origin, change.branch, change.base, change.head, covers, report.usage.calls > 0, gap)
+        self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, encode(report)))
+        # A secret has no source to be recalled by: the scan finds it afresh each time.
+        rows = [
+            (one.id, one.path, None if one.scanned else one.source, one.blob, encode(one)) for one in report.findings
+        ]
         self._db.executemany("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?)", rows)
 
     def runs(
@@ -79,9 +86,13 @@ class Ledger:
         branch: str | None = None,
         origin: str | None = None,
         called: bool | None = None,
+        gap: bool | None = None,
     ) -> Iterator[Run]:
-        """Newest first. Each argument that is given narrows them; `called` means that a reviewer was asked."""
-        given = {"id": id, "branch": branch, "origin": origin, "called": called}
+        """Newest first. Each argument that is given narrows them.
+
+        `called`: a reviewer was asked. `gap`: a push that went ahead without approval.
+        """
+        given = {"id": id, "branch": branch, "origin": origin, "called": called, "gap": gap}
         filters = {column: value for column, value in given.items() if value is not None}
         where = "".join(f" AND {column} = ?" for column in filters)
         query = f"SELECT id, time, body FROM runs WHERE time >= ?{where} ORDER BY id DESC LIMIT ?"
@@ -104,11 +115,13 @@ class Ledger:
         """The base and head of every link."""
         return self._db.execute("SELECT DISTINCT base, head FROM links").fetchall()
 
-    def recent_changes(self, branch: str | None, limit: int) -> list[tuple[str, str]]:
-        """The base and head of what was last reviewed or replayed on this branch or, failing that, on any."""
-        query = "SELECT base, head FROM runs WHERE covers {} ORDER BY id DESC LIMIT 100"
+    def recent_changes(self, branch: str | None) -> list[tuple[str, str]]:
+        """The bases and heads of the last few changes, committed and not, reviewed on this branch or else on any."""
+        query = "SELECT covers, base, head FROM runs WHERE covers IS NOT NULL {} ORDER BY id DESC LIMIT 200"
         rows = self._db.execute(query.format("AND branch IS ?"), (branch,)).fetchall()
-        return list(dict.fromkeys(rows or self._db.execute(query.format("")).fetchall()))[:limit]
+        rows = list(dict.fromkeys(rows or self._db.execute(query.format("")).fetchall()))
+        latest = [[row[1:] for row in rows if row[0] == kind][:_RECENT] for kind in ("commits", "uncommitted")]
+        return list(dict.fromkeys(change for changes in latest for change in changes))
 
     def finding(self, finding_id: str) -> Finding | None:
         """The finding as it was last reported."""
@@ -117,8 +130,13 @@ class Ledger:
 
     def findings_where(self, wanted: Callable[[str, str, str | None], bool]) -> list[Finding]:
         """Every finding ever reported whose path, source and blob pass the test."""
-        rows = self._db.execute("SELECT path, source, blob, body FROM findings")
+        rows = self._db.execute("SELECT path, source, blob, body FROM findings WHERE source IS NOT NULL")
         return [decode(body, type=Finding) for path, source, blob, body in rows if wanted(path, source, blob)]
+
+    def findings_on(self, blobs: Collection[str]) -> list[Finding]:
+        """The reviewers' findings that were last judged on any of these file contents."""
+        query = "SELECT body FROM findings WHERE blob IN (SELECT value FROM json_each(?)) AND source IS NOT NULL"
+        return [decode(body, type=Finding) for (body,) in self._db.execute(query, (encode([*blobs]).decode(),))]
 
     def dismiss(self, dismissal: Dismissal) -> None:
         row = (dismissal.id, time.time(), encode(dismissal))

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import read_text
 
 PLAN_NAME = "PLAN.md"
 LOG_NAME = "PLAN-REVIEW-LOG.md"
@@ -41,7 +42,8 @@ def log_beside(plan: Path, root: Path) -> Path:
 
 def write_template(path: Path) -> None:
     try:
-        with open(path, "x", encoding="utf-8") as plan:
+        is_blank = path.is_file() and not path.is_symlink() and not read_text(path).strip()
+        with open(path, "w" if is_blank else "x", encoding="utf-8") as plan:
             plan.write(_TEMPLATE)
     except FileExistsError:
         raise UsageError(f"{path} exists already, and was left as it is") from None

@@ -51,6 +51,11 @@ def find_leaks(repo: Repo, change: Change, files: Sequence[FileChange], settings
     return Leaks(describe(repo, leaks.values()), search.unscanned, frozenset(search.oversize_text))
 
 
+def unscanned_commits(repo: Repo, commits: Sequence[str]) -> list[str]:
+    clean = recall(repo, commits, bool)
+    return [commit for commit in commits if commit not in clean]
+
+
 class _Search:
     def __init__(self, repo: Repo, change: Change, settings: Settings) -> None:
         self.repo, self.commits, self.max_kb = repo, change.commits, settings.max_file_kb
@@ -101,8 +106,7 @@ class _Search:
 
     def in_commits(self) -> list[Leak]:
         """Oldest first. A commit found clean is remembered, so that a replay costs one lookup."""
-        known = recall(self.repo, self.commits, bool)
-        commits = [commit for commit in self.commits if commit not in known]
+        commits = unscanned_commits(self.repo, self.commits)
         if not commits:
             return []
         from crossreview_hooks.privacy.scan import scan_message

@@ -1,6 +1,7 @@
 """What to do next, for the person whose work was just stopped."""
 
 from crossreview_hooks.records import Report
+from crossreview_hooks.text import one_line
 
 _AGAIN = {
     "pre-push": "Fix, commit and push again",
@@ -18,31 +19,20 @@ def skip_command(origin: str) -> str:
 def next_steps(report: Report) -> list[str]:
     """Lines of advice. An indented line is a command."""
     steps = []
-    command = "crossreview plan" if report.subject == "plan" else f"crossreview review{_scope_flag(report)}"
+    command = one_line(report.command)
     dismiss = [f'  crossreview dismiss {finding.id} --reason "…"' for finding in report.blocking[:1]]
     if report.verdict == "DEADLOCK":
         steps += [f"Still open after {report.max_rounds} rounds, so a person decides. Dismiss each finding:", *dismiss]
-        steps += ["or start the count again:", f"  {command} --fresh"]
+        steps += ["or start the count again:", f"  {command} --fresh"] if command else []
     elif report.verdict == "REVISE":
         again = "Edit the plan and review it again" if report.subject == "plan" else _AGAIN.get(report.origin)
         if any(finding.commit for finding in report.blocking):
             again = "Rewrite the commit that holds the secret, since a later one cannot take it back"
         steps += [f"{again or 'Fix and review again'}. If a finding is wrong, dismiss it:", *dismiss]
-        if not all(finding.scanned for finding in report.blocking):
+        if command and not all(finding.scanned for finding in report.blocking):
             steps += ["or put your case to the reviewer:", f'  {command} --respond "…"']
     elif report.verdict == "UNREVIEWED" and report.exit_code and report.subject != "plan":
         steps += ["To go ahead without the review, and have that recorded:", f"  {skip_command(report.origin)}"]
     if report.verdict not in ("APPROVED", "SKIPPED") and not report.exit_code and report.origin != "background":
         steps.append("This is a warning, because of your `mode` or `on_error` setting.")
     return steps
-
-
-def _scope_flag(report: Report) -> str:
-    if (report.scope == "range" or not report.change.checked_out) and report.change.revisions:
-        return f" --range {short_range(report.change.revisions)}"
-    return f" --{report.scope}"
-
-
-def short_range(revisions: str) -> str:
-    # The empty tree, which stands for "no base", is recognised only by its whole id.
-    return "..".join(name if name.startswith(("4b825dc6", "6ef19b41")) else name[:12] for name in revisions.split(".."))

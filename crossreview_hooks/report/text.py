@@ -47,7 +47,7 @@ PLAIN = Look()
 
 def render(report: Report, look: Look = PLAIN) -> str:
     blocks = [
-        [look.paint(line, bold=True) for line in look.hang("", wording.headline(report), 2)],
+        [look.paint(line, bold=True) for line in _headline(report, look)],
         list(_gates(report, look)),
         list(file_lines(report.files, look)),
         [line for name, text in wording.remarks(report) for line in look.hang(f"{name}: ", text, 2)],
@@ -57,6 +57,18 @@ def render(report: Report, look: Look = PLAIN) -> str:
         ],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _headline(report: Report, look: Look) -> list[str]:
+    """If it must wrap, then between its parts."""
+    name, *parts = wording.headline(report).split(" · ")
+    lines = [name]
+    for part in parts:
+        if look.width and len(lines[-1]) + len(part) + 3 > look.width:
+            lines.append(f"  {part}")
+        else:
+            lines[-1] += f" · {part}"
+    return lines
 
 
 def gate_label(label: str, labels: Sequence[str]) -> str:

@@ -26,7 +26,8 @@ class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
     files: tuple[str, ...] = ()  # every path of the whole change
     read: tuple[str, ...] = ()  # by this review's reviewer
     unread: tuple[str, ...] = ()  # skipped or failed, anywhere between base and head
-    renames: dict[str, str] = {}
+    pieces_done: tuple[str, ...] = ()  # of unread files that were split: digests of the pieces that were read
+    renames: dict[str, str] = {}  # from the names at either origin
     gates: tuple[GateResult, ...] = ()  # for the whole change, so with those that ran on the way to its start
     shown: tuple[str, ...] = ()  # ids of the earlier findings that this link accounts for
     findings: tuple[Finding, ...] = ()  # those left open, and those that this review resolved

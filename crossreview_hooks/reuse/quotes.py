@@ -1,12 +1,14 @@
 """Find quoted code among lines, whatever the spacing."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
-from crossreview_hooks.text import visible
+from crossreview_hooks.change.records import Line
+from crossreview_hooks.text import digest, visible
 
 _MAX_SOURCE_CHARS = 2000
+_CONTEXT_LINES = 2
 
 
 def squeeze(text: str) -> str:
@@ -21,6 +23,19 @@ class Haystack:
         self._lines = [(number, squeezed) for number, text in lines if (squeezed := squeeze(text))]
         self._ends = list(accumulate(len(text) for _, text in self._lines))
         self._text = "".join(text for _, text in self._lines)
+
+    @classmethod
+    def of(cls, lines: Iterable[Line]) -> "Haystack":
+        return cls((line.number, line.text) for line in lines)
+
+    @property
+    def first_line(self) -> str:
+        return self._lines[0][1] if self._lines else ""
+
+    def context(self, numbers: range) -> str:
+        """A digest of the lines just above these."""
+        end = bisect_left(self._lines, numbers.start, key=lambda line: line[0])
+        return digest(*(text for _, text in self._lines[max(end - _CONTEXT_LINES, 0) : end]))[:10]
 
     def __contains__(self, quote: str) -> bool:
         return next(self.find(quote), None) is not None

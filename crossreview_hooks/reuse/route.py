@@ -46,6 +46,13 @@ class Standing(Struct, frozen=True):
     route: tuple[Link, ...] = ()
     latest: Link | None = None  # the newest review of this tree
 
+    def renames_then(self, later: dict[str, str]) -> dict[str, str]:
+        """Every name that a file has had on this route, to the name that it has after the `later` renames."""
+        renames: dict[str, str] = {}
+        for step in (*(link.renames for link in self.route), later):
+            renames = {old: step.get(new, new) for old, new in renames.items()} | step
+        return renames
+
 
 def open_at(links: Links, tree: str) -> dict[str, Finding]:
     """What reviews of this very tree left open. Only a review that was shown a finding can close it."""

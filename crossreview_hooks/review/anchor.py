@@ -1,19 +1,27 @@
 """Tie a reviewer's claim to real lines by its quote, and give it an id."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from msgspec.structs import asdict, replace
 
 from crossreview_hooks.change.records import Patch
-from crossreview_hooks.records import Finding
+from crossreview_hooks.records import ID_LENGTH, Finding
 from crossreview_hooks.reuse.quotes import Haystack
+from crossreview_hooks.reuse.recall import nearest_edits
 from crossreview_hooks.review.reply import Claim
 from crossreview_hooks.review.sources import Sources
 from crossreview_hooks.text import digest
 
-ID_LENGTH = 6
-ID_PATTERN = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
+
+class _Place(NamedTuple):
+    anchor: Literal["found", "removed"]
+    path: str
+    numbers: range
+    source: str
+    in_diff: bool
+    among: Haystack
 
 
 class Anchors:
@@ -21,62 +29,85 @@ class Anchors:
         """`plan` is the path of the plan under review, if that is the subject."""
         self._sources, self._plan = sources, plan
         self._patches = {patch.file.path: patch for patch in patches}
+        self._edits: dict[str, Haystack] = {}
 
     def finding(self, claim: Claim) -> Finding:
         path = self._known_path(claim.path)
         finding = Finding(id="", anchor="missing", **asdict(replace(claim, path=path, line=max(claim.line, 0))))
-        # Models sometimes keep the diff's own markers.
-        quotes = dict.fromkeys([claim.quote, re.sub(r"(?m)^[+-]", "", claim.quote)])
-        placed = (self._place(finding, name, quote) for name in (path, *self._patches) for quote in quotes)
-        finding, occurrence = next(filter(None, placed), (finding, 0))
+        which = ""
+        if place := self._likeliest_place(finding):
+            finding = replace(
+                finding,
+                path=place.path,
+                line=place.numbers.start,
+                anchor=place.anchor,
+                source=place.source,
+                in_diff=place.in_diff,
+                context=place.among.context(place.numbers),
+            )
+            which = self._which_twin(place)
+        files = (finding.path,) if finding.path in self._sources.changed else tuple(self._patches)
         if self._plan:
-            path = self._plan if finding.anchor == "missing" else finding.path
-            finding = replace(finding, path=path, introduced=True)
-        in_change = finding.path in self._sources.changed and not self._plan
-        files = tuple(self._sources.changed) if self._plan else (finding.path,) if in_change else tuple(self._patches)
-        identity = digest(finding.gate, finding.path, finding.source or finding.quote or finding.title, str(occurrence))
+            finding = replace(finding, path=finding.path if place else self._plan, introduced=True)
+            files = tuple(self._sources.changed)
+            # Plans share a name and the template's headings, so a dismissal must not pass from one to the next.
+            which += self._sources.now(self._plan).first_line + finding.context
+        elif not finding.in_diff and (patch := self._patches.get(finding.path)):
+            finding = replace(finding, edits=nearest_edits(patch, finding.line))
+        identity = digest(finding.gate, finding.path, finding.source or finding.quote or finding.title, which)
         return replace(finding, id=identity[:ID_LENGTH], files=files, blob=self._sources.blob(finding.path))
 
     def _known_path(self, path: str) -> str:
         """Drop a leading ./, a/ or b/, or the snapshot's directory."""
-        parts = path.strip().split("/")
-        tails = ["/".join(parts[start:]) for start in range(max(0, len(parts) - 30), len(parts))]
-        if path in self._patches or self._sources.blob(path):
+        if path in self._patches or self._sources.blob(path) or not path.startswith(("/", "./", "a/", "b/")):
             return path
-        if not path.startswith(("/", "./", "a/", "b/")):
-            return path
+        parts = path.split("/")[-30:]
+        tails = ("/".join(parts[start:]) for start in range(len(parts)))
         return next((tail for tail in tails if tail in self._patches or self._sources.blob(tail)), path)
 
-    def _place(self, finding: Finding, path: str, quote: str) -> tuple[Finding, int] | None:
-        """The finding on the quote's likeliest lines in this file, and how many identical lines stand before them."""
-        patch = self._patches.get(path)
-        added = {line.number for line in patch.lines("+")} if patch else set()
-        # In a file that the reviewer did not name, only the change's own lines are evidence enough.
-        if path != finding.path and not (patch and quote in Haystack((n.number, n.text) for n in patch.lines("+"))):
-            return None
-        now = self._sources.now(path)
-        removed = Haystack((line.number, line.text) for line in (patch.lines("- ") if patch else ()))
-        for anchor, lines in (("found", now), ("removed", removed), ("removed", self._sources.before(path))):
-            if places := list(lines.find(quote)):
-                numbers, source = min(
-                    places,
-                    key=lambda at: (
-                        finding.line not in at[0],
-                        added.isdisjoint(at[0]),
-                        abs(at[0].start - finding.line),
-                    ),
-                )
-                introduced = finding.introduced or (
-                    anchor == "found" and self._from_earlier_round(path, source, numbers)
-                )
-                placed = replace(
-                    finding, path=path, line=numbers.start, anchor=anchor, source=source, introduced=introduced
-                )
-                return placed, sum(other.start < numbers.start for other in lines.holding(source))
+    def _likeliest_place(self, finding: Finding) -> _Place | None:
+        def rank(place: _Place) -> tuple[bool, bool, bool, int]:
+            at_line = finding.line in place.numbers and (place.in_diff or place.anchor == "found")
+            return not at_line, not place.in_diff, place.anchor == "removed", abs(place.numbers.start - finding.line)
+
+        # Models sometimes keep the diff's own markers.
+        for quote in dict.fromkeys([finding.quote, re.sub(r"(?m)^[+-]", "", finding.quote)]):
+            places = list(self._places(finding.path, quote))
+            if not places:
+                # In a file that the reviewer did not name, only the change's own lines are evidence enough.
+                others = [path for path in self._patches if quote in self._edited_lines(path)]
+                places = [place for path in others for place in self._places(path, quote) if place.in_diff]
+            if places:
+                return min(places, key=rank)
         return None
 
-    def _from_earlier_round(self, path: str, source: str, numbers: range) -> bool:
-        """The change wrote these lines, but before this round's diff, so the reviewer could not know."""
+    def _places(self, path: str, quote: str) -> Iterator[_Place]:
         patch = self._patches.get(path)
-        in_diff = patch is not None and any(line.number in numbers for line in patch.lines("+"))
-        return not in_diff and path in self._sources.changed and not self._sources.before(path).holding(source)
+        old_side = patch.old_lines() if patch else []
+        added = {line.number for line in patch.lines("+")} if patch else set()
+        removed = {line.number for line in old_side if line.kind == "-"}
+        now, then, before = self._sources.now(path), Haystack.of(old_side), self._sources.before(path)
+        for numbers, source in now.find(quote):
+            yield _Place("found", path, numbers, source, not added.isdisjoint(numbers), now)
+        for numbers, source in then.find(quote):
+            if not removed.isdisjoint(numbers):
+                yield _Place("removed", path, numbers, source, True, then)
+        if quote not in now:  # an earlier round removed it
+            yield from (
+                _Place("removed", path, numbers, source, False, before) for numbers, source in before.find(quote)
+            )
+
+    def _edited_lines(self, path: str) -> Haystack:
+        if path not in self._edits:
+            patch = self._patches[path]
+            self._edits[path] = Haystack.of([*patch.old_lines(), *patch.lines("+ ")])
+        return self._edits[path]
+
+    def _which_twin(self, place: _Place) -> str:
+        """What tells these lines from identical ones: not their order, which a new twin above them would change."""
+        twins = place.among.holding(place.source)
+        if place.anchor == "found" and len(twins) < 2:
+            return ""
+        context = place.among.context(place.numbers)
+        earlier = [twin for twin in twins if twin.start < place.numbers.start]
+        return f"{context} {sum(place.among.context(twin) == context for twin in earlier)}"

@@ -12,6 +12,7 @@ from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.records import ChangeInfo, Dismissal, Finding, Problem, Report, ReviewerInfo, Usage
 from crossreview_hooks.review.inquiry import Conclusion
 from crossreview_hooks.review.job import Job
+from crossreview_hooks.review.limits import too_many_commits
 from crossreview_hooks.review.verdict import derive_verdict, exit_code, with_findings, worst_first
 from crossreview_hooks.text import one_line
 
@@ -56,7 +57,8 @@ def assemble(
         replayed=not (usage.calls or problems) and any(file.status == "reused" for file in first.files),
         scope=change.scope,
         subject="plan" if change.scope == "plan" else "code-against-plan" if job.plan else "code",
-        change=ChangeInfo(change.label, change.base, change.head, change.branch, change.revisions, change.checked_out),
+        change=ChangeInfo(change.label, change.base, change.head, change.branch, change.revisions),
+        command=job.command,
         origin=job.origin,
         reviewer=next(filter(None, reviewers), ReviewerInfo(provider, model or None, job.settings.reasoning)),
         usage=usage,
@@ -82,8 +84,9 @@ def _scan(
     if refused and exit_code("UNREVIEWED", settings) and len(change.commits) + len(files) > _QUICK_SCAN:
         notices.append("The secret scan has not run yet. It will before anything passes, even with a skip.")
         return []
-    if len(change.commits) > settings.max_commits:
-        notices.append(f"Only the newest {len(change.commits):,} commits were scanned for secrets.")
+    if too_many_commits(repo, change, settings):
+        change = replace(change, commits=change.commits[-settings.max_commits :])
+        notices.append(f"Only the newest {settings.max_commits:,} commits were scanned for secrets.")
     leaks = find_leaks(repo, change, files, settings)
     for path, size in leaks.unscanned.items():
         message = f"{one_line(path)} was not scanned for secrets: it is {size}."

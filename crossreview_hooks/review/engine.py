@@ -17,6 +17,7 @@ from crossreview_hooks.records import Dismissal, FileResult, GateResult, Problem
 from crossreview_hooks.review.assemble import assemble
 from crossreview_hooks.review.inquiry import Conclusion, Inquiry
 from crossreview_hooks.review.job import Job
+from crossreview_hooks.review.limits import too_many_commits
 from crossreview_hooks.review.outcome import Outcome
 from crossreview_hooks.review.subjects import subjects
 from crossreview_hooks.settings.model import SHARED_DISMISSALS
@@ -45,7 +46,7 @@ class Review:
         self._skipped = f"skipped by the user: {job.skip_reason}" if job.skip_reason else ""
         if job.reviewer == "none":
             self._skipped = self._skipped or "`reviewer` is none"
-        self._too_long = len(job.change.commits) > job.settings.max_commits
+        self._too_long = too_many_commits(repo, job.change, job.settings)
         self._inquiries = [
             Inquiry(repo, ledger, job, subject, files, self._dismissals)
             for subject, files in zip(self._subjects, self._files, strict=True)
@@ -55,6 +56,11 @@ class Review:
     @property
     def needs_reviewer(self) -> bool:
         return any(inquiry.has_work and not inquiry.out_of_rounds for inquiry in self._inquiries)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether reviews cover the change, and left nothing that blocks it."""
+        return not any(inquiry.has_work or inquiry.was_rejected for inquiry in self._inquiries)
 
     def passes(self) -> list["Pass"]:
         """What would be sent. Raises TooLargeError past a limit."""
@@ -143,7 +149,8 @@ class Review:
                 files=tuple(FileResult(file.path, "skipped", self._skipped) for file in self._files[0]),
                 gates=tuple(GateResult(gate.id, gate.label, "skipped", self._skipped) for gate in gates),
             )
-        message = f"The change has more than {self._job.settings.max_commits:,} commits, the limit `max_commits`."
+        count, limit = len(self._job.change.commits), self._job.settings.max_commits
+        message = f"The change has {count:,} commits or more, and `max_commits` is {limit:,}."
         problem = Problem("too_large", message, f"If the remote has some already, `git fetch` it. {_SIZE_REMEDY}")
         return Conclusion(
             outcome=Outcome(findings=(), problems=(problem,)),

@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -52,7 +52,7 @@ class Executor:
 
     def run(self, passes: Sequence[Pass]) -> list[Result]:
         """One result for each pass. A failure is a result, not an exception."""
-        lanes: dict[int, list[Pass]] = {}
+        lanes: dict[Hashable, list[Pass]] = {}
         for one in passes:
             lanes.setdefault(one.lane, []).append(one)
         finished = itertools.count(1)

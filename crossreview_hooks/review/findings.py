@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from crossreview_hooks.gates.catalogue import Gate
-from crossreview_hooks.records import Finding, Remark
+from crossreview_hooks.records import ID_LENGTH, Finding, Remark
 from crossreview_hooks.reuse.quotes import squeeze
-from crossreview_hooks.review.anchor import ID_LENGTH, Anchors
+from crossreview_hooks.review.anchor import Anchors
 from crossreview_hooks.review.executor import Result
+from crossreview_hooks.review.inquiry import Inquiry
 from crossreview_hooks.review.reply import Claim, Judgement
-from crossreview_hooks.review.sources import Sources
 from crossreview_hooks.text import digest
 
 
@@ -21,9 +21,11 @@ def gate_id(name: str, gates: Sequence[Gate]) -> str:
 
 
 class Tally:
-    def __init__(self, earlier: Sequence[Finding], anchors: Anchors, sources: Sources, gates: Sequence[Gate]) -> None:
-        self._anchors, self._sources, self._gates = anchors, sources, gates
-        self.findings = {finding.id: finding for finding in earlier}
+    def __init__(self, inquiry: Inquiry, anchors: Anchors) -> None:
+        self._anchors, self._sources, self._gates = anchors, inquiry.sources, inquiry.subject.gates
+        self._history = inquiry.history
+        self._response = (Remark("author", inquiry.job.response),) if inquiry.job.response else ()
+        self.findings = {finding.id: finding for finding in inquiry.history.findings}
         self.judged: set[str] = set()  # earlier findings whose every pass gave a valid reply
         self._raised: set[str] = set()
 
@@ -41,6 +43,7 @@ class Tally:
                     state="resolved" if resolved else "open",
                     note=notes[0] if notes else "",
                     blob=self._sources.blob(finding.path),
+                    objections=finding.objections + self._response,
                 )
         self._add_claims(results)
 
@@ -65,23 +68,35 @@ class Tally:
     def _identified(self, claim: Claim, taken: dict[str, str]) -> Finding:
         """The claim under the id of the finding that it repeats. Two claims of one reply are two findings."""
         new = self._anchors.finding(replace(claim, gate=gate_id(claim.gate, self._gates)))
-        twins = [old for old in self.findings.values() if old.id == new.id or self._same_lines(old, new)]
+        twins = [old for old in self.findings.values() if self._repeats(old, new)]
         for old in sorted(twins, key=lambda old: old.title != new.title):
-            if taken.get(old.id, new.title) == new.title:
+            if taken.get(old.id, new.title) == new.title and not self._outgrows_dismissal(old.id, new):
                 return replace(new, id=old.id)
-        return replace(new, id=digest(new.id, new.title)[:ID_LENGTH]) if new.id in taken else new
+        if new.id in self.findings or self._outgrows_dismissal(new.id, new):
+            return replace(new, id=digest(new.id, new.context, new.title)[:ID_LENGTH])
+        return new
 
-    def _same_lines(self, old: Finding, new: Finding) -> bool:
-        if (old.gate, old.path, old.anchor) != (new.gate, new.path, new.anchor) or new.anchor == "missing":
+    def _outgrows_dismissal(self, finding_id: str, new: Finding) -> bool:
+        """Waving off a note is not a ruling on a serious defect in the same lines."""
+        dismissal, bar = self._history.dismissals.get(finding_id), self._history.block_on
+        return bool(dismissal and new.at_least(bar) and not replace(new, severity=dismissal.severity).at_least(bar))
+
+    def _repeats(self, old: Finding, new: Finding) -> bool:
+        if (old.gate, old.path, old.anchor) != (new.gate, new.path, new.anchor):
             return False
-        if new.anchor == "removed":
-            return old.source == new.source
+        if new.anchor != "found":
+            return old.id == new.id or (
+                new.anchor == "removed" and (old.source, old.context) == (new.source, new.context)
+            )
         lines = self._sources.now(new.path)
         old_lines, new_lines = (
-            next((numbers for numbers in lines.holding(one.source) if numbers.start == one.line), range(0))
+            set(next((numbers for numbers in lines.holding(one.source) if numbers.start == one.line), ()))
             for one in (old, new)
         )
-        return not set(old_lines).isdisjoint(new_lines)
+        if not old_lines:
+            return old.id == new.id
+        # A dismissal covers the lines that it was given for, and no more.
+        return new_lines <= old_lines if old.id in self._history.dismissals else bool(new_lines & old_lines)
 
     def _merge(self, new: Finding, voice: str) -> None:
         old = self.findings.get(new.id, new)
@@ -96,6 +111,8 @@ class Tally:
             lead,
             state="open",
             blob=new.blob,
+            in_diff=old.in_diff or new.in_diff,
+            edits=old.edits or new.edits,
             introduced=old.introduced or new.introduced,
             raised_by=tuple(dict.fromkeys(filter(None, (*old.raised_by, voice)))),
             objections=old.objections,
@@ -106,5 +123,5 @@ class Tally:
 
 
 def _judgement(result: Result, finding_id: str) -> Judgement | None:
-    words = [word for word in (result.reply.earlier if result.reply else ()) if word.id.strip().lower() == finding_id]
+    words = [word for word in (result.reply.earlier if result.reply else ()) if word.id == finding_id]
     return min(words, key=lambda word: word.state != "open", default=None)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.gates.skips import is_withheld, may_hold_a_fix
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import Dismissal, FileResult, Finding, GateResult
 from crossreview_hooks.reuse.link import Link
@@ -48,23 +49,37 @@ class Inquiry:
         self.history = History(ledger, subject, self.remainder, self.sources, block_on, dismissals)
         self.latest = self.remainder.standing.latest
         earlier = [found for found in self.history.judge(self.history.findings) if self.history.concerns_change(found)]
-        self.was_rejected = any(finding.blocking for finding in earlier)
-        self.responding = bool(job.response) and any(finding.state == "open" for finding in earlier)
-        self.round = self._next_round()
-        self.has_work = bool(self.remainder.to_review) or self.responding
+        blocking = [finding for finding in earlier if finding.blocking]
+        self.was_rejected = bool(blocking)
+        self.round = self._next_round(blocking)
         self.out_of_rounds = self.round > job.settings.max_rounds
+        answerable = [found for found in earlier if found.state == "open" and not is_withheld(found.path, job.settings)]
+        self.responding = bool(job.response and answerable)
+        wants_ruling = any(self._wants_ruling(finding) for finding in answerable if finding.blocking)
+        self.has_work = bool(self.remainder.to_review) or self.responding or wants_ruling
 
-    def _next_round(self) -> int:
-        if self.job.fresh or not (self.was_rejected and self.latest):
+    def _next_round(self, blocking: Sequence[Finding]) -> int:
+        if self.job.fresh or not (blocking and self.latest):
             return 1
+        if self.latest.branch != self.subject.change.branch and all(map(self.history.has_lost_its_lines, blocking)):
+            return 1  # another branch's argument, about code that this one does not have
         # Only an answer to a rejection that the author has seen starts a new round.
         return max(1, self.latest.round + self.ledger.was_shown(self.latest.review_id))
+
+    def _wants_ruling(self, finding: Finding) -> bool:
+        """Whether a reviewer must look at a finding again even if no file needs reading."""
+        if finding in self.history.judge(self.history.unjudged) or self.history.has_lost_its_lines(finding):
+            return True
+        # The fix may be a lock file or generated code, which nobody is sent.
+        return any(may_hold_a_fix(self.remainder.skipped.get(file.path, "")) for file in self.remainder.files)
 
     def conclude(self, outcome: Outcome | None, *, record: bool) -> Conclusion:
         """`outcome` is None when there was nothing for a reviewer to do."""
         attempted = outcome is not None
         outcome = outcome or Outcome(findings=tuple(self.history.findings))
         gates = self._gates(outcome)
+        if record and self.job.fresh and self.latest:  # the count starts again even if this attempt fails
+            self.latest = self.ledger.add_link(replace(self.latest.handing_on(self.latest), round=0))
         link = self._new_link(outcome, gates) if record else None
         link = self.ledger.add_link(link) if link else self.latest
         unverified = [
@@ -124,7 +139,7 @@ class Inquiry:
         if not outcome.failed.keys() <= set(paths):
             return None  # a dropped file has no diff from the base, so a later run could not make up for it
         replayed = remainder.standing.tree == remainder.start == change.head
-        if change.empty or (replayed and not (outcome.answered or self.job.fresh)):
+        if change.empty or (replayed and not outcome.answered):
             return None
         missed = remainder.skipped.keys() | outcome.skipped.keys() | outcome.failed.keys()
         unread = [file for file in self.whole if file.path in missed]
@@ -142,7 +157,8 @@ class Inquiry:
             unread=tuple(
                 {path: None for file in unread for path in (file.path, file.old_path)} | dict.fromkeys(missed)
             ),
-            renames=remainder.renames,
+            pieces_done=outcome.pieces_done,
+            renames=remainder.standing.renames_then(remainder.renames),
             gates=tuple(gate for gate in gates if gate.status != "unreviewed"),
             shown=(*self.history.closed, *(finding.id for finding in self.history.findings if finding.id not in left)),
             findings=tuple(finding for finding in outcome.findings if finding.id not in left),
@@ -151,6 +167,4 @@ class Inquiry:
             reviewer=outcome.reviewer,
             summary=outcome.summary,
         )
-        if not outcome.answered and self.latest:
-            link = link.handing_on(self.latest)
-        return replace(link, round=0) if self.job.fresh and not outcome.answered else link
+        return link.handing_on(self.latest) if self.latest and not outcome.answered else link

@@ -11,6 +11,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     judged: frozenset[str] = frozenset()  # ids that a reviewer has just ruled on or raised
     gates: tuple[GateResult, ...] = ()
     failed: dict[str, str] = {}  # files that got no valid review, and why
+    pieces_done: tuple[str, ...] = ()  # the pieces of those files that did
     skipped: dict[str, str] = {}  # files that turned out to need none
     problems: tuple[Problem, ...] = ()
     answered: bool = False  # whether any pass got a valid reply

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec import Struct
 
 from crossreview_hooks.change.records import FileChange, Hunk, Line, Patch
-from crossreview_hooks.text import one_line, visible
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.text import digest, one_line, visible
 
 PROMPT_BUDGET = 48_000
 _TEST_AFFIX = re.compile(r"^tests?_|[._-](?:tests?|spec)$|(?:Tests?|Spec)$")
@@ -16,25 +17,32 @@ _TEST_AFFIX = re.compile(r"^tests?_|[._-](?:tests?|spec)$|(?:Tests?|Spec)$")
 class Part(Struct, frozen=True):
     paths: tuple[str, ...]
     diff: str
+    pieces: tuple[str, ...] = ()  # a digest of each file's text, or of each piece of a split file
 
 
-def diff_text(patch: Patch) -> str:
-    return _file_header(patch.file) + "".join(map(_hunk_text, patch.hunks))
-
-
-def split(patches: Sequence[Patch], budget: int = PROMPT_BUDGET) -> list[Part]:
+def split(patches: Sequence[Patch], budget: int = PROMPT_BUDGET, done: Collection[str] = ()) -> list[Part]:
     """Related files stay together where they fit. A file that fits nowhere is split by hunks, and a hunk by lines."""
     parts: list[list[tuple[str, str]]] = [[]]
     room = budget
     for group in _related(patches):
         pieces = [(patch.file.path, text) for patch in group for text in _pieces(patch, budget)]
+        pieces = [piece for piece in pieces if not done or _piece_id(piece[1]) not in done]
         for batch in [pieces] if _size(pieces) <= budget else [[piece] for piece in pieces]:
             if _size(batch) > room and parts[-1]:
                 parts.append([])
                 room = budget
             parts[-1] += batch
             room -= _size(batch)
-    return [Part(tuple(dict.fromkeys(path for path, _ in part)), "".join(text for _, text in part)) for part in parts]
+    return [_part(pieces) for pieces in parts]
+
+
+def _part(pieces: Sequence[tuple[str, str]]) -> Part:
+    texts = [text for _, text in pieces]
+    return Part(tuple(dict.fromkeys(path for path, _ in pieces)), "".join(texts), tuple(map(_piece_id, texts)))
+
+
+def _piece_id(text: str) -> str:
+    return digest(text)[:16]
 
 
 def _size(pieces: Sequence[tuple[str, str]]) -> int:
@@ -103,4 +111,4 @@ def _file_header(file: FileChange) -> str:
     modes = ""
     if file.blob and file.mode != (file.old_mode if file.old_blob else "100644"):
         modes = (f"old mode {file.old_mode}\n" if file.old_blob else "") + f"new mode {file.mode}\n"
-    return f"--- {old}\n+++ {new}\n{modes}"
+    return mask_text(f"--- {old}\n+++ {new}\n") + modes

@@ -1,5 +1,6 @@
 """A pass: one question to one reviewer."""
 
+from collections.abc import Hashable
 from typing import Literal
 
 from msgspec import Struct
@@ -11,11 +12,12 @@ class Pass(Struct, frozen=True, kw_only=True):
     instructions: str
     opening: str  # the prompt for a new thread
     follow_up: str = ""  # the prompt for a thread that has seen the change
-    lane: int  # the passes of one lane run in order, on one thread
+    lane: Hashable  # the passes of one lane run in order, on one thread
     thread: str | None = None  # an earlier round's thread, for a lane's first pass
     # "findings" and "dispute" get a Reply; only a dispute may say REVISE without a finding. "text" gets prose.
     expects: Literal["findings", "dispute", "text"] = "findings"
     voice: str = ""  # who speaks, in a council
+    subject: str = ""
+    part: int = 0
     gates: tuple[str, ...] = ()
-    paths: tuple[str, ...] = ()
     earlier: tuple[str, ...] = ()  # ids of the findings that it is asked to judge

@@ -10,7 +10,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import Entry, edit_tree, sizes
 from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.errors import GitError
-from crossreview_hooks.gates.skips import files_between, is_withheld, skipped_files
+from crossreview_hooks.gates.skips import WITHHELD, files_between, skipped_files
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.records import Finding
@@ -60,7 +60,7 @@ def find_remainder(
         skipped = classify(repo, job, subject.kind, base, whole, standing.unread)
     else:
         skipped = classify(repo, job, subject.kind, base, whole)
-        standing = finder.at_base() if len(skipped) == len(whole) else finder.nearest()
+        standing = finder.nearest()
     try:
         start, files = _from_standing(repo, job, subject, whole, standing, skipped)
     except GitError:
@@ -74,7 +74,7 @@ def find_remainder(
     flagged = {finding.path for finding in standing.open if is_serious(finding)}
     for file in files:
         reason = skipped.get(file.path, OUTSIDE_PATHS)
-        if file.old_path in flagged and reason != OUTSIDE_PATHS and not is_withheld(file.path, job.settings):
+        if file.old_path in flagged and reason != OUTSIDE_PATHS and not reason.startswith(WITHHELD):
             del skipped[file.path]
     return Remainder(standing, start, files, skipped)
 

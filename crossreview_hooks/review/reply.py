@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import force_setattr
 
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Severity
@@ -35,6 +36,9 @@ class Judgement(Struct, frozen=True):
     id: str
     state: Literal["resolved", "open"]
     note: str
+
+    def __post_init__(self) -> None:
+        force_setattr(self, "id", self.id.strip().lower())
 
 
 class Reply(Struct, frozen=True):

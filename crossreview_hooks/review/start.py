@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from functools import cache
 
+from msgspec.structs import replace
+
 from crossreview_hooks.change.diff import changed_files, differences
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.merge import Merge, merge
@@ -11,13 +13,14 @@ from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.gates.skips import skip_reason_by_name
 from crossreview_hooks.ledger.store import Ledger
+from crossreview_hooks.records import Finding
 from crossreview_hooks.reuse.link import Link
 from crossreview_hooks.reuse.route import Routes, Standing, Stop, follow, open_at
+from crossreview_hooks.review.sources import Sources
 from crossreview_hooks.review.subjects import Subject
 from crossreview_hooks.settings.model import Settings
 
 _CANDIDATES = 100  # the newest reached trees that are compared with the head
-_ATTEMPTS = 3  # this branch's latest changes that may have been rebased
 _OLD_BASES = 4  # the likeliest former bases of each
 _MAX_CHAIN = 500
 
@@ -44,8 +47,10 @@ class StartFinder:
         return self._routes(self._change.base).standing(Stop(self._change.base))
 
     def nearest(self) -> Standing:
+        if not self._whole:
+            return self.at_base()
         if self._subject.kind == "code":
-            for old_base, old_head in self._ledger.recent_changes(self._change.branch, _ATTEMPTS):
+            for old_base, old_head in self._ledger.recent_changes(self._change.branch):
                 if self._link_rebased(old_base, old_head) and (standing := self.at_head()):
                     return standing
         routes = self._routes(self._change.base)
@@ -119,7 +124,8 @@ class StartFinder:
             return False
         inherited = open_at(self._ledger, former).keys()
         not_ours = inherited - open_at(self._ledger, base).keys()
-        findings = tuple(follow(finding, merged.renames) for finding in standing.open if finding.id not in not_ours)
+        findings = tuple(follow(found, merged.renames) for found in standing.open if found.id not in not_ours)
+        findings = tuple(self._after_rebase(finding, former) for finding in findings)
         closed = inherited - {finding.id for finding in standing.open}
         unread = [*standing.unread, *(new for old, new in merged.renames.items() if old in standing.unread)]
         # Upstream's edit to a prose file becomes code when this change renames that file, and nobody has read it.
@@ -133,6 +139,7 @@ class StartFinder:
             extras=rules.extras,
             files=tuple(path.decode(errors="backslashreplace") for path in merged.edits),
             unread=tuple(unread),
+            renames=standing.renames_then(merged.renames),
             gates=standing.gates,
             shown=(*closed, *(finding.id for finding in findings)),
             findings=findings,
@@ -140,3 +147,13 @@ class StartFinder:
         self._ledger.add_link(link.handing_on(latest))
         self._ledger.commit()
         return True
+
+    def _after_rebase(self, finding: Finding, former: str) -> Finding:
+        """If the lines that the change added are now in its base, their defect is no longer the change's."""
+        if finding.anchor != "found" or not finding.in_diff:
+            return finding
+        files = (
+            Sources(self._repo, (), tree, self._settings).now(finding.path) for tree in (former, self._change.base)
+        )
+        then, now = (len(file.holding(finding.source)) for file in files)
+        return replace(finding, introduced=False, in_diff=False) if now > then else finding

@@ -11,7 +11,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import edit_tree, empty_tree, write_blob
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.gates.catalogue import Gate, load_gates
-from crossreview_hooks.gates.skips import skip_reason_by_name
+from crossreview_hooks.gates.skips import is_bookkeeping
 from crossreview_hooks.reuse.route import Rules
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.texts import prompt_text, prompt_version
@@ -42,9 +42,9 @@ def _plan_subject(repo: Repo, job: Job, kind: Kind) -> Subject:
     base = edit_tree(repo, empty_tree(repo), {b".crossreview-subject": ("100644", name)})
     content = {job.plan.path.encode(): ("100644", job.plan.blob)}
     if kind == "check":
-        # Prose is left out, so that writing the plan's log or a ctx file does not undo the check.
+        # Writing the plan's log or a ctx file must not undo the check.
         files = changed_files(repo, job.change.base, job.change.head)
-        code = [file for file in files if not skip_reason_by_name(file.path, job.settings)]
+        code = [file for file in files if not is_bookkeeping(file.path, job.settings)]
         content[CODE_MARK.encode()] = ("100644", write_blob(repo, encode(code)))
     change = replace(job.change, base=base, head=edit_tree(repo, base, content), commits=())
     gate_id, label = ("plan", "Plan") if kind == "plan" else ("plan-steps", "Plan steps")

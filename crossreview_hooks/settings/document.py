@@ -26,6 +26,8 @@ class _Loader(yaml.SafeLoader):
             if (name := _key(key.value)) in seen:
                 raise yaml.MarkedYAMLError(problem=f"`{key.value}` is set twice", problem_mark=key.start_mark)
             seen.add(name)
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                key.tag = self.DEFAULT_SCALAR_TAG  # or the id 012345 would be an octal number
         return super().construct_mapping(node, deep)
 
 

@@ -58,6 +58,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     base: Annotated[str | None, _says("What a branch is compared with. Default: the remote's HEAD, main, master.")] = (
         None
     )
+    policy_from: Annotated[
+        str | None, _says("A trusted revision to take `.crossreview.yaml` from, in place of the working tree.")
+    ] = None
     exclude: Annotated[
         tuple[str, ...], _says("Gitignore patterns that are not reviewed, and reported as skipped.")
     ] = ()
@@ -67,7 +70,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         2000
     )
     max_file_kb: Annotated[_Count, _says("The largest text file in a change. A larger one is UNREVIEWED.")] = 8000
-    max_commits: Annotated[_Count, _says("The most commits in one change. More are UNREVIEWED.")] = 2000
+    max_commits: Annotated[_Count, _says("The most commits to scan for secrets at once. More are UNREVIEWED.")] = 2000
     ctx_dir: Annotated[str, _says("Where ctx files are kept, inside the repository.")] = ".claude/ctx"
     providers: Annotated[dict[str, Provider], _says("Endpoints and executables. Only in the user's own file.")] = {}
 
@@ -76,5 +79,5 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 PERSONAL = frozenset(
     {"reviewer", "council", "reasoning", "background", "background_quiet", "background_per_day", "wait"}
 )
-# A repository may not set these at all: they name endpoints, keys and executables.
-USER_ONLY = frozenset({"providers"})
+# A repository may not set these at all: they name endpoints, keys, executables, and whom to trust.
+USER_ONLY = frozenset({"providers", "policy_from"})

@@ -9,6 +9,7 @@ from crossreview_hooks.change.diff import changed_files, read_patches
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.push import next_push, parse_updates, pushed_changes
 from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.review.modes import default_change
 from crossreview_hooks.settings.model import Settings
 from tests.support.samples import module
 
@@ -50,12 +51,12 @@ def diverged(project):
 def test_the_default_scope_is_the_first_that_is_not_empty(project, repo):
     project.git("switch", "-qc", "feature")
     project.commit({"committed.py": "a = 1\n", ".gitignore": "ignored.py\n"})
-    assert scopes.first_not_empty(repo, Settings()).label == "main..feature"
+    assert default_change(repo, Settings()).label == "main..feature"
     project.write({"untracked.py": "b = 1\n", "ignored.py": "c = 1\n"})
     project.git("add", "-N", "untracked.py")
-    assert lines(repo, scopes.first_not_empty(repo, Settings())) == {"untracked.py": ["+b = 1"]}
+    assert lines(repo, default_change(repo, Settings())) == {"untracked.py": ["+b = 1"]}
     project.stage({"staged.py": "d = 1\n"})
-    assert lines(repo, scopes.first_not_empty(repo, Settings())) == {"staged.py": ["+d = 1"]}
+    assert lines(repo, default_change(repo, Settings())) == {"staged.py": ["+d = 1"]}
 
 
 @pytest.mark.parametrize("object_format", ["sha1", "sha256"])
@@ -108,7 +109,7 @@ def test_every_ref_of_a_push_and_only_those_with_code(diverged, repo):
     refs = ["second", "v1", "blob", "refs/notes/commits", ":feature", "main:refs/heads/alias", "second:refs/heads/twin"]
     changes = pushed(diverged, repo, "origin", *refs)
     assert sorted(path for change in changes for path in lines(repo, change)) == ["second.py", "tagged.py"]
-    assert not any(change.checked_out for change in changes)
+    assert all(change.flags[0] == "--range" for change in changes)
 
 
 def test_a_push_to_a_new_remote_reviews_our_work_and_scans_all_that_is_new_there(diverged, repo, tmp_path):

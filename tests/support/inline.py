@@ -53,7 +53,7 @@ class Inline:
         elif scope in ("branch", "push"):
             change = scopes.branch(repo, settings) if scope == "branch" else next_push(repo, settings)
         else:
-            change = scopes.commit_range(repo, scope, settings)
+            change = scopes.commit_range(repo, scope)
         job = make_job(repo, change, settings, **options)
         report = with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job).run(threading.Event(), len))
         if shown:
@@ -61,4 +61,7 @@ class Inline:
         return msgspec.json.decode(msgspec.json.encode(report))
 
     def dismiss(self, finding_id, reason="Not a defect."):
-        with_ledger(self.repo.state_dir, lambda ledger: ledger.dismiss(Dismissal(id=finding_id, reason=reason)))
+        def dismiss(ledger):
+            ledger.dismiss(Dismissal(id=finding_id, reason=reason, severity=ledger.finding(finding_id).severity))
+
+        with_ledger(self.repo.state_dir, dismiss)
