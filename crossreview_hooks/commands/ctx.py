@@ -1,11 +1,8 @@
 """`crossreview ctx`"""
 
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from itertools import groupby
 from pathlib import Path
-from unicodedata import east_asian_width
 
 import click
 
@@ -17,16 +14,16 @@ from crossreview_hooks.config import load_settings
 from crossreview_hooks.ctx import chain as chains
 from crossreview_hooks.ctx import family
 from crossreview_hooks.ctx.edits import Edits, editing
-from crossreview_hooks.ctx.folder import Folder, fold
+from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.listing import columns, tree
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, load, read_document
-from crossreview_hooks.ctx.overview import Summary, summaries
+from crossreview_hooks.ctx.overview import summaries
 from crossreview_hooks.ctx.rename import rename as rename_ctx
 from crossreview_hooks.ctx.update import update as update_ctx
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.report import json
 from crossreview_hooks.text import one_line, plural, visible
 
-_WIDEST_COLUMN = 40
 optional_name = click.argument("name", required=False)
 
 
@@ -61,7 +58,7 @@ def list_(output: str) -> None:
     if output == "json":
         terminal.show(json.render({"contexts": found}))
     else:
-        terminal.show("\n".join(_tree(found)) or "There is no ctx yet. Start one with: crossreview ctx create NAME")
+        terminal.show("\n".join(tree(found)) or "There is no ctx yet. Start one with: crossreview ctx create NAME")
         _say([], (one.fault for one in found if one.fault))
 
 
@@ -77,9 +74,7 @@ def show(name: str | None, output: str) -> None:
     if output == "json":
         terminal.show(json.render({"context": summary, "text": text}))
     else:
-        _say(
-            [" · ".join(filter(None, (summary.name, summary.file, *_columns(summary)))), ""], filter(None, [ctx.fault])
-        )
+        _say([" · ".join(filter(None, (summary.name, summary.file, *columns(summary)))), ""], filter(None, [ctx.fault]))
         terminal.show(visible(text))
 
 
@@ -148,7 +143,7 @@ def chain(project: str, themes: tuple[str, ...]) -> None:
     """Order a project's themes, so that finishing one activates the next."""
     with _editing() as edits:
         names = chains.chain(edits, project, themes)
-    terminal.show("\n".join(_tree(summaries(edits.folder, names))))
+    terminal.show("\n".join(tree(summaries(edits.folder, names))))
 
 
 def _folder() -> Folder:
@@ -175,26 +170,3 @@ def _say(lines: list[str], warnings: Iterable[str] = ()) -> None:
         terminal.show(f"Warning: {one_line(warning)}", err=True)
     if lines:
         terminal.show("".join(f"{one_line(line)}\n" for line in lines))
-
-
-def _tree(contexts: list[Summary]) -> Iterator[str]:
-    rows: list[tuple[str, ...]] = []
-    for _, group in groupby(contexts, key=lambda one: fold(one.name.partition("/")[0])):
-        members = list(group)
-        if "/" in members[0].name:
-            rows.append((members[0].name.partition("/")[0], "", "", ""))
-        rows += [(f"  {one.name}" if "/" in one.name else one.name, *_columns(one)) for one in members]
-    rows = [tuple(map(one_line, row)) for row in rows]
-    widths = [min(max(map(_width, column)), _WIDEST_COLUMN) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
-
-
-def _columns(one: Summary) -> tuple[str, str, str]:
-    last = one.last_review
-    verdict = f"{last.verdict} ({last.scope}, {time.strftime('%Y-%m-%d', time.localtime(last.time))})" if last else ""
-    return one.state or one.status or "unreadable", one.branch or "", verdict
-
-
-def _width(text: str) -> int:
-    return len(text) if text.isascii() else sum(1 + (east_asian_width(char) in "WF") for char in text)

@@ -1,35 +1,45 @@
-"""Themes that wait for one another. Each child's `depends_on` line is the only record of the order."""
+"""Put themes in a chain, and move it on when one is done."""
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
-from crossreview_hooks.ctx import values
+from msgspec.structs import replace
+
+from crossreview_hooks.ctx import restate
 from crossreview_hooks.ctx.edits import Edits
-from crossreview_hooks.ctx.family import parent_file, set_state, tell_parent
-from crossreview_hooks.ctx.folder import Folder, fold
-from crossreview_hooks.ctx.lookup import Ctx, load
+from crossreview_hooks.ctx.family import parent_file, set_key, set_state
+from crossreview_hooks.ctx.lookup import Ctx, load, load_all
+from crossreview_hooks.ctx.order import Order, split_needs
 from crossreview_hooks.ctx.timeline import Entry, add_entries
+from crossreview_hooks.ctx.values import fold, is_nothing
 from crossreview_hooks.errors import UsageError
 
-_PHASE = re.compile(r"(?:(?:phases?|フェーズ)\s{0,3}|^)(\d+[a-z]?)(?![a-z\d])")
+_BARE = re.compile(r"\s*`?(?:phase ?|フェーズ ?)?[\w./・-]+`?[\s✅]*", re.IGNORECASE)
 
 
 def chain(edits: Edits, project: str, themes: Sequence[str]) -> list[str]:
-    """Order the themes: the first that is not done becomes active, and later ones blocked. Returns their names."""
+    """Order the themes: those that wait for nothing become active, and the others blocked. Returns their names."""
     folder = edits.folder
     stages = [load(folder, folder.resolve(theme if "/" in theme else f"{project}/{theme}")) for theme in themes]
     names = [stage.name for stage in stages]
     if len(set(names)) < max(len(names), 2) or any(fold(stage.project) != fold(project) for stage in stages):
         raise UsageError(f"a chain takes two or more themes of {project}, each once")
+    old, chained = Order(load_all(folder)), []
     for index, stage in enumerate(stages):
-        depends_on = stages[index - 1].theme if index else "none"
-        document = edits[stage.file].with_value("Phase", str(index + 1)).with_value("depends_on", depends_on)
-        if document.has("blocks"):
-            document = document.with_value("blocks", stages[index + 1].theme if stage is not stages[-1] else "none")
-        edits[stage.file] = document
-        tell_parent(edits, stage.name, {"phase": str(index + 1), "depends on": depends_on})
+        linked = partial(_linked, old, stage, names)
+        set_key(edits, stage.name, "Phase", restate.phase(index + 1))
+        set_key(edits, stage.name, "depends_on", partial(linked, stages[index - 1] if index else None))
+        if edits[stage.file].has("blocks"):
+            set_key(edits, stage.name, "blocks", partial(linked, next(iter(stages[index + 1 :]), None)))
+        chained.append(replace(stage, phase=str(index + 1), depends_on=edits[stage.file].value("depends_on")))
+    new = Order([*(ctx for ctx in old.contexts.values() if ctx.name not in names), *chained])
+    for index, stage in enumerate(chained):
+        if any(one.name in names[index:] for one in [*old.needed(stage), *new.needed(stage)]):
+            written = f"{folder.shown(stage.file)} depends on `{stages[index].depends_on}`"
+            raise UsageError(f"{written}, which goes against this order. Edit that line first.")
         if stage.state != "done":
-            set_state(edits, stage, "blocked" if any(one.state != "done" for one in stages[:index]) else "active")
+            set_state(edits, stage, "blocked" if new.waits(stage) else "active")
     return names
 
 
@@ -41,58 +51,26 @@ def finish(edits: Edits, ctx: Ctx) -> list[str]:
         add_entries(edits, ctx.file, [Entry("Done")])
         if ctx.theme and (parent := parent_file(folder, ctx.name)):
             add_entries(edits, parent, [Entry(f"Finished {ctx.name}")])
-    order = Order(folder, ctx.name)
+    finished = replace(ctx, status="done")
+    order = Order(finished if one.name == ctx.name else one for one in load_all(folder))
     activated = []
     for other in order.contexts.values():
-        if other.state in ("blocked", "ready") and other.name != ctx.name and order.is_freed(other):
+        if other.state in ("blocked", "ready") and finished in order.before(other) and not order.waits(other):
             set_state(edits, other, "active")
             add_entries(edits, other.file, [Entry(f"Active, as {ctx.name} is done")])
             activated.append(other.name)
     return activated
 
 
-class Order:
-    """Who waits for whom, once `finished` is done."""
+def _linked(order: Order, stage: Ctx, names: list[str], neighbour: Ctx | None, written: str) -> str:
+    """The neighbour takes the place of every bare mention of the chain's themes. All else was written by hand."""
 
-    def __init__(self, folder: Folder, finished: str) -> None:
-        self.contexts = {fold(name): load(folder, name) for name in sorted(folder.files)}
-        self._finished = finished
-        self._phases: dict[tuple[str, str], list[Ctx]] = {}
-        for ctx in self.contexts.values():
-            if phase := _PHASE.search(fold(ctx.phase)):
-                self._phases.setdefault((fold(ctx.project), phase[1]), []).append(ctx)
+    def is_link(need: str) -> bool:
+        meant = order.meant(stage, need)
+        return bool(meant and _BARE.fullmatch(need)) and all(one.name in names for one in meant)
 
-    def is_freed(self, ctx: Ctx) -> bool:
-        """A need that names no ctx, such as "legal sign-off", keeps it waiting until someone ticks it."""
-        needs = {need: self._meant(ctx, need) for need in _needs(ctx.depends_on)}
-        before = self._through_done([one for found in needs.values() for one in found])
-        met = all(found or "✅" in need for need, found in needs.items()) and all(map(self._is_done, before))
-        return met and any(one.name == self._finished for one in before)
-
-    def _through_done(self, contexts: list[Ctx]) -> list[Ctx]:
-        """These, and what the finished ones among them waited for: one finished out of turn frees nothing early."""
-        reached, seen = list(contexts), set()
-        for ctx in reached:
-            if self._is_done(ctx) and ctx.name not in seen:
-                seen.add(ctx.name)
-                reached += [one for need in _needs(ctx.depends_on) for one in self._meant(ctx, need)]
-        return reached
-
-    def _is_done(self, ctx: Ctx) -> bool:
-        return ctx.state == "done" or ctx.name == self._finished
-
-    def _meant(self, ctx: Ctx, need: str) -> list[Ctx]:
-        project = fold(ctx.project)
-        for word in re.findall(r"\w[\w./・-]*", need):
-            name = word.removeprefix("projects/").removesuffix(".md")
-            if found := self.contexts.get(f"{project}/{name}") or self.contexts.get(name):
-                return [found]
-        phase = _PHASE.search(need)
-        return self._phases.get((project, phase[1]), []) if phase else []
-
-
-def _needs(depends_on: str) -> list[str]:
-    needs = re.split(
-        r"[,;、，&+]| and ", re.sub(r"\([^()]*\)", lambda remark: remark[0].replace(",", ""), fold(depends_on))
-    )
-    return [need.strip() for need in needs if not values.is_nothing(need.strip())]
+    kept = [(need, end) for need, end in split_needs(written) if not (is_nothing(need.strip()) or is_link(need))]
+    text = ("".join(need + end for need, end in kept[:-1]) + kept[-1][0]).strip() if kept else ""
+    if not neighbour or any(neighbour.theme in re.findall(r"[\w.・-]+", need)[:1] for need, _ in kept):
+        return text or "none"
+    return ", ".join(filter(None, (neighbour.theme, text)))

@@ -18,6 +18,7 @@ _ITEM = re.compile(rf"\n([^\S\n]*){_BULLET}[^\S\n]+(.*)")
 _BLANK_LINE = re.compile(r"\n[^\S\n]*(?=\n)")
 _EXAMPLE = re.compile(r"<!--.{0,300}?-->|^[ \t]{0,8}(```(?!.*[^`\n]`)|~~~|<!--)", re.MULTILINE)
 _FRONT_MATTER = re.compile(r" ?--- ?\n.*?\n--- ?\n", re.DOTALL)
+_PROGRESS_KEYS = ("status", "phase", "depends_on", "blocks", "Last updated")
 TIMELINE = ("timeline", "タイムライン")
 
 
@@ -43,6 +44,11 @@ class Document:
     def value(self, key: str) -> str:
         match = self._keys.get(_spelling(key))
         return match["value"].strip() if match else ""
+
+    def written(self, key: str) -> str:
+        """The value with the comments that stand within it."""
+        match = self._keys.get(_spelling(key))
+        return self.text[slice(*_value_span(match))] if match else ""
 
     def values(self, key: str) -> list[str]:
         """The key's own value, then those of a list that hangs from it."""
@@ -80,13 +86,11 @@ class Document:
     def with_value(self, key: str, value: str) -> "Document":
         """Set a key where it stands, or add it beside the others."""
         if match := self._keys.get(_spelling(key)):
-            start, old = match.start("value"), match["value"]
-            if not old.strip():
-                return self.spliced(start, start, f" {value}" if value else "")
-            return self.spliced(start + len(old) - len(old.lstrip()), start + len(old.rstrip()), value)
+            start, end = _value_span(match)
+            return self.spliced(start, end, f" {value}" if value and start == end else value)
         line = f"**{key}**: {value}".rstrip()
-        if in_header := [match for match in self._keys.values() if match["bold"] and match.start() < self._header_end]:
-            last = in_header[-1]
+        if beside := [match for match in self._keys.values() if match["bold"] and match.start() < self._keys_end]:
+            last = beside[-1]
             bullet = self.plain[last.start() : last.start("bold")].lstrip()
             return self.inserted([last, *self._items(last)][-1].end(), [bullet + line])
         if self._sections and self._sections[0].level == 1:
@@ -138,7 +142,20 @@ class Document:
         return next((one.heading for one in self._sections if one.level > 1), len(self.text))
 
     @cached_property
+    def _keys_end(self) -> int:
+        """Where the file's own keys end: with the header or, if that has none, the first section that has."""
+        first = min((match.start() for match in self._first_keys.values()), default=0)
+        return next((one.heading for one in self._sections if one.level > 1 and one.heading > first), len(self.text))
+
+    @cached_property
     def _keys(self) -> dict[str, re.Match[str]]:
+        """Further down, a `**Status**` is that of whatever the notes are about."""
+        progress = set(map(_spelling, _PROGRESS_KEYS))
+        found = self._first_keys.items()
+        return {key: match for key, match in found if key not in progress or match.start() < self._keys_end}
+
+    @cached_property
+    def _first_keys(self) -> dict[str, re.Match[str]]:
         """The first of each key. Below the header only a bold one counts, and the Timeline holds history, not keys."""
         timeline = self.section(*TIMELINE)
         spans = [(0, timeline.heading), (timeline.end, len(self.text))] if timeline else [(0, len(self.text))]
@@ -158,6 +175,11 @@ class Document:
                 return  # a neighbour in the same list
             yield item
             position = item.end()
+
+
+def _value_span(key: re.Match[str]) -> tuple[int, int]:
+    end = key.start("value") + len(key["value"].rstrip())
+    return end - len(key["value"].strip()), end
 
 
 def _spelling(key: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from crossreview_hooks.change.branches import is_branch_name, tip_of
-from crossreview_hooks.ctx import values
+from crossreview_hooks.ctx import restate, values
 from crossreview_hooks.ctx.document import TIMELINE, Document
 from crossreview_hooks.ctx.edits import Edits
 from crossreview_hooks.ctx.folder import Folder
@@ -52,8 +52,7 @@ def link(edits: Edits, name: str, branch: str) -> list[str]:
         raise UsageError(f"`{branch}` cannot name a ctx's branch")
     file = Path(folder.files[name])
     if values.branch_of(edits[file].value("Branch")) != branch:
-        edits[file] = edits[file].with_value("Branch", values.spell_branch(branch))
-        tell_parent(edits, name, {"branch": values.spell_branch(branch)})
+        set_key(edits, name, "Branch", restate.name(values.spell_branch(branch)))
     others = [ctx.name for ctx in linked_to(folder, branch) if ctx.name != name and ctx.state != "done"]
     warnings = [f"{branch} is linked to {', '.join(others)} too. Hooks use only one ctx's goal."] if others else []
     return warnings + [f"There is no branch {branch} yet."] * (not tip_of(folder.repo, branch))
@@ -61,12 +60,17 @@ def link(edits: Edits, name: str, branch: str) -> list[str]:
 
 def set_state(edits: Edits, ctx: Ctx, state: values.State) -> None:
     if ctx.state != state or not ctx.status:
-        spelt = values.spell_state(state, like=ctx.status)
-        edits[ctx.file] = edits[ctx.file].with_value("Status", spelt)
-        tell_parent(edits, ctx.name, {"status": spelt})
+        set_key(edits, ctx.name, "Status", restate.state(state, like=ctx.status))
 
 
-def tell_parent(edits: Edits, name: str, cells: Mapping[str, str]) -> None:
+def set_key(edits: Edits, name: str, key: str, edit: restate.Edit) -> None:
+    """In the ctx, and in its parent's table."""
+    file = Path(edits.folder.files[name])
+    edits[file] = edits[file].with_value(key, edit(edits[file].written(key)))
+    tell_parent(edits, name, {key.lower().replace("_", " "): edit})
+
+
+def tell_parent(edits: Edits, name: str, cells: Mapping[str, restate.Edit]) -> None:
     if "/" in name and (parent := parent_file(edits.folder, name)):
         edits[parent] = with_child(edits[parent], name, cells)
 
@@ -105,7 +109,7 @@ def _start(edits: Edits, name: str, file: Path, keys: Mapping[str, str], section
     edits[file] = Document(f"# {name}\n{lines}\n{children}{sections}## Timeline\n")
     edits.folder.add(name, file)
     add_entries(edits, file, [Entry(event)])
-    tell_parent(edits, name, {"status": status})
+    tell_parent(edits, name, {"status": restate.state("active", like=status)})
 
 
 def _spelt_paths(paths: tuple[str, ...]) -> str:

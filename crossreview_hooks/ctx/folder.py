@@ -8,13 +8,18 @@ from functools import cached_property
 from pathlib import Path
 
 from crossreview_hooks.change.git import Repo
+from crossreview_hooks.ctx.document import Document
+from crossreview_hooks.ctx.table import CHILDREN, listed_files
+from crossreview_hooks.ctx.values import fold
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import MAX_TEXT_BYTES
 from crossreview_hooks.settings.model import Settings
 
 PARENT_SUFFIX = "_resume.md"
-CHILDREN = "projects"
 INDEXES = ("status.md", "session_resume.md")  # they list contexts, and are none themselves
 _MAX_NAME_BYTES = 200
+# A table's cell that names a Markdown file, and not in the usual place.
+_ELSEWHERE = re.compile(rb"\|(?![ `]*+projects/[^/|]++/[^/|]++\|)[^|\r\n]*\.(?i:md)")
 
 
 class Folder:
@@ -38,9 +43,9 @@ class Folder:
             elif name == CHILDREN and entry.is_dir(follow_symlinks=False):
                 for project in _entries(entry.path):
                     for child in _entries(project.path) if project.is_dir(follow_symlinks=False) else ():
-                        if child.name.lower().endswith(".md") and child.name.lower() not in INDEXES:
+                        if _can_be_child(child.name):
                             files[f"{project.name}/{child.name[:-3]}"] = child.path
-        return files
+        return files | self._listed_elsewhere(files)
 
     def add(self, name: str, file: Path) -> None:
         """Count a ctx that is about to be written."""
@@ -89,6 +94,29 @@ class Folder:
     def shown(self, path: Path | str) -> str:
         return str(path).removeprefix(f"{self.repo.root}{os.sep}")
 
+    def _listed_elsewhere(self, files: dict[str, str]) -> dict[str, str]:
+        """The children that a parent's table points to. Only a parent that seems to have any is parsed."""
+        parents = sorted(name for name in files if "/" not in name)
+        listed = [
+            (parent, named)
+            for parent in parents
+            if _ELSEWHERE.search(raw := raw_bytes(files[parent]))
+            for named in listed_files(Document(raw.decode(errors="replace")))
+        ]
+        found = {}
+        taken = {*files.values(), *map(fold, files)} if listed else set()
+        for parent, named in listed:
+            places = (os.path.normpath(base / named) for base in (self.path, self.repo.root))
+            file = next((place for place in places if place in taken or self._is_own_file(place)), None)
+            if file and taken.isdisjoint(marks := (file, fold(name := f"{parent}/{Path(file).stem}"))):
+                taken.update(marks)
+                found[name] = file
+        return found
+
+    def _is_own_file(self, file: str) -> bool:
+        inside = Path(file).is_relative_to(self.path) and _can_be_child(os.path.basename(file))
+        return inside and os.path.isfile(file) and os.path.realpath(file) == file
+
     @cached_property
     def _folded(self) -> dict[str, str]:
         return {fold(name): name for name in self.files}
@@ -105,14 +133,25 @@ def within(repo: Repo, path: str | Path) -> Path | None:
     return None if in_git or repo.common_dir in (real, *real.parents[: -len(repo.root.parts)]) else real
 
 
-def fold(name: str) -> str:
-    """macOS compares file names this way, and may store Japanese ones decomposed."""
-    return unicodedata.normalize("NFC", name).casefold()
+def raw_bytes(file: str | Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """A file's bytes with the fewest system calls, as every hook passes over every ctx. Nothing if it is a link."""
+    try:
+        descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
+            return os.read(descriptor, min(os.fstat(descriptor).st_size, limit))
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
 
 
 def _is_name(part: str) -> bool:
     composed = unicodedata.normalize("NFC", part)
     return bool(re.fullmatch(r"\w[\w.・-]*(?<!\.)", composed)) and len(composed.encode()) <= _MAX_NAME_BYTES
+
+
+def _can_be_child(file_name: str) -> bool:
+    return file_name.lower().endswith(".md") and file_name.lower() not in INDEXES
 
 
 def _entries(folder: str | Path) -> Iterator[os.DirEntry[str]]:

@@ -10,9 +10,9 @@ from msgspec import Struct
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.ctx import values
 from crossreview_hooks.ctx.document import Document
-from crossreview_hooks.ctx.folder import Folder, within
+from crossreview_hooks.ctx.folder import Folder, raw_bytes, within
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.files import MAX_TEXT_BYTES, read_text
+from crossreview_hooks.files import read_text
 from crossreview_hooks.patterns import matches, pattern_fault
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.settings.model import Settings
@@ -86,7 +86,9 @@ def linked_to(folder: Folder, branch: str) -> list[Ctx]:
     wanted = branch.encode(errors="replace")
     # Only likely files are parsed. Every Timeline mentions `main`, so the name alone is not enough.
     beside_key = re.compile(rb"(?i:branch).{0,400}" + re.escape(wanted) + rb"(?![\w/-])")
-    likely = (name for name, file in folder.files.items() if wanted in (raw := _raw(file)) and beside_key.search(raw))
+    likely = (
+        name for name, file in folder.files.items() if wanted in (raw := raw_bytes(file)) and beside_key.search(raw)
+    )
     return [ctx for name in likely if (ctx := load(folder, name)).branch == branch]
 
 
@@ -105,7 +107,7 @@ def load(folder: Folder, name: str) -> Ctx:
     try:
         document = read_document(folder, file)
     except UsageError as error:
-        branch = values.branch_of(Document(_raw(file).decode(errors="replace")).value("Branch"))
+        branch = values.branch_of(Document(raw_bytes(file).decode(errors="replace")).value("Branch"))
         return Ctx(name=name, file=file, branch=branch, fault=str(error))
     goal = document.value("Goal") or next(filter(None, (document.body(*titles) for titles in _GOAL_SECTIONS)), "")
     named_plan = values.file_of(document.value("Plan"))
@@ -124,6 +126,10 @@ def load(folder: Folder, name: str) -> Ctx:
     )
 
 
+def load_all(folder: Folder) -> list[Ctx]:
+    return [load(folder, name) for name in sorted(folder.files)]
+
+
 def plan_file(folder: Folder, named: str, ctx_file: Path) -> Path | None:
     """A plan is sent to the reviewer, and a repository can name it, so only a document of that repository will do."""
     plan, beside = within(folder.repo, named), within(folder.repo, ctx_file.parent / named)
@@ -138,15 +144,3 @@ def plan_file(folder: Folder, named: str, ctx_file: Path) -> Path | None:
 
 def bad_plan(named: str) -> str:
     return f"the plan `{named}` must be a Markdown or text file inside the repository, and not withheld"
-
-
-def _raw(file: str | Path) -> bytes:
-    """A file's bytes with the fewest system calls, as every hook passes over every ctx. Nothing if it is a link."""
-    try:
-        descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        try:
-            return os.read(descriptor, min(os.fstat(descriptor).st_size, MAX_TEXT_BYTES))
-        finally:
-            os.close(descriptor)
-    except OSError:
-        return b""

@@ -1,11 +1,13 @@
 """Every ctx with its state and its branch's last verdict."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from crossreview_hooks.ctx.folder import Folder, fold
+from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import Ctx, load
+from crossreview_hooks.ctx.values import fold
 from crossreview_hooks.ledger.store import Ledger, Run, with_ledger
 from crossreview_hooks.records import Verdict
 
@@ -70,4 +72,10 @@ def results(ledger: Ledger, branch: str) -> Iterator[Run]:
 
 
 def _rank(ctx: Ctx) -> tuple[str, bool, bool, str, str]:
-    return fold(ctx.project), bool(ctx.theme), not ctx.phase, ctx.phase.rjust(12), fold(ctx.theme)
+    return (
+        fold(ctx.project),
+        bool(ctx.theme),
+        not ctx.phase,
+        re.split("[ (（:,]", ctx.phase.removeprefix("Phase "))[0].rjust(12),
+        fold(ctx.theme),
+    )

@@ -4,13 +4,16 @@ import os
 import re
 from pathlib import Path
 
+from crossreview_hooks.ctx import restate
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.edits import Edits
 from crossreview_hooks.ctx.family import ensure_parent, free_place, parent_file, tell_parent
-from crossreview_hooks.ctx.folder import CHILDREN, INDEXES, Folder, fold, within
+from crossreview_hooks.ctx.folder import INDEXES, Folder, within
 from crossreview_hooks.ctx.lookup import read_document
 from crossreview_hooks.ctx.references import Rewriter, end_of, start_of
-from crossreview_hooks.ctx.table import cut_child
+from crossreview_hooks.ctx.table import CHILDREN, cut_child
+from crossreview_hooks.ctx.timeline import Entry, add_entries
+from crossreview_hooks.ctx.values import fold, is_nothing
 from crossreview_hooks.errors import UsageError
 
 # A ctx's name may follow these, but no other folder: `docs/shop/refunds.md` is some other file.
@@ -29,19 +32,40 @@ def rename(edits: Edits, typed: str, new: str) -> tuple[str, str]:
         raise UsageError(f"{old} has that name already")
     old_file = Path(folder.files[old])
     read_document(folder, old_file)  # refuses a link, which would not survive the move
+    _check_usual_places(folder, [old] if theme else folder.children(old))
     changes_project = bool(theme) and fold(project) != fold(new.partition("/")[0])
+    row: dict[str, str] = {}
     if changes_project and (parent := parent_file(folder, old)):
-        edits[parent] = cut_child(edits[parent], theme)
+        edits[parent], row = cut_child(edits[parent], theme)
     references = _References(folder, old, new)
     for file in _referring_files(folder):
         edits[file] = references.rewritten(file, edits[file])
     edits.moves.append((old_file, new_file))
     if changes_project:
-        edits[old_file] = edits[old_file].with_value("Parent ctx", ensure_parent(edits, new).name)
-        tell_parent(edits, new, {key.lower(): edits[old_file].value(key) for key in ("Status", "Branch")})
+        _adopt(edits, old_file, new, row)
     if not theme:
         edits.moves += _children_move(folder, old, new)
     return old, new
+
+
+def _check_usual_places(folder: Folder, children: list[str]) -> None:
+    """The paths that lead to a file kept anywhere else are of no known shape, so they could not be rewritten."""
+    for name in children:
+        if Path(file := folder.files[name]).parent.parent != folder.path / CHILDREN:
+            usual = folder.shown(folder.path / CHILDREN / f"{name}.md")
+            raise UsageError(f"{name} is kept in {folder.shown(file)}. Move it to {usual} before renaming.")
+
+
+def _adopt(edits: Edits, file: Path, name: str, row: dict[str, str]) -> None:
+    """What only its row in the old parent's table said goes on the child's Timeline."""
+    child = edits[file]
+    parent = restate.name(ensure_parent(edits, name).name)
+    edits[file] = child.with_value("Parent ctx", parent(child.written("Parent ctx")))
+    tell_parent(edits, name, {"status": lambda _: child.value("Status"), "branch": lambda _: child.value("Branch")})
+    said = {fold(child.value(column)) for column in row} | {fold(file.stem)}
+    cells = (cell for cell in row.items() if cell[0] != "file" and not (is_nothing(cell[1]) or fold(cell[1]) in said))
+    if notes := "; ".join(f"{column}: {text}" for column, text in cells):
+        add_entries(edits, file, [Entry(f"From its former parent's table: {notes}")])
 
 
 def _children_move(folder: Folder, old: str, new: str) -> list[tuple[Path, Path]]:

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from crossreview_hooks.ctx.document import Document
-from crossreview_hooks.ctx.folder import CHILDREN, fold
+from crossreview_hooks.ctx.restate import Edit
+from crossreview_hooks.ctx.values import file_of, fold
 
+CHILDREN = "projects"  # the folder that children are kept in
 SUB_CONTEXTS = ("sub context", "subcontext", "sub ctx", "サブコンテキスト")
 _ROWS = re.compile(r"(?:^[ \t]{0,8}\|.*(?:\n|\Z))+", re.MULTILINE)
 _CELL = re.compile(r"\|((?:\\.|[^|\\\n])*+)(?=\|)|\|((?:\\.|[^|\\\n])*[^|\s])")
@@ -31,25 +33,34 @@ def tables(document: Document, start: int = 0, end: int | None = None) -> Iterat
         yield rows
 
 
-def with_child(parent: Document, name: str, cells: Mapping[str, str]) -> Document:
-    """List a child. Of `cells`, only those are written that the table has columns for."""
+def with_child(parent: Document, name: str, cells: Mapping[str, Edit]) -> Document:
+    """List a child. Of `cells`, only those are edited that the table has columns for."""
     theme = name.partition("/")[2]
     if not _children(parent):
         parent = parent.with_lines("Sub Contexts", ["| Theme | File |", "|---|---|"], *SUB_CONTEXTS)
     rows = _children(parent)
     if row := _row_of(parent, theme):
         for column, (start, end) in reversed(row.cells.items()):
-            if column in cells and parent.text[start:end].strip() != cells[column]:
-                parent = parent.spliced(start, end, f" {_in_cell(cells[column])} ")
+            old = parent.text[start:end].strip()
+            if column in cells and (new := _in_cell(cells[column](old))) != old:
+                parent = parent.spliced(start, end, f" {new} ")
         return parent
-    filled = {"theme": theme, "file": f"{CHILDREN}/{name}.md", **cells}
+    filled = {"theme": theme, "file": f"{CHILDREN}/{name}.md"} | {column: edit("") for column, edit in cells.items()}
     texts = [filled.get(column, "") for column in rows[0].cells]
     return parent.inserted(rows[-1].end - 1, [f"| {' | '.join(map(_in_cell, texts))} |"])
 
 
-def cut_child(parent: Document, theme: str) -> Document:
-    row = _row_of(parent, theme)
-    return parent.spliced(row.start, row.end, "") if row else parent
+def cut_child(parent: Document, theme: str) -> tuple[Document, dict[str, str]]:
+    """The parent without a child's row, and that row's cells."""
+    if not (row := _row_of(parent, theme)):
+        return parent, {}
+    cells = {column: parent.text[start:end].strip() for column, (start, end) in row.cells.items()}
+    return parent.spliced(row.start, row.end, ""), cells
+
+
+def listed_files(parent: Document) -> list[str]:
+    spans = (row.cells["file"] for row in _children(parent)[2:] if "file" in row.cells)
+    return [file_of(parent.plain[start:end].strip()) for start, end in spans]
 
 
 def _children(parent: Document) -> list[Row]:
@@ -69,4 +80,4 @@ def _row_of(parent: Document, theme: str) -> Row | None:
 
 
 def _in_cell(text: str) -> str:
-    return text.replace("|", "\\|")
+    return re.sub(r"(?<!\\)\|", r"\\|", text)

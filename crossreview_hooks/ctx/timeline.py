@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
+from crossreview_hooks.ctx import restate
 from crossreview_hooks.ctx.document import TIMELINE
 from crossreview_hooks.ctx.edits import Edits, editing
 from crossreview_hooks.ctx.lookup import Ctx
+from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Report
-from crossreview_hooks.report.markup import escaped
+from crossreview_hooks.report.markup import code, escaped
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import digest, plural
 
@@ -20,8 +22,8 @@ MARK = re.compile(r"<!-- crossreview:([0-9a-f]+) -->")
 
 
 class Entry(NamedTuple):
-    text: str  # Markdown
-    key: str = ""  # what it records; with none, it is always added
+    text: str  # Markdown. A name in it is in a code span, as an escape could hide a secret from the scanner
+    key: str = ""  # what it records of git or the ledger; with none, it is always added
     time: float | None = None
 
 
@@ -32,13 +34,14 @@ def add_entries(edits: Edits, file: Path, entries: Iterable[Entry]) -> list[str]
     lines, shown = [], []
     for entry in entries:
         if (mark := digest(entry.key)[:10]) not in marks:
-            shown.append(f"- {time.strftime('%Y-%m-%d %H:%M', time.localtime(entry.time))} {entry.text}")
+            text = mask_text(entry.text) if entry.key else entry.text
+            shown.append(f"- {time.strftime('%Y-%m-%d %H:%M', time.localtime(entry.time))} {text}")
             lines.append(f"{shown[-1]} <!-- crossreview:{mark} -->" if entry.key else shown[-1])
             marks.update([mark] if entry.key else [])
     if lines:
         document = document.with_lines("Timeline", lines, *TIMELINE)
         if document.has("Last updated"):
-            document = document.with_value("Last updated", time.strftime("%Y-%m-%d"))
+            document = document.with_value("Last updated", restate.today(document.written("Last updated")))
         edits[file] = document
     return shown
 
@@ -59,7 +62,7 @@ def review_entry(repo: Repo, report: Report) -> Entry:
     left = sum(finding.state == "open" and not finding.blocking for finding in report.findings)
     dismissed = sum(finding.state == "dismissed" for finding in report.findings)
     parts = [
-        f"{report.verdict} {escaped(report.change.label)}",
+        f"{report.verdict} {code(report.change.label)}",
         report.skip_reason and f"skipped by the user: {escaped(report.skip_reason)}",
         gates and f"gates: {escaped(', '.join(gate.label for gate in gates))}",
         report.blocking and plural(len(report.blocking), "blocking finding"),
@@ -68,8 +71,8 @@ def review_entry(repo: Repo, report: Report) -> Entry:
     ]
     judged = {file.path for file in report.files if file.status != "skipped" or _counts_unread(file.path, report)}
     files = changed_files(repo, report.change.base, report.change.head)
-    code = [f"{file.path} {file.old_blob} {file.blob}" for file in files if file.path in judged]
-    key = digest(report.verdict, report.skip_reason or "", *(gate.id for gate in gates), *code)
+    blobs = [f"{file.path} {file.old_blob} {file.blob}" for file in files if file.path in judged]
+    key = digest(report.verdict, report.skip_reason or "", *(gate.id for gate in gates), *blobs)
     return Entry(" · ".join(part for part in parts if isinstance(part, str) and part), key)
 
 

@@ -15,6 +15,7 @@ from crossreview_hooks.ctx.overview import results
 from crossreview_hooks.ctx.timeline import Entry, add_entries, review_entry
 from crossreview_hooks.errors import GitError, TooLargeError
 from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.report.markup import code, escaped
 from crossreview_hooks.text import plural
 
@@ -29,7 +30,8 @@ def update(edits: Edits, ctx: Ctx) -> tuple[list[str], list[str]]:
     branch = ctx.require_branch()
     reviews = list(_reviews(folder, branch))
     if not tip_of(repo, branch):
-        return add_entries(edits, ctx.file, reviews), [f"There is no branch {branch}, so no commits were added."]
+        warning = mask_text(f"There is no branch {branch}, so no commits were added.")
+        return add_entries(edits, ctx.file, reviews), [warning]
     change = scopes.branch(repo, settings, branch)
     if len(change.commits) > settings.max_commits:
         raise TooLargeError(f"{change.label} has more than {settings.max_commits:,} commits, the limit `max_commits`")
@@ -45,7 +47,7 @@ def _commits(folder: Folder, change: Change) -> Iterator[Entry]:
     for commit, row in zip(commits, messages(folder.repo, commits, "%ct %at %s"), strict=True):
         committed, _, key = row.partition(" ")
         seen[key] = seen.get(key, 0) + 1
-        subject = escaped(key.partition(" ")[2][:_SUBJECT_CHARS])
+        subject = escaped(mask_text(key.partition(" ")[2])[:_SUBJECT_CHARS])  # half of a secret is not recognised
         yield Entry(f"Commit {commit[:7]} {subject}", f"{key} {seen[key]}", float(committed or 0))
 
 
@@ -55,7 +57,7 @@ def _summary(folder: Folder, change: Change) -> Iterator[Entry]:
         added, removed = map(sum, zip(*counts.values(), strict=True))
         names = [*map(code, list(counts)[:_NAMES_SHOWN]), *["…"] * (len(counts) > _NAMES_SHOWN)]
         changed = f"{plural(len(counts), 'file')} changed, +{added} -{removed}"
-        yield Entry(f"Diff {escaped(change.label)}: {changed} ({', '.join(names)})", repr(counts))
+        yield Entry(f"Diff {code(change.label)}: {changed} ({', '.join(names)})", repr(counts))
 
 
 def _reviews(folder: Folder, branch: str) -> Iterator[Entry]:

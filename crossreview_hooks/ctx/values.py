@@ -1,6 +1,7 @@
 """What the values of a ctx's keys mean, in the spellings that people use."""
 
 import re
+import unicodedata
 from typing import Literal
 
 State = Literal["active", "blocked", "ready", "done"]
@@ -8,7 +9,7 @@ State = Literal["active", "blocked", "ready", "done"]
 # The two vocabularies in use. An edit keeps to the one that a file has.
 _SHORT: dict[State, str] = {"active": "🔄 active", "blocked": "🔒 blocked", "ready": "ready", "done": "✅ done"}
 _LONG: dict[State, str] = {"active": "🔧 In Progress", "blocked": "⏳ Waiting", "ready": "Ready", "done": "✅ Done"}
-_WORDS: dict[State, str] = {
+STATE_WORDS: dict[State, str] = {
     "active": r"🔄|🔧|(?:active|in[ _-]?progress|wip)\b|進行中|作業中",
     "blocked": r"🔒|⏳|(?:blocked|waiting)\b|待機|待ち|ブロック",
     "ready": r"(?:ready|to[ _-]?do|not started)\b|未着手",
@@ -23,7 +24,7 @@ _MAX_PATTERNS = 1000
 def state_of(text: str) -> State | None:
     """Only the first word or sign counts, so "not done" is no state. With no text at all, a ctx is active."""
     for start in (re.sub(r"^[\W_]+", "", text), text.lstrip("`*_ ")):  # the word beats its sign
-        for state, words in _WORDS.items():
+        for state, words in STATE_WORDS.items():
             if re.match(words, start, re.IGNORECASE):
                 return state
     return None if text else "active"
@@ -67,6 +68,11 @@ def patterns_of(values: list[str]) -> tuple[str, ...]:
 
 def spell_patterns(patterns: tuple[str, ...]) -> str:
     return ", ".join(f"`{pattern}`" for pattern in patterns)
+
+
+def fold(name: str) -> str:
+    """macOS compares file names this way, and may store Japanese ones decomposed."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_nothing(text: str) -> bool:

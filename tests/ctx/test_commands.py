@@ -5,6 +5,7 @@ from crossreview_hooks.ctx.lookup import find_ctx
 from crossreview_hooks.ctx.timeline import Entry, record
 from crossreview_hooks.settings.model import Settings
 from tests.ctx.driving import CTX, child, everything, read
+from tests.support.samples import fake_token
 
 PARENT = f"{CTX}/shop_resume.md"
 
@@ -123,3 +124,12 @@ def test_entries_added_at_once_are_all_kept(project, repo, cli):
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, threads))
     assert sorted(line[-2:] for line in read(project, PARENT).splitlines()[-8:]) == [f"n{n}" for n in range(8)]
+
+
+def test_update_masks_what_it_takes_from_git(project, cli):
+    token = fake_token()
+    project.git("switch", "-qc", f"fix-{token}")
+    project.commit({f"{token}.py": "x = 1\n"}, f"{'long ' * 36}{token}")  # it stands where the subject is cut
+    project.write({child("p/a"): f"**Branch**: fix-{token}\n"})
+    told = cli("ctx", "update").out + read(project, child("p/a")).partition("\n")[2]
+    assert token[:12] not in told and told.count("MASKED") == 6

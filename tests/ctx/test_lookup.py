@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import branch_goal, ctx_for_branch, find_ctx
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.settings.model import Settings
@@ -77,3 +78,14 @@ def test_a_plan_is_a_document_of_this_repository(project, repo):
         assert ctx_for_branch(repo, settings, "work").plan is None
         with pytest.raises(UsageError, match="inside the repository"):
             find_ctx(repo, settings, "a")
+
+
+def test_children_are_found_where_the_parents_table_points_inside_the_folder(project, repo, cli):
+    cells = ["`sub/a.md`", "[B](b.md)", f"{CTX}/c.md", "../../README.md", "link.md", "lost.md", "shop_resume.md"]
+    table = "## Sub Contexts\n| Theme | File |\n|-|-|\n" + "".join(f"| Words | {cell} |\n" for cell in cells)
+    project.write({f"{CTX}/shop_resume.md": table, f"{CTX}/sub/a.md": LINKED, f"{CTX}/b.md": "", f"{CTX}/c.md": ""})
+    (project.root / CTX / "link.md").symlink_to(project.root / "README.md")
+    assert sorted(Folder(repo, Settings()).files) == ["shop", "shop/a", "shop/b", "shop/c"]
+    assert branch_goal(repo, Settings(), "work") == "Private words"
+    for name in ("shop", "a"):
+        assert "is kept in .claude/ctx/sub/a.md" in cli("ctx", "rename", name, "new", code=2).err

@@ -27,7 +27,7 @@ def test_an_approval_is_recorded_once_for_each_change(project, model, cli):
     }
     assert "Refund in part" in model.requests[0].prompt
     (entry,) = timeline(project)
-    assert entry.startswith("APPROVED main..work") and "Logic" in entry and entry.endswith("1 note left")
+    assert entry.startswith("APPROVED `main..work") and "Logic" in entry and entry.endswith("1 note left")
 
     cli("review", "--ctx", "refunds")
     project.git("add", "-A")
@@ -65,7 +65,7 @@ def test_hooks_edit_nothing_and_update_brings_in_commits_and_results_once(projec
     assert first.endswith("Add \\<!-- \\[refunds\\](x) \\\\x1b") and second.endswith("Bind the id")
     assert revise.startswith("REVISE") and revise.endswith("1 blocking finding · 0 notes left · from pre-push")
     assert approved.endswith("from background") and entries.index(revise) < entries.index(approved)
-    assert diff == "Diff main..work: 1 file changed, +2 -0 (`refunds.py`)"
+    assert diff == "Diff `main..work`: 1 file changed, +2 -0 (`refunds.py`)"
 
     project.git("commit", "-qam", "Update the ctx")
     project.git("switch", "-q", "main")
