@@ -16,13 +16,14 @@ from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.plan.files import log_beside
 from crossreview_hooks.plan.log import check_log
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.records import Report
+from crossreview_hooks.records import ChangeInfo, Report
 from crossreview_hooks.report import json
 from crossreview_hooks.report.markup import code
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.ship.config import SHIP_FILE
 from crossreview_hooks.ship.proposal import Proposal, check_can_create, open_pull_request, propose, push_branch
-from crossreview_hooks.ship.shipment import Shipment, prepare, require_unmoved, some
+from crossreview_hooks.ship.shipment import Shipment, prepare, require_unmoved
+from crossreview_hooks.ship.strays import some
 from crossreview_hooks.ship.testing import Trial, run_tests
 from crossreview_hooks.text import one_line, visible
 
@@ -72,7 +73,7 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
     for_program = output != "text"
 
     def say(text: str) -> None:
-        terminal.show(text, err=for_program)
+        terminal.show(mask_text(text), err=for_program)
 
     report = _review(repo, shipment, err=for_program)
     check = shipment.check
@@ -92,7 +93,7 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
         say("\n" + "\n".join(terminal.look(err=for_program).hang("SHIP STOPPED: ", outcome.stopped, 2)))
     report = replace(report, exit_code=exit_code)
     if output == "json":
-        terminal.show(json.render(to_builtins(report) | {"ship": outcome}))
+        terminal.show(json.render(to_builtins(report) | {"ship": _masked(to_builtins(outcome))}))
     elif for_program:
         print_report(report, output)
     return exit_code
@@ -106,14 +107,15 @@ def _review(repo: Repo, shipment: Shipment, *, err: bool) -> Report:
         shipment.settings,
         origin="ship",
         plan=shipment.plan,
-        goal=shipment.ctx.goal if shipment.ctx else "",
+        goal=shipment.goal,
         skip_reason=skip_reason(),
-        notices=shipment.notices,
+        notices=tuple(map(mask_text, shipment.notices)),
     )
     log = None
     if shipment.plan and (beside := log_beside(plan := repo.root / shipment.plan.path, repo.root)).exists():
         check_log(log := beside, plan)
     report = run_job(repo, job)
+    report = replace(report, change=ChangeInfo(**_masked(to_builtins(report.change))))
     deliver(repo, report, err=err, plan_log=log)
     return report
 
@@ -166,5 +168,14 @@ def _test(repo: Repo, shipment: Shipment, seconds: float, say: Say) -> Trial | N
     elif not trial.required:
         say(f"Warning: tests {trial.status} ({one_line(trial.reason)}). They are not required, so this goes on.")
     if trial.left_behind:
-        say(f"Warning: they left {one_line(some(list(trial.left_behind)))} behind. Add that to .gitignore.")
+        say(f"Warning: they left {one_line(some(trial.left_behind))} behind. Add that to .gitignore.")
     return trial
+
+
+def _masked(value: Any) -> Any:
+    """A branch's name, a path and a test command can each hold a secret."""
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_masked, value))
+    return mask_text(value) if isinstance(value, str) else value

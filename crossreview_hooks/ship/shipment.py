@@ -2,29 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.branches import Target, push_remote, target_of, tip_of, uncommitted
+from crossreview_hooks.change.branches import Target, push_remote, target_of, tip_of
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch, default_base
-from crossreview_hooks.ctx.folder import INDEXES, Folder
-from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load
+from crossreview_hooks.config import load_settings, with_all_withheld
+from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load_all
 from crossreview_hooks.errors import CrossreviewError, UsageError
-from crossreview_hooks.plan.files import LOG_NAME, PLAN_NAME
+from crossreview_hooks.patterns import matches
+from crossreview_hooks.plan.files import PLAN_NAME
 from crossreview_hooks.review.job import Plan, load_plan
 from crossreview_hooks.review.modes import branch_plan
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.ship.config import SHIP_FILE, Check, parse_check, read_check
-from crossreview_hooks.text import plural
-
-_NAMES_SHOWN = 5
+from crossreview_hooks.ship.strays import Uncommitted, some, sort_uncommitted
 
 
 class Shipment(Struct, frozen=True, kw_only=True):
@@ -36,6 +35,7 @@ class Shipment(Struct, frozen=True, kw_only=True):
     target: Target
     remote: str | None  # where it would be pushed
     ctx: Ctx | None
+    goal: str  # empty unless it is sure not to be withheld
     plan: Plan | None
     check: Check
     check_changed: str  # how the branch itself changes the test, if it does
@@ -71,34 +71,25 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
         target=target,
         remote=push_remote(repo, branch),
         ctx=ctx if ctx and not ctx.fault else None,
+        goal=_goal(repo, change, ctx),
         plan=None if skipping else _plan(repo, settings, change, ctx),
         check=check,
         check_changed=_check_changed(repo, change, check),
     )
-    strays = list(stray_work(repo, shipment))
+    work = uncommitted_work(repo, shipment)
+    strays = list(work.strays)
     if strays and check.command:
         raise UsageError(
             f"the tests would run on uncommitted work, which is not what ships: {some(strays)}. "
-            "Commit it, or set it aside with `git stash -u`."
+            f"Commit it, or set it aside with: {work.stash_command}"
         )
     return replace(shipment, notices=tuple(filter(None, _notices(repo, shipment, ctx, strays))))
 
 
-def stray_work(repo: Repo, shipment: Shipment) -> dict[str, bool]:
-    """The uncommitted paths that could bear on a test, and whether git tracks each."""
+def uncommitted_work(repo: Repo, shipment: Shipment) -> Uncommitted:
     if not shipment.checked_out:
-        return {}
-    paths = uncommitted(repo)
-    with suppress(UsageError):
-        folder = Folder(repo, shipment.settings)
-        paths = {path: tracked for path, tracked in paths.items() if not folder.holds(path)}
-    ctx_plan = shipment.ctx and shipment.ctx.plan
-    return {
-        path: tracked
-        for path, tracked in paths.items()
-        if Path(path).name.lower() not in (LOG_NAME.lower(), *INDEXES) and path.lower() != PLAN_NAME.lower()
-        if repo.root / path != ctx_plan and (tracked or path != SHIP_FILE)
-    }
+        return Uncommitted({}, ())
+    return sort_uncommitted(repo, shipment.settings, shipment.ctx.plan if shipment.ctx else None)
 
 
 def has_moved(repo: Repo, shipment: Shipment) -> bool:
@@ -110,9 +101,13 @@ def require_unmoved(repo: Repo, shipment: Shipment) -> None:
         raise CrossreviewError(f"{shipment.branch} has moved since it was reviewed. Ship it again.")
 
 
-def some(paths: list[str]) -> str:
-    more = len(paths) - _NAMES_SHOWN
-    return ", ".join(sorted(paths)[:_NAMES_SHOWN]) + (f" and {plural(more, 'other file')}" if more > 0 else "")
+def _goal(repo: Repo, change: Change, ctx: Ctx | None) -> str:
+    """A skip goes on without a broken policy, and the branch's own may withhold more. So each is asked again."""
+    with suppress(UsageError):
+        if ctx and ctx.goal:
+            withhold = with_all_withheld(repo, change, load_settings(repo)).withhold
+            return "" if matches(withhold, ctx.file.relative_to(repo.root).as_posix()) else ctx.goal
+    return ""
 
 
 def _plan(repo: Repo, settings: Settings, change: Change, ctx: Ctx | None) -> Plan | None:
@@ -161,5 +156,4 @@ def _unreadable(repo: Repo, settings: Settings) -> Iterator[str]:
     except UsageError as error:
         yield f"No ctx was read: {error}"
     else:
-        contexts = (load(folder, name) for name in folder.files)
-        yield from (f"A ctx was not read: {ctx.fault}" for ctx in contexts if ctx.fault and not ctx.branch)
+        yield from (f"A ctx was not read: {ctx.fault}" for ctx in load_all(folder) if ctx.fault and not ctx.branch)

@@ -10,7 +10,8 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.revisions import current_branch
 from crossreview_hooks.reviewers.process import Deadline, run_client
 from crossreview_hooks.reviewers.protocol import ReviewerError
-from crossreview_hooks.ship.shipment import Shipment, has_moved, some, stray_work
+from crossreview_hooks.ship.shipment import Shipment, has_moved, uncommitted_work
+from crossreview_hooks.ship.strays import some
 
 
 class Trial(Struct, frozen=True):
@@ -24,7 +25,7 @@ class Trial(Struct, frozen=True):
 def run_tests(repo: Repo, shipment: Shipment, seconds: float, show: Callable[[bytes], None]) -> Trial:
     """`show` gets each line that the command prints, on either stream."""
     command, required = shipment.check.command, shipment.check.required
-    if moved := _moved(repo, shipment, list(stray_work(repo, shipment))):
+    if moved := _moved(repo, shipment, list(uncommitted_work(repo, shipment).strays)):
         return Trial(command, required, "not run", f"{moved} during the review")
     merged = ["/bin/sh", "-c", 'exec /bin/sh -c "$1" 2>&1', "sh", command]
     try:
@@ -34,7 +35,7 @@ def run_tests(repo: Repo, shipment: Shipment, seconds: float, show: Callable[[by
         return Trial(command, required, "failed", reason)
     if code:
         return Trial(command, required, "failed", f"exit code {code}" if code > 0 else f"signal {-code}")
-    strays = stray_work(repo, shipment)
+    strays = uncommitted_work(repo, shipment).strays
     if moved := _moved(repo, shipment, [path for path, tracked in strays.items() if tracked]):
         return Trial(command, required, "failed", f"{moved} while they ran, so they did not test what ships")
     return Trial(command, required, "passed", left_behind=tuple(strays))

@@ -37,6 +37,7 @@ def test_from_a_rejected_plan_to_a_pull_request(project, model, gh):
     proposed = project.crossreview("ship", "shop/refunds")
     assert proposed.returncode == 0, proposed.output
     assert "| Plan steps | ✅ no concerns |" in proposed.stdout and "Tests passed." in proposed.stdout
+    assert "Checked against the plan `PLAN.md`" in proposed.stdout
     assert "gh pr create --base main --head feature/refunds --title 'Refund orders'" in proposed.stdout
     assert not gh() and "refunds" not in project.git("ls-remote", "origin")
 

@@ -90,6 +90,12 @@ def test_a_branch_that_drops_the_test_says_so(project, ship):
 
 def test_uncommitted_code_is_refused_but_ctx_files_plans_and_their_logs_are_not(project, ship, cli):
     project.write(config("test -f refunds.py") | {FILE: "", "docs/PLAN-REVIEW-LOG.md": "", "PLAN.md": "x"})
+    project.write({"my rounds.txt": "# Plan Review Log: PLAN.md\n"})
+    spared = project.git("status", "--porcelain", "-uall")
+    project.write({"scratch.py": "", "README.md": "Edited\n", ".claude/ctx/a.py": ""})
+    advice = cli("ship", code=2).err.partition("set it aside with: ")[2]
+    assert project.at(project.root / "docs").run("sh", "-c", advice).returncode == 0
+    assert project.git("status", "--porcelain", "-uall") == spared
     assert ship()["test"]["status"] == "passed"
     project.commit(config("touch ran"))
     for name in ("refunds.py", "new.py", ".claude/ctx/conftest.py", SHIP):
@@ -142,6 +148,7 @@ def test_a_branch_that_is_not_checked_out_ships_with_its_own_plan_unless_it_has_
     project.write({FILE: "**Branch**: work\n**Status**: 🔒\n"})
     result = ship("refunds")
     assert (result["ready"], result["plan"]) == (True, "PLAN.md") and "is blocked" in result["err"]
+    assert "**Not checked** against the plan" in result["pull_request"]["body"]  # there is no reviewer
     project.git("switch", "-q", "work")
     project.commit(config("true"))
     project.git("switch", "-q", "main")
@@ -183,6 +190,26 @@ def test_a_skip_spares_only_the_model_review(project, ship, monkeypatch):
     assert "edits `.crossreview.yaml`" in result["pull_request"]["body"]
     project.commit({"key.py": f'TOKEN = "{fake_token()}"\n'})
     assert ship(code=1)["report"]["verdict"] == "REVISE"
+
+
+@pytest.mark.parametrize("policy", ["blockon: x", "reviewer: nobody", ""])
+def test_a_withheld_goal_stays_out_under_a_skip(project, ship, monkeypatch, policy):
+    """The policy is broken, or it is that of a branch which is not checked out."""
+    monkeypatch.setenv("CROSSREVIEW_SKIP", "provider is down")
+    monkeypatch.delenv("CROSSREVIEW_REVIEWER")
+    project.commit({".crossreview.yaml": f"withhold: [.claude/ctx/]\n{policy}\n"})
+    project.git("switch", "-q", "work" if policy else "main")
+    project.write({FILE: "**Branch**: work\n**Goal**: Private words\n"})
+    assert "Private" not in json.dumps(ship("refunds"))
+
+
+def test_secrets_in_names_and_commands_are_used_but_not_shown(project, ship, gh):
+    project.add_remote()
+    token = fake_token()
+    project.git("switch", "-qc", f"fix-{token}")
+    project.write(config(f"test $(printf {token} | wc -c) = {len(token)}"))
+    assert token not in json.dumps(ship("--create")) + gh()[0][1]
+    assert f"fix-{token}" in gh()[0][0]
 
 
 def test_create_pushes_that_branch_and_runs_the_command_that_was_shown(project, ship, gh, monkeypatch):
