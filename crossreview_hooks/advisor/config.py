@@ -13,6 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import private_dir, read_text, write_atomic
+from crossreview_hooks.reviewers.codex.home import codex_home
 from crossreview_hooks.settings.document import convert
 
 BOM = "\ufeff"
@@ -32,10 +33,6 @@ class AdvisorConfig(Struct, frozen=True):
     max_context_chars: Annotated[int, Meta(ge=0, le=10_000_000)] = 400_000
     max_consults_per_session: Annotated[int, Meta(ge=0)] = 20
     providers: dict[str, AdvisorProvider] = {}
-
-
-def codex_home() -> Path:
-    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
 def config_file() -> Path:

@@ -10,18 +10,18 @@ from typing import Any
 
 import tomlkit
 
-from crossreview_hooks.advisor import advisor_text
-from crossreview_hooks.advisor.config import BOM, codex_home, load_config, parse_toml
+from crossreview_hooks.advisor import blocks
+from crossreview_hooks.advisor.config import BOM, load_config, parse_toml
+from crossreview_hooks.advisor.guidance import agents_file, remove_guidance, with_guidance
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError, missing_extra
 from crossreview_hooks.files import private_dir, read_text, write_atomic
+from crossreview_hooks.reviewers.codex.home import codex_home
 from crossreview_hooks.reviewers.environment import INSIDE_REVIEWER
 
 NAME = "crossreview"
 _MARK = "# Added by `crossreview install --advisor`; `crossreview uninstall` removes it."
 _ENTRY = re.compile(rf"{re.escape(_MARK)}\r?\n\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n)*")
-_BEGIN, _END = "<!-- crossreview advisor: begin -->", "<!-- crossreview advisor: end -->"
-_GUIDANCE = re.compile(rf"{_BEGIN}(?:(?!{_BEGIN}).)*?{_END}(?:\r?\n)?", re.DOTALL)
 _MIN_TOOL_SECONDS = 3600
 # Codex starts a server with little more than HOME and PATH.
 _FORWARDED = (
@@ -37,31 +37,26 @@ def install_advisor(repo_root: Path | None) -> list[str]:
     """Without a repository the guidance goes to Codex's own AGENTS.md, which applies to every project."""
     if not find_spec("mcp"):
         raise UsageError(missing_extra("mcp"))
-    config, agents = codex_home() / "config.toml", _agents_file(repo_root)
+    config, agents = codex_home() / "config.toml", agents_file(repo_root)
     # Both files are read before either is written, so that a bad one leaves nothing half done.
-    guidance = _read(agents)
-    done = [_register(config, _read(config))]
-    if _BEGIN in (guidance or ""):
-        return [*done, f"{agents} already has the advisor's guidance"]
-    block = f"{_BEGIN}\n## Second opinion\n\n{advisor_text('guidance')}{_END}\n"
-    write_atomic(agents, _appended(guidance, block).encode(), mode=0o644)
-    return [*done, f"Added the advisor's guidance to {agents}"]
+    text = blocks.read(agents)
+    registered = _register(config, blocks.read(config))
+    if (edited := with_guidance(text)) == text:
+        return [registered, f"{agents} already has the advisor's guidance"]
+    write_atomic(agents, edited.encode(), mode=0o644)
+    return [registered, f"Added the advisor's guidance to {agents}"]
 
 
-def uninstall_advisor(repo_root: Path | None) -> list[str]:
-    done = []
+def uninstall_advisor(repo_root: Path | None, *, still_used: bool = False) -> list[str]:
+    """The registration is the user's, so it stays while it is `still_used` elsewhere."""
     config = codex_home() / "config.toml"
-    if _holds(config, _MARK):
-        _store(config, _unregistered(read_text(config, verbatim=True), config))
-        done.append(f"Removed the advisor from {config}")
-    if _holds((repo_root or codex_home()) / "AGENTS.md", _BEGIN):
-        agents = _agents_file(repo_root)
-        if match := _GUIDANCE.search(read_text(agents, verbatim=True)):
-            _store(agents, _without(match))
-            done.append(f"Removed the advisor's guidance from {agents}")
-        else:
-            done.append(f"Left {agents} alone: the line `{_END}` is missing, so remove the guidance by hand")
-    return done
+    if not blocks.holds(config, _MARK):
+        return remove_guidance(repo_root)
+    if still_used:
+        kept = f"The advisor stays in {config}, as you installed it elsewhere too. `uninstall --advisor` removes it."
+        return [*remove_guidance(repo_root), kept]
+    blocks.store(config, _unregistered(read_text(config, verbatim=True), config))
+    return [f"Removed the advisor from {config}", *remove_guidance(repo_root)]
 
 
 def _register(path: Path, text: str | None) -> str:
@@ -71,7 +66,7 @@ def _register(path: Path, text: str | None) -> str:
             return f"{path} already has an MCP server named {NAME}, which was left as it is"
         text = _unregistered(text or "", path)  # ours, from an installation that is gone
     block = f"{_MARK}\n[mcp_servers.{NAME}]\n{tomlkit.dumps(_entry(document))}"
-    edited = _appended(text, block)
+    edited = blocks.appended(text, block)
     if not _is_valid(edited):
         raise UsageError(f"{path} sets `mcp_servers` inline. Write it as [mcp_servers.NAME] tables, and try again.")
     private_dir(path.parent)
@@ -100,7 +95,7 @@ def _entry(codex_config: dict[str, Any]) -> dict[str, Any]:
 def _unregistered(text: str, path: Path) -> str | None:
     document = parse_toml(text, path)
     document.get("mcp_servers", {}).pop(NAME, None)
-    exact = _without(match) if (match := _ENTRY.search(text)) else text
+    exact = blocks.without(match) if (match := _ENTRY.search(text)) else text
     if match and _is_valid(exact or "") and _meaning(exact or "", path) == _meaning(tomlkit.dumps(document), path):
         return exact
     # The entry has been edited since, by hand or by Codex.
@@ -118,42 +113,3 @@ def _is_valid(text: str) -> bool:
     except tomllib.TOMLDecodeError:
         return False
     return True
-
-
-def _agents_file(repo_root: Path | None) -> Path:
-    path = (repo_root or codex_home()) / "AGENTS.md"
-    if repo_root and not path.resolve().is_relative_to(repo_root.resolve()):
-        raise UsageError(f"{path} is a link that leads out of the repository")
-    return path
-
-
-def _read(path: Path) -> str | None:
-    return read_text(path, verbatim=True) if path.exists() else None
-
-
-def _holds(path: Path, mark: str) -> bool:
-    """By bytes: a file that was never ours to edit must not stop an uninstall, whatever is in it."""
-    return path.is_file() and mark.encode() in path.read_bytes()
-
-
-def _appended(text: str | None, block: str) -> str:
-    """An existing file gets exactly one line break before the block, and a new one none. `_without` relies on it."""
-    if text is None:
-        return block
-    return text + f"\n{block}".replace("\n", "\r\n" if "\r\n" in text else "\n")
-
-
-def _without(match: re.Match[str]) -> str | None:
-    """None if the file was made for the block and holds nothing else."""
-    before, after = match.string[: match.start()], match.string[match.end() :]
-    restored = re.sub(r"\r?\n\Z", "", before)
-    if after and not restored.endswith("\n"):
-        return before + after
-    return restored + after if before else None
-
-
-def _store(path: Path, text: str | None) -> None:
-    if text is None:
-        path.resolve().unlink()
-    else:
-        write_atomic(path, text.encode())

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from crossreview_hooks.advisor.config import codex_home
+from crossreview_hooks.reviewers.codex.home import codex_home
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
 CLAUDE_LAG_SECONDS = 3.0  # Claude Code writes its messages a moment after it calls a tool

@@ -1,11 +1,11 @@
 """The project that a question is about, and which of its files a model may not see."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from crossreview_hooks.advisor.mentions import named_in_call, shown_in_output
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
@@ -13,9 +13,6 @@ from crossreview_hooks.files import read_text
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.credentials import is_credential_file
 
-_PATH_WORD = re.compile(r"""[^\s"'`=:;,|&<>(){}\[\]\\]+""")
-_QUOTED = re.compile(r""""([^"\n]* [^"\n]*)"|'([^'\n]* [^'\n]*)'""")
-_SEARCH_HIT = re.compile(r"""^(?:"\w+": ")?(?:\+\+\+ b/|--- a/|(?=[^\s:]+:))([^\s:]+)""", re.MULTILINE)
 _MAX_PATH_CHARS = 1000
 
 
@@ -49,11 +46,7 @@ class Workspace:
 
     def names_private_file(self, text: str, *, is_output: bool) -> bool:
         """Whether a tool's call or output has to do with a file that may not be sent, as far as names can tell."""
-        if is_output:
-            # A listing may name such a file. A search hit or a diff shows what is in it.
-            words = set(_SEARCH_HIT.findall(text))
-        else:
-            words = {*_PATH_WORD.findall(text), *map("".join, _QUOTED.findall(text))}
+        words = shown_in_output(text) if is_output else named_in_call(text)
         return any(self._is_private(word) for word in words if len(word) < _MAX_PATH_CHARS)
 
     def _is_private(self, word: str) -> bool:

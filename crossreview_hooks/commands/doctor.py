@@ -14,6 +14,7 @@ from crossreview_hooks.doctor import checks
 from crossreview_hooks.doctor.checks import Check, guarded
 from crossreview_hooks.doctor.hook_checks import check_agent, check_git_hooks
 from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.text import one_line, plural
 
 _TONES = {"ok": "clean", "note": "findings", "FAIL": "high"}
@@ -27,9 +28,9 @@ def command() -> int:
     """
     look, failures = terminal.look(), 0
     for check in _checks():
-        lines = look.hang(f"{check.status:<5} {check.name:<13} ", one_line(check.detail))
+        lines = look.hang(f"{check.status:<5} {check.name:<13} ", one_line(mask_text(check.detail)))
         lines[0] = look.paint(check.status, _TONES[check.status]) + lines[0].removeprefix(check.status)
-        for step in map(one_line, filter(None, check.steps)):
+        for step in (one_line(mask_text(step)) for step in check.steps if step):
             lines += [f"      {step}"] if step.startswith(" ") else look.hang("      ", step)
         terminal.show("\n".join(lines))
         failures += check.status == "FAIL"

@@ -11,10 +11,13 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.install import tickets
 from crossreview_hooks.install.git_hooks import DEFAULT_HOOKS, HOOKS, install_hook
 from crossreview_hooks.privacy.mask import warm_up
+from crossreview_hooks.reviewers.codex.home import codex_home
 from crossreview_hooks.text import one_line
 
+ADVISOR = "advisor"  # the name of its tickets
 _PURPOSES = {
     "pre-commit": "It reviews what you commit, and the commit waits for the verdict.",
     "pre-push": "It reviews what you push, and a serious finding stops the push.",
@@ -60,6 +63,8 @@ def command(hooks: tuple[str, ...], agents: tuple[Agent, ...], advisor: bool, on
         from crossreview_hooks.advisor.registration import install_advisor
 
         tell([*install_advisor(repo.root if repo else None), ""])
+        if repo:
+            tickets.take(repo, codex_home(), ADVISOR)
     warm_up()  # the first load on a machine takes seconds, which no commit should wait for
     tell([f"{'Check' if active else 'When that is done, check'} the set-up with: crossreview doctor"])
     return 0 if active else 3

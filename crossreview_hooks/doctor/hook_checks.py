@@ -15,6 +15,7 @@ from crossreview_hooks.change.hooks_dir import main_worktree
 from crossreview_hooks.doctor.checks import Check
 from crossreview_hooks.install.git_hooks import HOOKS, run_by_framework, standing
 from crossreview_hooks.install.script import content, interpreter, own_directory
+from crossreview_hooks.reviewers.codex.home import codex_home
 
 _IDS = {"pre-commit": "crossreview", "pre-push": "crossreview-push", "post-commit": "crossreview-background"}
 
@@ -90,6 +91,4 @@ def _starts(script: Path) -> bool:
 
 def _codex_has_approved(path: Path) -> bool:
     """Codex files each approval under the hook's file. Whether it still matches the hook is for Codex to say."""
-    from crossreview_hooks.reviewers.codex.home import codex_home
-
     return f"{path}:stop:" in content(codex_home() / "config.toml")

@@ -60,12 +60,22 @@ def test_secrets_are_masked_under_any_escaping(read):
         ("cd legal && cat deal.txt", "CONTENT", False),
         ("grep -r C .", "./legal/deal.txt:1:CONTENT", False),
         ("git diff", "diff\n+++ b/legal/deal.txt\n+CONTENT", False),
+        ("git diff", "--- a/board notes.txt\t\n+++ /dev/null\n-CONTENT", False),
+        ("git diff", '+++ "w/\\351\\241\\247.csv"\n+CONTENT', False),
+        ("git diff --color --no-prefix", "\x1b[1m+++ board notes.txt\x1b[m\t\n+CONTENT", False),
+        ("git grep C", '"\\351\\241\\247.csv":CONTENT', False),
+        ("grep -r C .", "a.py:C\n./board notes.txt:CONTENT", False),
+        ("rg --heading -n C", "board notes.txt\n1:CONTENT", False),
+        ("head *", "==> board notes.txt <==\nCONTENT", False),
+        ("cat board\\ notes.txt", "CONTENT", False),
+        ('git show "HEAD:board notes.txt"', "CONTENT", False),
+        ("git diff", "+++ b/other notes.txt\t\n+CONTENT", True),
         ("grep process.env app.js", "CONTENT", True),
         ("ls -a", ".env\nlegal\nCONTENT", True),
     ],
 )
 def test_what_came_from_a_credential_or_withheld_file_is_left_out(project, read, command, output, shown):
-    project.write({".crossreview.yaml": "withhold: [legal/, board notes.txt]\n", "legal/deal.txt": "CONTENT"})
+    project.write({".crossreview.yaml": "withhold: [legal/, /board notes.txt, /顧.csv]\n", "legal/deal.txt": "CONTENT"})
     assert ("CONTENT" in read(*ran(command, output))) == shown
 
 

@@ -117,3 +117,24 @@ def test_a_link_out_of_the_repository_is_not_written_through(project, repo, agen
     with pytest.raises(UsageError, match="leads out"):
         install_advisor(repo.root)
     assert not (project.home / ".profile").exists()
+
+
+def test_the_registration_goes_with_the_last_place_that_installed_it(project, config, cli, monkeypatch, tmp_path):
+    def registered_after(place, *args):
+        monkeypatch.chdir(tmp_path / place)
+        cli(*args)
+        return "crossreview" in servers(config)
+
+    for name in ("a", "b", "never"):
+        project.git("init", "-q", tmp_path / name)
+    (tmp_path / "plain").mkdir()
+    for places in (["a", "b", "plain"], ["plain", "a"]):
+        assert all(registered_after(place, "install", "--advisor") for place in places)
+        assert all(registered_after(place, "uninstall") for place in ["never", *places[:-1]])
+        assert not registered_after(places[-1], "uninstall")
+    assert not [
+        *tmp_path.glob("*/.git/crossreview-hooks"),
+        *tmp_path.rglob("AGENTS.md"),
+        *config.parent.glob(".cross*"),
+    ]
+    assert registered_after("a", "install", "--advisor") and not registered_after("never", "uninstall", "--advisor")

@@ -1,5 +1,7 @@
 import re
 
+from tests.support.samples import fake_token
+
 
 def doctor(project, **options):
     result = project.crossreview("doctor", **options)
@@ -29,6 +31,6 @@ def test_every_fault_is_named_with_its_next_command(project):
 
 
 def test_broken_settings_do_not_hide_the_rest(project):
-    project.write({".crossreview.yaml": "mood: warn\n"})
+    project.write({".crossreview.yaml": f"mode: {fake_token()}\n"})
     failed, text = doctor(project)
-    assert (failed, "mood" in text) == (["settings", "hooks"], True)
+    assert (failed, "mode" in text, fake_token().lower() in text.lower()) == (["settings", "hooks"], True, False)

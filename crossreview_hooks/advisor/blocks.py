@@ -1,0 +1,38 @@
+"""Append a block to one of the user's files, and take it out again exactly. None stands for no file."""
+
+import re
+from pathlib import Path
+
+from crossreview_hooks.files import read_text, write_atomic
+
+
+def read(path: Path) -> str | None:
+    return read_text(path, verbatim=True) if path.exists() else None
+
+
+def holds(path: Path, mark: str) -> bool:
+    """By bytes: a file that was never ours to edit must not stop an uninstall, whatever is in it."""
+    return path.is_file() and mark.encode() in path.read_bytes()
+
+
+def appended(text: str | None, block: str) -> str:
+    """An existing file gets exactly one line break before the block, and a new one none. `without` relies on it."""
+    if text is None:
+        return block
+    return text + f"\n{block}".replace("\n", "\r\n" if "\r\n" in text else "\n")
+
+
+def without(match: re.Match[str]) -> str | None:
+    """None if the file was made for the block and holds nothing else."""
+    before, after = match.string[: match.start()], match.string[match.end() :]
+    restored = re.sub(r"\r?\n\Z", "", before)
+    if after and not restored.endswith("\n"):
+        return before + after
+    return restored + after if before else None
+
+
+def store(path: Path, text: str | None) -> None:
+    if text is None:
+        path.resolve().unlink()
+    else:
+        write_atomic(path, text.encode())
