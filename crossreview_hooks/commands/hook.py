@@ -20,7 +20,7 @@ from crossreview_hooks.commands.main import describe
 from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.queue import Queue
-from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.report.advice import skip_command
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.review.verdict import exit_code
@@ -73,12 +73,12 @@ def pre_push(remote: str | None, url: str | None, **flags: Any) -> int:
     def changes(repo: Repo, settings: Settings, notices: list[str]) -> Iterator[Change]:
         given = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="backslashreplace")
         if remote or given:
-            yield from pushed_changes(repo, remote or "", parse_updates(given), settings, _unapproved(repo))
+            yield from pushed_changes(repo, remote or "", parse_updates(given), settings, _unapproved(repo, notices))
         elif name := os.environ.get("PRE_COMMIT_REMOTE_NAME"):
             update = _framework_update(repo)
             if has_other_unpushed_branches(repo, update.local_id):
                 notices.append(_ONE_REF)
-            yield from pushed_changes(repo, name, [update], settings, _unapproved(repo))
+            yield from pushed_changes(repo, name, [update], settings, _unapproved(repo, notices))
         elif revisions := _framework_range():
             yield scopes.commit_range(repo, revisions)
         elif os.environ.get("CI"):
@@ -133,9 +133,14 @@ def _run(origin: str, changes: Changes, flags: dict[str, Any], stop_at_failure: 
         return code
 
 
-def _unapproved(repo: Repo) -> list[str]:
-    runs = [] if skip_reason() else with_ledger(repo.state_dir, lambda ledger: list(ledger.runs(gap=True, limit=20)))
-    return [run.report.change.revisions for run in runs if run.report.change.revisions]
+def _unapproved(repo: Repo, notices: list[str]) -> list[str]:
+    """The ranges of recent pushes that went ahead without approval."""
+
+    def read(ledger: Ledger) -> list[str]:
+        notices.extend(filter(None, [ledger.notice]))
+        return [run.report.change.revisions or "" for run in ledger.runs(gap=True, limit=20)]
+
+    return [] if skip_reason() else with_ledger(repo.state_dir, read)
 
 
 def _framework_range() -> str | None:

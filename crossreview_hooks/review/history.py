@@ -1,6 +1,6 @@
 """The findings that earlier reviews left on a change, and which of them block it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -65,7 +65,10 @@ class History:
 
     def recall(self, patches: Sequence[Patch]) -> None:
         """Follow findings whose code the remainder moves to another file, and add those whose code it brings back."""
-        self.findings = [self._moved(finding, patches) for finding in self.findings]
+        added = {patch.file.path: {line.number for line in patch.lines("+")} for patch in patches}
+        self.findings = [
+            self._at_present_line(self._moved(one, patches), added.get(one.path, ())) for one in self.findings
+        ]
         recall, known = Recall(patches), {finding.id for finding in self.findings}
         for old in self._ledger.findings_where(recall.may_concern):
             if old.id not in known and (found := recall.recalled(old, self._sources.blob(old.path) is not None)):
@@ -136,12 +139,15 @@ class History:
         theirs = finding.id in self._at_base and not self.concerns_change(finding)
         return not theirs or could_block(finding, self.block_on, self.dismissals)
 
-    def _at_present_line(self, finding: Finding) -> Finding:
+    def _at_present_line(self, finding: Finding, added: Collection[int] = ()) -> Finding:
+        """Among identical lines, the finding is on one that was there before, with the same lines above it."""
         if finding.anchor != "found" or finding.path not in self._paths or not self.has_changed(finding):
             return finding
         now = self._sources.now(finding.path)
         places = now.holding(finding.source)
-        places.sort(key=lambda numbers: (now.context(numbers) != finding.context, abs(numbers.start - finding.line)))
+        places.sort(
+            key=lambda at: (at.start in added, now.context(at) != finding.context, abs(at.start - finding.line))
+        )
         return replace(finding, line=places[0].start, context=now.context(places[0])) if places else finding
 
     def _moved(self, finding: Finding, patches: Sequence[Patch]) -> Finding:

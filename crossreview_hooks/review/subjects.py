@@ -44,7 +44,7 @@ def _plan_subject(repo: Repo, job: Job, kind: Kind) -> Subject:
     if kind == "check":
         # Writing the plan's log or a ctx file must not undo the check.
         files = changed_files(repo, job.change.base, job.change.head)
-        code = [file for file in files if not is_bookkeeping(file.path, job.settings)]
+        code = [file for file in files if file.path != job.plan.path and not is_bookkeeping(file.path, job.settings)]
         content[CODE_MARK.encode()] = ("100644", write_blob(repo, encode(code)))
     change = replace(job.change, base=base, head=edit_tree(repo, base, content), commits=())
     gate_id, label = ("plan", "Plan") if kind == "plan" else ("plan-steps", "Plan steps")

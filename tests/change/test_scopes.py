@@ -179,3 +179,31 @@ def test_a_hook_in_a_linked_worktree_harms_nothing(project, model, tmp_path):
     assert side.git("ls-tree", "-r", "--name-only", "HEAD").split() == ["README.md", "deep/a.py"]
     assert (project.root / ".git/config").read_bytes() == config and project.git("status", "--short") == ""
     assert "+side = 1" in model.requests[0].prompt and "+side = 2" in model.requests[1].prompt
+
+
+@pytest.mark.parametrize("verb", ["merge", "rebase"])
+def test_dropping_upstreams_folder_for_our_file_of_that_name_is_reviewed(project, inline, model, verb):
+    project.git("switch", "-qc", "feature")
+    ours = project.commit({"auth": "#!/bin/sh\n"})
+    inline.review("branch")
+    project.git("switch", "-q", "main")
+    project.commit({"auth/check.py": "check = 1\n"})
+    parents = ["-p", "main"] if verb == "rebase" else ["-p", ours, "-p", "main"]
+    project.git("switch", "-qC", "feature", project.git("commit-tree", "-m", "Resolved", *parents, f"{ours}^{{tree}}"))
+    inline.review("branch")
+    assert "-check = 1" in model.requests[-1].prompt
+
+
+def test_keeping_a_file_that_the_other_side_deleted_is_part_of_the_merge(diverged, repo):
+    diverged.git("switch", "-q", "main")
+    diverged.commit({"shared.py": None})
+    diverged.git("switch", "-q", "feature")
+    diverged.run("git", "merge", "main")
+    diverged.git("add", "shared.py")
+    assert list(lines(repo, scopes.staged(repo))) == ["shared.py"]
+
+
+def test_an_empty_nested_repository_does_not_stop_a_review_of_the_working_tree(project, repo):
+    project.git("init", "-q", "nested")
+    project.write({"a.py": "a = 1\n"})
+    assert lines(repo, scopes.worktree(repo)) == {"a.py": ["+a = 1"]}

@@ -105,3 +105,17 @@ def test_status_names_a_push_that_went_around_the_hook_until_it_is_reviewed(proj
     command = project.crossreview("status").stdout.splitlines()[-1].split()
     assert project.run(*command).returncode == 0 and "+a_0" in model.requests[0].prompt
     assert project.json("status")["pushed_unreviewed"] == []
+
+
+def test_a_push_from_a_new_branch_joins_the_review_of_its_commits(hooked, model):
+    model.script(held := Hold(reply(injection())), reply(earlier=None))
+    hooked.env["CROSSREVIEW_BACKGROUND_QUIET"] = "0"
+    hooked.commit({"refunds.py": FLAWED})
+    assert held.reached.wait(60)
+    hooked.git("switch", "-qc", "later")
+    hooked.commit({"README.md": "# Later\n"})
+    with hooked.start("git", "push", "origin", "later") as push:
+        assert "joining" in push.stderr.readline()
+        held.release.set()
+        assert "VERDICT: REVISE" in push.communicate()[1]
+    assert len(model.requests) == 1

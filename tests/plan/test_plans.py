@@ -112,3 +112,23 @@ TREE += ["src/pay/CONTEXT.md", "src/pay/docs/adr/0001-c.md", "src/pay/my-context
 )
 def test_the_nearest_glossary_and_the_enclosing_records_govern(touched, expected):
     assert governing_documents(TREE, touched) == [TREE[index] for index in expected]
+
+
+def test_an_old_plan_does_not_divert_a_bare_review_from_a_secret(project, model):
+    project.commit({"PLAN.md": PLAN})
+    project.stage({".env": f"TOKEN={fake_token()}\n"})
+    assert (project.review()["verdict"], model.requests) == ("REVISE", [])
+
+
+def test_ctx_files_do_not_hide_the_branch_and_the_advice_reviews_the_same_thing(project, model):
+    project.git("switch", "-qc", "feature")
+    project.commit({"refunds.py": FIXED, "docs/the plan.md": PLAN})
+    project.write({".claude/ctx/shop_resume.md": "# Shop\n"})
+    missing = finding("docs/the plan.md", "2. Add the endpoint.", gate="plan-steps")
+    model.script(lambda request: reply(missing) if request.gates == ["plan-steps"] else reply())
+    command = project.review("--plan", "docs/the plan.md")["command"]
+    assert command == "crossreview review --branch --uncommitted --plan 'docs/the plan.md'"
+    model.script(reply())
+    project.write({"docs/endpoint.md": "A step that is only prose.\n"})
+    assert project.run("sh", "-c", command).returncode == 0
+    assert "docs/endpoint.md" in model.requests[-1].prompt

@@ -105,3 +105,28 @@ def test_a_long_history_is_refused_and_can_be_skipped(project, inline, model):
     assert (report["verdict"], model.requests) == ("UNREVIEWED", [])
     assert "max_commits" in report["problems"][0]["message"]
     assert inline.review("push", settings={"max_commits": 3}, skip_reason="import")["verdict"] == "SKIPPED"
+
+
+def test_a_long_history_reviewed_in_pieces_can_be_pushed(project, inline, model):
+    project.add_remote()
+    for number in range(4):
+        project.commit({f"a{number}.py": "a = 1\n"})
+    for piece in ("HEAD~4..HEAD~2", "HEAD~2..HEAD", "push"):
+        assert inline.review(piece, settings={"max_commits": 2})["verdict"] == "APPROVED"
+    assert len(model.requests) == 2
+
+
+def test_only_the_failed_piece_of_a_split_file_is_repeated(project, inline, model):
+    large(project, 1, 8000)
+    model.script(lambda request: Fail(500) if "+name0_4000 " in request.prompt else reply())
+    calls = inline.review()["usage"]["calls"]
+    model.script(reply())
+    report = inline.review()
+    assert (calls, report["verdict"], report["usage"]["calls"]) == (4, "APPROVED", 1)
+    assert "+name0_4000 " in model.requests[-1].prompt
+
+
+def test_a_file_over_the_limit_can_be_deleted(project, inline):
+    project.commit({"dump.sql": "INSERT 1;\n" * 1000})
+    project.stage({"dump.sql": None})
+    assert inline.review(settings={"max_file_kb": 1})["verdict"] == "SKIPPED"

@@ -1,0 +1,94 @@
+"""What any policy withholds reaches neither the prompt nor the snapshot."""
+
+from pathlib import Path
+
+import pytest
+
+from crossreview_hooks.errors import UsageError
+from tests.support.samples import module
+from tests.support.standin import finding, reply
+
+POLICY = {".crossreview.yaml": "withhold: customers/\n"}
+ROWS = module("private_row")
+
+
+@pytest.fixture
+def sent(inline, model):
+    """Reviews a scope, and returns all that the reviewer could read."""
+
+    def review(*arguments, **options):
+        inline.review(*arguments, **options)
+        request = model.requests[-1]
+        files = (path for path in Path(request.body["cwd"]).rglob("*") if path.is_file())
+        return request.prompt + "".join(path.read_text() for path in files)
+
+    return review
+
+
+def test_deleting_the_files_with_their_entry(project, sent):
+    project.commit(POLICY | {"customers/list.py": ROWS})
+    project.stage({".crossreview.yaml": None, "customers/list.py": None, "a.py": "a = 1\n"})
+    assert "private_row" not in sent()
+
+
+@pytest.mark.parametrize("where", ["main", "other"])
+def test_an_entry_that_only_the_trunk_or_only_the_reviewed_branch_has(project, sent, where):
+    project.git("branch", "other")
+    project.git("branch", "third")
+    project.git("switch", "-q", where)
+    project.commit(POLICY)
+    project.git("switch", "-q", "other")
+    project.commit({"customers/list.py": ROWS, "a.py": "a = 1\n"})
+    project.git("switch", "-q", "third")
+    assert "private_row" not in sent("third..other")
+
+
+def test_under_a_trusted_policy_a_change_cannot_withhold_itself(project, sent):
+    project.stage(POLICY | {"customers/list.py": ROWS})
+    assert "private_row" in sent(settings={"policy_from": "main"})
+
+
+def test_a_variable_adds_to_the_policy(project, sent, monkeypatch):
+    monkeypatch.setenv("CROSSREVIEW_WITHHOLD", "*.dump")
+    project.write(POLICY)
+    project.stage({"customers/list.py": ROWS, "a.dump": ROWS, "a.py": "a = 1\n"})
+    assert "private_row" not in sent()
+
+
+@pytest.mark.parametrize(("old", "new"), [("customers/list.csv", "all [1].csv"), (".env", "env.old")])
+def test_a_rename_that_is_not_into_code(project, sent, old, new):
+    project.commit(POLICY | {old: ROWS})
+    project.stage({old: None, new: ROWS, "a.py": "a = 1\n"})
+    assert "private_row" not in sent()
+
+
+def test_an_earlier_finding_does_not_quote_a_file_that_is_now_withheld(project, inline, model, sent):
+    project.stage({"customers/list.py": ROWS, "a.py": "a = 1\n"})
+    model.script(reply(finding("customers/list.py", "private_row_3 = 3")), reply())
+    inline.review()
+    project.stage(POLICY | {"a.py": "a = 2\n"})
+    inline.lost_threads.add(model.requests[0].thread)
+    assert "private_row" not in sent()
+
+
+@pytest.mark.parametrize(
+    "value", ["a/, b/", "a/ b/", "a.csv b.csv", "|\n  a/\n  b/", "\n  -a/", "'*.{csv,xlsx}'", "a\\b.csv", "'*.a,*.b'"]
+)
+def test_a_pattern_that_would_match_nothing_is_refused(project, inline, value):
+    project.write({".crossreview.yaml": f"withhold: {value}\n"})
+    with pytest.raises(UsageError, match="would match nothing"):
+        inline.review()
+
+
+def test_names_with_spaces_and_escapes_are_patterns(project, sent):
+    project.write({".crossreview.yaml": "withhold: ['My Docs/', 'Q3 list.csv', '\\#notes']\n"})
+    project.stage({"My Docs/a.py": ROWS, "Q3 list.csv": ROWS, "#notes": ROWS, "a.py": "a = 1\n"})
+    assert "private_row" not in sent()
+
+
+def test_a_plan_that_links_to_a_credential_file_and_the_git_directory(project, model):
+    project.write({".env": ROWS, ".git/info/exclude": ".env\n"})
+    (project.root / "PLAN.md").symlink_to(".env")
+    assert project.crossreview("review").returncode == 2
+    assert project.at(project.root / ".git").crossreview("review", "--worktree").returncode == 2
+    assert model.requests == []
