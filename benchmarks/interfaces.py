@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -31,7 +32,7 @@ def time_of(project: Project, *command: str, before: Callable[[], object] = lamb
 
 def commands(project: Project, *lines: str) -> Timings:
     for line in lines:
-        yield f"`{line}`", time_of(project, "crossreview", *line.split())
+        yield f"`{re.sub('dismiss .*', 'dismiss', line)}`", time_of(project, "crossreview", *line.split())
 
 
 def with_reviewer(project: Project, model: StandIn) -> Timings:

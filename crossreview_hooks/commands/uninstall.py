@@ -18,7 +18,7 @@ from crossreview_hooks.reviewers.codex.home import codex_home
 def command(hooks: tuple[str, ...], agents: tuple[Agent, ...], advisor: bool) -> None:
     """Undo `install`, and put back what was there before.
 
-    With no option: everything. The ledger is kept.
+    With no option: all that was installed from this repository. The ledger is kept.
     """
     repo = repository(needed=bool(hooks or agents))
     everything = not (hooks or agents or advisor)

@@ -7,6 +7,7 @@ from crossreview_hooks.files import read_text
 
 PLAN_NAME = "PLAN.md"
 LOG_NAME = "PLAN-REVIEW-LOG.md"
+LOG_HEADING = "# Plan Review Log:"
 
 _TEMPLATE = """\
 # Plan: <task>

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.plan.files import LOG_HEADING
 from crossreview_hooks.records import Report
 from crossreview_hooks.report.markdown import critique, quoted
 from crossreview_hooks.text import digest, one_line
@@ -28,7 +29,7 @@ def append_round(path: Path, report: Report) -> None:
             return
         is_new, newline = not before, "\r\n" if b"\r\n" in before else "\n"
         what = "Round" if report.subject == "plan" else "Code against plan, round"
-        sections = [f"# Plan Review Log: {one_line(report.change.label)}" if is_new else ""]
+        sections = [f"{LOG_HEADING} {one_line(report.change.label)}" if is_new else ""]
         if report.response:
             sections += ["### Author's response", quoted(report.response)]
         sections += [f"## {what} {report.round} — {one_line(report.reviewer.label)}", mark, critique(report).strip()]

@@ -11,13 +11,13 @@ from crossreview_hooks.change.branches import uncommitted
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.ctx.folder import INDEXES, Folder, raw_bytes
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.plan.files import LOG_NAME, PLAN_NAME
+from crossreview_hooks.plan.files import LOG_HEADING, LOG_NAME, PLAN_NAME
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.ship.config import SHIP_FILE
 from crossreview_hooks.text import plural
 
 _NAMES_SHOWN = 5
-_LOG_HEADING = b"# Plan Review Log:"
+_LOG_HEADING = LOG_HEADING.encode()
 
 
 class Uncommitted(NamedTuple):
