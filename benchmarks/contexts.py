@@ -1,24 +1,12 @@
-"""Time `ctx list` over 500 contexts beside a replayed review, as whole commands. The model is scripted.
+"""Many ctx files, each with a verdict in the ledger."""
 
-python -m benchmarks.contexts
-"""
-
-import statistics
-import tempfile
-import time
 from pathlib import Path
 
-from msgspec import convert
 from msgspec.structs import replace
 
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import Report
-from tests.support.project import Project, scratch_env
-from tests.support.samples import module
-from tests.support.standin import StandIn
 
-COUNT = 500
-RUNS = 21
 _PROJECT_SIZE = 20  # a parent and its children
 _STATES = ("✅ done", "🔧 In Progress", "🔒 blocked", "⏳ Waiting")
 _NOTES = "## Notes\n" + "- A line of notes, of about the length that people give one. 返金の仕様を確認する。\n" * 10
@@ -52,33 +40,3 @@ def give_verdicts(root: Path, branches: list[str], report: Report) -> None:
             ledger.add_run(replace(report, change=replace(report.change, branch=branch)))
 
     with_ledger(root / ".git/crossreview", add)
-
-
-def seconds(project: Project, *args: str) -> float:
-    started = time.perf_counter()
-    result = project.crossreview(*args)
-    assert result.returncode == 0, result.output
-    return time.perf_counter() - started
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch, StandIn() as model:
-        project = Project(Path(scratch, "repo"), scratch_env(Path(scratch, "home")))
-        project.root.mkdir()
-        project.use_codex(model)
-        project.git("init", "-q")
-        project.commit({"README.md": "# Shop\n"})
-        project.stage({f"{name}.py": module(name) for name in "abc"})
-        report = convert(project.review("--staged"), Report)
-        give_verdicts(project.root, write_contexts(project.root, COUNT), report)
-        assert project.crossreview("ctx", "list").stdout.count("APPROVED") == COUNT
-        pairs = [(seconds(project, "ctx", "list"), seconds(project, "review", "--staged")) for _ in range(RUNS)]
-        assert len(model.requests) == 1
-    listing, replay = map(statistics.median, zip(*pairs, strict=True))
-    print(f"ctx list, {COUNT} contexts: {listing * 1000:.0f} ms (median of {RUNS}, in turn with the review)")
-    print(f"replayed review, 3 files: {replay * 1000:.0f} ms")
-    print(f"ratio: {listing / replay:.2f}")
-
-
-if __name__ == "__main__":
-    main()

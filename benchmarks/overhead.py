@@ -5,12 +5,14 @@ import shutil
 import sys
 from functools import partial
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from benchmarks.big_repo import file_path, file_text
-from benchmarks.contexts import write_contexts
+from benchmarks.contexts import give_verdicts, write_contexts
 from benchmarks.harness import median, scratch, seconds, succeed, table
 from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.records import Report
 from crossreview_hooks.text import digest
 from tests.support.project import Project
 
@@ -77,7 +79,7 @@ def review_rows() -> list[list[str]]:
         push = median(dry_push, RUNS) - bare_push
         assert len(model.requests) == requests
 
-        write_contexts(project.root, 500)
+        give_verdicts(project.root, write_contexts(project.root, 500), convert(project.json("show"), Report))
         contexts = median(partial(run, "crossreview", "ctx", "list"), RUNS)
 
         commit = partial(run, "git", "commit", "--allow-empty", "-m", "Empty", env={"CROSSREVIEW_BACKGROUND": "off"})

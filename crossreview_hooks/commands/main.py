@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns every failure into a message and an exit code."""
 
+import gc
 import importlib
 import os
 import sys
@@ -36,7 +37,11 @@ def cli() -> None:
 
 
 def main() -> None:
-    sys.exit(_run())
+    # A replay is mostly imports. Collecting garbage during them, and again at exit, would add a tenth to its time.
+    gc.set_threshold(100_000)
+    code = _run()
+    gc.freeze()
+    sys.exit(code)
 
 
 def _run() -> int:

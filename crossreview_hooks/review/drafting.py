@@ -7,6 +7,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from crossreview_hooks.change.objects import list_paths, read_blobs
+from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.ctx.lookup import branch_goal
 from crossreview_hooks.gates.catalogue import STEPS, Gate
 from crossreview_hooks.gates.skips import is_withheld
@@ -87,7 +88,7 @@ class Draft:
             prompt.said("focus", self._job.focus),
             self._background,
             self._findings_and_response(earlier, brief=False),
-            self._change(parts[number]) if self._kind != "plan" else "",
+            self._change(parts[number], self._briefing.named) if self._kind != "plan" else "",
         )
         which = f"part {number + 1} of {len(parts)}" if len(parts) > 1 else ""
         title = ", ".join(filter(None, ["plan check" * (self._kind == "check"), which, step, seat.voice]))
@@ -108,13 +109,15 @@ class Draft:
         inquiry, thread = self._briefing.inquiry, self._briefing.thread
         if not (thread and inquiry.latest):
             return ""
+        # The thread has had the other names.
+        news = [file for file in self._briefing.named if file.path in inquiry.remainder.paths]
         raised_here = {finding.id for finding in inquiry.latest.findings}
         return prompt.join(
             prompt.section("task", prompt_text("next_round")),
             prompt.attack_surface(gates, thread.gates),
             prompt.said("focus", self._job.focus),
             self._findings_and_response(earlier, brief=all(finding.id in raised_here for finding in earlier)),
-            self._change(part if inquiry.remainder.to_review else Part((), "")),
+            self._change(part if inquiry.remainder.to_review else Part((), ""), news),
         )
 
     def _findings_and_response(self, earlier: Sequence[Finding], brief: bool) -> str:
@@ -128,8 +131,7 @@ class Draft:
     def _dismissed(self) -> str:
         return prompt.dismissed_findings(self._briefing.earlier("dismissed"))
 
-    def _change(self, part: Part) -> str:
-        named = self._briefing.named
+    def _change(self, part: Part, named: Sequence[FileChange]) -> str:
         in_diff = {file.path for file in named} if self._kind == "check" else set(part.paths)
         names = prompt.changed_names(named, in_diff) if self._kind != "plan" else ""
         return prompt.join(names, prompt.fenced("diff", part.diff)).strip()
