@@ -6,7 +6,7 @@ BIN := .venv/bin
 .PHONY: test lint demo bench reference clients
 
 test: lint clients
-	$(BIN)/pytest -q -n auto --dist worksteal
+	PATH="$$PATH:$(CURDIR)/.tools/conda/bin" $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -25,11 +25,14 @@ reference: .venv/installed-dev
 	$(BIN)/python -m scripts.picture
 
 # CI=true keeps lefthook from installing its own hooks in this checkout.
-# Without npm, the tests that need these programs are skipped, and say so.
+# Without npm or micromamba, the tests that need these programs are skipped, and say so.
 clients:
 	@if command -v npm >/dev/null && [ "$$(cat .tools/clients 2>/dev/null)" != "$(NPM_CLIENTS)" ]; then \
 		mkdir -p .tools && CI=true npm install --prefix .tools --no-fund --no-audit --loglevel=error $(NPM_CLIENTS) && \
 		echo "$(NPM_CLIENTS)" > .tools/clients; \
+	fi
+	@if command -v micromamba >/dev/null && [ ! -x .tools/conda/bin/actionlint ]; then \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/conda" --override-channels --channel conda-forge actionlint; \
 	fi
 
 .venv/installed-%: pyproject.toml

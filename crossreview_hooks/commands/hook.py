@@ -76,7 +76,8 @@ def pre_push(remote: str | None, url: str | None, **flags: Any) -> int:
             yield from pushed_changes(repo, remote or "", parse_updates(given), settings, _unapproved(repo, notices))
         elif name := os.environ.get("PRE_COMMIT_REMOTE_NAME"):
             update = _framework_update(repo)
-            if has_other_unpushed_branches(repo, update.local_id):
+            beside_native = (repo.common_dir / "hooks/pre-push.legacy").exists()
+            if not beside_native and has_other_unpushed_branches(repo, update.local_id):
                 notices.append(_ONE_REF)
             yield from pushed_changes(repo, name, [update], settings, _unapproved(repo, notices))
         elif revisions := _framework_range():
