@@ -12,7 +12,7 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import require_commit, resolve
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES, read_bytes
-from crossreview_hooks.patterns import typing_fault
+from crossreview_hooks.patterns import any_of, typing_fault
 from crossreview_hooks.settings.document import convert, parse_yaml
 from crossreview_hooks.settings.gates import expand_shorthand
 from crossreview_hooks.settings.model import PERSONAL, USER_ONLY, Settings
@@ -38,8 +38,7 @@ def load_settings(repo: Repo | None, **flags: Any) -> Settings:
     if "gates" in policy:
         policy["gates"] = user.get("gates", {}) | policy["gates"]
     layers = (user, policy, variables, given)
-    # No layer takes from what another keeps from reviewers. The user's come last, so that no `!` undoes them.
-    withhold = tuple(pattern for layer in (policy, variables, user) for pattern in layer.get("withhold", ()))
+    withhold = any_of(*(layer.get("withhold", ()) for layer in layers))  # no layer takes from what another hides
     merged = {key: value for layer in layers for key, value in layer.items()}
     return replace(Settings(), **(merged | {"withhold": withhold, "policy_from": policy_from}))
 
@@ -49,16 +48,23 @@ def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Setting
 
     Under `policy_from` the head has no say, or a change could withhold itself from review.
     """
-    trees = [*_TRUNKS, settings.base, change.base, None if settings.policy_from else change.head]
-    blobs = resolve(repo, *(f"{tree}:{POLICY_FILE}" for tree in trees if tree))
-    where, withheld = f"the reviewed change's {POLICY_FILE}", {settings.withhold: None}
+    trunks = [name for name in (settings.base, *_TRUNKS) if name]
+    trees = [*trunks, change.base, *([] if settings.policy_from else [change.head])]
+    found = resolve(repo, *trunks, *(f"{tree}:{POLICY_FILE}" for tree in trees))
+    commits, policies = found[: len(trunks)], found[len(trunks) :]
+    # Only the first trunk that exists: a forgotten local `master` must not keep a folder from review.
+    blobs = [
+        *[policy for commit, policy in zip(commits, policies, strict=False) if commit][:1],
+        *policies[len(trunks) :],
+    ]
+    where, lists = f"the reviewed change's {POLICY_FILE}", [settings.withhold]
     for blob, content in read_blobs(repo, filter(None, blobs), limit=MAX_TEXT_BYTES):
         try:
-            withheld[_layer({"withhold": parse_yaml(content, where).get("withhold")}, where).get("withhold", ())] = None
+            lists.append(convert({"withhold": parse_yaml(content, where).get("withhold")}, Settings, where).withhold)
         except UsageError:
             if blob == blobs[-1] and not settings.policy_from:  # an old fault elsewhere must not block its own repair
                 raise
-    return replace(settings, withhold=tuple(pattern for patterns in reversed(withheld) for pattern in patterns))
+    return replace(settings, withhold=any_of(*lists))
 
 
 def _read(path: Path, where: str) -> dict[str, Any]:
@@ -108,8 +114,7 @@ def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
         document = document | {"gates": expand_shorthand(document["gates"])}
     settings = convert(document, Settings, where)
     for key in ("exclude", "withhold"):
-        for pattern in getattr(settings, key):
-            if fault := typing_fault(pattern):
-                raise UsageError(f"{where}: {key}: {fault}")
+        if fault := typing_fault(document.get(key) or []):
+            raise UsageError(f"{where}: {key}: {fault}")
     names = (key.replace("-", "_") for key, value in document.items() if value is not None)
     return {name: getattr(settings, name) for name in names}

@@ -8,17 +8,28 @@ from itertools import accumulate
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.text import one_line
 
+_APART = "\0"  # stands between lists that are matched each on its own
+_AS_A_LIST = "Write one pattern for each item of a list, such as [customers/, '*.csv']."
 _MISTAKES = (
     (r"\{.*,.*\}", "Gitignore patterns have no braces: write one pattern for each choice."),
-    (r"\n|,[ *]|/[ ,]|(?<!\\) \*|\.\w+[, ]\S*[./]|^-", "Write a list, such as [customers/, '*.csv']."),
+    (r"\n|/,|,\s*\*|\.\w+,\s*\S*[./]", _AS_A_LIST),
     (r"\\\w|\w\\(?:$|\*)", "Separate folders with /."),
 )
+_MISTAKES_IN_ONE_STRING = ((r"[\s,]|^-", _AS_A_LIST),)
+
+
+def any_of(*lists: tuple[str, ...]) -> tuple[str, ...]:
+    """Patterns that match what any of the lists does. A `!` in one list has no effect on another."""
+    return tuple(pattern for patterns in dict.fromkeys(lists) if patterns for pattern in (_APART, *patterns))[1:]
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """As in git, and unlike in pathspec, `!` cannot take a file back out of a folder that matches."""
     if not patterns:
         return False
+    if _APART in patterns:
+        split = patterns.index(_APART)
+        return matches(patterns[:split], path) or matches(patterns[split + 1 :], path)
     match = _matcher(patterns)
     if any(pattern.startswith("!") for pattern in patterns):
         folders = accumulate(path.split("/")[:-1], "{}/{}".format)
@@ -32,11 +43,13 @@ def _matches_folder(patterns: tuple[str, ...], folder: str) -> bool:
     return _matcher(tuple(pattern.rstrip().removesuffix("/") for pattern in patterns))(folder)
 
 
-def typing_fault(pattern: str) -> str | None:
+def typing_fault(value: object) -> str | None:
     """Git would take each of these as one odd name and match nothing, so what it was meant to hide would be sent."""
-    for mistake, remedy in _MISTAKES:
-        if re.search(mistake, pattern.strip()):
-            return f"`{one_line(pattern)}` would match nothing. {remedy}"
+    mistakes = _MISTAKES if isinstance(value, list | tuple) else _MISTAKES + _MISTAKES_IN_ONE_STRING
+    for pattern in map(str, value if isinstance(value, list | tuple) else [value]):
+        for mistake, remedy in mistakes:
+            if re.search(mistake, pattern.strip()):
+                return f"`{one_line(pattern)}` looks like a slip that would match nothing. {remedy}"
     return None
 
 

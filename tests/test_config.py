@@ -2,6 +2,7 @@ import pytest
 
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.patterns import any_of
 from crossreview_hooks.settings.model import Settings
 
 CLEAN = Settings(mode="warn", background=False, chain="never", exclude=("gen/**",), max_rounds=3)
@@ -72,7 +73,7 @@ def test_the_order_of_layers_and_what_stays_the_users(project, repo, monkeypatch
         wait=5,
         block_on="critical",
         timeout=3,
-        withhold=("ours/", "mine/"),
+        withhold=any_of(("mine/",), ("ours/",)),
         max_rounds=9,
         exclude=("a/", "*.csv"),
     )

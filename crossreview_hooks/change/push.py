@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.branches import push_remote
+from crossreview_hooks.change.branches import push_remote, target_of
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import new_commits, span
 from crossreview_hooks.change.objects import empty_tree
@@ -92,19 +92,28 @@ def _unpublished(repo: Repo, empty: Change, tip: str, at_destination: list[str],
 def _before_unapproved(
     repo: Repo, tip: str, known: list[str], unapproved: Sequence[str], settings: Settings
 ) -> list[str]:
-    """What counts as published if the tip builds on work that reached a side branch or remote by a skip or a warning.
+    """What counts as published, if the tip builds directly on work that a skip or a warning let onto a side branch.
 
-    That work is still ours to review when it goes somewhere new, until the trunk has it.
+    That work is still ours to review when it goes somewhere new, until the trunk has it or others have built on it.
     """
     if not unapproved:
         return []
-    trunk = settings.base or default_base(repo) or ""
-    trunks = [trunk] if any(trunk.startswith(f"{remote}/") for remote in remotes(repo)) else []
     ranges = [revisions.partition("..") for revisions in unapproved]
     starts = dict(zip((end for _, _, end in ranges), resolve(repo, *(start for start, _, _ in ranges)), strict=True))
-    published = [*known, *filter(None, resolve(repo, *trunks))]
-    start = next((starts[commit] for commit in new_commits(repo, tip, published)[0] if starts.get(commit)), None)
-    return [*published, start] if start else []
+    commits, boundaries = new_commits(repo, tip, [*known, "--remotes"])
+    boundaries = boundaries if commits else [tip]
+    if starts.keys().isdisjoint(boundaries):
+        return []
+    trunk = target_of(repo, name) if (name := settings.base or default_base(repo)) else None
+    published = [*known, *filter(None, resolve(repo, *([trunk.revision] if trunk and trunk.remote else [])))]
+    new_there = set(new_commits(repo, tip, published)[0])
+
+    def before(commit: str) -> str:
+        start = starts.get(commit) if commit in new_there else None
+        return before(start) if start and start != commit else commit
+
+    earlier = [before(boundary) for boundary in boundaries]
+    return [*published, *earlier] if earlier != boundaries else []
 
 
 def _named(repo: Repo, remote: str) -> str:

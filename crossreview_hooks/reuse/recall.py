@@ -46,8 +46,10 @@ class Recall:
 
 
 def _brings_back(patch: Patch, finding: Finding) -> bool:
-    if finding.edits and not set(finding.edits).isdisjoint(map(_edit_key, patch.lines("+-"))):
-        return True
+    if finding.edits:
+        repeated = set(finding.edits).intersection(map(_edit_key, patch.lines("+-")))
+        if repeated == set(finding.edits) or (repeated and finding.state != "resolved"):
+            return True
     if finding.anchor == "missing":
         return finding.blob is not None and finding.blob == patch.file.blob
     side = patch.lines("+ ") if finding.anchor == "found" else patch.old_lines()

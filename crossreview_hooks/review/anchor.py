@@ -83,10 +83,10 @@ class Anchors:
 
     def _places(self, path: str, quote: str) -> Iterator[_Place]:
         patch = self._patches.get(path)
-        old_side = patch.old_lines() if patch else []
         added = {line.number for line in patch.lines("+")} if patch else set()
-        removed = {line.number for line in old_side if line.kind == "-"}
-        now, then, before = self._sources.now(path), Haystack.of(old_side), self._sources.before(path)
+        removed = {line.number for line in patch.lines("-")} if patch else set()
+        now, before = self._sources.now(path), self._sources.before(path)
+        then = self._sources.old_side(patch.file) if patch else Haystack([])
         for numbers, source in now.find(quote):
             yield _Place("found", path, numbers, source, not added.isdisjoint(numbers), now)
         for numbers, source in then.find(quote):
@@ -106,7 +106,7 @@ class Anchors:
     def _which_twin(self, place: _Place) -> str:
         """What tells these lines from identical ones: not their order, which a new twin above them would change."""
         twins = place.among.holding(place.source)
-        if place.anchor == "found" and len(twins) < 2:
+        if len(twins) < 2:
             return ""
         context = place.among.context(place.numbers)
         earlier = [twin for twin in twins if twin.start < place.numbers.start]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from msgspec.structs import replace
 
 from crossreview_hooks.gates.skips import is_withheld
+from crossreview_hooks.patterns import any_of
 from crossreview_hooks.privacy.snapshot import masked_snapshot
 from crossreview_hooks.records import Problem, ReviewerInfo
 from crossreview_hooks.review.anchor import Anchors
@@ -87,7 +88,7 @@ class Hearing:
         settings = self._job.settings
         moved = {path for one in self._briefings for path in one.withheld if not is_withheld(path, settings)}
         literal = ("/" + re.sub(r"([][*?\\ ])", r"\\\1", path) for path in sorted(moved))
-        return replace(settings, withhold=(*settings.withhold, *literal))
+        return replace(settings, withhold=any_of(settings.withhold, tuple(literal)))
 
     def _announcement(self) -> str:
         parts = max(len(briefing.parts) for briefing in self._briefings)

@@ -71,7 +71,8 @@ class History:
         ]
         recall, known = Recall(patches), {finding.id for finding in self.findings}
         for old in self._ledger.findings_where(recall.may_concern):
-            if old.id not in known and (found := recall.recalled(old, self._sources.blob(old.path) is not None)):
+            found = None if old.id in known else recall.recalled(old, self._sources.blob(old.path) is not None)
+            if found and not self.has_lost_its_lines(found):
                 self.findings.append(self._at_present_line(found))
 
     def concerns_change(self, finding: Finding) -> bool:

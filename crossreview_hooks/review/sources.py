@@ -32,7 +32,10 @@ class Sources:
     def before(self, path: str) -> Haystack:
         """The file as it was at the base."""
         file = self.changed.get(path)
-        return self._content(file.old_path, file.old_blob, file.old_mode) if file else self.now(path)
+        return self.old_side(file) if file else self.now(path)
+
+    def old_side(self, file: FileChange) -> Haystack:
+        return self._content(file.old_path, file.old_blob, file.old_mode)
 
     def _content(self, path: str, blob: str | None, mode: str) -> Haystack:
         if not blob or is_withheld(path, self._settings):

@@ -115,3 +115,24 @@ def test_a_rejection_that_was_skipped_onto_a_side_branch_still_stops_the_trunk(f
     feature.git("push", "origin", "feature", env={"CROSSREVIEW_SKIP": "backup"})
     assert "Pushed unreviewed" in feature.crossreview("status").stdout
     assert "VERDICT: REVISE" in feature.run("git", "push", "origin", "feature:main").output
+
+
+def test_a_skip_that_others_have_built_on_does_not_make_their_work_ours(feature, model):
+    feature.crossreview("install", "--hook", "pre-push")
+    feature.commit({"skipped.py": "skipped = 1\n"})
+    feature.git("push", "origin", "feature", env={"CROSSREVIEW_SKIP": "hotfix"})
+    feature.commit({"theirs.py": "theirs = 1\n"})
+    feature.git("push", "--no-verify", "origin", "feature")
+    feature.commit({"ours.py": "ours = 1\n"})
+    feature.git("push", "origin", "HEAD:refs/heads/next")
+    assert "+ours" in model.requests[0].prompt and "theirs" not in model.requests[0].prompt
+
+
+def test_a_common_line_does_not_reopen_a_finding_whose_code_is_gone(feature, inline, model):
+    feature.stage({"caller.py": "total(1, 2)\nreturn None\n"})
+    model.script(reply(finding("caller.py", "total(1, 2)")), reply(earlier=None))
+    inline.review()
+    feature.commit({"caller.py": "total(1)\n"})
+    feature.git("switch", "-qc", "later")
+    feature.stage({"caller.py": "total(1)\nother()\nreturn None\n"})
+    assert inline.review()["findings"] == []

@@ -78,3 +78,11 @@ def test_a_secret_is_never_put_to_the_reviewer_as_an_earlier_finding(project, in
         project.stage({"a.py": f"{branch} = 1\nkey = '{fake_token()}'\n"})
         assert len(inline.review()["findings"]) == 1
     assert model.requests[1].earlier == []
+
+
+def test_a_removed_line_keeps_its_id_in_a_later_round(project, inline, model):
+    project.commit({"auth.py": "import os\n\n\n" + guarded("drop") + module("pad")})
+    model.script(reply(finding("auth.py", GUARD), earlier="open"))
+    for extra in ("", "more = 1\n"):
+        project.stage({"auth.py": "import os\n\n\n" + guarded("drop", bare=["drop"]) + module("pad") + extra})
+        assert len(inline.review()["findings"]) == 1

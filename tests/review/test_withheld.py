@@ -43,6 +43,20 @@ def test_an_entry_that_only_the_trunk_or_only_the_reviewed_branch_has(project, s
     assert "private_row" not in sent("third..other")
 
 
+def test_an_exception_in_one_policy_does_not_undo_another(project, sent):
+    project.commit(POLICY)
+    project.stage({".crossreview.yaml": "withhold: ['!customers/', '!*.py']\n", "customers/list.py": ROWS})
+    assert "private_row" not in sent()
+
+
+def test_a_forgotten_trunk_does_not_keep_a_folder_from_review(project, sent):
+    project.commit(POLICY)
+    project.git("branch", "master")
+    project.commit({".crossreview.yaml": None})
+    project.stage({"customers/list.py": ROWS})
+    assert "private_row" in sent()
+
+
 def test_under_a_trusted_policy_a_change_cannot_withhold_itself(project, sent):
     project.stage(POLICY | {"customers/list.py": ROWS})
     assert "private_row" in sent(settings={"policy_from": "main"})
@@ -81,8 +95,17 @@ def test_a_pattern_that_would_match_nothing_is_refused(project, inline, value):
 
 
 def test_names_with_spaces_and_escapes_are_patterns(project, sent):
-    project.write({".crossreview.yaml": "withhold: ['My Docs/', 'Q3 list.csv', '\\#notes']\n"})
-    project.stage({"My Docs/a.py": ROWS, "Q3 list.csv": ROWS, "#notes": ROWS, "a.py": "a = 1\n"})
+    project.write({".crossreview.yaml": "withhold: ['My Docs/', 'Q3 list.csv', '\\#notes', 'Shot *.py', 'A, Inc/']\n"})
+    project.stage(
+        {
+            "My Docs/a.py": ROWS,
+            "Q3 list.csv": ROWS,
+            "#notes": ROWS,
+            "Shot 1.py": ROWS,
+            "A, Inc/a.py": ROWS,
+            "a.py": "a = 1\n",
+        }
+    )
     assert "private_row" not in sent()
 
 
