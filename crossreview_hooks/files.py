@@ -32,6 +32,11 @@ def read_text(path: Path, *, verbatim: bool = False) -> str:
     return text if verbatim else text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def read_for_edit(path: Path) -> str | None:
+    """The text exactly as it was saved, or None if there is no such file."""
+    return read_text(path, verbatim=True) if path.exists() else None
+
+
 def write_atomic(path: Path, data: bytes, *, mode: int = 0o600) -> None:
     """Replace a file whole or not at all. `mode` is for a new file; an existing one keeps its own."""
     path = path.resolve()

@@ -5,6 +5,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 ID_LENGTH = 6
+# Why a gate that no reviewer was given has findings.
+FOUND_BY_SCAN, RAISED_UNASKED = "found by the secret scan", "raised unasked"
 
 Severity = Literal["critical", "high", "medium", "low"]
 Verdict = Literal["DEADLOCK", "REVISE", "UNREVIEWED", "APPROVED", "SKIPPED"]
@@ -129,6 +131,10 @@ class Problem(Struct, frozen=True):
     def reason(self) -> str:
         """In a few words, for each gate and file that it touches."""
         return _REASONS.get(self.kind, "the reviewer failed")
+
+    @property
+    def with_remedy(self) -> str:
+        return f"{self.message} {self.remedy}".strip()
 
 
 class ChangeInfo(Struct, frozen=True):

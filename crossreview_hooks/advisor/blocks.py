@@ -3,11 +3,7 @@
 import re
 from pathlib import Path
 
-from crossreview_hooks.files import read_text, write_atomic
-
-
-def read(path: Path) -> str | None:
-    return read_text(path, verbatim=True) if path.exists() else None
+from crossreview_hooks.files import write_atomic
 
 
 def holds(path: Path, mark: str) -> bool:

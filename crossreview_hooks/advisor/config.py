@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from tomlkit.exceptions import TOMLKitError
 
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.files import private_dir, read_text, write_atomic
+from crossreview_hooks.files import private_dir, read_for_edit, read_text, write_atomic
 from crossreview_hooks.reviewers.codex.home import codex_home
 from crossreview_hooks.settings.document import convert
 
@@ -65,7 +65,7 @@ def load_config() -> AdvisorConfig:
 def update_config(**values: str | bool) -> None:
     """Set keys, keeping the rest of the file as it was written."""
     path = config_file()
-    text = read_text(path, verbatim=True) if path.exists() else ""
+    text = read_for_edit(path) or ""
     document = parse_toml(text.replace("\r\n", "\n"), path)
     spellings = {_name(key): key for key in document}
     for name, value in values.items():

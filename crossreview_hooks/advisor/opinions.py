@@ -78,6 +78,6 @@ def _passes(seats: Sequence[Seat], sections: Sequence[str], *answers: str) -> li
 
 def _opinion(result: Result) -> Opinion:
     if result.problem:
-        return Opinion(result.of.voice, failure=visible(f"{result.problem.message} {result.problem.remedy}".strip()))
+        return Opinion(result.of.voice, failure=visible(result.problem.with_remedy))
     text = visible(result.text.replace("\r\n", "\n").strip())
     return Opinion(result.of.voice, text, "" if text else "The model said nothing.")

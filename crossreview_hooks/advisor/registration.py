@@ -15,7 +15,7 @@ from crossreview_hooks.advisor.config import BOM, load_config, parse_toml
 from crossreview_hooks.advisor.guidance import agents_file, remove_guidance, with_guidance
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError, missing_extra
-from crossreview_hooks.files import private_dir, read_text, write_atomic
+from crossreview_hooks.files import private_dir, read_for_edit, read_text, write_atomic
 from crossreview_hooks.reviewers.codex.home import codex_home
 from crossreview_hooks.reviewers.environment import INSIDE_REVIEWER
 
@@ -39,8 +39,8 @@ def install_advisor(repo_root: Path | None) -> list[str]:
         raise UsageError(missing_extra("mcp"))
     config, agents = codex_home() / "config.toml", agents_file(repo_root)
     # Both files are read before either is written, so that a bad one leaves nothing half done.
-    text = blocks.read(agents)
-    registered = _register(config, blocks.read(config))
+    text = read_for_edit(agents)
+    registered = _register(config, read_for_edit(config))
     if (edited := with_guidance(text)) == text:
         return [registered, f"{agents} already has the advisor's guidance"]
     write_atomic(agents, edited.encode(), mode=0o644)

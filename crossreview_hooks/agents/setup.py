@@ -10,7 +10,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.hooks_dir import is_tracked_or_ignored, main_worktree
 from crossreview_hooks.change.revisions import resolve
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.files import read_text, write_atomic
+from crossreview_hooks.files import read_for_edit, write_atomic
 from crossreview_hooks.install.script import own_directory, tidy_own_directory, write_script
 
 NAMES: dict[Agent, str] = {"claude": "Claude Code", "codex": "Codex"}
@@ -20,7 +20,7 @@ def install_agent(repo: Repo, agent: Agent, on_stop: bool) -> list[str]:
     """Installing again without `on_stop` does not turn it off."""
     path, earlier = settings_path(repo, agent), read_opt_in(repo, agent)
     on_stop = on_stop or bool(earlier and earlier.on_stop)
-    text = read_settings(path)
+    text = read_for_edit(path)
     edited = settings_file.with_entries(text, path, settings_file.entries(agent, on_stop))
     write_script(repo, own_directory(repo) / "agent", "agent")
     since = earlier.since if earlier else resolve(repo, "HEAD")[0]
@@ -45,7 +45,7 @@ def uninstall_agent(repo: Repo, agent: Agent) -> list[str]:
     if not (opt_in := read_opt_in(repo, agent)):
         return []
     path = settings_path(repo, agent)  # entries in other worktrees are idle once the opt-in is gone
-    if (text := read_settings(path)) is not None:
+    if (text := read_for_edit(path)) is not None:
         edited = settings_file.without_entries(text, path, opt_in.originals.get(_worktree_name(repo, agent), text))
         if edited is None:
             path.unlink()
@@ -70,10 +70,6 @@ def settings_path(repo: Repo, agent: Agent) -> Path:
     if not path.resolve().is_relative_to(root):
         raise UsageError(f"{path} is a link that leads out of the repository")
     return path
-
-
-def read_settings(path: Path) -> str | None:
-    return read_text(path, verbatim=True) if path.exists() else None
 
 
 def _worktree_name(repo: Repo, agent: Agent) -> str:

@@ -70,14 +70,18 @@ def write_blob(repo: Repo, data: bytes) -> str:
     return repo.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 
 
+def index_records(edits: Mapping[bytes, Entry | None], *, id_length: int) -> bytes:
+    """Input for `update-index -z --index-info`. Removals come first, so that a file can replace a directory."""
+    gone = ("0", "0" * id_length)
+    ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
+    return b"".join(" ".join(entry or gone).encode() + b"\t" + path + b"\0" for path, entry in ordered)
+
+
 def edit_tree(repo: Repo, tree: str, edits: Mapping[bytes, Entry | None]) -> str:
     """The tree with some paths replaced, added or (None) removed."""
     if not edits:
         return tree
-    gone = ("0", "0" * len(tree))
-    # Removals first, so that a file can take the place of a directory.
-    ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
-    records = b"".join(" ".join(entry or gone).encode() + b"\t" + path + b"\0" for path, entry in ordered)
+    records = index_records(edits, id_length=len(tree))
     with scratch_dir(repo) as scratch:
         index = {"GIT_INDEX_FILE": str(scratch / "index")}
         whole = ("-c", "core.sparseCheckout=false", "-c", "core.ignoreCase=false")

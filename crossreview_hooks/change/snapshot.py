@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 
 from crossreview_hooks.change.git import NO_HOOKS, Repo, run_git
-from crossreview_hooks.change.objects import Entry, empty_tree
+from crossreview_hooks.change.objects import Entry, empty_tree, index_records
 from crossreview_hooks.change.snapshot_pool import Slot, discard
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.files import private_dir
@@ -68,18 +68,15 @@ class Checkout:
         With `replace_all` the edits are the whole content. A symbolic link becomes a file that names its target.
         """
         wanted = {
-            path: entry and f"{_EXECUTABLE if entry[0] == _EXECUTABLE else _PLAIN} {entry[1]}".encode()
+            path: entry and (_EXECUTABLE if entry[0] == _EXECUTABLE else _PLAIN, entry[1])
             for path, entry in edits.items()
         }
         if replace_all:
             rows = (row.partition(b" 0\t") for row in self._git("ls-files", "--stage", "-z").split(b"\0")[:-1])
-            listed = {path: entry for entry, _, path in rows}
+            listed = {path: tuple(entry.decode().split(" ")) for entry, _, path in rows}
             wanted = {path: new for path, new in (dict.fromkeys(listed) | wanted).items() if new != listed.get(path)}
         if wanted:
-            gone = b"0 " + b"0" * len(empty_tree(self.repo))
-            # Removals first, so that a file can take the place of a directory.
-            ordered = sorted(wanted.items(), key=lambda edit: edit[1] is not None)
-            records = b"".join(b"%s\t%s\0" % (entry or gone, path) for path, entry in ordered)
+            records = index_records(wanted, id_length=len(empty_tree(self.repo)))
             self._git("update-index", "-z", "--index-info", stdin=records)
         self._git("clean", "-ffdxq")
         self._git("checkout-index", "--all", "--force", "--index")

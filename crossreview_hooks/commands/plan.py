@@ -13,7 +13,7 @@ from crossreview_hooks.config import load_settings
 from crossreview_hooks.plan.files import default_plan, log_beside, write_template
 from crossreview_hooks.plan.log import check_log
 from crossreview_hooks.review.modes import plan_job
-from crossreview_hooks.text import one_line
+from crossreview_hooks.text import HEADLINE, one_line
 
 
 @click.command()
@@ -44,5 +44,5 @@ def command(
     log = log or log_beside(file, repo.root)
     check_log(log, file)
     shown = f"{file.name} · log {log.name} · blocks on {settings.block_on} · {settings.timeout:g} s a call"
-    terminal.show(f"crossreview · plan {one_line(shown)}", err=True)
+    terminal.show(f"{HEADLINE}plan {one_line(shown)}", err=True)
     return deliver(repo, run_job(repo, job), output, plan_log=log)

@@ -13,8 +13,8 @@ from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.folder import Folder, raw_bytes, within
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
+from crossreview_hooks.gates.skips import is_withheld
 from crossreview_hooks.patterns import matches, pattern_fault
-from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.settings.model import Settings
 
 _GOAL_SECTIONS = (("goal", "目的", "目標"), ("overview", "概要"), ("scope",))
@@ -137,8 +137,7 @@ def plan_file(folder: Folder, named: str, ctx_file: Path) -> Path | None:
         plan = beside  # as a Markdown link means it
     if not plan:
         return None
-    name = folder.shown(plan)
-    private = is_credential_file(name) or matches(folder.settings.withhold, name)
+    private = is_withheld(folder.shown(plan), folder.settings)
     return plan if plan.suffix.lower() in _PLAN_SUFFIXES and not private else None
 
 

@@ -92,7 +92,7 @@ def check_background(repo: Repo, settings: Settings) -> Iterator[Check]:
     queue = Queue(repo)
     last = with_ledger(repo.state_dir, lambda ledger: [run.report for run in ledger.runs(limit=1)])
     failures = [content(queue.error)] * queue.error.exists() + [
-        f"{problem.message} {problem.remedy}".strip()
+        problem.with_remedy
         for report in last
         for problem in report.problems
         if report.origin == "background" and problem.kind != "deferred"

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from crossreview_hooks.agents import settings_file
 from crossreview_hooks.agents.optin import Agent, read_opt_in
-from crossreview_hooks.agents.setup import read_settings, settings_path
+from crossreview_hooks.agents.setup import settings_path
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.hooks_dir import main_worktree
 from crossreview_hooks.doctor.checks import Check
+from crossreview_hooks.files import read_for_edit
 from crossreview_hooks.install.git_hooks import HOOKS, run_by_framework, standing
 from crossreview_hooks.install.script import content, interpreter, own_directory
 from crossreview_hooks.reviewers.codex.home import codex_home
@@ -40,7 +41,7 @@ def check_agent(repo: Repo, agent: Agent) -> Iterator[Check]:
     path = settings_path(repo, agent)
     if agent == "claude" and not path.exists():  # it then reads the main worktree's
         path = main_worktree(repo) / settings_file.FILES[agent]
-    document = settings_file.parse(read_settings(path), path)
+    document = settings_file.parse(read_for_edit(path), path)
     if not settings_file.has_entries(document, settings_file.entries(agent, opt_in.on_stop)):
         yield Check(name, "FAIL", f"{path} lacks them", again)
     elif agent == "codex" and not (repo.root / ".codex").is_dir():

@@ -1,1 +1,1 @@
-"""Putting the hooks in place, taking them out, and checking the set-up."""
+"""Putting the hooks in place, and taking them out."""

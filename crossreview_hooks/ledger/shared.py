@@ -29,17 +29,16 @@ def parse_shared(data: bytes) -> dict[str, Dismissal]:
     return {name: Dismissal(id=name, **msgspec.to_builtins(entry)) for name, entry in entries.items()}
 
 
-def share(root: Path, dismissal: Dismissal) -> bool:
-    """Append the dismissal, keeping the rest of the file. Returns False if it is there already."""
+def share(root: Path, dismissal: Dismissal) -> None:
+    """Append the dismissal unless it is there already, keeping the rest of the file."""
     path = root / SHARED_DISMISSALS
     if path.is_symlink():
         raise UsageError(f"{SHARED_DISMISSALS} is a symbolic link, so it is not written to")
     before = read_bytes(path) if path.exists() else _HEADER
     if dismissal.id in parse_shared(before):
-        return False
+        return
     entry = msgspec.to_builtins(msgspec.convert(dismissal, _Entry, from_attributes=True))
     added = yaml.safe_dump({dismissal.id: entry}, allow_unicode=True, sort_keys=False).encode()
     after = before + (b"" if before.endswith(b"\n") or not before else b"\n") + added
     parse_shared(after)  # a file in flow style or UTF-16 cannot be appended to, and is left as it was
     write_atomic(path, after, mode=0o644)
-    return True

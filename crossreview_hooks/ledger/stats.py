@@ -6,10 +6,10 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from crossreview_hooks.ledger.store import Ledger
-from crossreview_hooks.records import VERDICTS, GateResult, Problem, Usage
+from crossreview_hooks.records import FOUND_BY_SCAN, RAISED_UNASKED, VERDICTS, GateResult, Problem, Usage
 
 _GATES = Decoder(tuple[GateResult, ...])
-_NOT_ASKED = ("found by the secret scan", "raised unasked")  # reasons of a skipped gate that has findings
+_NOT_ASKED = (FOUND_BY_SCAN, RAISED_UNASKED)
 
 
 class GateStats(Struct, frozen=True):

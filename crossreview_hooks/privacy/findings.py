@@ -9,7 +9,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.privacy.hits import MASK, Grade, Hit, apply_masks
-from crossreview_hooks.records import Finding
+from crossreview_hooks.records import ID_LENGTH, Finding
 from crossreview_hooks.text import digest
 
 MESSAGE_PATH = "(commit message)"
@@ -109,10 +109,10 @@ def _stable_id(path: str, before: bytes, value: bytes, grade: Grade) -> str:
     Its variable's name makes up the rest.
     """
     if grade == Grade.CERTAIN and len(value) >= _STRONG_LENGTH:
-        return digest(path, hashlib.sha256(value).hexdigest())[:6]
+        return digest(path, hashlib.sha256(value).hexdigest())[:ID_LENGTH]
     name = b"".join(re.findall(rb"\w+", MASK.sub(b"", before)[-100:])[-1:]).decode()
     slow = hashlib.scrypt(value, salt=digest(path, name).encode(), n=2**13, r=8, p=1)
-    return digest(path, name, slow.hex()[:3])[:6]
+    return digest(path, name, slow.hex()[:3])[:ID_LENGTH]
 
 
 def _problem(leak: Leak) -> str:

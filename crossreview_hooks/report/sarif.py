@@ -82,7 +82,7 @@ def _gaps(report: Report) -> Iterator[Node]:
 def _notifications(report: Report) -> Iterator[Node]:
     levels = {"skipped": "note", "unreviewed": "error"}
     for problem in report.problems:
-        yield {"level": "error", "message": _message(f"{problem.message} {problem.remedy}".strip())}
+        yield {"level": "error", "message": _message(problem.with_remedy)}
     for gate in report.gates:
         if level := levels.get(gate.status):
             message = _message(f"Gate {gate.label} {gate.status}: {gate.reason}")

@@ -34,7 +34,7 @@ class Briefing:
         if self.kind != "code":  # the subject's own trees hold only the plan
             whole = files_between(repo, job.change.base, job.change.head, job.settings)
             skipped = classify(repo, job, "code", job.change.base, whole)
-        self.withheld = [path for path, reason in skipped.items() if reason.startswith(WITHHELD)]
+        self.withheld = {path for path, reason in skipped.items() if reason.startswith(WITHHELD)}
         self.files = [file for file in whole if file.path not in skipped] if self.kind == "check" else self._remaining()
         named = {file.path: file for file in (*self.files, *whole)}
         self.named = [file for path, file in named.items() if not (path in skipped and self._is_withheld(path))]

@@ -55,7 +55,7 @@ class Review:
 
     @property
     def needs_reviewer(self) -> bool:
-        return any(inquiry.has_work and not inquiry.out_of_rounds for inquiry in self._inquiries)
+        return any(inquiry.needs_reviewer for inquiry in self._inquiries)
 
     @property
     def is_settled(self) -> bool:
@@ -67,7 +67,7 @@ class Review:
         from crossreview_hooks.review.briefing import Briefing
         from crossreview_hooks.review.hearing import Hearing
 
-        briefings = [Briefing(one) for one in self._inquiries if one.has_work and not one.out_of_rounds]
+        briefings = [Briefing(one) for one in self._inquiries if one.needs_reviewer]
         return Hearing(briefings).passes if briefings else []
 
     def run(self, cancel: threading.Event, progress: Callable[[str], None]) -> Report:
@@ -77,7 +77,7 @@ class Review:
         if not self.needs_reviewer:
             return self.without_reviewer()
         try:
-            briefings = [Briefing(one) for one in self._inquiries if one.has_work and not one.out_of_rounds]
+            briefings = [Briefing(one) for one in self._inquiries if one.needs_reviewer]
             hearing = Hearing(briefings)
         except TooLargeError as error:
             return self.without_reviewer(Problem("too_large", str(error), _SIZE_REMEDY))

@@ -57,6 +57,7 @@ class Inquiry:
         self.responding = bool(job.response and answerable)
         wants_ruling = any(self._wants_ruling(finding) for finding in answerable if finding.blocking)
         self.has_work = bool(self.remainder.to_review) or self.responding or wants_ruling
+        self.needs_reviewer = self.has_work and not self.out_of_rounds
 
     def _next_round(self, blocking: Sequence[Finding]) -> int:
         if self.job.fresh or not (blocking and self.latest):

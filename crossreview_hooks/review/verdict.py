@@ -4,7 +4,16 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from crossreview_hooks.records import SEVERITIES, FileResult, Finding, GateResult, Problem, Verdict
+from crossreview_hooks.records import (
+    FOUND_BY_SCAN,
+    RAISED_UNASKED,
+    SEVERITIES,
+    FileResult,
+    Finding,
+    GateResult,
+    Problem,
+    Verdict,
+)
 from crossreview_hooks.settings.model import Settings
 
 
@@ -31,9 +40,9 @@ def with_findings(gates: Sequence[GateResult], findings: Sequence[Finding]) -> t
     results = {gate.id: gate for gate in gates}
     for finding in findings:
         if finding.state == "open":
-            gate = results.get(finding.gate) or GateResult(finding.gate, finding.gate, "findings", "raised unasked")
+            gate = results.get(finding.gate) or GateResult(finding.gate, finding.gate, "findings", RAISED_UNASKED)
             if gate.status == "skipped":
-                gate = replace(gate, reason="found by the secret scan" if finding.scanned else "raised unasked")
+                gate = replace(gate, reason=FOUND_BY_SCAN if finding.scanned else RAISED_UNASKED)
             results[finding.gate] = replace(gate, status="findings")
     return tuple(results.values())
 
