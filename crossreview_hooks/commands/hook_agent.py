@@ -27,8 +27,10 @@ def serve(arguments: tuple[str, ...]) -> None:
         event = parse_event(sys.stdin.buffer.read())
         answer = _answer(event, arguments)
     except Exception as error:
+        from crossreview_hooks.privacy.mask import mask_text
+
         cause = str(error) if isinstance(error, CrossreviewError | OSError) else f"internal error: {error!r}"
-        answer = Answer(clipped(f"crossreview: UNREVIEWED, and the agent goes on: {one_line(cause)}", 2000))
+        answer = Answer(clipped(f"crossreview: UNREVIEWED, and the agent goes on: {one_line(mask_text(cause))}", 2000))
     if answer:
         sys.stdout.write(json.dumps(as_document(answer, event)) + "\n")
 

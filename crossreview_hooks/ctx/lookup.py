@@ -142,4 +142,6 @@ def plan_file(folder: Folder, named: str, ctx_file: Path) -> Path | None:
 
 
 def bad_plan(named: str) -> str:
-    return f"the plan `{named}` must be a Markdown or text file inside the repository, and not withheld"
+    from crossreview_hooks.privacy.mask import mask_text
+
+    return f"the plan `{mask_text(named)}` must be a Markdown or text file inside the repository, and not withheld"

@@ -5,6 +5,7 @@ import pytest
 
 from crossreview_hooks.agents.feedback import MAX_BYTES
 from crossreview_hooks.text import digest
+from tests.support.samples import fake_token
 from tests.support.standin import Fail, Hold, finding, reply
 
 FLAW, FIXED = "total = price / count", "total = price / max(count, 1)\n"
@@ -135,3 +136,10 @@ def test_tracked_files_cannot_opt_a_clone_in(project, model, opted_in, fire, whe
     clone = project.at(project.root.parent / "clone")
     clone.write({"cart.py": FIXED})
     assert (fire(at=clone.at(clone.root / where)), model.requests) == ({}, [])
+
+
+def test_an_error_that_quotes_a_secret_is_masked(project, opted_in, fire):
+    project.write({".crossreview.yaml": f"block_on: {fake_token()}\n"})
+    message = fire()["systemMessage"]
+    assert "block_on: `[MASKED:" in message
+    assert fake_token() not in message
