@@ -1,0 +1,81 @@
+"""Regular expressions that cannot backtrack, so that no diff, reply or file can make one hang.
+
+They run on RE2, which has no lookaround, backreferences or verbose mode. Its `\\w`, `\\d`, `\\s` and `\\b` know only
+ASCII, and its `$` does not match before a final newline.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, AnyStr, Generic, cast
+
+import re2  # type: ignore[import-untyped]
+
+if TYPE_CHECKING:
+    from re import Match, Pattern
+
+# Python spells a byte that is not UTF-8 as a lone surrogate, which RE2 cannot be given.
+_SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
+
+
+class Regex(Generic[AnyStr]):
+    """A pattern for text or for bytes. It is compiled when first used, so defining one adds nothing to start-up."""
+
+    def __init__(self, pattern: AnyStr) -> None:
+        self.pattern: AnyStr = pattern
+
+    def search(self, text: AnyStr, start: int = 0, end: int | None = None) -> "Match[AnyStr] | None":
+        return self._compiled.search(_matchable(text), start, _or_length(end, text))
+
+    def match(self, text: AnyStr, start: int = 0, end: int | None = None) -> "Match[AnyStr] | None":
+        return self._compiled.match(_matchable(text), start, _or_length(end, text))
+
+    def fullmatch(self, text: AnyStr, start: int = 0, end: int | None = None) -> "Match[AnyStr] | None":
+        return self._compiled.fullmatch(_matchable(text), start, _or_length(end, text))
+
+    def finditer(self, text: AnyStr, start: int = 0, end: int | None = None) -> "Iterator[Match[AnyStr]]":
+        """Use this to walk along a `str`. Each call of `search` encodes the whole text again."""
+        return self._compiled.finditer(_matchable(text), start, _or_length(end, text))
+
+    def findall(self, text: AnyStr) -> list[Any]:
+        return self._compiled.findall(_matchable(text))
+
+    def split(self, text: AnyStr) -> list[AnyStr]:
+        return self._compiled.split(_matchable(text))
+
+    def sub(self, replacement: "AnyStr | Callable[[Match[AnyStr]], AnyStr]", text: AnyStr) -> AnyStr:
+        """Replace every match. A replacement that is not a function is taken literally."""
+        pieces = []
+        position = 0
+        for match in self.finditer(text):
+            pieces.append(text[position : match.start()])
+            pieces.append(replacement(match) if callable(replacement) else replacement)
+            position = match.end()
+        pieces.append(text[position:])
+        return text[:0].join(pieces)
+
+    @cached_property
+    def _compiled(self) -> "Pattern[AnyStr]":
+        options = re2.Options()
+        options.log_errors = False
+        if isinstance(self.pattern, bytes):
+            options.encoding = re2.Options.Encoding.LATIN1  # so that `.` is any byte
+        return cast("Pattern[AnyStr]", re2.compile(self.pattern, options))
+
+
+def escape(text: AnyStr) -> AnyStr:
+    """A pattern that matches exactly this text."""
+    return cast(AnyStr, re2.escape(_matchable(text)))
+
+
+def _or_length(end: int | None, text: AnyStr) -> int:
+    return len(text) if end is None else end
+
+
+def _matchable(text: AnyStr) -> AnyStr:
+    if isinstance(text, bytes) or text.isascii():
+        return text
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return text.translate(_SURROGATES)
+    return text
