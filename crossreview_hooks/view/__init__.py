@@ -1,0 +1,1 @@
+"""What a model may read of a repository: two trees, as masked text."""

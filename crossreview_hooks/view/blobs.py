@@ -1,0 +1,60 @@
+"""The forms of files that a reviewer is shown, as blobs in our own store, so that git can compare them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import read_blobs, write_blob
+from crossreview_hooks.change.records import SUBMODULE, FileChange
+from crossreview_hooks.privacy.blobs import masked_blobs
+from crossreview_hooks.view.readable import readable
+
+
+class Version(NamedTuple):
+    """One content of one file. The path is part of it, because a notebook is known by its name."""
+
+    path: str
+    blob: str
+
+
+def shown_blobs(repo: Repo, versions: Iterable[Version]) -> dict[Version, str]:
+    """The blob that holds each version's readable and masked form. For most files that is their own."""
+    decoded = readable_blobs(repo, versions)
+    masked = masked_blobs(repo, decoded.values())
+    return {version: masked.get(blob, blob) for version, blob in decoded.items()}
+
+
+def readable_blobs(repo: Repo, versions: Iterable[Version]) -> dict[Version, str]:
+    """As `shown_blobs`, but not masked, and so never to be sent."""
+    paths: dict[str, list[str]] = {}
+    for version in dict.fromkeys(versions):
+        paths.setdefault(version.blob, []).append(version.path)
+    decoded = {}
+    for blob, data in read_blobs(repo, paths):
+        for path in paths[blob]:
+            text = readable(path, data)
+            decoded[Version(path, blob)] = blob if text == data else write_blob(repo, text)
+    return decoded
+
+
+def versions_of(files: Iterable[FileChange]) -> list[Version]:
+    """The old and new sides that have content in this repository."""
+    versions = []
+    for file in files:
+        if file.old_blob and file.old_mode != SUBMODULE:
+            versions.append(Version(file.old_path, file.old_blob))
+        if file.blob and file.mode != SUBMODULE:
+            versions.append(Version(file.path, file.blob))
+    return versions
+
+
+def with_forms(files: Sequence[FileChange], forms: Mapping[Version, str]) -> list[FileChange]:
+    """The files, with other blobs in place of their own."""
+    replaced = []
+    for file in files:
+        old_blob = file.old_blob and forms.get(Version(file.old_path, file.old_blob), file.old_blob)
+        blob = file.blob and forms.get(Version(file.path, file.blob), file.blob)
+        replaced.append(replace(file, old_blob=old_blob, blob=blob))
+    return replaced
