@@ -1,7 +1,8 @@
 """Regular expressions that cannot backtrack, so that no diff, reply or file can make one hang.
 
 They run on RE2, which has no lookaround, backreferences or verbose mode. Its `\\w`, `\\d`, `\\s` and `\\b` know only
-ASCII, and its `$` does not match before a final newline.
+ASCII, and its `$` does not match before a final newline. Walk along a text only with a pattern that cannot match
+the empty string, since RE2's wrapper reports such a match twice.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,6 +13,10 @@ import re2  # type: ignore[import-untyped]
 
 if TYPE_CHECKING:
     from re import Match, Pattern
+
+# What Python takes for `\s` and `\w` in any script. They go inside square brackets.
+SPACE = r"\t-\r\x1c-\x1f\x85\pZ"
+WORD = r"\pL\pN_"  # each use takes about a millisecond to compile
 
 # Python spells a byte that is not UTF-8 as a lone surrogate, which RE2 cannot be given.
 _SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")

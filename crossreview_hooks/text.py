@@ -1,26 +1,36 @@
 """Small text helpers shared by prompts and reports."""
 
 import hashlib
-import re
 
 HEADLINE = "crossreview · "  # begins a report, and each line of progress that is worth keeping on screen
 
-# C0 and C1 controls other than tab and newline, bidirectional overrides, and lone surrogates.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# C0 and C1 controls other than tab and newline, line separators, and bidirectional overrides.
+_UNSAFE = (*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
+_SPELLINGS = {chr(code): ascii(chr(code)).strip("'") for code in _UNSAFE}
+_EMPTY_TREES = ("4b825dc6", "6ef19b41")  # how its id begins, under SHA-1 and SHA-256
 
 
 def visible(text: str) -> str:
-    """Spell out the characters that would act on a terminal or hide what follows them."""
-    return _UNSAFE.sub(lambda match: match.group().encode("unicode_escape").decode(), text)
+    """Spell out the characters that would act on a terminal or hide what follows them, and lone surrogates."""
+    if text.replace("\n", " ").replace("\t", " ").isprintable():
+        return text
+    for character, spelling in _SPELLINGS.items():
+        if character in text:  # far quicker than a `replace` that finds nothing
+            text = text.replace(character, spelling)
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def one_line(text: str) -> str:
     """As `visible`, for a name or title that must not start a line of its own."""
+    if text.isprintable():
+        return text
     return visible(text).replace("\n", "\\n")
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {noun}s"
 
 
 def digest(*parts: str) -> str:
@@ -28,5 +38,10 @@ def digest(*parts: str) -> str:
 
 
 def short_range(revisions: str) -> str:
-    # The empty tree, which stands for "no base", is recognised only by its whole id.
-    return "..".join(name if name.startswith(("4b825dc6", "6ef19b41")) else name[:12] for name in revisions.split(".."))
+    names = []
+    for name in revisions.split(".."):
+        if name.startswith(_EMPTY_TREES):  # it stands for "no base", and is recognised only by its whole id
+            names.append(name)
+        else:
+            names.append(name[:12])
+    return "..".join(names)

@@ -19,7 +19,7 @@ from crossreview_hooks.errors import CrossreviewError, GitError, UsageError
 from crossreview_hooks.files import private_dir
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import Report
-from crossreview_hooks.report import formats, github, markdown
+from crossreview_hooks.report import formats, github, markdown, markup
 from crossreview_hooks.settings.model import SHARED_DISMISSALS
 from crossreview_hooks.text import short_range
 
@@ -40,7 +40,7 @@ def main() -> int:
         report = review(repo, tip or pull["base"]["sha"], pull["head"]["sha"])
     except CrossreviewError as error:
         print(github.annotation("error", str(error), title="crossreview: UNREVIEWED"))
-        append("GITHUB_STEP_SUMMARY", f"## crossreview: UNREVIEWED\n\n{markdown.quoted(str(error))}\n")
+        append("GITHUB_STEP_SUMMARY", f"## crossreview: UNREVIEWED\n\n{markup.quoted(str(error))}\n")
         append("GITHUB_OUTPUT", "verdict=UNREVIEWED\n")
         return error.exit_code
     publish(replace(report, change=replace(report.change, label=short_range(report.change.label))))

@@ -1,4 +1,4 @@
-from crossreview_hooks.regex import Regex, escape
+from crossreview_hooks.regex import SPACE, WORD, Regex, escape
 
 
 def test_a_pattern_that_would_backtrack_for_years_ends():
@@ -19,3 +19,9 @@ def test_escaped_text_matches_only_itself():
     pattern = Regex(escape("a.b (é)"))
     assert pattern.fullmatch("a.b (é)")
     assert not pattern.fullmatch("axb (é)")
+
+
+def test_the_classes_for_any_script_agree_with_pythons_string_methods():
+    characters = "".join(map(chr, range(0x3100)))
+    assert Regex(f"[{SPACE}]").findall(characters) == [one for one in characters if one.isspace()]
+    assert Regex(f"[{WORD}]+").findall("größe_2 日本語, x²·٣") == ["größe_2", "日本語", "x²", "٣"]

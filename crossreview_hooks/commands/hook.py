@@ -21,7 +21,7 @@ from crossreview_hooks.commands.running import deliver, run_job, settings_unless
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.queue import Queue
 from crossreview_hooks.ledger.store import Ledger, with_ledger
-from crossreview_hooks.report.advice import skip_command
+from crossreview_hooks.report.wording import skip_command
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.review.verdict import exit_code
 from crossreview_hooks.reviewers.choice import under_agent

@@ -13,8 +13,8 @@ from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.jobs.overview import Overview, overview, wait_for_all
 from crossreview_hooks.records import Report
 from crossreview_hooks.report import json
-from crossreview_hooks.report.advice import next_steps
 from crossreview_hooks.report.text import Look, file_lines, finding_lines
+from crossreview_hooks.report.wording import next_steps
 from crossreview_hooks.text import one_line, plural, short_range
 
 

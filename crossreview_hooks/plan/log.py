@@ -5,7 +5,8 @@ from pathlib import Path
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.plan.files import LOG_HEADING
 from crossreview_hooks.records import Report
-from crossreview_hooks.report.markdown import critique, quoted
+from crossreview_hooks.report.markdown import critique
+from crossreview_hooks.report.markup import quoted
 from crossreview_hooks.text import digest, one_line
 
 

@@ -1,12 +1,19 @@
-"""The report formats. Each is a module with `render(report) -> str`, imported when it is asked for."""
+"""The report formats."""
 
-import importlib
+from collections.abc import Callable
 
 from crossreview_hooks.records import Report
+from crossreview_hooks.report import github, json, markdown, sarif, text
 
-FORMATS = ("text", "json", "markdown", "sarif", "github")
+_RENDERERS: dict[str, Callable[[Report], str]] = {
+    "text": text.render,
+    "json": json.render,
+    "markdown": markdown.render,
+    "sarif": sarif.render,
+    "github": github.render,
+}
+FORMATS = tuple(_RENDERERS)
 
 
 def render(report: Report, name: str) -> str:
-    document: str = importlib.import_module(f"{__package__}.{name}").render(report)
-    return document
+    return _RENDERERS[name](report)

@@ -1,6 +1,7 @@
 """What the reports say, whatever their format. Nothing here is escaped: that is each format's job."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Sequence
 
 from crossreview_hooks.records import FileResult, Finding, GateResult, Report
@@ -10,16 +11,28 @@ MARKS = {"clean": "✅", "findings": "⚠️", "skipped": "—", "unreviewed": "
 NOTHING_TO_REVIEW = "Nothing to review: the change is empty, so every gate is skipped."
 _SUBJECTS = {"plan": "plan review", "code-against-plan": "code against plan"}
 _ANCHORS = {"missing": "not found in the file", "removed": "a removed line"}
+_AGAIN = {
+    "pre-push": "Fix, commit and push again",
+    "background": "Fix and commit before you push",
+    "pre-commit": "Fix, stage and commit again",
+    "ship": "Fix, commit and ship again",
+}
+_SKIPPABLE = {"pre-commit": "git commit", "ship": "crossreview ship"}
 
 Labelled = list[tuple[str, str]]
 
 
 def headline(report: Report) -> str:
-    what = f"{plural(len(report.files), 'file')}, {report.change.label}"
-    parts = [_SUBJECTS.get(report.subject, ""), report.change.label if report.subject == "plan" else what]
+    parts = [_SUBJECTS.get(report.subject, "")]
+    if report.subject == "plan":
+        parts.append(report.change.label)
+    else:
+        parts.append(f"{plural(len(report.files), 'file')}, {report.change.label}")
     if report.verdict != "SKIPPED":
         parts += [report.reviewer.label, f"round {report.round} of {report.max_rounds}"]
-    return HEADLINE + one_line(" · ".join(filter(None, [*parts, "replayed" * report.replayed])))
+    if report.replayed:
+        parts.append("replayed")
+    return HEADLINE + one_line(" · ".join(part for part in parts if part))
 
 
 def is_empty(report: Report) -> bool:
@@ -28,29 +41,37 @@ def is_empty(report: Report) -> bool:
 
 def has_gaps(report: Report) -> bool:
     """Whether something went unreviewed. It can under REVISE too."""
-    return (
-        report.verdict == "UNREVIEWED" or bool(report.problems) or any(f.status == "unreviewed" for f in report.files)
-    )
+    if report.verdict == "UNREVIEWED" or report.problems:
+        return True
+    return any(file.status == "unreviewed" for file in report.files)
 
 
 def gate_status(gate: GateResult, findings: Sequence[Finding]) -> str:
+    if gate.status == "clean":
+        return "no concerns"
     if gate.status == "findings":
-        return plural(sum(finding.state == "open" and finding.gate == gate.id for finding in findings), "finding")
-    return "no concerns" if gate.status == "clean" else f"{gate.status}: {one_line(gate.reason)}"
+        still_open = [finding for finding in findings if finding.gate == gate.id and finding.state == "open"]
+        return plural(len(still_open), "finding")
+    return f"{gate.status}: {one_line(gate.reason)}"
 
 
-def standing(finding: Finding) -> str:
-    """The severity of an open finding, else its state."""
-    return finding.severity if finding.state == "open" else finding.state
+def severity_or_state(finding: Finding) -> str:
+    if finding.state == "open":
+        return finding.severity
+    return finding.state
 
 
 def place(finding: Finding) -> str:
-    return one_line(finding.path) + (f":{finding.line}" if finding.line else "")
+    if finding.line:
+        return f"{one_line(finding.path)}:{finding.line}"
+    return one_line(finding.path)
 
 
 def head_line(finding: Finding) -> int:
     """The line in the reviewed tree, or 0 if the quote is not there and its number would mark other code."""
-    return finding.line if finding.anchor == "found" else 0
+    if finding.anchor == "found":
+        return finding.line
+    return 0
 
 
 def quote(finding: Finding) -> str:
@@ -69,24 +90,35 @@ def finding_fields(finding: Finding, *, whole: bool = False) -> Labelled:
             ("Commit", (finding.commit or "")[:12]),
             ("Quote", _ANCHORS.get(finding.anchor, "")),
             ("Raised", ", ".join(finding.raised_by)),
-            *(("Also", f"{remark.by}: {remark.text}") for remark in finding.also),
-            *(("Disputed", f"{remark.by}: {remark.text}") for remark in finding.objections),
-            ("Note", finding.why_not_blocking and f"does not block: {finding.why_not_blocking}"),
         ]
-    return _filled([*fields, ("Reason" if finding.state == "dismissed" else "Reviewer", finding.note)])
+        for remark in finding.also:
+            fields.append(("Also", f"{remark.by}: {remark.text}"))
+        for remark in finding.objections:
+            fields.append(("Disputed", f"{remark.by}: {remark.text}"))
+        if finding.why_not_blocking:
+            fields.append(("Note", f"does not block: {finding.why_not_blocking}"))
+    if finding.state == "dismissed":
+        fields.append(("Reason", finding.note))
+    else:
+        fields.append(("Reviewer", finding.note))
+    return _filled(fields)
 
 
 def file_groups(files: Sequence[FileResult]) -> list[tuple[str, str, list[str]]]:
     """Each status and reason, with its paths."""
-    groups: dict[tuple[str, str], list[str]] = {}
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for file in files:
-        groups.setdefault((file.status, file.reason), []).append(one_line(file.path))
+        groups[file.status, file.reason].append(one_line(file.path))
     return [(status, one_line(reason), paths) for (status, reason), paths in sorted(groups.items())]
 
 
 def notes(report: Report) -> list[str]:
-    added = (f"This change adds a dismissal of {one.id}: {one.reason}" for one in report.added_dismissals)
-    return [*report.notices, *["The count of rounds was started again."] * report.fresh, *added]
+    lines = list(report.notices)
+    if report.fresh:
+        lines.append("The count of rounds was started again.")
+    for dismissal in report.added_dismissals:
+        lines.append(f"This change adds a dismissal of {dismissal.id}: {dismissal.reason}")
+    return lines
 
 
 def remarks(report: Report) -> Labelled:
@@ -95,6 +127,47 @@ def remarks(report: Report) -> Labelled:
     for problem in report.problems:
         said += [("Not reviewed", problem.message), ("Next", problem.remedy)]
     return _filled(said)
+
+
+def skip_command(origin: str) -> str:
+    return f'CROSSREVIEW_SKIP="reason" {_SKIPPABLE.get(origin, "git push")}'
+
+
+def next_steps(report: Report) -> list[str]:
+    """What to do next, for the person whose work was just stopped. An indented line is a command."""
+    if report.verdict in ("APPROVED", "SKIPPED"):
+        return []
+    steps = []
+    command = one_line(report.command)
+    if report.verdict == "DEADLOCK":
+        steps.append(f"Still open after {report.max_rounds} rounds, so a person decides. Dismiss each finding:")
+        steps += _dismiss_example(report)
+        if command:
+            steps += ["or start the count again:", f"  {command} --fresh"]
+    elif report.verdict == "REVISE":
+        steps.append(f"{_how_to_fix(report)}. If a finding is wrong, dismiss it:")
+        steps += _dismiss_example(report)
+        if command and not all(finding.scanned for finding in report.blocking):
+            steps += ["or put your case to the reviewer:", f'  {command} --respond "…"']
+    elif report.exit_code and report.subject != "plan":
+        steps += ["To go ahead without the review, and have that recorded:", f"  {skip_command(report.origin)}"]
+    if not report.exit_code and report.origin != "background":
+        steps.append("This is a warning, because of your `mode` or `on_error` setting.")
+    return steps
+
+
+def _how_to_fix(report: Report) -> str:
+    if any(finding.commit for finding in report.blocking):
+        return "Rewrite the commit that holds the secret, since a later one cannot take it back"
+    if report.subject == "plan":
+        return "Edit the plan and review it again"
+    return _AGAIN.get(report.origin, "Fix and review again")
+
+
+def _dismiss_example(report: Report) -> list[str]:
+    if not report.blocking:
+        return []
+    return [f'  crossreview dismiss {report.blocking[0].id} --reason "…"']
 
 
 def _filled(fields: Labelled) -> Labelled:

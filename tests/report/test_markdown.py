@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from crossreview_hooks.records import Dismissal, FileResult
-from crossreview_hooks.report.markdown import critique, escaped, quoted, render
+from crossreview_hooks.report.markdown import critique, render
+from crossreview_hooks.report.markup import escaped, quoted
 from tests.report.samples import HOSTILE, filled_with, outage, report
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
