@@ -11,6 +11,11 @@ from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
 
 
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored. Every command under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @pytest.fixture
 def model():
     with StandIn() as server:

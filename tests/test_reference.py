@@ -1,6 +1,5 @@
 """What is generated from the program: the reference pages, the settings' schema and shell completion."""
 
-import re
 import shutil
 from contextlib import nullcontext
 
@@ -55,7 +54,8 @@ def test_the_schema_and_the_loader_agree(project, repo):
 
 
 def test_the_manuals_example_is_valid():
-    example = re.search(r"```yaml\n(.*?)```", (CHECKOUT / "docs/configuration.md").read_text(), re.DOTALL)[1]
+    manual = (CHECKOUT / "docs/configuration.md").read_text()
+    example = manual.partition("```yaml\n")[2].partition("```")[0]
     Draft7Validator(policy_schema()).validate(yaml.safe_load(example))
 
 

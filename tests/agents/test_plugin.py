@@ -20,12 +20,15 @@ def skill(name):
     return yaml.safe_load(front), body
 
 
-def command_for(words):
-    command = cli
-    while isinstance(command, click.Group) and words and words[0] != "*":
-        command = command.get_command(click.Context(command), name := words.pop(0))
+def context_for(words):
+    """With its parents, as in a real run: a command keeps the help option of the first context that it is given."""
+    context = click.Context(cli, **cli.context_settings)
+    while isinstance(context.command, click.Group) and words and words[0] != "*":
+        name = words.pop(0)
+        command = context.command.get_command(context, name)
         assert command, f"there is no command {name}"
-    return command
+        context = click.Context(command, context, **command.context_settings)
+    return context
 
 
 def flags_of(command):
@@ -37,13 +40,13 @@ def test_a_skill_names_only_what_exists(name):
     front, body = skill(name)
     assert (front["name"], bool(front["description"])) == (name, True)
     calls = re.findall(r"[`(]crossreview ([^`)]+)", f"{front['allowed-tools']} {body}")
-    known = {"--fresh"} & flags_of(command_for(["review"]))
+    known = {"--fresh"} & flags_of(context_for(["review"]).command)
     for call in calls:
         words = shlex.split(call)
-        command = command_for(words)
-        known |= flags_of(command)
+        context = context_for(words)
+        known |= flags_of(context.command)
         if "*" not in words:
-            command.make_parser(click.Context(command)).parse_args(words)
+            context.command.make_parser(context).parse_args(words)
     assert calls
     assert set(re.findall(r"--[a-z-]+", front["argument-hint"])) | set(re.findall(r"`(--[a-z-]+)", body)) <= known
 
