@@ -1,6 +1,7 @@
 PYTHON ?= python3
 # The newest releases that were tried. Set NPM_CLIENTS to the names with @latest to try today's.
 NPM_CLIENTS ?= @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 husky@9.1.7 lefthook@2.2.2
+CONDA_CLIENTS := actionlint git-lfs
 BIN := .venv/bin
 
 .PHONY: test lint demo bench reference clients
@@ -31,8 +32,10 @@ clients:
 		mkdir -p .tools && CI=true npm install --prefix .tools --no-fund --no-audit --loglevel=error $(NPM_CLIENTS) && \
 		echo "$(NPM_CLIENTS)" > .tools/clients; \
 	fi
-	@if command -v micromamba >/dev/null && [ ! -x .tools/conda/bin/actionlint ]; then \
-		micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/conda" --override-channels --channel conda-forge actionlint; \
+	@if command -v micromamba >/dev/null && [ "$$(cat .tools/conda/clients 2>/dev/null)" != "$(CONDA_CLIENTS)" ]; then \
+		micromamba create --quiet --yes --prefix "$(CURDIR)/.tools/conda" --override-channels --channel conda-forge \
+			$(CONDA_CLIENTS) && \
+		echo "$(CONDA_CLIENTS)" > .tools/conda/clients; \
 	fi
 
 .venv/installed-%: pyproject.toml
