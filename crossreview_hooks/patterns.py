@@ -1,55 +1,45 @@
 """Match paths against the gitignore patterns in the settings."""
 
-import re
 from collections.abc import Callable
-from functools import cache
-from itertools import accumulate
+from functools import cache, lru_cache
 
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.regex import SPACE, WORD, Regex
 from crossreview_hooks.text import one_line
 
 _APART = "\0"  # stands between lists that are matched each on its own
+_LONGEST_FOLDER = 4096  # no system can check out a longer path
 _AS_A_LIST = "Write one pattern for each item of a list, such as [customers/, '*.csv']."
-_MISTAKES = (
-    (r"\{.*,.*\}", "Gitignore patterns have no braces: write one pattern for each choice."),
-    (r"\n|/,|,\s*\*|\.\w+,\s*\S*[./]", _AS_A_LIST),
-    (r"\\\w|\w\\(?:$|\*)", "Separate folders with /."),
-)
-_MISTAKES_IN_ONE_STRING = ((r"[\s,]|^-", _AS_A_LIST),)
+_BRACES = Regex(r"\{.*,.*\}")
+_SEVERAL_PATTERNS = Regex(rf"/,|,[{SPACE}]*\*|\.[{WORD}]+,[{SPACE}]*[^{SPACE}]*[./]")
+_WINDOWS_PATH = Regex(rf"\\[{WORD}]|[{WORD}]\\(?:$|\*)")
 
 
 def any_of(*lists: tuple[str, ...]) -> tuple[str, ...]:
     """Patterns that match what any of the lists does. A `!` in one list has no effect on another."""
-    return tuple(pattern for patterns in dict.fromkeys(lists) if patterns for pattern in (_APART, *patterns))[1:]
+    joined: list[str] = []
+    for patterns in dict.fromkeys(lists):
+        if joined and patterns:
+            joined.append(_APART)
+        joined += patterns
+    return tuple(joined)
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
-    """As in git, and unlike in pathspec, `!` cannot take a file back out of a folder that matches."""
     if not patterns:
         return False
-    if _APART in patterns:
-        split = patterns.index(_APART)
-        return matches(patterns[:split], path) or matches(patterns[split + 1 :], path)
-    match = _matcher(patterns)
-    if any(pattern.startswith("!") for pattern in patterns):
-        folders = accumulate(path.split("/")[:-1], "{}/{}".format)
-        return match(path) or any(_matches_folder(patterns, folder) for folder in folders)
-    return match(path)
-
-
-@cache
-def _matches_folder(patterns: tuple[str, ...], folder: str) -> bool:
-    """The last pattern that names this folder itself decides."""
-    return _matcher(tuple(pattern.rstrip().removesuffix("/") for pattern in patterns))(folder)
+    return any(_matches_list(one_list, path) for one_list in _separate_lists(patterns))
 
 
 def typing_fault(value: object) -> str | None:
     """Git would take each of these as one odd name and match nothing, so what it was meant to hide would be sent."""
-    mistakes = _MISTAKES if isinstance(value, list | tuple) else _MISTAKES + _MISTAKES_IN_ONE_STRING
-    for pattern in map(str, value if isinstance(value, list | tuple) else [value]):
-        for mistake, remedy in mistakes:
-            if re.search(mistake, pattern.strip()):
-                return f"`{one_line(pattern)}` looks like a slip that would match nothing. {remedy}"
+    patterns = value if isinstance(value, list | tuple) else [value]
+    for pattern in map(str, patterns):
+        remedy = _remedy_for_slip(pattern.strip())
+        if not remedy and isinstance(value, str) and _looks_like_a_list(pattern.strip()):
+            remedy = _AS_A_LIST
+        if remedy:
+            return f"`{one_line(pattern)}` looks like a slip that would match nothing. {remedy}"
     return None
 
 
@@ -61,14 +51,60 @@ def pattern_fault(patterns: tuple[str, ...]) -> str | None:
     return None
 
 
+def _remedy_for_slip(pattern: str) -> str | None:
+    # The tests with `in` spare every start-up the compiling of these expressions.
+    if "," in pattern and _BRACES.search(pattern):
+        return "Gitignore patterns have no braces: write one pattern for each choice."
+    if "\n" in pattern or ("," in pattern and _SEVERAL_PATTERNS.search(pattern)):
+        return _AS_A_LIST
+    if "\\" in pattern and _WINDOWS_PATH.search(pattern):
+        return "Separate folders with /."
+    return None
+
+
+def _looks_like_a_list(text: str) -> bool:
+    return text.startswith("-") or "," in text or len(text.split()) > 1
+
+
+@cache
+def _separate_lists(patterns: tuple[str, ...]) -> list[tuple[str, ...]]:
+    lists: list[list[str]] = [[]]
+    for pattern in patterns:
+        if pattern == _APART:
+            lists.append([])
+        else:
+            lists[-1].append(pattern)
+    return [tuple(one_list) for one_list in lists if one_list]
+
+
+def _matches_list(patterns: tuple[str, ...], path: str) -> bool:
+    """As in git, and unlike in pathspec, `!` cannot take a file back out of a folder that matches."""
+    if _matcher(patterns)(path):
+        return True
+    if not any(pattern.startswith("!") for pattern in patterns):
+        return False
+    slashes = [index for index, character in enumerate(path[:_LONGEST_FOLDER]) if character == "/"]
+    return any(_matches_folder(patterns, path[:slash]) for slash in slashes)
+
+
+@lru_cache(maxsize=10_000)
+def _matches_folder(patterns: tuple[str, ...], folder: str) -> bool:
+    """The last pattern that names this folder itself decides."""
+    folder_patterns = tuple(pattern.rstrip().removesuffix("/") for pattern in patterns)
+    return _matcher(folder_patterns)(folder)
+
+
 @cache
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    import re2  # type: ignore[import-untyped]
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec  # it takes 20 ms, which a replay with no patterns is spared
 
-    # People write `./docs`, which git would never match.
-    lines = [pattern[1:] if pattern.startswith("./") else pattern for pattern in patterns]
+    lines = []
+    for pattern in patterns:
+        if pattern.startswith("./"):  # people write `./docs`, which git would never match
+            lines.append(pattern.removeprefix("."))
+        else:
+            lines.append(pattern)
     try:
         return GitIgnoreSpec.from_lines(lines, backend="re2").match_file  # `*a*a*a*b` makes Python's `re` backtrack
-    except (ValueError, re2.error) as error:
+    except Exception as error:  # pathspec passes on the errors of both `re` and RE2, as for the range [z-a]
         raise UsageError(one_line(f"not gitignore patterns: {', '.join(patterns)} ({error})")) from error

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.settings.document import as_list
 from crossreview_hooks.text import one_line
 
 Step = Literal["Security", "Performance", "Logic", "Flow"]
@@ -67,8 +68,14 @@ class GateSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
 
 
 _FORCED = {
-    **dict.fromkeys(("always", "on", "yes", "true"), "always"),
-    **dict.fromkeys(("never", "off", "no", "false"), "never"),
+    "always": "always",
+    "on": "always",
+    "yes": "always",
+    "true": "always",
+    "never": "never",
+    "off": "never",
+    "no": "never",
+    "false": "never",
 }
 
 
@@ -80,8 +87,7 @@ def expand_shorthand(raw: Any) -> Any:
     forced: list[tuple[str, str]] = []
     for key, value in raw.items():
         if _word(key) in ("always", "never") and not isinstance(value, dict | bool):
-            names = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else [value]
-            forced += [(_word(name), _word(key)) for name in names if name is not None]
+            forced += [(gate_id, _word(key)) for gate_id in _gate_ids(value)]
         elif isinstance(value, str | bool) and _word(value) in _FORCED:
             forced.append((_word(key), _FORCED[_word(value)]))
         elif isinstance(value, dict):
@@ -95,10 +101,21 @@ def expand_shorthand(raw: Any) -> Any:
     return gates
 
 
+def _gate_ids(value: Any) -> list[str]:
+    if isinstance(value, str):
+        value = value.split(",")
+    return [_word(name) for name in as_list(value) if name is not None]
+
+
+def _expand_trigger(trigger: Any) -> Any:
+    if isinstance(trigger, str):
+        return {"regex": trigger}
+    return trigger
+
+
 def _expand_field(name: str, value: Any) -> Any:
     if name == "triggers" and value is not None:
-        items = value if isinstance(value, list) else [value]
-        return [{"regex": item} if isinstance(item, str) else item for item in items]
+        return [_expand_trigger(trigger) for trigger in as_list(value)]
     if name in ("always", "never") and value in (0, 1):
         return bool(value)
     if name in ("checklist", "guidance") and isinstance(value, list) and all(isinstance(item, str) for item in value):

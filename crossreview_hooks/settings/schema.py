@@ -48,22 +48,31 @@ def _record(kind: types.StructType, definitions: dict[str, Schema]) -> Schema:
         if field.name in USER_ONLY:
             continue
         inner, description = described(field)
-        forms = [*_forms(inner, definitions), *filter(None, [_OTHER_VALUES.get(field.name)]), _NOTHING]
-        default = {} if field.default is msgspec.NODEFAULT else {"default": msgspec.to_builtins(field.default)}
-        properties[field.name] = {"description": description, **default, "anyOf": forms}
+        setting: Schema = {"description": description}
+        if field.default is not msgspec.NODEFAULT:
+            setting["default"] = msgspec.to_builtins(field.default)
+        forms = _forms(inner, definitions)
+        if field.name in _OTHER_VALUES:
+            forms.append(_OTHER_VALUES[field.name])
+        setting["anyOf"] = [*forms, _NOTHING]
+        properties[field.name] = setting
         if "_" in field.name:
             hyphenated[f"^{field.name.replace('_', '-')}$"] = {"$ref": f"#/properties/{field.name}"}
-    aliases = {"patternProperties": hyphenated} if hyphenated else {}
-    return {"type": "object", "properties": properties, **aliases, "additionalProperties": False}
+    record: Schema = {"type": "object", "properties": properties}
+    if hyphenated:
+        record["patternProperties"] = hyphenated
+    return record | {"additionalProperties": False}
 
 
 def _forms(kind: types.Type, definitions: dict[str, Schema]) -> list[Schema]:
     """The ways to write a value of this type."""
-    bounds = {word: bound for name, word in _BOUNDS.items() if (bound := getattr(kind, name, None)) is not None}
     match kind:
         case types.UnionType():
-            members = (member for member in kind.types if not isinstance(member, types.NoneType))
-            return [form for member in members for form in _forms(member, definitions)]
+            forms = []
+            for member in kind.types:
+                if not isinstance(member, types.NoneType):
+                    forms += _forms(member, definitions)
+            return forms
         case types.StructType():
             definitions[kind.cls.__name__] = _record(kind, definitions)
             return [{"$ref": f"#/definitions/{kind.cls.__name__}"}, _SHORT_FORMS[kind.cls]]
@@ -72,15 +81,31 @@ def _forms(kind: types.Type, definitions: dict[str, Schema]) -> list[Schema]:
             gate = {"anyOf": _forms(kind.value_type, definitions)}
             return [{"type": "object", "properties": lists, "additionalProperties": gate}]
         case types.VarTupleType():
-            one = _forms(kind.item_type, definitions)
-            return [{"type": "array", "items": one[0] if len(one) == 1 else {"anyOf": one}, **bounds}, *one]
+            item_forms = _forms(kind.item_type, definitions)
+            item = item_forms[0] if len(item_forms) == 1 else {"anyOf": item_forms}
+            return [{"type": "array", "items": item, **_bounds(kind)}, *item_forms]
         case types.LiteralType():
-            switches = _ON * ("always" in kind.values) + _OFF * any(word in kind.values for word in ("never", "none"))
-            return [{"enum": [*kind.values, *switches]}]
+            words: list[object] = list(kind.values)
+            if "always" in kind.values:
+                words += _ON
+            if "never" in kind.values or "none" in kind.values:
+                words += _OFF
+            return [{"enum": words}]
         case types.BoolType():
             return [{"enum": [*_ON, *_OFF]}]
-        case types.IntType() | types.FloatType():
-            return [{"type": "integer" if isinstance(kind, types.IntType) else "number", **bounds}]
+        case types.IntType():
+            return [{"type": "integer", **_bounds(kind)}]
+        case types.FloatType():
+            return [{"type": "number", **_bounds(kind)}]
         case types.StrType():
             return [{"type": ["string", "integer"]}]
     raise TypeError(f"no schema for a setting of type {kind}")
+
+
+def _bounds(kind: types.Type) -> Schema:
+    bounds = {}
+    for attribute, keyword in _BOUNDS.items():
+        bound = getattr(kind, attribute, None)
+        if bound is not None:
+            bounds[keyword] = bound
+    return bounds
