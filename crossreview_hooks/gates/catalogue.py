@@ -1,6 +1,5 @@
 """The gates in force: the built-in ones with the team's changes, then the team's own."""
 
-import re
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
@@ -9,13 +8,16 @@ import yaml
 from msgspec import Struct
 
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.gates.matching import regex_fault, word_fault
 from crossreview_hooks.patterns import pattern_fault
+from crossreview_hooks.regex import Regex
 from crossreview_hooks.settings.gates import GateSettings, Step, Trigger
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line
 
 STEPS: tuple[str, ...] = get_args(Step)
 _RESERVED = ("plan", "plan-steps", "always", "never")
+_OWN_ID = Regex("[a-z][a-z0-9_-]{0,39}")
 _OWN_DEFAULTS = {"step": "Flow", "checklist": "", "skip_reason": "nothing in the change matches its triggers"}
 
 
@@ -68,22 +70,27 @@ def _check_gate(gate_id: str, team: GateSettings) -> None:
                 f"{place}: a gate of your own needs a `checklist`. "
                 f"The built-in gates are {', '.join(read_data('catalogue'))}."
             )
-        if not re.fullmatch(r"[a-z][a-z0-9_-]{0,39}", gate_id):
+        if not _OWN_ID.fullmatch(gate_id):
             raise UsageError(f"{place}: an id is a letter, then up to 39 letters, digits, `-` or `_`")
     if team.always is True and team.never is True:
         raise UsageError(f"{place}: `always` and `never` are both true. Remove one, or give it a list of paths.")
-    for patterns in (team.always, team.never, *(trigger.paths for trigger in team.triggers)):
-        if isinstance(patterns, tuple) and (fault := pattern_fault(patterns)):
-            raise UsageError(f"{place}: {fault}")
+    trigger_paths = [trigger.paths for trigger in team.triggers]
+    for patterns in (team.always, team.never, *trigger_paths):
+        if isinstance(patterns, tuple):
+            _refuse(pattern_fault(patterns), place)
     for number, trigger in enumerate(team.triggers):
         _check_trigger(trigger, f"{place}.triggers[{number}]")
 
 
 def _check_trigger(trigger: Trigger, place: str) -> None:
-    from crossreview_hooks.gates.matching import regex_fault, word_fault
-
     if trigger == Trigger(says=trigger.says, lines=trigger.lines):
         raise UsageError(f"{place}: a trigger needs a condition, such as `paths`, `words` or `regex`")
-    faults = [*map(regex_fault, trigger.regex), *map(word_fault, trigger.words + trigger.names + trigger.beside)]
-    if fault := next(filter(None, faults), None):
+    for pattern in trigger.regex:
+        _refuse(regex_fault(pattern), place)
+    for entry in trigger.words + trigger.names + trigger.beside:
+        _refuse(word_fault(entry), place)
+
+
+def _refuse(fault: str | None, place: str) -> None:
+    if fault:
         raise UsageError(f"{place}: {one_line(fault)}")

@@ -14,7 +14,8 @@ def kinds_of(path: str) -> frozenset[str]:
     by_suffix, by_path = _tables()
     names = list(read_data("kinds"))
     kinds = {names[number] for number in by_path.find(encode(f"/{path}"))}
-    for suffix in reversed(path.lower().rpartition("/")[2].split(".")[1:]):
+    file_name = path.lower().rpartition("/")[2]
+    for suffix in reversed(file_name.split(".")[1:]):
         kinds.update(by_suffix.get(suffix, ()))
         if suffix not in _WRAPPERS:
             break
@@ -22,7 +23,8 @@ def kinds_of(path: str) -> frozenset[str]:
         kinds.discard("config")
     if "test" in kinds and not kinds & {"instructions", "deploy", "dependencies"}:
         return frozenset({"test"})
-    return frozenset(kinds - {"test"} or {"unknown"})
+    kinds.discard("test")
+    return frozenset(kinds or {"unknown"})
 
 
 @cache

@@ -10,7 +10,7 @@ from msgspec import Struct
 from crossreview_hooks.change.records import Patch
 from crossreview_hooks.gates.catalogue import Gate, is_built_in, load_gates
 from crossreview_hooks.gates.kinds import kinds_of
-from crossreview_hooks.gates.triggers import Rule, Scanner, built_in_rules, file_kinds
+from crossreview_hooks.gates.triggers import Rule, Scanner, built_in_rules, file_kinds, rules_of
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.settings.gates import GateSettings
 from crossreview_hooks.settings.model import Settings
@@ -44,19 +44,21 @@ def select_gates(
     gates = load_gates(settings)
     if not patches:
         return tuple(Choice(gate, False, "no file needs review") for gate in gates)
-    team_rules = (Rule(gate_id, trigger) for gate_id, team in settings.gates.items() for trigger in team.triggers)
-    scanner = _scanner(tuple(team_rules))
+    scanner = _scanner(rules_of(settings.gates))
     kinds = [file_kinds(patch.file) for patch in patches]
-    kinds_here = frozenset().union(*kinds)
+    kinds_in_change = frozenset().union(*kinds)
     # Tests elsewhere in the change cover this part; code elsewhere does not make these tests any less its subject.
-    kinds_in_change = kinds_here | ({"test"} if any("test" in kinds_of(path) for path in other_paths) else set())
+    if any("test" in kinds_of(path) for path in other_paths):
+        kinds_in_change |= {"test"}
     hits: dict[str, list[_Hit]] = defaultdict(list)
     for patch, its_kinds in zip(patches, kinds, strict=True):
         for gate_id, rule in scanner.scan(patch, its_kinds, kinds_in_change).items():
             hits[gate_id].append(_Hit(rule, patch))
-    return tuple(
-        _choose(gate, settings.gates.get(gate.id, GateSettings()), patches, hits[gate.id], scanner) for gate in gates
-    )
+    choices = []
+    for gate in gates:
+        team = settings.gates.get(gate.id, GateSettings())
+        choices.append(_choose(gate, team, patches, hits[gate.id], scanner))
+    return tuple(choices)
 
 
 @lru_cache(maxsize=4)
@@ -66,9 +68,7 @@ def _scanner(team_rules: tuple[Rule, ...]) -> Scanner:
 
 def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list[_Hit], scanner: Scanner) -> Choice:
     """The team's paths come first, then its switches, the triggers, and the size of the change."""
-    forced = [
-        p.file.path for p in patches if _listed(team.always, p.file.path) or _listed(team.always, p.file.old_path)
-    ]
+    forced = [patch.file.path for patch in patches if _forced(team, patch)]
     allowed = dict.fromkeys(patch.file.path for patch in patches if not _switched_off(team, patch))
     triggered = [hit for hit in hits if hit.patch.file.path in allowed]
     paths = tuple(dict.fromkeys([*forced, *(hit.patch.file.path for hit in triggered)]))
@@ -88,6 +88,10 @@ def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list
     if hits:
         return Choice(gate, False, f"switched off for {one_line(hits[0].patch.file.path)} by gates.{gate.id}.never")
     return Choice(gate, False, gate.skip_reason)
+
+
+def _forced(team: GateSettings, patch: Patch) -> bool:
+    return _listed(team.always, patch.file.path) or _listed(team.always, patch.file.old_path)
 
 
 def _switched_off(team: GateSettings, patch: Patch) -> bool:

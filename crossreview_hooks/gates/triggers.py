@@ -1,6 +1,7 @@
 """Test triggers against a patch, and say where one matched."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 from operator import itemgetter
@@ -16,6 +17,7 @@ from crossreview_hooks.settings.gates import GateSettings, Trigger
 from crossreview_hooks.text import one_line
 
 _ADJACENT_LINES = 3
+_BLOCK_LINES = 64
 _LOOKS_AT = {
     "added": ("added",),
     "removed": ("removed",),
@@ -37,14 +39,22 @@ class Rule(NamedTuple):
 
 @cache
 def built_in_rules() -> tuple[Rule, ...]:
-    gates = convert(read_data("triggers"), dict[str, GateSettings], "triggers.yaml")
-    return tuple(Rule(gate_id, trigger) for gate_id, gate in gates.items() for trigger in gate.triggers)
+    return rules_of(convert(read_data("triggers"), dict[str, GateSettings], "triggers.yaml"))
+
+
+def rules_of(gates: dict[str, GateSettings]) -> tuple[Rule, ...]:
+    rules = []
+    for gate_id, gate in gates.items():
+        rules += [Rule(gate_id, trigger) for trigger in gate.triggers]
+    return tuple(rules)
 
 
 def file_kinds(file: FileChange) -> frozenset[str]:
     if file.mode in (SYMLINK, SUBMODULE):
         return frozenset({"unknown"})  # its name says nothing of what it points at
-    return kinds_of(file.path) if file.old_path == file.path else kinds_of(file.path) | kinds_of(file.old_path)
+    if file.old_path == file.path:
+        return kinds_of(file.path)
+    return kinds_of(file.path) | kinds_of(file.old_path)
 
 
 class Scanner:
@@ -52,13 +62,13 @@ class Scanner:
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.rules = rules
-        self._triggers = triggers = [rule.trigger for rule in rules]
+        triggers = [rule.trigger for rule in rules]
         self._names = Words(trigger.names for trigger in triggers)
         # `beside` lists follow the `words` lists, so that one pass over the text finds both.
         self._words = Words([*(trigger.words for trigger in triggers), *(trigger.beside for trigger in triggers)])
         self._regexes = Regexes(trigger.regex for trigger in triggers)
 
-    def scan(self, patch: Patch, kinds: frozenset[str], kinds_in_change: Collection[str]) -> dict[str, int]:
+    def scan(self, patch: Patch, kinds: frozenset[str], kinds_in_change: frozenset[str]) -> dict[str, int]:
         """For each gate that the patch triggers, the first rule that does."""
         file = patch.file
         names = self._names.find(encode(f"{file.path} {file.old_path}"))
@@ -66,33 +76,46 @@ class Scanner:
         found = self._find_by_place(patch)
         hits: dict[str, int] = {}
         for number, (gate, trigger) in enumerate(self.rules):
-            if not (
-                gate in hits
-                or ((trigger.words or trigger.regex) and number not in found[trigger.lines])
-                or (trigger.kinds and kinds.isdisjoint(trigger.kinds))
-                or (trigger.names and number not in names)
-                or (trigger.beside and number + len(self.rules) not in found["nearby"])
-                or (trigger.status and status.isdisjoint(trigger.status))
-                or any(kind in kinds_in_change for kind in trigger.without)
-                or (trigger.paths and not (matches(trigger.paths, file.path) or matches(trigger.paths, file.old_path)))
-            ):
-                hits[gate] = number
+            if gate in hits:
+                continue
+            if (trigger.words or trigger.regex) and number not in found[trigger.lines]:
+                continue
+            if trigger.kinds and kinds.isdisjoint(trigger.kinds):
+                continue
+            if trigger.names and number not in names:
+                continue
+            if trigger.beside and number + len(self.rules) not in found["nearby"]:
+                continue
+            if trigger.status and status.isdisjoint(trigger.status):
+                continue
+            if not kinds_in_change.isdisjoint(trigger.without):
+                continue
+            if trigger.paths and not (matches(trigger.paths, file.path) or matches(trigger.paths, file.old_path)):
+                continue
+            hits[gate] = number
         return hits
 
     def explain(self, patch: Patch, number: int) -> str:
         """Where and why a rule matched. Never the line itself, which may hold a secret."""
-        trigger = self._triggers[number]
-        place, says = patch.file.path, trigger.says or "matches a trigger in the settings"
+        trigger = self.rules[number].trigger
+        place = patch.file.path
+        says = trigger.says or "matches a trigger in the settings"
         if trigger.words or trigger.regex:
             zones = _zones(patch)
             for zone in _LOOKS_AT[trigger.lines]:
-                if line := self._first_match(zones[zone], number):
+                line = self._first_match(zones[zone], number)
+                if line:
                     return one_line(f"{place}:{line.number} {says}{_NOTES.get(line.kind, '')}")
         return one_line(f"{place} {says}")
 
     def _find_by_place(self, patch: Patch) -> dict[str, set[int]]:
-        found = {zone: self._find(lines) for zone, lines in _zones(patch).items()}
-        return {place: set().union(*(found[zone] for zone in zones)) for place, zones in _LOOKS_AT.items()}
+        """What is found, for each value that a trigger's `lines` can have."""
+        in_zone = {zone: self._find(lines) for zone, lines in _zones(patch).items()}
+        found: dict[str, set[int]] = defaultdict(set)
+        for place, zones in _LOOKS_AT.items():
+            for zone in zones:
+                found[place] |= in_zone[zone]
+        return found
 
     def _find(self, lines: Sequence[Line]) -> set[int]:
         joined = "\n".join([line.text for line in lines])
@@ -103,8 +126,8 @@ class Scanner:
 
     def _first_match(self, lines: Sequence[Line], number: int) -> Line | None:
         """Try blocks before lines: one call on a long text costs far less than many on short ones."""
-        for start in range(0, len(lines), 64):
-            block = lines[start : start + 64]
+        for start in range(0, len(lines), _BLOCK_LINES):
+            block = lines[start : start + _BLOCK_LINES]
             if number in self._find(block):
                 return next((line for line in block if number in self._find([line])), None)
         return None
@@ -116,13 +139,19 @@ def _zones(patch: Patch) -> dict[str, list[Line]]:
     for hunk in patch.hunks:
         runs = [(kind, list(lines)) for kind, lines in groupby(hunk.lines, itemgetter(0))]
         for index, (kind, lines) in enumerate(runs):
-            if kind == " ":
-                start = _ADJACENT_LINES if index else 0
-                end = max(start, len(lines) - (_ADJACENT_LINES if index < len(runs) - 1 else 0))
+            if kind == "+":
+                zones["added"] += lines
+            elif kind == "-":
+                zones["removed"] += lines
+            elif kind == " ":
+                start, end = 0, len(lines)
+                if index > 0:  # these lines follow a change
+                    start = _ADJACENT_LINES
+                if index < len(runs) - 1:  # a change follows them
+                    end -= _ADJACENT_LINES
+                end = max(start, end)
                 zones["adjacent"] += _code(lines[:start] + lines[end:])
                 zones["further"] += _code(lines[start:end])
-            elif kind in "+-":
-                zones["added" if kind == "+" else "removed"] += lines
         zones["adjacent"] += _code([Line("@", hunk.new_start, hunk.heading)])
     return zones
 
@@ -135,5 +164,8 @@ def _status(patch: Patch) -> set[str]:
     file = patch.file
     status = {_STATUS.get(file.status, "modified")}
     if file.blob and file.old_blob:
-        status.update(["mode"] * (file.mode != file.old_mode), ["modified"] * bool(patch.hunks))
+        if file.mode != file.old_mode:
+            status.add("mode")
+        if patch.hunks:
+            status.add("modified")
     return status

@@ -38,7 +38,9 @@ def default_plan(root: Path) -> Path:
 def log_beside(plan: Path, root: Path) -> Path:
     """The log of a plan in the repository is beside it; any other plan's is at the root."""
     folder = plan.parent.resolve()
-    return (folder if folder.is_relative_to(root) else root) / LOG_NAME
+    if folder.is_relative_to(root):
+        return folder / LOG_NAME
+    return root / LOG_NAME
 
 
 def write_template(path: Path) -> None:

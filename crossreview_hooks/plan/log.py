@@ -28,12 +28,20 @@ def append_round(path: Path, report: Report) -> None:
         before = log.read()
         if mark.encode() in before:
             return
-        is_new, newline = not before, "\r\n" if b"\r\n" in before else "\n"
-        what = "Round" if report.subject == "plan" else "Code against plan, round"
-        sections = [f"{LOG_HEADING} {one_line(report.change.label)}" if is_new else ""]
-        if report.response:
-            sections += ["### Author's response", quoted(report.response)]
-        sections += [f"## {what} {report.round} — {one_line(report.reviewer.label)}", mark, critique(report).strip()]
-        sections.append(f"VERDICT: {report.verdict}")
-        entry = ("" if is_new else "\n") + "\n\n".join(filter(None, sections)) + "\n"
-        log.write(entry.replace("\n", newline).encode())
+        if before:
+            entry = "\n" + _round(report, mark)
+        else:
+            entry = f"{LOG_HEADING} {one_line(report.change.label)}\n\n" + _round(report, mark)
+        if b"\r\n" in before:
+            entry = entry.replace("\n", "\r\n")
+        log.write(entry.encode())
+
+
+def _round(report: Report, mark: str) -> str:
+    blocks = []
+    if report.response:
+        blocks += ["### Author's response", quoted(report.response)]
+    title = "Round" if report.subject == "plan" else "Code against plan, round"
+    blocks.append(f"## {title} {report.round} — {one_line(report.reviewer.label)}")
+    blocks += [mark, critique(report).strip(), f"VERDICT: {report.verdict}"]
+    return "\n\n".join(block for block in blocks if block) + "\n"

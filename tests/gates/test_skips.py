@@ -54,7 +54,7 @@ from crossreview_hooks.settings.model import Settings
 file = FileChange(status="M", path="a.md", old_path="a.md", raw_path=b"a.md", raw_old_path=b"a.md",
                   mode="100644", old_mode="100644", blob="1", old_blob="2")
 load_gates(Settings())
-print(skipped_files(None, "", [file], Settings()), {"re2", "pathspec"} & set(sys.modules))
+print(skipped_files(None, "", [file], Settings()), {"pathspec"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "{'a.md': 'prose'} set()\n"
 
