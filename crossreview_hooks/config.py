@@ -10,6 +10,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs, read_file
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import require_commit, resolve
+from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES, read_bytes
 from crossreview_hooks.patterns import any_of, typing_fault
@@ -19,7 +20,6 @@ from crossreview_hooks.settings.model import PERSONAL, USER_ONLY, Settings
 
 POLICY_FILE = ".crossreview.yaml"
 _LISTS = ("reviewer", "council", "exclude", "withhold")
-_TRUNKS = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 _MAPPINGS = ("gates", "providers")
 
 
@@ -44,27 +44,34 @@ def load_settings(repo: Repo | None, **flags: Any) -> Settings:
 
 
 def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Settings:
-    """Add what the change's own trees and the trunk withhold: the policy in the working tree may know neither.
+    """Add what the trunks and the change's own trees withhold: the policy in the working tree may know none of it.
 
     Under `policy_from` the head has no say, or a change could withhold itself from review.
     """
-    trunks = [name for name in (settings.base, *_TRUNKS) if name]
-    trees = [*trunks, change.base, *([] if settings.policy_from else [change.head])]
-    found = resolve(repo, *trunks, *(f"{tree}:{POLICY_FILE}" for tree in trees))
-    commits, policies = found[: len(trunks)], found[len(trunks) :]
-    # Only the first trunk that exists: a forgotten local `master` must not keep a folder from review.
-    blobs = [
-        *[policy for commit, policy in zip(commits, policies, strict=False) if commit][:1],
-        *policies[len(trunks) :],
-    ]
-    where, lists = f"the reviewed change's {POLICY_FILE}", [settings.withhold]
-    for blob, content in read_blobs(repo, filter(None, blobs), limit=MAX_TEXT_BYTES):
+    revisions = [*_trunks(repo, settings, change.branch), change.base, change.head]
+    *policies, head_policy = resolve(repo, *(f"{revision}:{POLICY_FILE}" for revision in revisions))
+    if settings.policy_from:
+        head_policy = None
+
+    where = f"the reviewed change's {POLICY_FILE}"
+    lists = [settings.withhold]
+    for blob, content in read_blobs(repo, filter(None, [*policies, head_policy]), limit=MAX_TEXT_BYTES):
         try:
             lists.append(convert({"withhold": parse_yaml(content, where).get("withhold")}, Settings, where).withhold)
         except UsageError:
-            if blob == blobs[-1] and not settings.policy_from:  # an old fault elsewhere must not block its own repair
+            if blob == head_policy:  # an old fault elsewhere must not block its own repair
                 raise
     return replace(settings, withhold=any_of(*lists))
+
+
+def _trunks(repo: Repo, settings: Settings, branch: str | None) -> list[str]:
+    """The trunk and every remote's default branch, in a form that no local branch of the same name can stand for."""
+    remotes = read_remotes(repo)
+    push_remote = remotes.push_remote(branch)
+    trunks = [remotes.default_branch(remote) for remote in remotes.branches]
+    if trunk := find_trunk(repo, remotes, settings, push_remote):
+        trunks += [trunk, published_copy(remotes, trunk, push_remote)]
+    return [remotes.commit_of(trunk) or trunk.revision for trunk in trunks if trunk]
 
 
 def _read(path: Path, where: str) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.client import mark_shown, review
+from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.plan.files import default_plan, log_beside
 from crossreview_hooks.plan.log import check_log
 from crossreview_hooks.report.text import render
@@ -53,7 +54,7 @@ def _change(repo: Repo, settings: Settings, scope: str) -> Change:
     if scope == "staged":
         return scopes.staged(repo)
     if scope == "push":
-        return next_push(repo, settings)
+        return next_push(repo, settings, owed=owed_trees(repo))
     # Not the staged part first, as on the command line: an agent that asks means all of its work.
     if scope == "auto":
         return default_change(repo, settings, staged_first=False)

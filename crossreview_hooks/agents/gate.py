@@ -17,6 +17,7 @@ from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import merge_base, rebasing, resolve
 from crossreview_hooks.jobs.client import mark_shown, review
+from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.records import Report
 from crossreview_hooks.review.job import Job, make_job
 from crossreview_hooks.settings.model import Settings
@@ -60,8 +61,8 @@ def _changes(repo: Repo, settings: Settings, opt_in: OptIn) -> list[Change]:
 
 
 def _unpushed(repo: Repo, settings: Settings, since: str | None) -> Change:
-    change = next_push(repo, settings)
-    never_pushed = change.commits and change.base == empty_tree(repo)
+    change = next_push(repo, settings, owed=owed_trees(repo))
+    never_pushed = change.work and change.base == empty_tree(repo)
     if never_pushed and since and resolve(repo, f"{since}^{{commit}}") != [None] and merge_base(repo, since, "HEAD"):
         return replace(scopes.commit_range(repo, f"{since}..HEAD"), label="commits since the install")
     return change

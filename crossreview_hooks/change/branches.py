@@ -1,17 +1,7 @@
-"""A branch's summary and its remote, what the working tree adds to it, and pushing it."""
-
-from typing import NamedTuple
+"""A branch's summary, what the working tree adds to it, and pushing it."""
 
 from crossreview_hooks.change.git import Repo, run_git
-from crossreview_hooks.change.revisions import config, remotes, resolve
-
-
-class Target(NamedTuple):
-    """What a pull request would be merged into."""
-
-    revision: str
-    branch: str | None  # None for a tag or a commit
-    remote: str | None
+from crossreview_hooks.change.revisions import resolve
 
 
 def tip_of(repo: Repo, branch: str) -> str | None:
@@ -40,32 +30,6 @@ def uncommitted(repo: Repo) -> dict[str, bool]:
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
     rows = repo.git("status", *options, env={"GIT_INDEX_FILE": str(repo.index)}).decode(errors="backslashreplace")
     return {row[3:]: not row.startswith("??") for row in reversed(rows.split("\0")[:-1])}
-
-
-def push_remote(repo: Repo, branch: str) -> str | None:
-    names = remotes(repo)
-    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    chosen = (config(repo, key) for key in keys if len(names) > 1)
-    return next((name for name in (*chosen, "origin", *names) if name in names), None)
-
-
-def target_of(repo: Repo, base: str) -> Target:
-    """A forge compares with its own copy of a branch, so the remote's copy stands in for a local one."""
-    named = (
-        ""
-        if base.startswith("-")
-        else repo.text("rev-parse", "-q", "--verify", "--symbolic-full-name", base, ok=(0, 1))
-    )
-    for remote in remotes(repo):
-        if named.startswith(prefix := f"refs/remotes/{remote}/"):
-            return Target(base, named.removeprefix(prefix), remote)
-    if not named.startswith("refs/heads/"):
-        return Target(base, None, None)
-    branch = named.removeprefix("refs/heads/")
-    for home in filter(None, (config(repo, f"branch.{branch}.remote"), push_remote(repo, branch))):
-        if resolve(repo, f"refs/remotes/{home}/{branch}") != [None]:
-            return Target(f"{home}/{branch}", branch, home)
-    return Target(base, branch, None)
 
 
 def push_arguments(remote: str, branch: str) -> tuple[str, ...]:

@@ -1,38 +1,58 @@
-"""The change that a tip makes to what is already known: the author's work, and none of upstream's."""
+"""The commits that a tip adds to what is already known, and the tree that they start from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.merge import merged_tree
+from crossreview_hooks.change.objects import NO_FETCH
+from crossreview_hooks.change.records import Commit
 from crossreview_hooks.change.revisions import SHALLOW_REMEDY
 from crossreview_hooks.errors import CrossreviewError
 
 MAX_LISTED = 100_000  # commits; listing stops one past this, and such a change is refused
 
 
+class Listed(NamedTuple):
+    id: str
+    tree: str
+    parents: list[str]
+    people: frozenset[str]  # the names and addresses of its author and committer, in lower case
+
+
 class Span(Struct, frozen=True):
     base: str  # a tree
-    commits: tuple[str, ...]  # oldest first
+    commits: tuple[Commit, ...]  # oldest first
     boundaries: tuple[str, ...]  # the known commits that the new ones build on
 
 
-def new_commits(repo: Repo, tip: str, known: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The commits that `known` (ids or rev-list options) lacks, and their boundaries."""
-    rows = repo.text("rev-list", "--boundary", f"--max-count={MAX_LISTED + 1}", tip, "--not", *known, "--").split()
-    commits = [row for row in reversed(rows) if not row.startswith("-")]
-    return commits, [row[1:] for row in rows if row.startswith("-")]
+def list_commits(repo: Repo, tips: Iterable[str], known: Iterable[str]) -> list[Listed]:
+    """The commits that the tips have and the known ones lack, parents first."""
+    request = "".join(f"{tip}\n" for tip in tips) + "".join(f"^{commit}\n" for commit in known)
+    # The capital letters apply the mailmap, which may be what ties another address to us.
+    fields = "%H%x00%T%x00%P%x00%an%x00%aN%x00%ae%x00%aE%x00%cn%x00%ce"
+    options = ("--topo-order", "--no-commit-header", f"--format={fields}", f"--max-count={MAX_LISTED + 1}")
+    listing = repo.text("rev-list", *options, "--ignore-missing", "--stdin", stdin=request.encode(), env=NO_FETCH)
+    commits = []
+    for row in reversed(listing.split("\n") if listing else []):
+        commit, tree, parents, *people = row.lower().split("\0")
+        commits.append(Listed(commit, tree, parents.split(), frozenset(people)))
+    return commits
 
 
-def span(repo: Repo, tip: str, known: Sequence[str]) -> Span:
-    commits, boundaries = new_commits(repo, tip, known)
-    if not commits:
-        boundaries = [tip]
-    elif repo.shallow and set(commits) & set((repo.common_dir / "shallow").read_text().split()):
+def span_of(repo: Repo, tip: str, commits: list[Listed]) -> Span:
+    """The change that these commits make. Work that they merged in from elsewhere is part of its base."""
+    ids = {commit.id for commit in commits}
+    if repo.shallow and not ids.isdisjoint((repo.common_dir / "shallow").read_text().split()):
         raise CrossreviewError(f"this clone is shallow, and ends before the change's base. {SHALLOW_REMEDY}")
+
+    parents = [parent for commit in reversed(commits) for parent in commit.parents if parent not in ids]
+    boundaries = list(dict.fromkeys(parents)) if commits else [tip]
+    if len(commits) > MAX_LISTED:
+        boundaries = boundaries[:1]  # the change will be refused, so an exact base is not worth the merges
     if len(boundaries) > 1:
         boundaries = repo.text("merge-base", "--independent", *boundaries).split()
-    # Past the limit the change will be refused, so an exact base is not worth the merges.
-    base = merged_tree(repo, boundaries if len(commits) <= MAX_LISTED else boundaries[:1])
-    return Span(base, tuple(commits), tuple(boundaries))
+    work = tuple(Commit(commit.id, commit.tree) for commit in commits)
+    return Span(merged_tree(repo, boundaries), work, tuple(boundaries))

@@ -1,142 +1,292 @@
-"""What a push would publish."""
+"""The one answer to "whose commits are these": what a push is reviewed for, and what it is scanned for.
 
-import re
-from collections.abc import Sequence
+| A push to | Is reviewed for |
+|---|---|
+| The trunk | All that the trunk lacks, wherever else it has been, less other people's published work |
+| Another branch, or a tag | What neither that remote nor the trunk has, and earlier work that is owed a review |
+
+Work is *owed* a review if it was last seen with a blocking finding, or was pushed without approval. The ledger keeps
+the trees of such commits. The secret scan asks something else: what the destination has not seen.
+"""
+
+import os
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.branches import push_remote, target_of
+from crossreview_hooks.change.destination import Update, commits_at
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.history import new_commits, span
+from crossreview_hooks.change.history import Listed, list_commits, span_of
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import config, current_branch, default_base, remotes, resolve
+from crossreview_hooks.change.revisions import current_branch, is_object_id, resolve
+from crossreview_hooks.change.trunk import UPSTREAM, Remotes, find_trunk, is_trunk_like, published_copy, read_remotes
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import short_range
 
 
-class Update(Struct, frozen=True):
-    """One ref of a push. An id of zeros, or one that is absent here, names nothing."""
+class _Push(Struct, frozen=True):
+    """What holds for every ref of one push."""
 
-    local_ref: str
-    local_id: str
-    remote_ref: str
-    remote_id: str
+    remotes: Remotes
+    remote: str
+    seen: set[str]  # commits that the destination has, with their history
+    trunk_commit: str | None  # None if no trunk is published
+    trunk_branch: str | None
+    trunk_remote: str | None
+    owed: Collection[str]
+
+
+class _Tip(Struct, frozen=True):
+    update: Update
+    commit: str
+    tree: str
 
 
 def parse_updates(text: str) -> list[Update]:
     """Read a pre-push hook's input. The local ref is whatever was typed, spaces included."""
-    rows = [line.rsplit(" ", 3) for line in text.split("\n") if line.strip()]
-    if any(len(row) != 4 or not re.fullmatch(r"[0-9a-f]{40,64}", row[1]) for row in rows):
-        raise UsageError("the input is not what git gives a pre-push hook: `<local ref> <id> <remote ref> <id>` lines")
-    return [Update(*row) for row in rows]
+    updates = []
+    for line in text.split("\n"):
+        if not line.strip():
+            continue
+        fields = line.rsplit(" ", 3)
+        if len(fields) != 4 or not (is_object_id(fields[1]) and is_object_id(fields[3])):
+            raise UsageError("the input is not what git gives a pre-push hook: `<ref> <id> <remote ref> <id>` lines")
+        updates.append(Update(*fields))
+    return updates
 
 
 def pushed_changes(
-    repo: Repo, remote: str, updates: Sequence[Update], settings: Settings, unapproved: Sequence[str] = ()
+    repo: Repo,
+    remote: str,
+    updates: Sequence[Update],
+    settings: Settings,
+    owed: Collection[str] = (),
+    url: str | None = None,
 ) -> list[Change]:
-    """One change for each tip with new commits. Deletions, notes and tags of other objects publish no code.
+    """A change for each ref that has something to review or to scan, and one for the messages of the tags."""
+    tips, tags = _peel(repo, updates)
+    changes = [_tag_messages(repo, tags)] if tags else []
+    if not tips:
+        return changes
 
-    `unapproved` are the ranges of earlier pushes that went ahead without approval.
-    """
-    names = [name for update in updates for name in (f"{update.local_id}^{{commit}}", f"{update.local_id}^{{tree}}")]
-    head, *found = resolve(repo, "HEAD", *names, *(f"{update.remote_id}^{{commit}}" for update in updates))
-    known = [commit for commit in found[len(names) :] if commit]
-    remote = _named(repo, remote)
-    changes: dict[str, Change] = {}
-    for update, tip, tree in zip(updates, found[: len(names) : 2], found[1 : len(names) : 2], strict=True):
-        if tip and tree and tip not in changes and not update.remote_ref.startswith("refs/notes/"):
-            local = update.local_ref
-            branch = local.removeprefix("refs/heads/") if local.startswith("refs/heads/") else current_branch(repo)
-            label = f"push of {update.remote_ref.removeprefix('refs/heads/').removeprefix('refs/')}"
-            change = Change(scope="push", label=label, base=tree, head=tree, branch=branch)
-            if owed := _before_unapproved(repo, tip, known, unapproved, settings):
-                change = _unpublished(repo, change, tip, owed, owed)
-            else:
-                change = _unpublished(repo, change, tip, [*known, f"--remotes={remote}/"], [*known, "--remotes"])
-            flags = ("--push",) if tip == head and not owed else ("--range", short_range(change.revisions or ""))
-            changes[tip] = replace(change, flags=flags)
-    return [change for change in changes.values() if change.commits]
+    remotes = read_remotes(repo)
+    remote = _remote_name(remotes, remote)
+    push = _push_to(repo, remotes, remote, commits_at(repo, remotes, remote, url, updates), settings, owed)
+    (head,) = resolve(repo, "HEAD")
+    checked_out = current_branch(repo)
+    earlier_tags: list[str] = []
+    for tip in _worth_a_look(repo, push, tips):
+        is_tag = tip.update.remote_ref.startswith("refs/tags/")
+        # Each tag answers for what it adds to the tags before it, or a hundred tags would mean a hundred histories.
+        change = _change_for(repo, push, tip, earlier_tags if is_tag else [])
+        if is_tag:
+            earlier_tags.append(tip.commit)
+        if not (change.work or change.commits):
+            continue
+        local_ref = tip.update.local_ref
+        branch = local_ref.removeprefix("refs/heads/") if local_ref.startswith("refs/heads/") else checked_out
+        is_usual_push = tip.commit == head and (remote, tip.update.branch) == _usual_destination(remotes, checked_out)
+        flags = ("--push",) if is_usual_push else ("--range", short_range(change.revisions or ""))
+        name = tip.update.remote_ref.removeprefix("refs/heads/").removeprefix("refs/")
+        changes.append(replace(change, label=f"push of {name}", branch=branch, flags=flags))
+    return changes
 
 
-def next_push(repo: Repo, settings: Settings, branch: str | None = None) -> Change:
-    """What pushing the branch (default: the one checked out) would send."""
-    name = f"refs/heads/{branch}" if branch else "HEAD"
+def next_push(repo: Repo, settings: Settings, branch: str | None = None, owed: Collection[str] = ()) -> Change:
+    """What pushing the branch (default: the one checked out) would send. No remote is asked."""
+    ref = f"refs/heads/{branch}" if branch else "HEAD"
     branch = branch or current_branch(repo)
-    tip, tree = resolve(repo, name, f"{name}^{{tree}}")
-    tree = tree or empty_tree(repo)
-    label = f"next push of {branch or 'HEAD'}"
-    change = Change(scope="push", label=label, base=tree, head=tree, branch=branch, flags=("--push",))
-    if not tip:
-        return change
-    if remote := push_remote(repo, branch or ""):
-        return _unpublished(repo, change, tip, [f"--remotes={remote}/"], ["--remotes"])
-    # With nowhere to push yet, the trunk stands for what is published.
-    trunk = settings.base or default_base(repo)
-    known = [commit for commit in resolve(repo, f"{trunk}^{{commit}}") if commit and trunk not in (None, branch)]
-    return _unpublished(repo, change, tip, known, known)
-
-
-def _unpublished(repo: Repo, empty: Change, tip: str, at_destination: list[str], upstream: list[str]) -> Change:
-    """Work that any remote has is not ours to review, but a commit that only a private one has may still leak."""
-    commits, _ = new_commits(repo, tip, at_destination)
-    if not commits:
-        return empty
-    ours = span(repo, tip, upstream)
-    start = ours.boundaries[0] if ours.boundaries else empty_tree(repo)
-    return replace(empty, base=ours.base, commits=tuple(commits), revisions=f"{start}..{tip}")
-
-
-def _before_unapproved(
-    repo: Repo, tip: str, known: list[str], unapproved: Sequence[str], settings: Settings
-) -> list[str]:
-    """What counts as published, if the tip builds directly on work that a skip or a warning let onto a side branch.
-
-    That work is still ours to review when it goes somewhere new, until the trunk has it or others have built on it.
-    """
-    if not unapproved:
-        return []
-    ranges = [revisions.partition("..") for revisions in unapproved]
-    starts = dict(zip((end for _, _, end in ranges), resolve(repo, *(start for start, _, _ in ranges)), strict=True))
-    commits, boundaries = new_commits(repo, tip, [*known, "--remotes"])
-    boundaries = boundaries if commits else [tip]
-    if starts.keys().isdisjoint(boundaries):
-        return []
-    trunk = target_of(repo, name) if (name := settings.base or default_base(repo)) else None
-    published = [*known, *filter(None, resolve(repo, *([trunk.revision] if trunk and trunk.remote else [])))]
-    new_there = set(new_commits(repo, tip, published)[0])
-
-    def before(commit: str) -> str:
-        start = starts.get(commit) if commit in new_there else None
-        return before(start) if start and start != commit else commit
-
-    earlier = [before(boundary) for boundary in boundaries]
-    return [*published, *earlier] if earlier != boundaries else []
-
-
-def _named(repo: Repo, remote: str) -> str:
-    """A push to a remote's URL is a push to that remote."""
-    if "/" not in remote and ":" not in remote:
-        return remote
-    return next((name for name in remotes(repo) if config(repo, f"remote.{name}.url") == remote), remote)
+    commit, tree = resolve(repo, ref, f"{ref}^{{tree}}")
+    if commit and tree:
+        change = _next_push_of(repo, settings, branch, commit, tree, owed)
+    else:
+        change = Change(scope="push", label="", base=empty_tree(repo), head=empty_tree(repo))
+    return replace(change, label=f"next push of {branch or 'HEAD'}", branch=branch, flags=("--push",))
 
 
 def has_other_unpushed_branches(repo: Repo, tip: str) -> bool:
     return bool(repo.text("rev-list", "--max-count=1", "--branches", "--not", "--remotes", tip, "--"))
 
 
-def recent_pushes(repo: Repo, branch: str, limit: int) -> list[tuple[str | None, str]]:
+def recent_pushes(repo: Repo, remotes: Remotes, branch: str, limit: int) -> list[tuple[str | None, str]]:
     """The commits before and after each of a branch's latest pushes, as git noted them, newest first."""
     pushes: list[tuple[str | None, str]] = []
-    for remote in remotes(repo):
+    for remote, branches in remotes.branches.items():
+        if branch not in branches:
+            continue
         ref = f"refs/remotes/{remote}/{branch}"
-        if resolve(repo, ref) != [None]:
-            log = repo.text("log", "--walk-reflogs", f"--max-count={limit + 1}", "--format=%H %gs", ref, "--")
-            rows = [row.partition(" ") for row in log.splitlines()]
-            before = [*(commit for commit, _, _ in rows[1:]), None]
-            pushes += [
-                (old, new) for old, (new, _, why) in zip(before, rows[:limit], strict=False) if why == "update by push"
-            ]
+        log = repo.text("log", "--walk-reflogs", f"--max-count={limit + 1}", "--format=%H %gs", ref, "--")
+        rows = [row.partition(" ") for row in log.splitlines()]
+        commits_before = [*(commit for commit, _, _ in rows[1:]), None]
+        for before, (after, _, reason) in zip(commits_before, rows[:limit], strict=False):
+            if reason == "update by push":
+                pushes.append((before, after))
     return pushes
+
+
+def _next_push_of(
+    repo: Repo, settings: Settings, branch: str | None, commit: str, tree: str, owed: Collection[str]
+) -> Change:
+    remotes = read_remotes(repo)
+    remote, destination = _usual_destination(remotes, branch)
+    tracked = remotes.branches.get(remote, {})
+    push = _push_to(repo, remotes, remote, set(tracked.values()), settings, owed)
+    if not remote and push.trunk_branch != branch:
+        # With nowhere to push yet, the trunk stands for what is published.
+        trunk = find_trunk(repo, remotes, settings, None)
+        (trunk_commit,) = resolve(repo, f"{trunk.revision}^{{commit}}") if trunk else [None]
+        push = replace(push, trunk_commit=trunk_commit, seen={trunk_commit} if trunk_commit else set())
+    before = tracked.get(destination or "", "0")
+    update = Update("HEAD", commit, f"refs/heads/{destination}" if destination else "HEAD", before)
+    return _change_for(repo, push, _Tip(update, commit, tree), [])
+
+
+def _usual_destination(remotes: Remotes, branch: str | None) -> tuple[str, str | None]:
+    """The remote and the branch that a plain `git push` would update."""
+    remote = remotes.push_remote(branch) or ""
+    tracked = remotes.tracked_by(branch)
+    if remotes.pushes_to_tracked_branch and tracked and tracked[0] == remote:
+        return tracked
+    return remote, branch
+
+
+def _push_to(
+    repo: Repo, remotes: Remotes, remote: str, seen: set[str], settings: Settings, owed: Collection[str]
+) -> _Push:
+    trunk = find_trunk(repo, remotes, settings, remote)
+    if not trunk:
+        return _Push(remotes, remote, seen, None, None, None, owed)
+    trunk = published_copy(remotes, trunk, remote)
+    return _Push(remotes, remote, seen, remotes.commit_of(trunk), trunk.branch, trunk.remote, owed)
+
+
+def _change_for(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> Change:
+    """`covered` are commits that another ref of the same push answers for."""
+    # Nobody can rewrite what upstream has published, so a fork's user is not asked to.
+    upstream = push.remotes.branches.get(UPSTREAM, {}).values()
+    unseen = list_commits(repo, [tip.commit], [*push.seen, *upstream, *covered])
+    if tip.update.remote_ref.startswith("refs/notes/"):
+        work = []
+    elif _goes_to_trunk(push, tip.update):
+        work = _work_for_trunk(repo, push, tip)
+    else:
+        work = _work_for_side_branch(repo, push, tip, covered)
+
+    span = span_of(repo, tip.commit, work)
+    start = span.boundaries[0] if span.boundaries else empty_tree(repo)
+    return Change(
+        scope="push",
+        label="",
+        base=span.base,
+        head=tip.tree,
+        work=span.commits,
+        commits=tuple(commit.id for commit in unseen),
+        revisions=f"{start}..{tip.commit}" if work or unseen else None,
+    )
+
+
+def _goes_to_trunk(push: _Push, update: Update) -> bool:
+    if not update.branch:
+        return False
+    if update.branch == push.trunk_branch or is_trunk_like(push.remotes, push.remote, update.branch):
+        return True
+    return not push.trunk_commit and not update.creates  # with no trunk known, any branch may be it
+
+
+def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> list[Listed]:
+    update = tip.update
+    # Git tells where the branch is now. If it has moved to a commit that we lack, we know where it was.
+    (known,) = resolve(repo, f"{update.remote_id}^{{commit}}")
+    if not known and not update.creates:
+        known = push.remotes.branches.get(push.remote, {}).get(update.branch or "")
+    is_the_trunk_itself = (push.remote, update.branch) == (push.trunk_remote, push.trunk_branch)
+    trunk = None if is_the_trunk_itself and known else push.trunk_commit
+    lacking = list_commits(repo, [tip.commit], filter(None, [known, trunk]))
+    if not known and push.owed and push.trunk_remote != UPSTREAM:
+        # This push starts a trunk. Another remote's stands in for it, but has no say on what is owed.
+        history = list_commits(repo, [tip.commit], [])
+        lacking = _from({commit.id for commit in lacking} | _owed_among(history, push), history)
+
+    ourselves = _our_identity(push.remotes)
+    if not ourselves or all(commit.people & ourselves for commit in lacking):
+        return lacking
+    published = [commit for branches in push.remotes.branches.values() for commit in branches.values()]
+    ours = {commit.id for commit in list_commits(repo, [tip.commit], published)}
+    ours |= {commit.id for commit in lacking if commit.people & ourselves}
+    return _from(ours | _owed_among(lacking, push), lacking)
+
+
+def _work_for_side_branch(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> list[Listed]:
+    settled = [*filter(None, [push.trunk_commit]), *covered]
+    new = list_commits(repo, [tip.commit], [*push.seen, *settled])
+    if not push.owed:
+        return new
+    beyond_trunk = list_commits(repo, [tip.commit], settled)
+    return _from({commit.id for commit in new} | _owed_among(beyond_trunk, push), beyond_trunk)
+
+
+def _owed_among(commits: list[Listed], push: _Push) -> set[str]:
+    return {commit.id for commit in commits if commit.tree in push.owed}
+
+
+def _from(wanted: Collection[str], commits: list[Listed]) -> list[Listed]:
+    """The wanted commits and all that build on them, since a review is of one range."""
+    kept: dict[str, Listed] = {}
+    for commit in commits:
+        if commit.id in wanted or any(parent in kept for parent in commit.parents):
+            kept[commit.id] = commit
+    return list(kept.values())
+
+
+def _our_identity(remotes: Remotes) -> set[str]:
+    """Our names and addresses. An address that git would make up from the host's name is no identity."""
+    found: dict[str, list[str | None]] = {}
+    for part in ("email", "name"):
+        found[part] = [remotes.config.get(f"{role}.{part}") for role in ("user", "author", "committer")]
+        found[part] += [os.environ.get(f"GIT_{role}_{part.upper()}") for role in ("AUTHOR", "COMMITTER")]
+    if not any(found["email"]):
+        return set()
+    return {value.strip().lower() for value in found["email"] + found["name"] if value}
+
+
+def _peel(repo: Repo, updates: Sequence[Update]) -> tuple[list[_Tip], list[str]]:
+    """The commits that are pushed, and the annotated tags. Deletions have neither."""
+    suffixes = ("^{commit}", "^{tree}", "^{tag}")
+    found = resolve(repo, *(update.local_id + suffix for update in updates for suffix in suffixes))
+    tips, tags = [], []
+    for update, commit, tree, tag in zip(updates, found[0::3], found[1::3], found[2::3], strict=True):
+        if commit and tree:
+            tips.append(_Tip(update, commit, tree))
+        if tag:
+            tags.append(tag)
+    return tips, tags
+
+
+def _tag_messages(repo: Repo, tags: list[str]) -> Change:
+    nothing = empty_tree(repo)
+    return Change(scope="push", label="push of tag messages", base=nothing, head=nothing, tags=tuple(tags))
+
+
+def _worth_a_look(repo: Repo, push: _Push, tips: list[_Tip]) -> list[_Tip]:
+    """Each commit once, for its strictest destination. Tags come last and oldest first, if the trunk lacks them."""
+    by_commit: dict[str, _Tip] = {}
+    for tip in sorted(tips, key=lambda tip: (not _goes_to_trunk(push, tip.update), not tip.update.branch)):
+        by_commit.setdefault(tip.commit, tip)
+    tagged = {commit for commit, tip in by_commit.items() if tip.update.remote_ref.startswith("refs/tags/")}
+    others = [tip for commit, tip in by_commit.items() if commit not in tagged]
+    if not tagged:
+        return others
+    settled = [push.trunk_commit] if push.trunk_commit in push.seen else []
+    in_order = list_commits(repo, tagged, filter(None, settled))
+    return others + [by_commit[commit.id] for commit in in_order if commit.id in tagged]
+
+
+def _remote_name(remotes: Remotes, given: str) -> str:
+    """A push to a remote's address is a push to that remote."""
+    for name in remotes.branches:
+        if given == remotes.config.get(f"remote.{name}.url"):
+            return name
+    return given

@@ -10,6 +10,11 @@ SUBMODULE = "160000"
 _ABSENT = "000000"
 
 
+class Commit(NamedTuple):
+    id: str
+    tree: str
+
+
 class Change(Struct, frozen=True, kw_only=True):
     """Two trees to compare. Nothing in it depends on the index or the working tree."""
 
@@ -18,7 +23,10 @@ class Change(Struct, frozen=True, kw_only=True):
     base: str
     head: str
     branch: str | None = None
-    commits: tuple[str, ...] = ()  # those that the change would publish, oldest first
+    work: tuple[Commit, ...] = ()  # the commits between base and head, oldest first
+    # For the secret scan: what the destination has not seen. A push to a new remote has more of that than of work.
+    commits: tuple[str, ...] = ()  # oldest first
+    tags: tuple[str, ...] = ()  # the ids of annotated tags
     revisions: str | None = None  # an argument for `review --range` that names the same change
     flags: tuple[str, ...] = ()  # the options of `review` that name this scope, once the author has changed more
 

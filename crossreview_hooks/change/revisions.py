@@ -1,7 +1,6 @@
 """Questions about commits, branches and remotes."""
 
 import os
-import re
 from collections.abc import Sequence
 
 from crossreview_hooks.change.git import Repo
@@ -15,7 +14,12 @@ def resolve(repo: Repo, *names: str) -> list[str | None]:
     """The object id of each revision, or None. Names go in on stdin, so none can be taken for an option."""
     request = b"".join(os.fsencode(name.replace("\n", " ")) + b"\n" for name in names)
     answer = repo.git("cat-file", "--batch-check=%(objectname)", stdin=request, env=NO_FETCH)
-    return [row.decode() if re.fullmatch(rb"[0-9a-f]{40,64}", row) else None for row in answer.split(b"\n")[:-1]]
+    rows = answer.decode(errors="replace").split("\n")[:-1]
+    return [row if is_object_id(row) else None for row in rows]
+
+
+def is_object_id(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
 
 
 def require_commit(repo: Repo, name: str) -> str:
@@ -32,27 +36,6 @@ def trees_of(repo: Repo, *commits: str) -> list[str]:
 
 def current_branch(repo: Repo) -> str | None:
     return repo.text("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
-
-
-def config(repo: Repo, key: str) -> str | None:
-    return repo.text("config", "--get", key, ok=(0, 1)) or None
-
-
-def remotes(repo: Repo) -> list[str]:
-    return repo.text("remote").split()
-
-
-def default_base(repo: Repo) -> str | None:
-    """The remote's HEAD, else main, else master."""
-    names = sorted(remotes(repo), key=lambda name: name != "origin")
-    candidates = [f"{remote}/HEAD" for remote in names]
-    for trunk in ("main", "master"):
-        candidates += [*(f"{remote}/{trunk}" for remote in names), trunk]
-    commits = resolve(repo, *candidates)
-    found = next((name for name, commit in zip(candidates, commits, strict=True) if commit), None)
-    if found and found.endswith("/HEAD"):
-        return repo.text("symbolic-ref", "-q", "--short", f"refs/remotes/{found}", ok=(0, 1)) or found
-    return found
 
 
 def merge_base(repo: Repo, first: str, *others: str) -> str | None:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.history import span
+from crossreview_hooks.change.history import list_commits, span_of
 from crossreview_hooks.change.index import staged_tree, worktree_tree
 from crossreview_hooks.change.merge import merged_tree
 from crossreview_hooks.change.objects import empty_tree
@@ -11,11 +11,11 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import (
     SHALLOW_REMEDY,
     current_branch,
-    default_base,
     require_commit,
     resolve,
     trees_of,
 )
+from crossreview_hooks.change.trunk import Base, find_base, read_remotes
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.settings.model import Settings
 
@@ -42,16 +42,23 @@ def branch(repo: Repo, settings: Settings, name: str | None = None, *, uncommitt
         nothing = empty_tree(repo)
         change = Change(scope="branch", label=f"{name}, with no commits", base=nothing, head=nothing, branch=name)
     else:
-        base = settings.base or default_base(repo)
-        if not base:
-            remedy = f"This clone is shallow. {SHALLOW_REMEDY}" if repo.shallow else "Name one with --base REF."
-            raise UsageError(f"no base branch to compare with: there is no remote HEAD, main or master. {remedy}")
+        base = require_base(repo, settings, name).revision
         change = _between(repo, base, "HEAD" if name == current else f"refs/heads/{name}")
         change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
     if name != current:
         return replace(change, flags=("--range", change.label))
     change = replace(change, flags=("--branch", *(("--base", settings.base) if settings.base else ())))
     return with_uncommitted(change, worktree(repo)) if uncommitted else change
+
+
+def require_base(repo: Repo, settings: Settings, branch: str | None) -> Base:
+    base = find_base(repo, read_remotes(repo), settings, branch)
+    if base:
+        return base
+    remedy = "Name it with --base REF, or set `base` in .crossreview.yaml."
+    if repo.shallow:
+        remedy = f"This clone is shallow. {SHALLOW_REMEDY}"
+    raise UsageError(f"no base branch to compare with: there is no remote HEAD, main or master. {remedy}")
 
 
 def with_uncommitted(change: Change, working: Change) -> Change:
@@ -76,10 +83,16 @@ def _between(repo: Repo, start: str, end: str) -> Change:
     tip = require_commit(repo, end)
     # The empty tree stands for "before the first commit", as it does in `git diff`.
     known = start if start == empty_tree(repo) else require_commit(repo, start)
-    found = span(repo, tip, [known])
+    span = span_of(repo, tip, list_commits(repo, [tip], [known]))
     (head,) = trees_of(repo, tip)
     return Change(
-        scope="range", label="", base=found.base, head=head, commits=found.commits, revisions=f"{known}..{tip}"
+        scope="range",
+        label="",
+        base=span.base,
+        head=head,
+        work=span.commits,
+        commits=tuple(commit.id for commit in span.commits),
+        revisions=f"{known}..{tip}",
     )
 
 

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from crossreview_hooks.change import scopes
+from crossreview_hooks.change.destination import Update
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.index import staged_tree
-from crossreview_hooks.change.push import Update, has_other_unpushed_branches, next_push, parse_updates, pushed_changes
+from crossreview_hooks.change.push import has_other_unpushed_branches, next_push, parse_updates, pushed_changes
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch, resolve
 from crossreview_hooks.commands import options as shared
@@ -20,7 +21,7 @@ from crossreview_hooks.commands.main import describe
 from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.queue import Queue
-from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
 from crossreview_hooks.report.wording import skip_command
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.review.verdict import exit_code
@@ -73,20 +74,20 @@ def pre_push(remote: str | None, url: str | None, **flags: Any) -> int:
     def changes(repo: Repo, settings: Settings, notices: list[str]) -> Iterator[Change]:
         given = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="backslashreplace")
         if remote or given:
-            yield from pushed_changes(repo, remote or "", parse_updates(given), settings, _unapproved(repo, notices))
+            yield from pushed_changes(repo, remote or "", parse_updates(given), settings, _owed(repo, notices), url)
         elif name := os.environ.get("PRE_COMMIT_REMOTE_NAME"):
             update = _framework_update(repo)
             beside_native = (repo.common_dir / "hooks/pre-push.legacy").exists()
             if not beside_native and has_other_unpushed_branches(repo, update.local_id):
                 notices.append(_ONE_REF)
-            yield from pushed_changes(repo, name, [update], settings, _unapproved(repo, notices))
+            yield from pushed_changes(repo, name, [update], settings, _owed(repo, notices))
         elif revisions := _framework_range():
             yield scopes.commit_range(repo, revisions)
         elif os.environ.get("CI"):
             notices.append(_NO_REFS)
             yield scopes.staged(repo)
         else:
-            yield next_push(repo, settings)
+            yield next_push(repo, settings, owed=owed_trees(repo))
 
     return _run("pre-push", changes, flags, stop_at_failure=False)
 
@@ -134,14 +135,12 @@ def _run(origin: str, changes: Changes, flags: dict[str, Any], stop_at_failure: 
         return code
 
 
-def _unapproved(repo: Repo, notices: list[str]) -> list[str]:
-    """The ranges of recent pushes that went ahead without approval."""
-
-    def read(ledger: Ledger) -> list[str]:
+def _owed(repo: Repo, notices: list[str]) -> set[str]:
+    def read(ledger: Ledger) -> set[str]:
         notices.extend(filter(None, [ledger.notice]))
-        return [run.report.change.revisions or "" for run in ledger.runs(gap=True, limit=20)]
+        return ledger.owed()
 
-    return [] if skip_reason() else with_ledger(repo.state_dir, read)
+    return set() if skip_reason() else with_ledger(repo.state_dir, read)
 
 
 def _framework_range() -> str | None:

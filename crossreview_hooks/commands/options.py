@@ -10,6 +10,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.report.formats import FORMATS
 from crossreview_hooks.settings.model import Settings
 
@@ -78,7 +79,7 @@ def scoped_change(repo: Repo, settings: Settings, scope: dict[str, Any], base: s
         "staged": lambda: scopes.staged(repo),
         "worktree": lambda: scopes.worktree(repo),
         "branch": lambda: scopes.branch(repo, settings),
-        "push": lambda: next_push(repo, settings),
+        "push": lambda: next_push(repo, settings, owed=owed_trees(repo)),
         "revisions": lambda: scopes.commit_range(repo, scope["revisions"]),
     }
     change = changes[given[0]]() if given else None

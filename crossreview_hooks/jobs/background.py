@@ -13,7 +13,7 @@ from crossreview_hooks.change.revisions import current_branch, messages, rebasin
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.jobs.client import review
 from crossreview_hooks.jobs.queue import Queue
-from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line
@@ -28,8 +28,8 @@ def serve(repo: Repo, queue: Queue) -> None:
         settings = load_settings(repo)
         queue.error.unlink(missing_ok=True)
         for branch in dict.fromkeys([*queue.take(), current_branch(repo)]):
-            change = next_push(repo, settings, branch)
-            if change.commits and settings.background:
+            change = next_push(repo, settings, branch, owed_trees(repo))
+            if change.work and settings.background:
                 deferral = _deferral(repo, change, settings)
                 review(repo, make_job(repo, change, settings, origin="background", max_calls=1, deferral=deferral))
 
@@ -51,7 +51,7 @@ def _wait_for_quiet(repo: Repo, queue: Queue, settings: Settings) -> bool:
 
 def _deferral(repo: Repo, change: Change, settings: Settings) -> str:
     """Why the reviewer is not to be called for this change now. The secret scan runs either way."""
-    if _UNFINISHED.match(messages(repo, change.commits[-1:], "%s")[0]):
+    if _UNFINISHED.match(messages(repo, [change.work[-1].id], "%s")[0]):
         return "The last commit is marked as unfinished, so its review is left for later."
     return with_ledger(repo.state_dir, lambda ledger: _quota_deferral(ledger, settings))
 

@@ -61,10 +61,11 @@ def start_or_join(repo: Repo, job: Job) -> Posting:
     change = job.change
     plan = job.plan.path if job.plan and change.scope == "plan" else None
     line = change.branch or str(repo.git_dir)
-    notice = Notice(change.label, job.origin, line, change.base, change.head, plan, time.time(), *change.commits[-1:])
+    commits = [commit.id for commit in change.work]
+    notice = Notice(change.label, job.origin, line, change.base, change.head, plan, time.time(), *commits[-1:])
     with lock(_folder(repo) / "lock"):
         for posting in _running(repo):
-            if posting.notice.helps(notice, change.commits):
+            if posting.notice.helps(notice, commits):
                 return posting
         folder = Path(tempfile.mkdtemp(dir=_folder(repo), prefix="job-"))
         (folder / "notice.json").write_bytes(encode(notice))

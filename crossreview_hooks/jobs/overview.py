@@ -9,12 +9,13 @@ from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.push import next_push, recent_pushes
-from crossreview_hooks.change.revisions import default_base, rebasing, resolve
+from crossreview_hooks.change.revisions import rebasing, resolve
+from crossreview_hooks.change.trunk import find_base, read_remotes
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.jobs import board
 from crossreview_hooks.jobs.client import Progress, follow, peek
 from crossreview_hooks.jobs.queue import Queue
-from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
 from crossreview_hooks.records import Problem, Report
 from crossreview_hooks.review.engine import Review
 from crossreview_hooks.review.job import make_job
@@ -41,7 +42,7 @@ class Overview(Struct, frozen=True):
 
 def overview(repo: Repo, settings: Settings) -> Overview:
     queue = Queue(repo)
-    change = next_push(repo, settings)
+    change = next_push(repo, settings, owed=owed_trees(repo))
     report = peek(repo, make_job(repo, change, settings, notices=queue.take_error()))
     last, hook_runs = with_ledger(repo.state_dir, lambda ledger: _recent(ledger, change.branch))
     background = list(last.problems) if last and last.origin == "background" and report.problems else []
@@ -82,17 +83,17 @@ def _gaps(repo: Repo, settings: Settings, branch: str | None, let_through: list[
             why = f"skipped: {report.skip_reason}" if report.skip_reason else f"a warning of {report.verdict}"
             suspects.setdefault(report.change.revisions or "", why)
     seen = {(report.change.revisions or "").partition("..")[2] for report in let_through}
-    for old, new in recent_pushes(repo, branch, _PUSHES) if branch else ():
+    for old, new in recent_pushes(repo, read_remotes(repo), branch, _PUSHES) if branch else ():
         if new not in seen and (start := old or _fork_point(repo, settings, branch)):
             suspects[f"{start}..{new}"] = "pushed without the hook"
     return [Gap(revisions, why) for revisions, why in suspects.items() if _unapproved(repo, settings, revisions)]
 
 
 def _fork_point(repo: Repo, settings: Settings, branch: str | None) -> str | None:
-    trunk = settings.base or default_base(repo)
-    if not trunk or trunk.rpartition("/")[2] == branch:
+    trunk = find_base(repo, read_remotes(repo), settings, branch)
+    if not trunk or trunk.branch == branch:
         return empty_tree(repo)
-    return resolve(repo, f"{trunk}^{{commit}}")[0]
+    return resolve(repo, f"{trunk.revision}^{{commit}}")[0]
 
 
 def _unapproved(repo: Repo, settings: Settings, revisions: str) -> bool:

@@ -1,8 +1,9 @@
-"""The ledger's file: its format, and opening it."""
+"""The ledger's file: its format, opening it, and saving what can be saved of a damaged one."""
 
 import os
 import sqlite3
 import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 from crossreview_hooks.errors import CrossreviewError
@@ -29,20 +30,24 @@ MIGRATIONS = (
     CREATE TABLE shown (link INTEGER PRIMARY KEY);
     CREATE TABLE threads (link INTEGER PRIMARY KEY);
     """,
+    """
+    CREATE TABLE owed (tree TEXT PRIMARY KEY);
+    INSERT OR IGNORE INTO owed SELECT head FROM runs WHERE gap OR instr(body, CAST('"blocking":true' AS BLOB));
+    """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
 
 
 def connect(path: Path) -> sqlite3.Connection:
     os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))  # SQLite would create it readable by all
-    database = sqlite3.connect(path, timeout=20)
+    database = _open(path)
     try:
         database.execute("PRAGMA synchronous = NORMAL")
         if _version(database) < FORMAT_VERSION:
             with lock(path.with_suffix(".lock")):
-                for version in range(_version(database), FORMAT_VERSION):
-                    database.executescript(f"BEGIN; {MIGRATIONS[version]} PRAGMA user_version = {version + 1}; COMMIT")
-        if (version := _version(database)) > FORMAT_VERSION:
+                _migrate(database)
+        version = _version(database)
+        if version > FORMAT_VERSION:
             raise CrossreviewError(
                 f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade crossreview."
             )
@@ -52,12 +57,38 @@ def connect(path: Path) -> sqlite3.Connection:
     return database
 
 
-def set_aside(path: Path) -> Path:
-    """Keep a damaged ledger under another name, for `sqlite3 .recover`."""
+def in_memory() -> sqlite3.Connection:
+    database = sqlite3.connect(":memory:")
+    _migrate(database)
+    return database
+
+
+def rebuild(path: Path) -> Path:
+    """Replace a damaged file by one with every row that can still be read. Returns where the old one is kept."""
     kept = path.with_name(f"{path.name}.damaged-{time.time_ns()}")
     path.rename(kept)
     path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+    with closing(connect(path)) as new, new, closing(_open(kept)) as old:
+        with suppress(sqlite3.DatabaseError):
+            old.execute("PRAGMA writable_schema = ON")  # or SQLite refuses all of a file that was cut short
+        for (table,) in new.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            # Reading stops at a damaged page, so it is done from both ends.
+            for direction in ("ASC", "DESC"):
+                with suppress(sqlite3.DatabaseError):
+                    for row in old.execute(f"SELECT * FROM {table} ORDER BY rowid {direction}"):
+                        new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
     return kept
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, timeout=20)
+    database.text_factory = lambda data: data.decode(errors="replace")  # or one bad byte would end a whole query
+    return database
+
+
+def _migrate(database: sqlite3.Connection) -> None:
+    for version in range(_version(database), FORMAT_VERSION):
+        database.executescript(f"BEGIN; {MIGRATIONS[version]} PRAGMA user_version = {version + 1}; COMMIT")
 
 
 def _version(database: sqlite3.Connection) -> int:

@@ -53,7 +53,7 @@ def collect(ledger: Ledger, since: float = 0) -> Stats:
     runs: Counter[str] = Counter()
     gates: dict[str, Counter[str]] = defaultdict(Counter)
     usage, findings, labels = Usage(), {}, {}
-    for run in map(Decoder(_Run).decode, ledger.run_bodies(since)):
+    for run in ledger.runs_as(Decoder(_Run), since):
         runs[run.verdict] += 1
         runs["replayed"] += run.replayed
         runs["skips"] += bool(run.skip_reason)

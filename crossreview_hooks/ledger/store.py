@@ -9,18 +9,28 @@ from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
-from msgspec.json import Decoder, decode, encode
+from msgspec.json import Decoder, encode
 from msgspec.structs import replace
 
+from crossreview_hooks.change.git import Repo
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.ledger.schema import MIGRATIONS, connect, set_aside
+from crossreview_hooks.ledger.schema import connect, in_memory, rebuild
 from crossreview_hooks.records import Dismissal, Finding, Report
 from crossreview_hooks.reuse.link import Link
+from crossreview_hooks.text import plural
 
 T = TypeVar("T")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _RECENT = 2
-_LINK = Decoder(Link)
+_LINK, _REPORT, _FINDING, _DISMISSAL = Decoder(Link), Decoder(Report), Decoder(Finding), Decoder(Dismissal)
+_LOST_REASON = "(the reason was lost to damage in the ledger)"
+# A damaged row is put where no query finds it. Deleting it would free its number, which other rows may name.
+_SET_ASIDE = {
+    "links": "UPDATE links SET base = NULL, start = NULL, head = NULL WHERE id = ?",
+    "runs": "UPDATE runs SET time = NULL, covers = NULL WHERE id = ?",
+    "findings": "UPDATE findings SET id = NULL, source = NULL WHERE id = ?",
+    "dismissals": f"UPDATE dismissals SET body = json_object('id', id, 'reason', '{_LOST_REASON}') WHERE id = ?",
+}
 
 
 class Run(Struct, frozen=True):
@@ -32,7 +42,16 @@ class Run(Struct, frozen=True):
 class Ledger:
     def __init__(self, database: sqlite3.Connection, notice: str = "") -> None:
         self._db = database
-        self.notice = notice  # says so when a damaged ledger was set aside
+        self._rebuilt = notice
+        self._damaged: set[tuple[str, object]] = set()  # the table and id of each row that could not be decoded
+
+    @property
+    def notice(self) -> str:
+        """Tells of any damage that was met."""
+        if not self._damaged:
+            return self._rebuilt
+        lost = plural(len(self._damaged), "damaged row")
+        return f"{self._rebuilt} The ledger had {lost}, now set aside. The rest is whole.".strip()
 
     def leaving(self, tree: str) -> list[Link]:
         return self._links("base = ?1 OR start = ?1 ORDER BY id DESC", tree)
@@ -44,7 +63,7 @@ class Ledger:
         row = (link.base, link.start, link.head, encode(link))
         cursor = self._db.execute("INSERT INTO links (base, start, head, body) VALUES (?, ?, ?, ?)", row)
         if link.thread and not link.carries:
-            self._db.execute("INSERT INTO threads VALUES (?)", (cursor.lastrowid,))
+            self._db.execute("INSERT OR IGNORE INTO threads VALUES (?)", (cursor.lastrowid,))
         return replace(link, id=cursor.lastrowid)
 
     def claim_thread(self, link: Link) -> bool:
@@ -63,7 +82,8 @@ class Ledger:
         new = [(review_id,) for review_id in review_ids if not self.was_shown(review_id)]
         self._db.executemany("INSERT OR IGNORE INTO shown VALUES (?)", new)
 
-    def add_run(self, report: Report) -> None:
+    def add_run(self, report: Report, trees: Collection[str] = ()) -> None:
+        """`trees` are those of the change's commits."""
         change = report.change
         committed = "commits" if change.revisions else "uncommitted"
         covers = committed if report.links and report.subject != "plan" else None
@@ -71,11 +91,19 @@ class Ledger:
         gap = report.origin == "pre-push" and waved_through and bool(change.revisions)
         row = (time.time(), report.origin, change.branch, change.base, change.head, covers, report.usage.calls > 0, gap)
         self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, encode(report)))
+        if gap or (report.blocking and report.subject != "plan"):
+            self._db.executemany("INSERT OR IGNORE INTO owed VALUES (?)", [(tree,) for tree in {*trees, change.head}])
+        elif report.origin == "pre-push" and not report.exit_code:
+            self._db.executemany("DELETE FROM owed WHERE tree = ?", [(tree,) for tree in trees])
         # A secret has no source to be recalled by: the scan finds it afresh each time.
         rows = [
             (one.id, one.path, None if one.scanned else one.source, one.blob, encode(one)) for one in report.findings
         ]
         self._db.executemany("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?)", rows)
+
+    def owed(self) -> set[str]:
+        """The trees that were last seen with a blocking finding, or that were pushed without approval."""
+        return {tree for (tree,) in self._db.execute("SELECT tree FROM owed")}
 
     def runs(
         self,
@@ -97,23 +125,26 @@ class Ledger:
         where = "".join(f" AND {column} = ?" for column in filters)
         query = f"SELECT id, time, body FROM runs WHERE time >= ?{where} ORDER BY id DESC LIMIT ?"
         for run_id, when, body in self._db.execute(query, (since, *filters.values(), limit)):
-            yield Run(run_id, when, decode(body, type=Report))
+            if report := self._decode("runs", run_id, body, _REPORT):
+                yield Run(run_id, when, report)
 
     def runs_reporting(self, finding_id: str) -> Iterator[Run]:
         """The runs whose reports hold a finding, newest first."""
-        query = "SELECT id, time, body FROM runs WHERE instr(body, ?) ORDER BY id DESC"
+        query = "SELECT id, time, body FROM runs WHERE time >= 0 AND instr(body, ?) ORDER BY id DESC"
         for run_id, when, body in self._db.execute(query, (encode(finding_id),)):
-            report = decode(body, type=Report)
-            if any(finding.id == finding_id for finding in report.findings):
+            report = self._decode("runs", run_id, body, _REPORT)
+            if report and any(finding.id == finding_id for finding in report.findings):
                 yield Run(run_id, when, report)
 
-    def run_bodies(self, since: float) -> Iterator[bytes]:
-        """Each report as JSON, oldest first, for a reader that needs only a few fields."""
-        return (body for (body,) in self._db.execute("SELECT body FROM runs WHERE time >= ? ORDER BY id", (since,)))
+    def runs_as(self, decoder: Decoder[T], since: float) -> Iterator[T]:
+        """Each report, oldest first, for a reader that needs only a few fields."""
+        for run_id, body in self._db.execute("SELECT id, body FROM runs WHERE time >= ? ORDER BY id", (since,)):
+            if run := self._decode("runs", run_id, body, decoder):
+                yield run
 
     def linked_trees(self) -> list[tuple[str, str]]:
         """The base and head of every link."""
-        return self._db.execute("SELECT DISTINCT base, head FROM links").fetchall()
+        return self._db.execute("SELECT DISTINCT base, head FROM links WHERE head IS NOT NULL").fetchall()
 
     def recent_changes(self, branch: str | None) -> list[tuple[str, str]]:
         """The bases and heads of the last few changes, committed and not, reviewed on this branch or else on any."""
@@ -125,18 +156,18 @@ class Ledger:
 
     def finding(self, finding_id: str) -> Finding | None:
         """The finding as it was last reported."""
-        row = self._db.execute("SELECT body FROM findings WHERE id = ?", (finding_id,)).fetchone()
-        return decode(row[0], type=Finding) if row else None
+        rows = self._db.execute("SELECT id, body FROM findings WHERE id = ?", (finding_id,))
+        return next(iter(self._findings(rows)), None)
 
     def findings_where(self, wanted: Callable[[str, str, str | None], bool]) -> list[Finding]:
         """Every finding ever reported whose path, source and blob pass the test."""
-        rows = self._db.execute("SELECT path, source, blob, body FROM findings WHERE source IS NOT NULL")
-        return [decode(body, type=Finding) for path, source, blob, body in rows if wanted(path, source, blob)]
+        rows = self._db.execute("SELECT id, body, path, source, blob FROM findings WHERE source IS NOT NULL")
+        return self._findings(row[:2] for row in rows if wanted(*row[2:]))
 
     def findings_on(self, blobs: Collection[str]) -> list[Finding]:
         """The reviewers' findings that were last judged on any of these file contents."""
-        query = "SELECT body FROM findings WHERE blob IN (SELECT value FROM json_each(?)) AND source IS NOT NULL"
-        return [decode(body, type=Finding) for (body,) in self._db.execute(query, (encode([*blobs]).decode(),))]
+        query = "SELECT id, body FROM findings WHERE blob IN (SELECT value FROM json_each(?)) AND source IS NOT NULL"
+        return self._findings(self._db.execute(query, (encode([*blobs]).decode(),)))
 
     def dismiss(self, dismissal: Dismissal) -> None:
         row = (dismissal.id, time.time(), encode(dismissal))
@@ -144,42 +175,72 @@ class Ledger:
 
     def dismissals(self) -> dict[str, Dismissal]:
         rows = self._db.execute("SELECT id, body FROM dismissals ORDER BY time")
-        return {finding_id: decode(body, type=Dismissal) for finding_id, body in rows}
+        return {finding_id: self._dismissal(finding_id, body) for finding_id, body in rows}
 
     def dismissal_times(self, since: float) -> list[tuple[float, Dismissal]]:
         """Newest first."""
-        rows = self._db.execute("SELECT time, body FROM dismissals WHERE time >= ? ORDER BY time DESC", (since,))
-        return [(when, decode(body, type=Dismissal)) for when, body in rows]
+        rows = self._db.execute("SELECT time, id, body FROM dismissals WHERE time >= ? ORDER BY time DESC", (since,))
+        return [(when, self._dismissal(finding_id, body)) for when, finding_id, body in rows]
 
     def commit(self) -> None:
         """Save what was added so far, so that other processes do not wait for the rest."""
         self._db.commit()
 
+    def set_damaged_rows_aside(self) -> None:
+        for table, row_id in self._damaged:
+            self._db.execute(_SET_ASIDE[table], (row_id,))
+
     def _links(self, where: str, tree: str) -> list[Link]:
-        rows = self._db.execute(f"SELECT id, body FROM links WHERE {where}", (tree,))
-        return [replace(_LINK.decode(body), id=link_id) for link_id, body in rows]
+        links = []
+        for link_id, body in self._db.execute(f"SELECT id, body FROM links WHERE {where}", (tree,)):
+            if link := self._decode("links", link_id, body, _LINK):
+                links.append(replace(link, id=link_id))
+        return links
+
+    def _findings(self, rows: Iterable[tuple[str, bytes]]) -> list[Finding]:
+        findings = (self._decode("findings", finding_id, body, _FINDING) for finding_id, body in rows)
+        return [finding for finding in findings if finding]
+
+    def _dismissal(self, finding_id: str, body: bytes) -> Dismissal:
+        """A dismissal cannot be worked out again, and its id is all that it needs to hold."""
+        dismissal = self._decode("dismissals", finding_id, body, _DISMISSAL)
+        return dismissal or Dismissal(id=finding_id, reason=_LOST_REASON)
+
+    def _decode(self, table: str, row_id: object, body: bytes, decoder: Decoder[T]) -> T | None:
+        try:
+            return decoder.decode(body)
+        except (msgspec.DecodeError, TypeError, UnicodeError):
+            self._damaged.add((table, row_id))
+            return None
 
     def _exists(self, where: str, value: int) -> bool:
         return self._db.execute(f"SELECT 1 FROM {where}", (value,)).fetchone() is not None
 
 
+def owed_trees(repo: Repo) -> set[str]:
+    return with_ledger(repo.state_dir, Ledger.owed)
+
+
 def without_ledger(work: Callable[[Ledger], T], notice: str) -> T:
     """Do the work on an empty ledger that is thrown away."""
-    with closing(sqlite3.connect(":memory:")) as database:
-        database.executescript("".join(MIGRATIONS))
+    with closing(in_memory()) as database:
         return work(Ledger(database, notice))
 
 
 def with_ledger(state_dir: Path, work: Callable[[Ledger], T]) -> T:
-    """Do some work in one transaction. Damage can show at any read, so the work then starts again on a new ledger."""
+    """Do some work in one transaction. Damage to the file can show at any read, and the work then starts again."""
     path = state_dir / "ledger.sqlite"
     notice = ""
     while True:
         try:
             with closing(connect(path)) as database, database:
-                return work(Ledger(database, notice))
-        except (sqlite3.Error, msgspec.DecodeError) as error:
-            damaged = isinstance(error, msgspec.DecodeError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
-            if notice or not damaged:
+                ledger = Ledger(database, notice)
+                result = work(ledger)
+                ledger.set_damaged_rows_aside()
+                return result
+        except sqlite3.Error as error:
+            is_damage = getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+            if notice or not is_damage:
                 raise CrossreviewError(f"cannot use the ledger {path}: {error}") from error
-            notice = f"The ledger was damaged ({error}). It is kept as {set_aside(path)}, and a new one was started."
+            kept = rebuild(path)
+            notice = f"The ledger was damaged ({error}). What could be read is in a new one. It is kept as {kept}."

@@ -138,7 +138,7 @@ class Review:
                 report, added_dismissals=tuple(one for one in self._shared.values() if one.id not in before)
             )
         if self._record:
-            self._ledger.add_run(report)
+            self._ledger.add_run(report, [commit.tree for commit in self._job.change.work])
         return report
 
     def _not_examined(self) -> Conclusion:

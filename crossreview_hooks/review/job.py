@@ -70,7 +70,9 @@ def make_job(repo: Repo, change: Change, settings: Settings, *, agent: str | Non
     """Check the options (the fields of Job) and pick the reviewer. `agent` is the coding agent that asks."""
     if not options.get("skip_reason"):
         settings = with_all_withheld(repo, change, settings)
-    trailers = messages(repo, change.commits[-_AUTHOR_COMMITS:], "%(trailers:key=Co-authored-by,valueonly)")
+    trailers = messages(
+        repo, [commit.id for commit in change.work[-_AUTHOR_COMMITS:]], "%(trailers:key=Co-authored-by,valueonly)"
+    )
     choice = choose_reviewer(settings, [line for text in trailers for line in text.splitlines()], agent)
     notices = (*options.pop("notices", ()), *filter(None, [choice.notice]))
     job = Job(

@@ -46,7 +46,7 @@ def _plan_subject(repo: Repo, job: Job, kind: Kind) -> Subject:
         files = changed_files(repo, job.change.base, job.change.head)
         code = [file for file in files if file.path != job.plan.path and not is_bookkeeping(file.path, job.settings)]
         content[CODE_MARK.encode()] = ("100644", write_blob(repo, encode(code)))
-    change = replace(job.change, base=base, head=edit_tree(repo, base, content), commits=())
+    change = replace(job.change, base=base, head=edit_tree(repo, base, content), work=(), commits=())
     gate_id, label = ("plan", "Plan") if kind == "plan" else ("plan-steps", "Plan steps")
     gate = Gate(
         id=gate_id, label=label, step="Flow", checklist=prompt_text(f"{kind}_gate"), skip_reason="not asked for"

@@ -7,12 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.branches import Target, push_remote, target_of, tip_of
+from crossreview_hooks.change.branches import tip_of
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import current_branch, default_base
+from crossreview_hooks.change.revisions import current_branch
+from crossreview_hooks.change.trunk import Base, published_copy, read_remotes
 from crossreview_hooks.config import load_settings, with_all_withheld
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load_all
@@ -32,7 +33,7 @@ class Shipment(Struct, frozen=True, kw_only=True):
     commit: str
     checked_out: bool
     change: Change  # the branch's commits, and nothing uncommitted
-    target: Target
+    target: Base
     remote: str | None  # where it would be pushed
     ctx: Ctx | None
     goal: str  # empty unless it is sure not to be withheld
@@ -52,8 +53,8 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
         raise UsageError("HEAD is on no branch. Make one with `git switch -c NAME`, or name a ctx.")
     if not (commit := tip_of(repo, branch)):
         raise UsageError(f"there is no branch {branch} with a commit on it")
-    base = settings.base or default_base(repo)
-    target = target_of(repo, base) if base else Target("", None, None)
+    remotes = read_remotes(repo)
+    target = published_copy(remotes, scopes.require_base(repo, settings, branch), remotes.push_remote(branch))
     if target.branch == branch:
         raise UsageError(f"{branch} is the base branch. Ship a branch made from it, or name another base with --base.")
     change = scopes.branch(repo, replace(settings, base=target.revision), branch)
@@ -69,7 +70,7 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
         checked_out=branch == current,
         change=change,
         target=target,
-        remote=push_remote(repo, branch),
+        remote=remotes.push_remote(branch),
         ctx=ctx if ctx and not ctx.fault else None,
         goal=_goal(repo, change, ctx),
         plan=None if skipping else _plan(repo, settings, change, ctx),

@@ -11,6 +11,7 @@ from crossreview_hooks.change.push import next_push, parse_updates, pushed_chang
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.review.modes import default_change
 from crossreview_hooks.settings.model import Settings
+from tests.support.pushes import pushed
 from tests.support.samples import module
 
 ZERO = "0" * 40
@@ -19,18 +20,6 @@ ZERO = "0" * 40
 def lines(repo, change):
     patches = read_patches(repo, changed_files(repo, change.base, change.head))
     return {patch.file.path: [line.kind + line.text for line in patch.lines("+-")] for patch in patches}
-
-
-def pushed(project, repo, *arguments):
-    """The changes for a real push's hook input. The push itself is refused."""
-    hook, record = project.root / ".git/hooks/pre-push", project.home / "input"
-    hook.parent.mkdir(exist_ok=True)
-    hook.write_text(f'#!/bin/sh\necho "$1" > {record}\ncat >> {record}\nexit 1\n')
-    hook.chmod(0o755)
-    project.run("git", "push", *arguments)
-    hook.unlink()
-    remote, _, given = record.read_text().partition("\n")
-    return pushed_changes(repo, remote, parse_updates(given), Settings())
 
 
 @pytest.fixture
@@ -109,14 +98,16 @@ def test_every_ref_of_a_push_and_only_those_with_code(diverged, repo):
     refs = ["second", "v1", "blob", "refs/notes/commits", ":feature", "main:refs/heads/alias", "second:refs/heads/twin"]
     changes = pushed(diverged, repo, "origin", *refs)
     assert sorted(path for change in changes for path in lines(repo, change)) == ["second.py", "tagged.py"]
-    assert all(change.flags[0] == "--range" for change in changes)
+    assert all(change.flags[0] == "--range" for change in changes if change.work)
+    assert sum(len(change.tags) for change in changes) == 1
+    assert [len(change.commits) for change in changes if "notes" in change.label] == [1]
 
 
 def test_a_push_to_a_new_remote_reviews_our_work_and_scans_all_that_is_new_there(diverged, repo, tmp_path):
     diverged.commit({"new.py": "new = 1\n"})
     diverged.git("init", "-q", "--bare", tmp_path / "public.git")
     (change,) = pushed(diverged, repo, tmp_path / "public.git", "feature")
-    assert (list(lines(repo, change)), len(change.commits)) == (["new.py"], 4)
+    assert (list(lines(repo, change)), len(change.commits)) == (["new.py", "ours.py", "shared.py"], 4)
 
 
 def test_a_remote_id_that_is_absent_here_is_ignored(diverged, repo):

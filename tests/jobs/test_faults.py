@@ -130,8 +130,8 @@ def test_two_worktrees_review_at_once_and_each_sees_its_own_tree(project, model,
     assert ["'side'" in request.tool_outputs[0] for request in model.requests[2:]] == [True, False]
 
 
-@pytest.mark.parametrize("damage", ["garbage", "cut", "row"])
-def test_a_damaged_ledger_is_set_aside_and_the_change_is_reviewed_again(flawed, model, damage):
+@pytest.mark.parametrize(("damage", "requests"), [("garbage", 2), ("cut", 1), ("row", 2)])
+def test_a_damaged_ledger_is_kept_and_what_it_lost_is_reviewed_again(flawed, model, damage, requests):
     flawed.review()
     ledger = flawed.root / ".git/crossreview/ledger.sqlite"
     if damage == "row":
@@ -139,17 +139,18 @@ def test_a_damaged_ledger_is_set_aside_and_the_change_is_reviewed_again(flawed, 
             database.execute("UPDATE links SET body = '{'")
     else:
         ledger.write_bytes(b"garbage" * 1000 if damage == "garbage" else ledger.read_bytes()[:9000])
-    damaged = ledger.read_bytes()
+    kept = [] if damage == "row" else [ledger.read_bytes()]
     report = flawed.review()
-    assert (report["verdict"], len(model.requests)) == ("REVISE", 2) and "damaged" in report["notices"][0]
-    assert [path.read_bytes() for path in ledger.parent.glob("*.damaged-*")] == [damaged]
+    assert (report["verdict"], len(model.requests)) == ("REVISE", requests), report
+    assert "damaged" in report["notices"][0], report
+    assert [path.read_bytes() for path in ledger.parent.glob("*.damaged-*")] == kept
 
 
 def test_a_ledger_from_a_later_release_is_refused_untouched(flawed):
     flawed.crossreview("status")
     ledger = flawed.root / ".git/crossreview/ledger.sqlite"
     with closing(sqlite3.connect(ledger)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (1,)
+        assert database.execute("PRAGMA user_version").fetchone() == (2,)
         database.execute("PRAGMA user_version = 99")
     before, result = ledger.read_bytes(), flawed.crossreview("review")
     assert result.returncode == 3 and "Upgrade crossreview" in result.stderr and ledger.read_bytes() == before

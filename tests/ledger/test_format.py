@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from crossreview_hooks.ledger.schema import FORMAT_VERSION
 from crossreview_hooks.ledger.store import with_ledger
 
+RELEASED_FORMATS = [1]
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+
+@pytest.mark.parametrize("version", RELEASED_FORMATS)
 def test_a_stored_ledger_keeps_its_runs_links_findings_and_dismissals(tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "ledger.sqlite")) as database:
         database.executescript(Path(__file__).with_name(f"format-{version}.sql").read_text())
@@ -22,6 +23,7 @@ def test_a_stored_ledger_keeps_its_runs_links_findings_and_dismissals(tmp_path, 
         (link,) = ledger.arriving(rejected.change.head)
         assert {finding.title for finding in link.findings} == {"Order id is formatted into SQL", "Scripted defect"}
         assert ledger.was_shown(link.id) and ledger.leaving(link.head)[0].head == fixed.change.head
+        assert ledger.owed() == {rejected.change.head}
         (dismissal,) = ledger.dismissals().values()
         assert (dismissal.reason, ledger.finding(dismissal.id).path) == ("Not a defect.", "a.py")
 

@@ -12,7 +12,7 @@ from crossreview_hooks.change import scopes
 from crossreview_hooks.change.push import next_push
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.jobs.client import mark_shown
-from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.ledger.store import owed_trees, with_ledger
 from crossreview_hooks.records import Dismissal, ReviewerInfo, Usage
 from crossreview_hooks.review.engine import Review
 from crossreview_hooks.review.job import make_job
@@ -51,7 +51,9 @@ class Inline:
         if scope in ("staged", "worktree"):
             change = getattr(scopes, scope)(repo)
         elif scope in ("branch", "push"):
-            change = scopes.branch(repo, settings) if scope == "branch" else next_push(repo, settings)
+            change = (
+                scopes.branch(repo, settings) if scope == "branch" else next_push(repo, settings, owed=owed_trees(repo))
+            )
         else:
             change = scopes.commit_range(repo, scope)
         job = make_job(repo, change, settings, **options)

@@ -1,0 +1,169 @@
+"""The one answer to "what is the trunk", "what is this branch built on" and "where would it be pushed"."""
+
+from msgspec import Struct
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.settings.model import Settings
+
+UPSTREAM = "upstream"  # the remote that a fork was made from
+TRUNK_NAMES = ("main", "master", "trunk")  # likeliest first, for a remote whose HEAD git has not noted
+
+
+class Base(Struct, frozen=True):
+    """What work is compared with, and merged into."""
+
+    revision: str  # such as origin/main
+    branch: str | None = None  # None for a tag or a commit
+    remote: str | None = None  # None if it exists only in this clone
+
+
+class Remotes(Struct, frozen=True):
+    """What this clone knows of its remotes, and the git settings that tie its branches to them."""
+
+    branches: dict[str, dict[str, str]]  # for each remote, the commit of each branch
+    heads: dict[str, str]  # the branch that a remote's HEAD names
+    config: dict[str, str]
+
+    def commit_of(self, base: Base | None) -> str | None:
+        """The commit that a remote's branch is at. None for anything that is not published."""
+        if not (base and base.remote and base.branch):
+            return None
+        return self.branches[base.remote].get(base.branch)
+
+    def default_branch(self, remote: str | None) -> Base | None:
+        if remote not in self.branches:
+            return None
+        for name in (self.heads.get(remote), *TRUNK_NAMES):
+            if name in self.branches[remote]:
+                return Base(f"{remote}/{name}", name, remote)
+        return None
+
+    def push_remote(self, branch: str | None) -> str | None:
+        """Where `git push` would send the branch."""
+        keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
+        configured = [self.config.get(key) for key in keys]
+        if configured == [None, None, UPSTREAM] and "origin" in self.branches:
+            return "origin"  # a fork's branches follow upstream, and are pushed to the fork
+        for name in (*configured, "origin", *self.branches):
+            if name in self.branches:
+                return name
+        return None
+
+    def tracked_by(self, branch: str | None) -> tuple[str, str] | None:
+        """The remote ("." for this clone) and the name of the branch that this one tracks."""
+        remote = self.config.get(f"branch.{branch}.remote")
+        ref = self.config.get(f"branch.{branch}.merge", "")
+        if remote and ref.startswith("refs/heads/"):
+            return remote, ref.removeprefix("refs/heads/")
+        return None
+
+    @property
+    def pushes_to_tracked_branch(self) -> bool:
+        return self.config.get("push.default") in ("upstream", "tracking")
+
+
+def read_remotes(repo: Repo) -> Remotes:
+    config = _read_config(repo)
+    branches: dict[str, dict[str, str]] = {}
+    for key in config:
+        if key.startswith("remote.") and key.endswith(".url"):
+            branches[key.removeprefix("remote.").removesuffix(".url")] = {}
+
+    heads = {}
+    longest_first = sorted(branches, key=len, reverse=True)  # a remote's name may have a slash in it
+    listing = repo.text("for-each-ref", "--format=%(objectname) %(refname:lstrip=2) %(symref:lstrip=2)", "refs/remotes")
+    for row in listing.split("\n"):
+        commit, _, names = row.partition(" ")
+        name, _, target = names.partition(" ")
+        remote = next((remote for remote in longest_first if name.startswith(f"{remote}/")), None)
+        if remote and name == f"{remote}/HEAD":
+            heads[remote] = target.removeprefix(f"{remote}/")
+        elif remote:
+            branches[remote][name.removeprefix(f"{remote}/")] = commit
+    return Remotes(branches, heads, config)
+
+
+def find_trunk(repo: Repo, remotes: Remotes, settings: Settings, push_remote: str | None) -> Base | None:
+    """The `base` setting, else upstream's default branch, else that of the remote that we push to."""
+    if settings.base:
+        return _named(repo, remotes, settings.base, push_remote)
+    # A remote that is still empty has no default branch, so the others come after it.
+    for remote in (UPSTREAM, push_remote, "origin", *remotes.branches):
+        if trunk := remotes.default_branch(remote):
+            return trunk
+    names = (*TRUNK_NAMES, remotes.config.get("init.defaultbranch", "main"))
+    for name, commit in zip(names, resolve(repo, *(f"refs/heads/{name}" for name in names)), strict=True):
+        if commit:
+            return Base(name, name)
+    return None
+
+
+def find_base(repo: Repo, remotes: Remotes, settings: Settings, branch: str | None) -> Base | None:
+    """What a branch is built on: the trunk, unless it tracks another branch."""
+    if not settings.base and (tracked := _tracked_base(repo, remotes, branch)):
+        return tracked
+    return find_trunk(repo, remotes, settings, remotes.push_remote(branch))
+
+
+def published_copy(remotes: Remotes, base: Base, push_remote: str | None) -> Base:
+    """A remote's copy of a local branch, since a forge compares with its own. Anything else stays as it is."""
+    if base.remote or not base.branch:
+        return base
+    tracked = remotes.tracked_by(base.branch)
+    for remote in (UPSTREAM, tracked and tracked[0], push_remote, *remotes.branches):
+        if remote and base.branch in remotes.branches.get(remote, ()):
+            return Base(f"{remote}/{base.branch}", base.branch, remote)
+    return base
+
+
+def is_trunk_like(remotes: Remotes, remote: str, branch: str) -> bool:
+    """Whether a branch is a remote's main line. On a fork, the fork's own main is one too."""
+    return branch in (remotes.heads.get(remote), *TRUNK_NAMES)
+
+
+def _named(repo: Repo, remotes: Remotes, name: str, push_remote: str | None) -> Base:
+    """The base that the user named. A branch that this clone has not checked out is the remote's."""
+    if name.startswith("-"):
+        return Base(name)
+    ref = repo.text("rev-parse", "-q", "--verify", "--symbolic-full-name", name, ok=(0, 1))
+    if ref.startswith("refs/heads/"):
+        return Base(name, ref.removeprefix("refs/heads/"))
+    for remote in remotes.branches:
+        if ref.startswith(f"refs/remotes/{remote}/"):
+            return Base(name, ref.removeprefix(f"refs/remotes/{remote}/"), remote)
+    if not ref and (copy := published_copy(remotes, Base(name, name), push_remote)).remote:
+        return copy
+    return Base(name)
+
+
+def _tracked_base(repo: Repo, remotes: Remotes, branch: str | None) -> Base | None:
+    tracked = remotes.tracked_by(branch)
+    if not tracked:
+        return None
+    remote, name = tracked
+    if name == branch or is_trunk_like(remotes, remote, name):
+        return None
+    (local_commit,) = resolve(repo, f"refs/heads/{name}")
+    if remote == ".":
+        return Base(name, name) if local_commit else None
+    if name not in remotes.branches.get(remote, ()):
+        return None
+    # `git push -u origin work:feature` makes a branch track its own copy under another name.
+    is_own_copy = remotes.pushes_to_tracked_branch or (not local_commit and _was_pushed_to(repo, remote, name))
+    return None if is_own_copy else Base(f"{remote}/{name}", name, remote)
+
+
+def _was_pushed_to(repo: Repo, remote: str, branch: str) -> bool:
+    reasons = repo.text("log", "--walk-reflogs", "--format=%gs", f"refs/remotes/{remote}/{branch}", "--")
+    return "update by push" in reasons.split("\n")
+
+
+def _read_config(repo: Repo) -> dict[str, str]:
+    """Git writes the first and last part of each key in lower case."""
+    sections = r"^(remote|branch|push|init|user|author|committer)\."
+    config = {}
+    for entry in repo.text("config", "-z", "--get-regexp", sections, ok=(0, 1)).split("\0"):
+        key, _, value = entry.partition("\n")
+        config[key] = value
+    return config

@@ -1,0 +1,195 @@
+"""What a push is reviewed and scanned for, and what a branch is built on, across remotes, forks and other authors."""
+
+import pytest
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.diff import changed_files
+from crossreview_hooks.config import with_all_withheld
+from crossreview_hooks.patterns import matches
+from crossreview_hooks.settings.model import Settings
+from tests.support.pushes import pushed
+from tests.support.samples import FLAWED, injection
+from tests.support.standin import reply
+
+SOMEONE_ELSE = ("-c", "user.name=Other", "-c", "user.email=other@example.invalid")
+
+
+def paths(repo, *changes):
+    return sorted(file.path for change in changes for file in changed_files(repo, change.base, change.head))
+
+
+def commit_as_someone_else(project, name):
+    project.stage({name: f"# {name}\n"})
+    project.git(*SOMEONE_ELSE, "commit", "-qm", "Theirs")
+    return project.git("rev-parse", "HEAD")
+
+
+@pytest.fixture
+def work(project):
+    """On the branch `work`, with one commit of ours that reached origin/work without the hook."""
+    project.add_remote()
+    project.git("switch", "-qc", "work")
+    project.commit({"ours.py": "ours = 1\n"})
+    project.git("push", "-q", "origin", "work")
+    return project
+
+
+@pytest.fixture
+def fork(project):
+    """origin is a stale fork. `topic` has one commit of ours on top of one of upstream's."""
+    project.add_remote()
+    project.add_remote("upstream")
+    commit_as_someone_else(project, "theirs.py")
+    project.git("push", "-q", "upstream", "main")
+    project.git("switch", "-qc", "topic", "--track", "upstream/main")
+    project.commit({"ours.py": "ours = 1\n"})
+    return project
+
+
+@pytest.mark.parametrize("trunk", ["main", "develop"])
+def test_the_trunk_is_reviewed_for_our_work_wherever_else_it_has_been(work, repo, trunk):
+    work.git("push", "-q", "origin", f"main:refs/heads/{trunk}")
+    work.git("remote", "set-head", "origin", trunk)
+    (change,) = pushed(work, repo, "origin", f"work:{trunk}")
+    assert (paths(repo, change), change.commits) == (["ours.py"], ())
+
+
+def test_one_commit_sent_to_a_side_branch_and_the_trunk_at_once_is_held_to_the_trunks_rule(work, repo):
+    assert paths(repo, *pushed(work, repo, "origin", "work:refs/heads/a", "work:main")) == ["ours.py"]
+
+
+def test_a_side_branch_is_reviewed_only_for_what_is_new(work, repo):
+    work.commit({"new.py": "new = 1\n"})
+    assert paths(repo, *pushed(work, repo, "origin", "work")) == ["new.py"]
+
+
+def test_with_no_trunk_known_any_branch_may_be_it(work, repo):
+    work.git("push", "-q", "origin", "main:refs/heads/stable")
+    work.git("update-ref", "-d", "refs/remotes/origin/main")
+    assert paths(repo, *pushed(work, repo, "origin", "work:stable")) == ["ours.py"]
+
+
+def test_the_trunk_leaves_out_only_what_others_published(project, repo):
+    project.add_remote()
+    commit_as_someone_else(project, "published.py")
+    project.git("push", "-q", "origin", "main:refs/heads/theirs")
+    commit_as_someone_else(project, "mailed.py")
+    assert paths(repo, *pushed(project, repo, "origin", "main")) == ["mailed.py"]
+    project.git("config", "--global", "--unset", "user.email")
+    assert paths(repo, *pushed(project, repo, "origin", "main")) == ["mailed.py", "published.py"]
+
+
+def test_our_work_is_not_hidden_under_what_others_built_on_it(work, repo):
+    commit_as_someone_else(work, "theirs.py")
+    work.git("push", "-q", "origin", "work")
+    assert paths(repo, *pushed(work, repo, "origin", "work:main")) == ["ours.py", "theirs.py"]
+
+
+def test_our_name_under_another_address_is_still_us(project, repo):
+    project.add_remote()
+    project.stage({"laptop.py": "x = 1\n"})
+    project.git("-c", "user.email=laptop@example.invalid", "commit", "-qm", "From another clone")
+    project.git("push", "-q", "origin", "main:refs/heads/side")
+    assert paths(repo, *pushed(project, repo, "origin", "main")) == ["laptop.py"]
+
+
+def test_on_a_fork_upstreams_commits_are_neither_reviewed_nor_scanned(fork, repo):
+    branch = scopes.branch(repo, Settings())
+    assert (branch.label, paths(repo, branch)) == ("upstream/main..topic", ["ours.py"])
+    (change,) = pushed(fork, repo, "origin", "topic")
+    assert (paths(repo, change), len(change.commits)) == (["ours.py"], 1)
+    assert pushed(fork, repo, "origin", "main") == []
+
+
+def test_on_a_fork_tracking_the_forks_stale_main_changes_nothing(fork, repo):
+    fork.git("branch", "-q", "--set-upstream-to", "origin/main")
+    assert paths(repo, scopes.branch(repo, Settings())) == ["ours.py"]
+
+
+def test_a_branch_is_built_on_the_one_that_it_tracks_but_never_on_its_own_copy(work, repo):
+    work.git("switch", "-qc", "next", "--track", "origin/work")
+    work.commit({"next.py": "next = 1\n"})
+    assert scopes.branch(repo, Settings()).label == "origin/work..next"
+    work.git("push", "-qu", "origin", "next:renamed")
+    assert scopes.branch(repo, Settings()).label == "origin/main..next"
+
+
+def test_a_base_that_was_never_checked_out_is_the_remotes(work, repo):
+    work.git("push", "-q", "origin", "main:refs/heads/develop")
+    assert scopes.branch(repo, Settings(base="develop")).label == "origin/develop..work"
+
+
+def test_a_local_base_does_not_vouch_for_its_own_unpushed_commits(project, repo):
+    project.add_remote()
+    project.commit({"ours.py": "ours = 1\n"})
+    assert paths(repo, *pushed(project, repo, "origin", "main", settings=Settings(base="main"))) == ["ours.py"]
+
+
+def test_withhold_adds_up_over_every_remotes_default_branch(project, repo):
+    for remote in ("github", "corp/mirror"):
+        project.git("switch", "-q", "--detach", "main")
+        policy = project.commit({".crossreview.yaml": f"withhold: [{remote}/]\n"})
+        project.git("remote", "add", remote, "unused")
+        project.git("update-ref", f"refs/remotes/{remote}/main", policy)
+    project.git("switch", "-q", "main")
+    withhold = with_all_withheld(repo, scopes.staged(repo), Settings()).withhold
+    assert matches(withhold, "github/a.py") and matches(withhold, "corp/mirror/a.py")
+
+
+def test_each_tag_answers_for_what_it_adds(project, repo):
+    project.add_remote()
+    project.git("tag", "published")
+    for number in (3, 1, 2):
+        project.commit({f"m{number}.py": "x = 1\n"})
+        project.git("tag", f"v{number}")
+    changes = pushed(project, repo, "origin", "--tags")
+    assert [paths(repo, change) for change in changes] == [["m3.py"], ["m1.py"], ["m2.py"]]
+
+
+@pytest.mark.parametrize("has_pushed_before", [False, True])
+@pytest.mark.parametrize("ref", ["main", "work:refs/heads/new"])
+def test_a_remote_whose_address_has_changed_has_seen_nothing(work, repo, tmp_path, ref, has_pushed_before):
+    if has_pushed_before:
+        work.commit({"more.py": "more = 1\n"})
+        pushed(work, repo, "origin", "work")
+    work.git("init", "-q", "--bare", tmp_path / "public.git")
+    work.git("remote", "set-url", "origin", tmp_path / "public.git")
+    for _ in range(2):
+        (change,) = pushed(work, repo, "origin", ref)
+        assert list(change.commits) == work.git("rev-list", "--reverse", ref.partition(":")[0]).split()
+
+
+def test_another_address_of_the_same_history_has_seen_it(work, repo, tmp_path):
+    tip = work.commit({"more.py": "more = 1\n"})
+    pushed(work, repo, "origin", "work")
+    (tmp_path / "origin.git").rename(tmp_path / "moved.git")
+    work.git("remote", "set-url", "origin", tmp_path / "moved.git")
+    work.git("remote", "add", "just-added", tmp_path / "moved.git")
+    for remote in ("origin", "just-added", "origin"):
+        assert [change.commits for change in pushed(work, repo, remote, "work:refs/heads/new")] == [(tip,)]
+
+
+@pytest.mark.parametrize("past_the_hook", [("--no-verify",), ()], ids=["no-verify", "skip"])
+def test_a_rejected_commit_that_got_to_a_side_branch_stops_every_later_push(work, model, tmp_path, past_the_hook):
+    work.crossreview("install", "--hook", "pre-push")
+    work.commit({"refunds.py": FLAWED})
+    model.script(reply(injection()), reply(earlier=None))
+    assert work.run("git", "push", "origin", "work").returncode
+    work.git("push", *past_the_hook, "origin", "work", env={"CROSSREVIEW_SKIP": "backup"})
+    work.git("tag", "v1")
+    work.commit({"later.py": "later = 1\n"})
+    for ref in ("work", "v1", "work:main"):
+        assert "VERDICT: REVISE" in work.run("git", "push", "origin", ref).output
+    assert work.review("--push")["verdict"] == "REVISE"
+
+
+def test_a_skip_is_owed_until_it_has_been_reviewed(work, model, repo):
+    work.crossreview("install", "--hook", "pre-push")
+    work.commit({"skipped.py": "skipped = 1\n"})
+    work.commit({"amended.py": "amended = 1\n"})
+    work.git("push", "origin", "work", env={"CROSSREVIEW_SKIP": "in a hurry"})
+    work.stage({"amended.py": "amended = 2\n"})
+    work.git("commit", "-q", "--amend", "--no-edit")
+    work.git("push", "--force", "origin", "work")
+    assert "+skipped = 1" in model.requests[0].prompt and "ours = 1" not in model.requests[0].prompt
+    assert work.review("--push")["files"] == []
