@@ -1,0 +1,31 @@
+"""The program that a client starts as its MCP server. It passes lines to and from the real one, in `server.py`.
+
+It is run as a script, and imports nothing but the standard library, so that it starts at once.
+"""
+
+import os
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Client
+
+
+def relay(address: str) -> None:
+    connection = Client(address)
+
+    def pass_requests() -> None:
+        with suppress(OSError):
+            for line in sys.stdin.buffer:
+                connection.send_bytes(line)
+        os._exit(0)  # the main thread is waiting for an answer that will not come
+
+    threading.Thread(target=pass_requests, daemon=True).start()
+    with suppress(EOFError, OSError):
+        while True:
+            sys.stdout.buffer.write(connection.recv_bytes())
+            sys.stdout.buffer.flush()
+    os._exit(0)  # an orderly exit would wait for the lock on stdin
+
+
+if __name__ == "__main__":
+    relay(sys.argv[1])
