@@ -67,6 +67,17 @@ class Regex(Generic[AnyStr]):
         return cast("Pattern[AnyStr]", re2.compile(self.pattern, options))
 
 
+def compile_for_lines(pattern: str) -> "Pattern[bytes]":
+    """Somebody else's pattern, for UTF-8 text. No match crosses a line break. Raises ValueError if it is not RE2."""
+    options = re2.Options()
+    options.log_errors = False
+    options.never_nl = True
+    try:
+        return cast("Pattern[bytes]", re2.compile(f"(?m){pattern}".encode(), options))
+    except re2.error as error:
+        raise ValueError(f"not an RE2 pattern: {error.args[0].decode(errors='replace')}") from error
+
+
 def escape(text: AnyStr) -> AnyStr:
     """A pattern that matches exactly this text."""
     return cast(AnyStr, re2.escape(_matchable(text)))

@@ -85,7 +85,9 @@ class Search(Struct):
         path = _in_tree(self.path)
         context = min(max(self.context, 0), _MAX_CONTEXT)
         if "*" in path:
-            hits = view.search(self.pattern, context=context, where=lambda name: matches((path,), name), stop=out_of_time)
+            hits = view.search(
+                self.pattern, context=context, where=lambda name: matches((path,), name), stop=out_of_time
+            )
         else:
             hits = view.search(self.pattern, path, context=context, stop=out_of_time)
         rows = _bounded(_rows_of(hits), "Narrow the search.") or ["No line matches."]

@@ -36,7 +36,7 @@ class ViewSpec(Struct, frozen=True, kw_only=True):
 
 def view_of(repo: Repo, change: Change, settings: Settings, hidden: Collection[str] = ()) -> "View":
     """A file that the change renames from or to a withheld name is hidden under both names."""
-    moved = set()
+    moved: set[str] = set()
     for file in files_between(repo, change.base, change.head, settings):
         if file.status == "R" and (is_withheld(file.old_path, settings) or is_withheld(file.path, settings)):
             moved.update((file.old_path, file.path))
