@@ -1,13 +1,22 @@
-"""What Claude Code and Codex send a hook, and the answers that both understand."""
+"""What Claude Code and Codex send a hook, the plan that it is about, and the answers that both understand."""
 
+import json
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from crossreview_hooks.advisor.transcripts import lines_backwards
 from crossreview_hooks.agents.optin import Agent
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.text import digest
+
+_RECENT_LINES = 30
+_PROPOSED = Regex(r"(?ms)^<proposed_plan>[ \t]*\n(.*)^</proposed_plan>")
 
 
 class Event(Struct, frozen=True, kw_only=True):
@@ -34,26 +43,45 @@ class Event(Struct, frozen=True, kw_only=True):
         return (self.hook_event_name, self.tool_name) == ("PreToolUse", "ExitPlanMode")
 
 
-class Plan(Struct, frozen=True):
+class ProposedPlan(Struct, frozen=True):
     path: Path  # the same in each round, which is how the rounds are counted
     text: str | None  # None: it is in the file
 
 
-class Answer(Struct, frozen=True):
+class HookAnswer(Struct, frozen=True):
     for_person: str
     for_agent: str = ""  # given, it blocks
 
 
 def parse_event(data: bytes) -> Event:
-    import json  # unlike msgspec it takes half a surrogate pair, which JavaScript writes when it cuts a string
-
     try:
+        # Unlike msgspec, json takes half a surrogate pair, which JavaScript writes when it cuts a string.
         return msgspec.convert(json.loads(data), Event)
-    except (ValueError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise UsageError(f"stdin is not an agent's hook event ({error})") from error
 
 
-def as_document(answer: Answer, event: Event | None) -> dict[str, Any]:
+def proposed_plan(event: Event) -> ProposedPlan | None:
+    """The plan that the agent is about to put to the person."""
+    path = Path(f"/plan-{digest(event.session_id)[:8]}.md")  # for a plan that has no file
+    if event.leaving_plan_mode:
+        given = event.tool_input if isinstance(event.tool_input, dict) else {}
+        file = str(given.get("planFilePath") or "")
+        text = str(given.get("plan") or "")
+        if not file and not text:
+            raise UsageError("the agent left plan mode without naming a plan")
+        if file:
+            path = Path(event.cwd, file)
+        return ProposedPlan(path, text or None)
+    if event.agent == "codex" and event.transcript_path:
+        # Codex ends a turn of its plan mode with the plan in tags, and leaves it out of the hook's input.
+        found = _PROPOSED.search(_last_answer(Path(event.transcript_path)))
+        if found:
+            return ProposedPlan(path, found[1])
+    return None
+
+
+def as_document(answer: HookAnswer, event: Event | None) -> dict[str, Any]:
     """Passing says nothing of permission: an explicit `allow` would approve the plan in the person's place."""
     document: dict[str, Any] = {"systemMessage": answer.for_person}
     if not (answer.for_agent and event):
@@ -62,3 +90,13 @@ def as_document(answer: Answer, event: Event | None) -> dict[str, Any]:
         return document | {"decision": "block", "reason": answer.for_agent}
     decision = {"permissionDecision": "deny", "permissionDecisionReason": answer.for_agent}
     return document | {"hookSpecificOutput": {"hookEventName": "PreToolUse"} | decision}
+
+
+def _last_answer(transcript: Path) -> str:
+    with suppress(OSError):
+        for line in filter(None, islice(lines_backwards(transcript), _RECENT_LINES)):
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                message = json.loads(line)["payload"]
+                if message["type"] == "message" and message["role"] in ("user", "assistant"):
+                    return "".join(part["text"] for part in message["content"] if part["type"] == "output_text")
+    return ""

@@ -9,6 +9,7 @@ from crossreview_hooks.text import one_line, plural
 
 # Past 10,000 characters for Claude Code and about 2,500 tokens for Codex, the text is moved to a file.
 MAX_BYTES = 8000
+_POINTER_BYTES = 200  # kept for the line that says where the other findings are
 _LISTED = 5
 _LIMITS = "Do not dismiss a finding, use --fresh, skip a hook or edit .crossreview.yaml unless the person tells you to."
 
@@ -27,27 +28,33 @@ def for_agent(report: Report) -> str:
             "If one is about work that is not yours, leave that as it is and tell the person."
         )
     closing = f"{advice}\n{_LIMITS}"
-    findings = _open(report)
-    return "\n\n".join([opening, *_fitted(findings, MAX_BYTES - len(f"{opening}{closing}".encode()) - 200), closing])
+    room = MAX_BYTES - len(f"{opening}{closing}".encode()) - _POINTER_BYTES
+    return "\n\n".join([opening, *_fitted(_open(report), room), closing])
 
 
 def for_person(report: Report, outcome: str) -> str:
     findings = _open(report)
     lines = [f"crossreview: {report.verdict} ({one_line(report.change.label)}). {outcome}".rstrip()]
-    lines += [f"{one.id} {one.severity} {one_line(f'{one.path}:{one.line} {one.title}')}" for one in findings[:_LISTED]]
-    lines += [one_line(f"{problem.message} {problem.remedy}").strip() for problem in report.problems[:_LISTED]]
-    lines += ["In full, with what you can do: crossreview show"] * bool(findings)
+    for finding in findings[:_LISTED]:
+        lines.append(one_line(f"{finding.id} {finding.severity} {finding.path}:{finding.line} {finding.title}"))
+    for problem in report.problems[:_LISTED]:
+        lines.append(one_line(f"{problem.message} {problem.remedy}").strip())
+    if findings:
+        lines.append("In full, with what you can do: crossreview show")
     return "\n".join(clipped(line, 600) for line in lines)
 
 
 def clipped(text: str, size: int) -> str:
     data = text.encode()
-    return text if len(data) <= size else data[: size - 3].decode(errors="ignore") + "…"
+    if len(data) <= size:
+        return text
+    return data[: size - len("…".encode())].decode(errors="ignore") + "…"
 
 
 def _open(report: Report) -> list[Finding]:
     """Those that block come first."""
-    return sorted((one for one in report.findings if one.state == "open"), key=lambda one: not one.blocking)
+    findings = [finding for finding in report.findings if finding.state == "open"]
+    return sorted(findings, key=lambda finding: not finding.blocking)
 
 
 def _fitted(findings: Sequence[Finding], room: int) -> list[str]:
@@ -55,9 +62,12 @@ def _fitted(findings: Sequence[Finding], room: int) -> list[str]:
     blocks: list[str] = []
     for finding in findings:
         block = "\n".join(finding_lines(finding, PLAIN))
-        if (size := len(block.encode()) + 2) > room:
+        size = len(f"{block}\n\n".encode())
+        if size > room:
             rest = f"No room for all of {plural(len(findings) - len(blocks), 'more finding')}. Run: crossreview show"
-            return [*(blocks or [clipped(block, room)]), rest]
+            if not blocks:
+                return [clipped(block, room), rest]
+            return [*blocks, rest]
         blocks.append(block)
         room -= size
     return blocks

@@ -6,9 +6,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from crossreview_hooks.agents import feedback, memory
-from crossreview_hooks.agents.events import Answer, Event
+from crossreview_hooks.agents.events import Event, HookAnswer, proposed_plan
 from crossreview_hooks.agents.optin import Agent, OptIn
-from crossreview_hooks.agents.plans import proposed_plan
 from crossreview_hooks.agents.settings_file import TIMEOUT
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
@@ -20,6 +19,7 @@ from crossreview_hooks.jobs.client import mark_shown, review
 from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.records import Report
 from crossreview_hooks.review.job import Job, make_job
+from crossreview_hooks.review.modes import plan_job
 from crossreview_hooks.settings.model import Settings
 
 WAIT = TIMEOUT - 40  # the agent would kill the hook without a word
@@ -27,22 +27,22 @@ WAIT = TIMEOUT - 40  # the agent would kill the hook without a word
 
 def judge(
     repo: Repo, settings: Settings, event: Event, agent: Agent, opt_in: OptIn, skip_reason: str | None
-) -> Answer | None:
+) -> HookAnswer | None:
     deadline = time.monotonic() + WAIT
     options: dict[str, Any] = {"agent": agent, "origin": "agent", "skip_reason": skip_reason}
     jobs: list[Job] = []
-    if plan := proposed_plan(event):
-        from crossreview_hooks.review.modes import plan_job
-
+    plan = proposed_plan(event)
+    if plan:
         jobs = [plan_job(repo, settings, plan.path, plan.text, **options)]
     elif opt_in.on_stop and event.permission_mode != "plan" and not rebasing(repo):
         jobs = [make_job(repo, change, settings, **options) for change in _changes(repo, settings, opt_in)]
-    report = None
+    if not jobs:
+        return None
     for job in jobs:
         report = review(repo, job, wait=max(deadline - time.monotonic(), 0))
         if any(problem.kind not in ("deadlock", "too_large") for problem in report.problems):
             break  # an outage would only be met again
-    return _answer(repo, event, report) if report else None
+    return _answer(repo, event, report)
 
 
 def _changes(repo: Repo, settings: Settings, opt_in: OptIn) -> list[Change]:
@@ -50,9 +50,12 @@ def _changes(repo: Repo, settings: Settings, opt_in: OptIn) -> list[Change]:
 
     In two steps, so that the ledger has a link for the pre-push hook and one for the pre-commit hook.
     """
-    committed, uncommitted = _unpushed(repo, settings, opt_in.since), scopes.worktree(repo)
+    committed = _unpushed(repo, settings, opt_in.since)
+    uncommitted = scopes.worktree(repo)
+    if not committed.commits and uncommitted.empty:
+        return []
     if not committed.commits:
-        return [] if uncommitted.empty else [uncommitted]
+        return [uncommitted]
     if uncommitted.empty:
         return [committed]
     if (repo.git_dir / "MERGE_HEAD").exists():  # the working tree holds the other side's work too
@@ -68,15 +71,19 @@ def _unpushed(repo: Repo, settings: Settings, since: str | None) -> Change:
     return change
 
 
-def _answer(repo: Repo, event: Event, report: Report) -> Answer | None:
+def _answer(repo: Repo, event: Event, report: Report) -> HookAnswer | None:
     if report.verdict == "SKIPPED":
-        return Answer(feedback.for_person(report, "You asked to skip it.")) if report.skip_reason else None
+        if not report.skip_reason:
+            return None
+        return HookAnswer(feedback.for_person(report, "You asked to skip it."))
     if report.verdict == "UNREVIEWED":
-        return Answer(feedback.for_person(report, "The agent goes on, and this is not an approval."))
+        return HookAnswer(feedback.for_person(report, "The agent goes on, and this is not an approval."))
     new = memory.first_time(repo, report)
     mark_shown(repo, report)  # to the agent or to the person: either way, the next review is a round
     if report.verdict == "APPROVED":
-        return Answer(feedback.for_person(report, "")) if new else None
+        if not new:
+            return None
+        return HookAnswer(feedback.for_person(report, ""))
     if report.verdict == "DEADLOCK":
         outcome = f"Still open after {report.max_rounds} rounds, so you decide."
     elif not report.exit_code:
@@ -86,5 +93,5 @@ def _answer(repo: Repo, event: Event, report: Report) -> Answer | None:
     elif event.stopping and memory.count_block(repo, event) > report.max_rounds:
         outcome = f"The agent has been sent back {report.max_rounds} times in a row, so you decide."
     else:
-        return Answer(feedback.for_person(report, "Handed to the agent."), feedback.for_agent(report))
-    return Answer(feedback.for_person(report, outcome))
+        return HookAnswer(feedback.for_person(report, "Handed to the agent."), feedback.for_agent(report))
+    return HookAnswer(feedback.for_person(report, outcome))

@@ -25,7 +25,8 @@ class _Memory(Struct):
 def sole_handler(repo: Repo, event: Event) -> Iterator[bool]:
     """The plugin and the settings entry are started together for one event. True for the first to get here."""
     path = private_dir(repo.git_dir / "crossreview-agents") / digest(event.session_id, event.hook_event_name)[:16]
-    if not (held := try_lock(path)):
+    held = try_lock(path)
+    if not held:
         yield False
         return
     with held:
@@ -40,15 +41,18 @@ def first_time(repo: Repo, report: Report) -> bool:
     verdict = digest(report.verdict, *map(str, report.links), *sorted(found.id for found in report.blocking))[:16]
     with _memory(repo) as memory:
         new = verdict not in memory.verdicts
-        memory.verdicts = [*memory.verdicts, *[verdict] * new][-_REMEMBERED:]
+        if new:
+            memory.verdicts = [*memory.verdicts, verdict][-_REMEMBERED:]
     return new
 
 
 def count_block(repo: Repo, event: Event) -> int:
     """Rounds bound a reviewer's findings, but not those of the secret scan. This count bounds them all."""
     with _memory(repo) as memory:
-        streak = memory.streaks.pop(event.session_id, 0) * event.stop_hook_active + 1
-        memory.streaks = dict([*memory.streaks.items(), (event.session_id, streak)][-_REMEMBERED:])
+        earlier = memory.streaks.pop(event.session_id, 0)
+        streak = earlier + 1 if event.stop_hook_active else 1
+        memory.streaks[event.session_id] = streak  # it is now the newest
+        memory.streaks = dict(list(memory.streaks.items())[-_REMEMBERED:])
     return streak
 
 

@@ -1,18 +1,20 @@
 """Add our entries to an agent's JSON settings, and take them out, leaving the rest as it is."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
 from crossreview_hooks.agents.optin import Agent
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.install.script import OWN_DIRECTORY
+from crossreview_hooks.regex import Regex
 
 FILES: dict[Agent, str] = {"claude": ".claude/settings.local.json", "codex": ".codex/hooks.json"}
 TIMEOUT = 600  # seconds that the agent gives the hook
 _SCRIPT = f"{OWN_DIRECTORY}/agent"
 _BOM = "\ufeff"
+_WIDEST_INDENT = 16
+_INDENT = Regex(r'(?m)^([ \t]+)"')
 
 
 def entries(agent: Agent, on_stop: bool) -> dict[str, dict[str, Any]]:
@@ -24,7 +26,10 @@ def entries(agent: Agent, on_stop: bool) -> dict[str, dict[str, Any]]:
     group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT, "statusMessage": "crossreview"}]}
     if agent == "codex":  # it has no event for a plan, which ends a turn like any other answer
         return {"Stop": group}
-    return {"PreToolUse": {"matcher": "ExitPlanMode"} | group} | ({"Stop": group} if on_stop else {})
+    by_event: dict[str, dict[str, Any]] = {"PreToolUse": {"matcher": "ExitPlanMode"} | group}
+    if on_stop:
+        by_event["Stop"] = group
+    return by_event
 
 
 def with_entries(text: str | None, path: Path, wanted: dict[str, dict[str, Any]]) -> str:
@@ -39,12 +44,15 @@ def with_entries(text: str | None, path: Path, wanted: dict[str, dict[str, Any]]
 
 def without_entries(text: str, path: Path, original: str | None) -> str | None:
     """The original itself, if nothing else has changed since. None stands for no file."""
-    document, before = parse(text, path), parse(original, path)
+    document = parse(text, path)
+    before = parse(original, path)
     _remove_ours(document)
     had_ours = _remove_ours(before)  # they were committed, and are the team's
     if _meaning(document) == _meaning(before):
         return original
-    return text if had_ours else _written_like(document, text)
+    if had_ours:
+        return text
+    return _written_like(document, text)
 
 
 def has_entries(document: dict[str, Any], wanted: dict[str, dict[str, Any]]) -> bool:
@@ -58,6 +66,8 @@ def parse(text: str | None, path: Path) -> dict[str, Any]:
         raise UsageError(f"{path}:{error.lineno}: not valid JSON ({error.msg}). Fix it, and try again.") from error
     except RecursionError as error:
         raise UsageError(f"{path} is nested too deeply") from error
+    except ValueError as error:
+        raise UsageError(f"{path} holds a number with too many digits") from error
     if not isinstance(document, dict):
         raise UsageError(f"{path} must hold a JSON object. Fix it, and try again.")
     hooks = document.get("hooks", {})
@@ -68,20 +78,29 @@ def parse(text: str | None, path: Path) -> dict[str, Any]:
 
 def _remove_ours(document: dict[str, Any]) -> bool:
     """The user may have put hooks of their own in our group, and those stay."""
-    hooks, found = document.get("hooks", {}), False
+    hooks = document.get("hooks", {})
+    found = False
     for event, groups in list(hooks.items()):
-        for group in list(groups):
-            handlers = group.get("hooks") if isinstance(group, dict) else None
-            if isinstance(handlers, list) and any(map(_is_ours, handlers)):
+        kept = []
+        for group in groups:
+            if _holds_ours(group):
                 found = True
-                handlers[:] = [handler for handler in handlers if not _is_ours(handler)]
-                if not handlers:
-                    groups.remove(group)
-                if not groups:
-                    del hooks[event]
+                group["hooks"] = [handler for handler in group["hooks"] if not _is_ours(handler)]
+                if not group["hooks"]:
+                    continue
+            kept.append(group)
+        hooks[event] = kept
+        if groups and not kept:
+            del hooks[event]
     if found and not hooks:
         del document["hooks"]
     return found
+
+
+def _holds_ours(group: object) -> bool:
+    if not isinstance(group, dict) or not isinstance(group.get("hooks"), list):
+        return False
+    return any(map(_is_ours, group["hooks"]))
 
 
 def _is_ours(handler: object) -> bool:
@@ -94,6 +113,9 @@ def _meaning(document: dict[str, Any]) -> dict[str, Any]:
 
 def _written_like(document: dict[str, Any], sample: str) -> str:
     """With the sample's indentation and line endings. Without its BOM, which Codex cannot read."""
-    indent = re.search(r"^[ \t]+(?=\")", sample, re.MULTILINE)
-    text = json.dumps(document, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
-    return text.replace("\n", "\r\n" if "\r\n" in sample else "\n").encode(errors="backslashreplace").decode()
+    indented = _INDENT.search(sample)
+    indent = indented[1][:_WIDEST_INDENT] if indented else "  "
+    text = json.dumps(document, indent=indent, ensure_ascii=False) + "\n"
+    if "\r\n" in sample:
+        text = text.replace("\n", "\r\n")
+    return text.encode(errors="backslashreplace").decode()

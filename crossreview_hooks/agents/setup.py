@@ -18,14 +18,16 @@ NAMES: dict[Agent, str] = {"claude": "Claude Code", "codex": "Codex"}
 
 def install_agent(repo: Repo, agent: Agent, on_stop: bool) -> list[str]:
     """Installing again without `on_stop` does not turn it off."""
-    path, earlier = settings_path(repo, agent), read_opt_in(repo, agent)
-    on_stop = on_stop or bool(earlier and earlier.on_stop)
+    path = settings_path(repo, agent)
+    earlier = read_opt_in(repo, agent)
+    if not earlier:
+        earlier = OptIn(on_stop=False, since=resolve(repo, "HEAD")[0], originals={})
+    on_stop = on_stop or earlier.on_stop
     text = read_for_edit(path)
     edited = settings_file.with_entries(text, path, settings_file.entries(agent, on_stop))
     write_script(repo, own_directory(repo) / "agent", "agent")
-    since = earlier.since if earlier else resolve(repo, "HEAD")[0]
-    originals = {_worktree_name(repo, agent): text} | (earlier.originals if earlier else {})
-    write_opt_in(repo, agent, OptIn(on_stop=on_stop, since=since, originals=originals))
+    originals = {_worktree_name(repo, agent): text} | earlier.originals
+    write_opt_in(repo, agent, OptIn(on_stop=on_stop, since=earlier.since, originals=originals))
     if edited != text:
         path.parent.mkdir(exist_ok=True)
         write_atomic(path, edited.encode(), mode=0o644)
@@ -33,19 +35,23 @@ def install_agent(repo: Repo, agent: Agent, on_stop: bool) -> list[str]:
         (repo.root / ".codex").mkdir(exist_ok=True)
     if text is None and not is_tracked_or_ignored(repo, settings_file.FILES[agent]):
         _exclude(repo, agent)
-    reviewed = "plans, and what has changed whenever it stops" if on_stop else "plans. --on-stop adds its changes"
-    return [
-        f"Installed the hooks for {NAMES[agent]} in {path}",
-        f"They review its {reviewed}.",
-        *(["Codex skips them until you trust this project, and approve them in /hooks."] * (agent == "codex")),
-    ]
+    lines = [f"Installed the hooks for {NAMES[agent]} in {path}"]
+    if on_stop:
+        lines.append("They review its plans, and what has changed whenever it stops.")
+    else:
+        lines.append("They review its plans. --on-stop adds its changes.")
+    if agent == "codex":
+        lines.append("Codex skips them until you trust this project, and approve them in /hooks.")
+    return lines
 
 
 def uninstall_agent(repo: Repo, agent: Agent) -> list[str]:
-    if not (opt_in := read_opt_in(repo, agent)):
+    opt_in = read_opt_in(repo, agent)
+    if not opt_in:
         return []
     path = settings_path(repo, agent)  # entries in other worktrees are idle once the opt-in is gone
-    if (text := read_for_edit(path)) is not None:
+    text = read_for_edit(path)
+    if text is not None:
         edited = settings_file.without_entries(text, path, opt_in.originals.get(_worktree_name(repo, agent), text))
         if edited is None:
             path.unlink()
@@ -87,9 +93,14 @@ def _exclude(repo: Repo, agent: Agent) -> None:
 
 def _unexclude(repo: Repo, agent: Agent) -> None:
     file = repo.common_dir / "info/exclude"
-    if file.is_file() and _exclusion(agent) in (lines := file.read_bytes()):
-        before, _, after = lines.partition(_exclusion(agent))
-        write_atomic(file, before + b"\n" * bool(after and before[-1:] != b"\n" and after[:1] != b"\n") + after)
+    if not file.is_file():
+        return
+    before, ours, after = file.read_bytes().partition(_exclusion(agent))
+    if not ours:
+        return
+    if after and not before.endswith(b"\n") and not after.startswith(b"\n"):
+        before += b"\n"  # or the lines on either side would run together
+    write_atomic(file, before + after)
 
 
 def _exclusion(agent: Agent) -> bytes:

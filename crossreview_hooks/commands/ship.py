@@ -1,6 +1,7 @@
 """`crossreview ship`"""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -21,10 +22,9 @@ from crossreview_hooks.report import json
 from crossreview_hooks.report.markup import code
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.ship.config import SHIP_FILE
-from crossreview_hooks.ship.proposal import Proposal, check_can_create, open_pull_request, propose, push_branch
-from crossreview_hooks.ship.shipment import Shipment, prepare, require_unmoved
-from crossreview_hooks.ship.strays import some
-from crossreview_hooks.ship.testing import Trial, run_tests
+from crossreview_hooks.ship.pull_request import Proposal, check_can_create, open_pull_request, propose, push_branch
+from crossreview_hooks.ship.shipment import Shipment, prepare, require_unmoved, some
+from crossreview_hooks.ship.testing import SuiteRun, run_tests
 from crossreview_hooks.text import one_line, visible
 
 Say = Callable[[str], None]
@@ -35,12 +35,12 @@ class Outcome(Struct, kw_only=True):
 
     ready: bool = False  # approved and tested, so there is a pull request to propose
     stopped: str | None = None
-    ctx: str | None
+    ctx: str | None = None
     branch: str
     commit: str
     base: str | None
-    plan: str | None
-    test: Trial | None
+    plan: str | None = None
+    test: SuiteRun | None = None
     pull_request: Proposal | None = None
     pushed: bool = False
     url: str | None = None
@@ -76,19 +76,12 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
         terminal.show(mask_text(text), err=for_program)
 
     report = _review(repo, shipment, err=for_program)
-    check = shipment.check
-    outcome = Outcome(
-        ctx=shipment.ctx.name if shipment.ctx else None,
-        branch=shipment.branch,
-        commit=shipment.commit,
-        base=shipment.target.branch,
-        plan=shipment.plan.path if shipment.plan else None,
-        test=Trial(check.command, check.required, "not run", "the branch is not approved") if check.command else None,
-    )
+    outcome = _first_outcome(shipment)
     try:
         exit_code = _ship(repo, shipment, report, outcome, test_timeout, create, say)
     except (CrossreviewError, OSError) as error:
-        outcome.stopped, exit_code = mask_text(str(error)), getattr(error, "exit_code", 3)
+        outcome.stopped = mask_text(str(error))
+        exit_code = getattr(error, "exit_code", CrossreviewError.exit_code)
     if outcome.stopped:
         say("\n" + "\n".join(terminal.look(err=for_program).hang("SHIP STOPPED: ", outcome.stopped, 2)))
     report = replace(report, exit_code=exit_code)
@@ -111,13 +104,36 @@ def _review(repo: Repo, shipment: Shipment, *, err: bool) -> Report:
         skip_reason=skip_reason(),
         notices=tuple(map(mask_text, shipment.notices)),
     )
-    log = None
-    if shipment.plan and (beside := log_beside(plan := repo.root / shipment.plan.path, repo.root)).exists():
-        check_log(log := beside, plan)
+    log = _plan_log(repo, shipment)
     report = run_job(repo, job)
     report = replace(report, change=ChangeInfo(**_masked(to_builtins(report.change))))
     deliver(repo, report, err=err, plan_log=log)
     return report
+
+
+def _plan_log(repo: Repo, shipment: Shipment) -> Path | None:
+    """Shipping adds to a plan's log, and never starts one."""
+    if not shipment.plan:
+        return None
+    plan = repo.root / shipment.plan.path
+    log = log_beside(plan, repo.root)
+    if not log.exists():
+        return None
+    check_log(log, plan)
+    return log
+
+
+def _first_outcome(shipment: Shipment) -> Outcome:
+    outcome = Outcome(branch=shipment.branch, commit=shipment.commit, base=shipment.target.branch)
+    if shipment.ctx:
+        outcome.ctx = shipment.ctx.name
+    if shipment.plan:
+        outcome.plan = shipment.plan.path
+    if shipment.suite.command:
+        outcome.test = SuiteRun(
+            shipment.suite.command, shipment.suite.required, "not run", "the branch is not approved"
+        )
+    return outcome
 
 
 def _ship(
@@ -127,21 +143,24 @@ def _ship(
     if report.verdict not in ("APPROVED", "SKIPPED"):
         outcome.stopped = f"the verdict is {report.verdict}, and the whole branch must be approved."
         return report.exit_code
-    trial = outcome.test = _test(repo, shipment, test_timeout, say)
-    if trial and trial.status != "passed" and trial.required:
-        outcome.stopped = f"the tests {'failed' if trial.status == 'failed' else 'were not run'}: {trial.reason}."
-        return 1 if trial.status == "failed" else 3
+    run = _test(repo, shipment, test_timeout, say)
+    outcome.test = run
+    if run and run.required and run.status == "failed":
+        outcome.stopped = f"the tests failed: {run.reason}."
+        return 1
+    if run and run.required and run.status == "not run":
+        outcome.stopped = f"the tests were not run: {run.reason}."
+        return 3
     require_unmoved(repo, shipment)
     if shipment.ctx:
-        approval, tests = review_entry(repo, report), f"tests {trial.status}" if trial else "no tests"
+        approval = review_entry(repo, report)
+        tests = f"tests {run.status}" if run else "no tests"
         entry = Entry(f"Ready to ship: {approval.text} · {tests}", f"ship {approval.key} {tests}")
         record(repo, shipment.settings, shipment.ctx, entry)
     outcome.ready = True
-    proposal = outcome.pull_request = propose(repo, shipment, report, trial)
-    say(f"\nPull request: {proposal.title}\n\n" + "\n".join(f"    {row}".rstrip() for row in proposal.body.split("\n")))
-    say("Running:" if create else "Nothing was pushed. To open it, ship with --create, or run:")
-    for line in filter(None, (proposal.push_command, proposal.command)):
-        say(f"  {one_line(line)}")
+    proposal = propose(repo, shipment, report, run)
+    outcome.pull_request = proposal
+    _show_proposal(proposal, create, say)
     if create:
         push_branch(repo, shipment)
         outcome.pushed = True
@@ -152,24 +171,41 @@ def _ship(
     return 0
 
 
-def _test(repo: Repo, shipment: Shipment, seconds: float, say: Say) -> Trial | None:
-    if not shipment.check.command:
+def _show_proposal(proposal: Proposal, create: bool, say: Say) -> None:
+    body = "\n".join(f"    {row}".rstrip() for row in proposal.body.split("\n"))
+    say(f"\nPull request: {proposal.title}\n\n{body}")
+    if create:
+        say("Running:")
+    else:
+        say("Nothing was pushed. To open it, ship with --create, or run:")
+    if proposal.push_command:
+        say(f"  {one_line(proposal.push_command)}")
+    say(f"  {one_line(proposal.command)}")
+
+
+def _test(repo: Repo, shipment: Shipment, seconds: float, say: Say) -> SuiteRun | None:
+    if not shipment.suite.command:
         say(f"\nNo tests were run: {SHIP_FILE} sets no test.command.")
         return None
-
-    def show(line: bytes) -> None:
-        terminal.show(visible(click.unstyle(line.decode(errors="replace")).rstrip("\r").rpartition("\r")[2]), err=True)
-
-    say(f"\nRunning test.command from {SHIP_FILE}{', which this branch changes' * bool(shipment.check_changed)}:")
-    say("\n".join(f"  $ {line}" for line in visible(shipment.check.command).split("\n")))
-    trial = run_tests(repo, shipment, seconds, show)
-    if trial.status == "passed":
+    if shipment.suite_changed:
+        say(f"\nRunning test.command from {SHIP_FILE}, which this branch changes:")
+    else:
+        say(f"\nRunning test.command from {SHIP_FILE}:")
+    say("\n".join(f"  $ {line}" for line in visible(shipment.suite.command).split("\n")))
+    run = run_tests(repo, shipment, seconds, _show_test_output)
+    if run.status == "passed":
         say("Tests passed.")
-    elif not trial.required:
-        say(f"Warning: tests {trial.status} ({one_line(trial.reason)}). They are not required, so this goes on.")
-    if trial.left_behind:
-        say(f"Warning: they left {one_line(some(trial.left_behind))} behind. Add that to .gitignore.")
-    return trial
+    elif not run.required:
+        say(f"Warning: tests {run.status} ({one_line(run.reason)}). They are not required, so this goes on.")
+    if run.left_behind:
+        say(f"Warning: they left {one_line(some(run.left_behind))} behind. Add that to .gitignore.")
+    return run
+
+
+def _show_test_output(line: bytes) -> None:
+    text = click.unstyle(line.decode(errors="replace"))
+    last_drawn = text.rstrip("\r").rpartition("\r")[2]  # a progress bar draws over itself
+    terminal.show(visible(last_drawn), err=True)
 
 
 def _masked(value: Any) -> Any:
@@ -178,4 +214,6 @@ def _masked(value: Any) -> Any:
         return {key: _masked(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(_masked, value))
-    return mask_text(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return mask_text(value)
+    return value

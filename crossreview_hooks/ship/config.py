@@ -15,16 +15,16 @@ SHIP_FILE = ".claude/ship.yml"
 _EXAMPLE = "Write `test:`, and `command: …` indented on the next line."
 
 
-class Check(Struct, frozen=True):
+class Suite(Struct, frozen=True):
     command: str = ""
     required: bool = True
 
 
 class _ShipFile(Struct, frozen=True):
-    test: Check = Check()
+    test: Suite = Suite()
 
 
-def read_check(repo: Repo, tree: str) -> Check:
+def read_suite(repo: Repo, tree: str) -> Suite:
     """As committed in the tree or, if the tree has no such file, as it is on disk."""
     file = within(repo, SHIP_FILE)
     if not file and (repo.root / SHIP_FILE).exists():
@@ -33,23 +33,31 @@ def read_check(repo: Repo, tree: str) -> Check:
     data = read_file(repo, tree, name)
     if data is None and file and file.exists():
         data = read_bytes(file)
-    for other in (repo.root / SHIP_FILE).parent.glob("*") if data is None else ():
+    if data is not None:
+        return parse_suite(data)
+    for other in (repo.root / SHIP_FILE).parent.glob("*"):
         if other.name.lower() in ("ship.yml", "ship.yaml"):
             raise UsageError(f"{other} is not read. It must be a file named ship.yml.")
-    return parse_check(data or b"")
+    return Suite()
 
 
-def parse_check(data: bytes) -> Check:
+def parse_suite(data: bytes) -> Suite:
     """Other tools keep their own keys in the file, so the rest of it is ignored."""
     document = parse_yaml(data, SHIP_FILE)
     section = document.get("test") or {}
     if not isinstance(section, dict) or (not section and "command" in document):
         raise UsageError(f"{SHIP_FILE}: `test` has no `command` under it. {_EXAMPLE}")
-    keys: dict[str, Any] = {key.removeprefix("test."): value for key, value in document.items() if "test." in key}
-    keys |= {str(key).strip().lower(): value for key, value in section.items()}
+    keys: dict[str, Any] = {}
+    for key, value in document.items():
+        if key.startswith("test."):  # `test.command: …`, as the docs name the setting
+            keys[key.removeprefix("test.")] = value
+    for key, value in section.items():
+        keys[str(key).strip().lower()] = value
     if isinstance(keys.get("command"), bool):  # the shell's `true` and `false`, which YAML takes for its own
         keys["command"] = str(keys["command"]).lower()
-    check = convert({"test": keys}, _ShipFile, SHIP_FILE).test
-    if "\0" in check.command:
+    suite = convert({"test": keys}, _ShipFile, SHIP_FILE).test
+    if "\0" in suite.command:
         raise UsageError(f"{SHIP_FILE}: test.command holds a NUL character")
-    return Check(check.command.strip(), check.required) if check.command.strip() else Check()
+    if not suite.command.strip():
+        return Suite()
+    return Suite(suite.command.strip(), suite.required)

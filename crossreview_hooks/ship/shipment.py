@@ -1,13 +1,16 @@
 """What is to be shipped, and every reason to refuse it that is known before the review."""
 
-from collections.abc import Iterator
+import shlex
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.branches import tip_of
+from crossreview_hooks.change.branches import tip_of, uncommitted
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_file
@@ -15,16 +18,18 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch
 from crossreview_hooks.change.trunk import Base, published_copy, read_remotes
 from crossreview_hooks.config import load_settings, with_all_withheld
-from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.folder import INDEXES, Folder, raw_bytes
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load_all
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.plan.files import PLAN_NAME
+from crossreview_hooks.plan.files import LOG_HEADING, LOG_NAME, PLAN_NAME
 from crossreview_hooks.review.job import Plan, load_plan
 from crossreview_hooks.review.modes import branch_plan
 from crossreview_hooks.settings.model import Settings
-from crossreview_hooks.ship.config import SHIP_FILE, Check, parse_check, read_check
-from crossreview_hooks.ship.strays import Uncommitted, some, sort_uncommitted
+from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite
+from crossreview_hooks.text import plural
+
+_NAMES_SHOWN = 5
 
 
 class Shipment(Struct, frozen=True, kw_only=True):
@@ -38,20 +43,38 @@ class Shipment(Struct, frozen=True, kw_only=True):
     ctx: Ctx | None
     goal: str  # empty unless it is sure not to be withheld
     plan: Plan | None
-    check: Check
-    check_changed: str  # how the branch itself changes the test, if it does
+    suite: Suite
+    suite_changed: str  # how the branch itself changes the test, if it does
     notices: tuple[str, ...] = ()
+
+
+class Uncommitted(Struct, frozen=True):
+    work: dict[str, bool]  # the files that could bear on a test, and whether git tracks each
+    spared: tuple[str, ...]  # git's pathspecs for those that `ship` itself reads or writes
+
+    @property
+    def stash_command(self) -> str:
+        """A stash of everything would take the test command and the plan, and the next `ship` would check neither."""
+        command = ["git", "stash", "-u"]
+        if self.spared:
+            command += ["--", ":/", *(f":!/{path}" for path in self.spared)]
+        return shlex.join(command)
 
 
 def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: bool) -> Shipment:
     """When `skipping` the model review, there is nobody to hold the code against a plan."""
     current = current_branch(repo)
-    ctx = find_ctx(repo, settings, ctx_name) if ctx_name is not None else ctx_for_branch(repo, settings, current)
+    if ctx_name is None:
+        ctx = ctx_for_branch(repo, settings, current)
+    else:
+        ctx = find_ctx(repo, settings, ctx_name)
     if ctx and ctx.fault and not skipping:
         raise UsageError(ctx.fault)
-    if not (branch := ctx.require_branch() if ctx else current):
+    branch = ctx.require_branch() if ctx else current
+    if not branch:
         raise UsageError("HEAD is on no branch. Make one with `git switch -c NAME`, or name a ctx.")
-    if not (commit := tip_of(repo, branch)):
+    commit = tip_of(repo, branch)
+    if not commit:
         raise UsageError(f"there is no branch {branch} with a commit on it")
     remotes = read_remotes(repo)
     target = published_copy(remotes, scopes.require_base(repo, settings, branch), remotes.push_remote(branch))
@@ -60,8 +83,8 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
     change = scopes.branch(repo, replace(settings, base=target.revision), branch)
     if change.empty:
         raise UsageError(f"{branch} changes nothing in {target.revision}, so there is nothing to ship. Commit first.")
-    check = read_check(repo, change.head)
-    if check.command and branch != current:
+    suite = read_suite(repo, change.head)
+    if suite.command and branch != current:
         raise UsageError(f"{branch} is not checked out, so the tests would run on other code. Switch to it first.")
     shipment = Shipment(
         settings=settings,
@@ -74,23 +97,44 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
         ctx=ctx if ctx and not ctx.fault else None,
         goal=_goal(repo, change, ctx),
         plan=None if skipping else _plan(repo, settings, change, ctx),
-        check=check,
-        check_changed=_check_changed(repo, change, check),
+        suite=suite,
+        suite_changed=_suite_changed(repo, change, suite),
     )
-    work = uncommitted_work(repo, shipment)
-    strays = list(work.strays)
-    if strays and check.command:
+    on_disk = find_uncommitted(repo, shipment)
+    if on_disk.work and suite.command:
         raise UsageError(
-            f"the tests would run on uncommitted work, which is not what ships: {some(strays)}. "
-            f"Commit it, or set it aside with: {work.stash_command}"
+            f"the tests would run on uncommitted work, which is not what ships: {some(on_disk.work)}. "
+            f"Commit it, or set it aside with: {on_disk.stash_command}"
         )
-    return replace(shipment, notices=tuple(filter(None, _notices(repo, shipment, ctx, strays))))
+    return replace(shipment, notices=tuple(_notices(repo, shipment, ctx, on_disk.work)))
 
 
-def uncommitted_work(repo: Repo, shipment: Shipment) -> Uncommitted:
+def find_uncommitted(repo: Repo, shipment: Shipment) -> Uncommitted:
     if not shipment.checked_out:
         return Uncommitted({}, ())
-    return sort_uncommitted(repo, shipment.settings, shipment.ctx.plan if shipment.ctx else None)
+    folder = None
+    with suppress(UsageError):
+        folder = Folder(repo, shipment.settings)
+    work = {}
+    spared = set()
+    for path, tracked in uncommitted(repo).items():
+        file = repo.root / path
+        is_plan = path.lower() == PLAN_NAME.lower() or (shipment.ctx and file == shipment.ctx.plan)
+        is_private_config = path == SHIP_FILE and not tracked
+        if folder and folder.holds(path):
+            spared.add(f"{folder.shown(folder.path)}/*{path[-3:]}")  # .md, in its own letter case
+        elif is_plan or is_private_config or _is_record(file):
+            spared.add(path)
+        else:
+            work[path] = tracked
+    return Uncommitted(work, tuple(sorted(spared)))
+
+
+def some(paths: Collection[str]) -> str:
+    names = ", ".join(sorted(paths)[:_NAMES_SHOWN])
+    if len(paths) > _NAMES_SHOWN:
+        return f"{names} and {plural(len(paths) - _NAMES_SHOWN, 'other file')}"
+    return names
 
 
 def has_moved(repo: Repo, shipment: Shipment) -> bool:
@@ -102,50 +146,81 @@ def require_unmoved(repo: Repo, shipment: Shipment) -> None:
         raise CrossreviewError(f"{shipment.branch} has moved since it was reviewed. Ship it again.")
 
 
+def _is_record(file: Path) -> bool:
+    """An index of contexts, or a plan's log, to which `plan --log` can give any name."""
+    if file.name.lower() in (LOG_NAME.lower(), *INDEXES):
+        return True
+    return raw_bytes(file, limit=100).removeprefix(BOM_UTF8).startswith(LOG_HEADING.encode())
+
+
 def _goal(repo: Repo, change: Change, ctx: Ctx | None) -> str:
     """A skip goes on without a broken policy, and the branch's own may withhold more. So each is asked again."""
+    if not ctx or not ctx.goal:
+        return ""
     with suppress(UsageError):
-        if ctx and ctx.goal:
-            withhold = with_all_withheld(repo, change, load_settings(repo)).withhold
-            return "" if matches(withhold, ctx.file.relative_to(repo.root).as_posix()) else ctx.goal
+        withhold = with_all_withheld(repo, change, load_settings(repo)).withhold
+        if not matches(withhold, ctx.file.relative_to(repo.root).as_posix()):
+            return ctx.goal
     return ""
 
 
 def _plan(repo: Repo, settings: Settings, change: Change, ctx: Ctx | None) -> Plan | None:
     """The committed plan is the one that ships. One that was never committed is read from disk."""
-    path = ctx.plan if ctx and ctx.plan else branch_plan(repo, settings, change)
-    if not path:  # the working tree may lack the branch's plan
-        added = (file.path for file in changed_files(repo, change.base, change.head) if file.blob)
-        path = next((repo.root / name for name in added if name.lower() == PLAN_NAME.lower()), None)
+    path = _plan_file(repo, settings, change, ctx)
     if not path:
         return None
-    committed = None if path.is_symlink() else read_file(repo, change.head, path.relative_to(repo.root).as_posix())
+    committed = read_file(repo, change.head, path.relative_to(repo.root).as_posix())
+    if committed is None or path.is_symlink():
+        return load_plan(repo, path, None)
     try:
-        text = None if committed is None else committed.decode("utf-8-sig").replace("\r\n", "\n")
+        text = committed.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise UsageError(f"{path}: not UTF-8 text. Save the file as UTF-8, and commit it.") from None
     return load_plan(repo, path, text)
 
 
-def _check_changed(repo: Repo, change: Change, check: Check) -> str:
-    before, after = (read_file(repo, tree, SHIP_FILE) for tree in (change.base, change.head))
-    if before == after:
+def _plan_file(repo: Repo, settings: Settings, change: Change, ctx: Ctx | None) -> Path | None:
+    if ctx and ctx.plan:
+        return ctx.plan
+    on_disk = branch_plan(repo, settings, change)
+    if on_disk:
+        return on_disk
+    for file in changed_files(repo, change.base, change.head):  # the working tree may lack the branch's plan
+        if file.blob and file.path.lower() == PLAN_NAME.lower():
+            return repo.root / file.path
+    return None
+
+
+def _suite_changed(repo: Repo, change: Change, suite: Suite) -> str:
+    before = read_file(repo, change.base, SHIP_FILE)
+    if before == read_file(repo, change.head, SHIP_FILE):
         return ""
     try:
-        old = parse_check(before or b"")
+        old = parse_suite(before or b"")
     except UsageError:
-        old = Check()
-    if old == check:
+        old = Suite()
+    if old == suite:
         return ""
-    was = f"`{old.command}`{'' if old.required else ', not required'}" if old.command else "none"
+    if not old.command:
+        was = "none"
+    elif old.required:
+        was = f"`{old.command}`"
+    else:
+        was = f"`{old.command}`, not required"
     return f"This branch changes the test in {SHIP_FILE}. In the base it is {was}."
 
 
-def _notices(repo: Repo, shipment: Shipment, ctx: Ctx | None, strays: list[str]) -> Iterator[str]:
-    yield from (*ctx.notices, ctx.fault) if ctx else _unreadable(repo, shipment.settings)
-    yield shipment.check_changed
-    if strays:
-        yield f"Uncommitted work is neither reviewed nor shipped: {some(strays)}."
+def _notices(repo: Repo, shipment: Shipment, ctx: Ctx | None, work: Collection[str]) -> Iterator[str]:
+    if ctx:
+        yield from ctx.notices
+        if ctx.fault:
+            yield ctx.fault
+    else:
+        yield from _unreadable(repo, shipment.settings)
+    if shipment.suite_changed:
+        yield shipment.suite_changed
+    if work:
+        yield f"Uncommitted work is neither reviewed nor shipped: {some(work)}."
     if not shipment.target.branch:
         yield f"{shipment.target.revision} is no branch, so a pull request may hold more than was reviewed here."
 
@@ -156,5 +231,7 @@ def _unreadable(repo: Repo, settings: Settings) -> Iterator[str]:
         folder = Folder(repo, settings)
     except UsageError as error:
         yield f"No ctx was read: {error}"
-    else:
-        yield from (f"A ctx was not read: {ctx.fault}" for ctx in load_all(folder) if ctx.fault and not ctx.branch)
+        return
+    for ctx in load_all(folder):
+        if ctx.fault and not ctx.branch:
+            yield f"A ctx was not read: {ctx.fault}"

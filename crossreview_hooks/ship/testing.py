@@ -10,11 +10,10 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.revisions import current_branch
 from crossreview_hooks.reviewers.process import Deadline, run_client
 from crossreview_hooks.reviewers.protocol import ReviewerError
-from crossreview_hooks.ship.shipment import Shipment, has_moved, uncommitted_work
-from crossreview_hooks.ship.strays import some
+from crossreview_hooks.ship.shipment import Shipment, find_uncommitted, has_moved, some
 
 
-class Trial(Struct, frozen=True):
+class SuiteRun(Struct, frozen=True):
     command: str
     required: bool
     status: Literal["passed", "failed", "not run"]
@@ -22,26 +21,33 @@ class Trial(Struct, frozen=True):
     left_behind: tuple[str, ...] = ()  # untracked files that it made
 
 
-def run_tests(repo: Repo, shipment: Shipment, seconds: float, show: Callable[[bytes], None]) -> Trial:
+def run_tests(repo: Repo, shipment: Shipment, seconds: float, show: Callable[[bytes], None]) -> SuiteRun:
     """`show` gets each line that the command prints, on either stream."""
-    command, required = shipment.check.command, shipment.check.required
-    if moved := _moved(repo, shipment, list(uncommitted_work(repo, shipment).strays)):
-        return Trial(command, required, "not run", f"{moved} during the review")
+    command, required = shipment.suite.command, shipment.suite.required
+    moved = _moved(repo, shipment, list(find_uncommitted(repo, shipment).work))
+    if moved:
+        return SuiteRun(command, required, "not run", f"{moved} during the review")
     merged = ["/bin/sh", "-c", 'exec /bin/sh -c "$1" 2>&1', "sh", command]
     try:
         code = run_client(merged, cwd=repo.root, env=os.environ, deadline=Deadline(seconds), on_line=show).code
     except ReviewerError as error:
-        reason = f"they took more than {seconds:g} s, the --test-timeout" if error.kind == "timeout" else error.message
-        return Trial(command, required, "failed", reason)
-    if code:
-        return Trial(command, required, "failed", f"exit code {code}" if code > 0 else f"signal {-code}")
-    strays = uncommitted_work(repo, shipment).strays
-    if moved := _moved(repo, shipment, [path for path, tracked in strays.items() if tracked]):
-        return Trial(command, required, "failed", f"{moved} while they ran, so they did not test what ships")
-    return Trial(command, required, "passed", left_behind=tuple(strays))
+        if error.kind == "timeout":
+            return SuiteRun(command, required, "failed", f"they took more than {seconds:g} s, the --test-timeout")
+        return SuiteRun(command, required, "failed", error.message)
+    if code > 0:
+        return SuiteRun(command, required, "failed", f"exit code {code}")
+    if code < 0:
+        return SuiteRun(command, required, "failed", f"signal {-code}")
+    work = find_uncommitted(repo, shipment).work
+    moved = _moved(repo, shipment, [path for path, tracked in work.items() if tracked])
+    if moved:
+        return SuiteRun(command, required, "failed", f"{moved} while they ran, so they did not test what ships")
+    return SuiteRun(command, required, "passed", left_behind=tuple(work))
 
 
 def _moved(repo: Repo, shipment: Shipment, changed: list[str]) -> str:
     if has_moved(repo, shipment) or current_branch(repo) != shipment.branch:
         return "HEAD moved"
-    return f"{some(changed)} changed" if changed else ""
+    if changed:
+        return f"{some(changed)} changed"
+    return ""

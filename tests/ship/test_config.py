@@ -1,23 +1,23 @@
 import pytest
 
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.ship.config import Check, parse_check
+from crossreview_hooks.ship.config import Suite, parse_suite
 
 
 @pytest.mark.parametrize(
-    ("data", "check"),
+    ("data", "suite"),
     [
-        (b"", Check()),
-        (b"test:\n  command:\n  required: false\ndeploy: {command: rm}\n", Check()),
-        (b"test: {command: make test, retries: 2}\ncommit: 5\n", Check("make test", True)),
-        (b"\xef\xbb\xbfTest:\r\n  COMMAND: make test \r\n  Required: 'No'\r\n", Check("make test", False)),
-        (b"test.command: make test\ntest.required: off\n", Check("make test", False)),
-        (b"test:\n  command: |\n    a\n    b\n", Check("a\nb", True)),
-        (b"test:\n  command: false\n", Check("false", True)),
+        (b"", Suite()),
+        (b"test:\n  command:\n  required: false\ndeploy: {command: rm}\n", Suite()),
+        (b"test: {command: make test, retries: 2}\ncommit: 5\n", Suite("make test", True)),
+        (b"\xef\xbb\xbfTest:\r\n  COMMAND: make test \r\n  Required: 'No'\r\n", Suite("make test", False)),
+        (b"test.command: make test\ntest.required: off\n", Suite("make test", False)),
+        (b"test:\n  command: |\n    a\n    b\n", Suite("a\nb", True)),
+        (b"test:\n  command: false\n", Suite("false", True)),
     ],
 )
-def test_the_file_as_people_write_it(data, check):
-    assert parse_check(data) == check
+def test_the_file_as_people_write_it(data, suite):
+    assert parse_suite(data) == suite
 
 
 @pytest.mark.parametrize(
@@ -33,4 +33,4 @@ def test_the_file_as_people_write_it(data, check):
 )
 def test_a_mistake_is_named_rather_than_read_as_no_tests(data, words):
     with pytest.raises(UsageError, match=words):
-        parse_check(data)
+        parse_suite(data)

@@ -1,0 +1,177 @@
+"""The pull request: its title, its Markdown body, and the commands that would open it."""
+
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from crossreview_hooks.change.branches import push, push_arguments
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.revisions import messages
+from crossreview_hooks.config import POLICY_FILE
+from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.files import private_dir, write_atomic
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import Finding, Report
+from crossreview_hooks.report import wording
+from crossreview_hooks.report.markdown import gate_table
+from crossreview_hooks.report.markup import code, escaped, quoted
+from crossreview_hooks.ship.shipment import Shipment, require_unmoved
+from crossreview_hooks.ship.testing import SuiteRun
+from crossreview_hooks.text import digest, one_line
+
+_TITLE_CHARS = 120  # GitHub takes 256
+# GitHub takes a body of 65,536 characters in all.
+_TEXT_CHARS = 4000
+_LIST_CHARS = 10_000
+_GH_SECONDS = 120
+
+
+class Proposal(Struct, frozen=True):
+    title: str
+    body: str
+    body_file: str
+    push_command: str | None  # None with no remote
+    command: str
+
+
+def propose(repo: Repo, shipment: Shipment, report: Report, run: SuiteRun | None) -> Proposal:
+    """Text that no review has masked is masked here, before an escape or a cut can hide a secret."""
+    subjects = mask_text("\n".join(_subjects(repo, shipment))).split("\n")
+    goal = mask_text(shipment.goal)
+    title = one_line(_title(shipment, goal, subjects))[:_TITLE_CHARS]
+    blocks = [block for block in _body(shipment, report, run, goal, subjects) if block]
+    body = mask_text("\n\n".join(blocks)) + "\n"
+    file = private_dir(repo.state_dir / "pull-requests") / f"{digest(shipment.branch)[:12]}.md"
+    write_atomic(file, body.encode())
+    push_command = None
+    if shipment.remote:
+        push_command = shlex.join(["git", *push_arguments(shipment.remote, shipment.branch)])
+    return Proposal(title, body, str(file), push_command, _gh_command(shipment, title, file))
+
+
+def check_can_create(shipment: Shipment) -> None:
+    if not shipment.remote:
+        raise UsageError("--create needs a remote to push to. Add one with: git remote add origin URL")
+    if not shipment.target.branch:
+        raise UsageError(f"--create needs a branch as the base, and {shipment.target.revision} is none")
+    if not shutil.which("gh"):
+        raise UsageError("--create needs GitHub's `gh` on PATH. Without --create, ship prints the pull request.")
+
+
+def push_branch(repo: Repo, shipment: Shipment) -> None:
+    assert shipment.remote
+    require_unmoved(repo, shipment)
+    push(repo, shipment.remote, shipment.branch)
+
+
+def open_pull_request(repo: Repo, proposal: Proposal) -> str:
+    """Run the command that was shown. Returns the address that gh prints."""
+    try:
+        gh = subprocess.run(
+            shlex.split(proposal.command),
+            cwd=repo.root,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_GH_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise CrossreviewError(f"the branch is pushed, but gh gave no answer in {_GH_SECONDS} s") from None
+    if gh.returncode:
+        raise CrossreviewError(f"the branch is pushed, but gh failed: {gh.stderr.strip() or gh.returncode}")
+    return gh.stdout.strip().rpartition("\n")[2]
+
+
+def _subjects(repo: Repo, shipment: Shipment) -> Iterator[str]:
+    for row in messages(repo, shipment.change.commits, "%P%n%s"):
+        parents, _, subject = row.partition("\n")
+        is_merge = " " in parents
+        if not is_merge:
+            yield subject
+
+
+def _title(shipment: Shipment, goal: str, subjects: list[str]) -> str:
+    first_paragraph = goal.partition("\n\n")[0]
+    aim = first_paragraph.replace("\n", " ").lstrip("-* ").rstrip(".")
+    if len(subjects) > 1 and 0 < len(aim) <= _TITLE_CHARS:
+        return aim
+    return subjects[0] or mask_text(shipment.branch)
+
+
+def _gh_command(shipment: Shipment, title: str, body_file: Path) -> str:
+    command = ["gh", "pr", "create"]
+    if shipment.target.branch:
+        command += ["--base", shipment.target.branch]
+    # For a fork, gh wants OWNER:BRANCH, and works that out itself for the branch that is checked out.
+    from_fork = shipment.checked_out and shipment.target.remote not in (None, shipment.remote)
+    if not from_fork:
+        command += ["--head", shipment.branch]
+    return shlex.join([*command, "--title", title, "--body-file", str(body_file)])
+
+
+def _body(shipment: Shipment, report: Report, run: SuiteRun | None, goal: str, subjects: list[str]) -> Iterator[str]:
+    """`goal` and `subjects` are masked already."""
+    if goal:
+        yield "## Goal"
+        yield quoted(goal[:_TEXT_CHARS])
+    yield _listed("## Commits", [escaped(subject) for subject in subjects if subject])
+    yield from _review(shipment, report)
+    yield "## Tests"
+    yield _tests(run)
+    yield escaped(mask_text(shipment.suite_changed)[:_TEXT_CHARS])
+
+
+def _review(shipment: Shipment, report: Report) -> Iterator[str]:
+    yield f"## Review: {report.verdict}"
+    yield escaped(mask_text(wording.headline(report)))
+    if report.skip_reason:
+        yield f"**The model review was skipped:** {escaped(report.skip_reason[:_TEXT_CHARS])}"
+    if shipment.plan:
+        if any(gate.id == "plan-steps" and gate.status in ("clean", "findings") for gate in report.gates):
+            yield f"Checked against the plan {code(shipment.plan.path)}."
+        else:
+            yield f"**Not checked** against the plan {code(shipment.plan.path)}."
+    if any(file.path == POLICY_FILE for file in report.files):
+        yield f"This branch edits {code(POLICY_FILE)}, the review policy."
+    yield gate_table(report)
+    if not report.skip_reason:
+        skipped = [file for file in report.files if file.status == "skipped"]
+        yield _listed("### Skipped files", [f"{code(file.path)}: {escaped(file.reason)}" for file in skipped])
+    dismissed = [finding for finding in report.findings if finding.state == "dismissed"]
+    yield _listed("### Dismissed", [f"{_finding(finding)}. Reason: {escaped(finding.note)}" for finding in dismissed])
+    yield _listed("### Notes left", [_finding(finding) for finding in report.findings if finding.state == "open"])
+
+
+def _finding(finding: Finding) -> str:
+    label = f"{finding.id} ({finding.severity})"
+    if finding.path:
+        label += f" {code(wording.place(finding))}"
+    return f"{label}: {escaped(finding.title.rstrip('.'))}"
+
+
+def _tests(run: SuiteRun | None) -> str:
+    if not run:
+        return "None were run: no test command is set."
+    command = code(mask_text(run.command)[:_TEXT_CHARS])
+    if run.status == "passed":
+        return f"{command}: passed."
+    return f"{command}: **{run.status}** ({escaped(run.reason)}), not required."
+
+
+def _listed(heading: str, items: list[str]) -> str:
+    if not items:
+        return ""
+    lines: list[str] = []
+    room = _LIST_CHARS
+    for item in items:
+        room -= len(f"- {item}\n")
+        if room < 0:
+            lines.append(f"- and {len(items) - len(lines):,} more")
+            break
+        lines.append(f"- {item}")
+    return f"{heading}\n\n" + "\n".join(lines)
