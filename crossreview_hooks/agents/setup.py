@@ -11,7 +11,7 @@ from crossreview_hooks.change.hooks_dir import is_tracked_or_ignored, main_workt
 from crossreview_hooks.change.revisions import resolve
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_for_edit, write_atomic
-from crossreview_hooks.install.script import own_directory, tidy_own_directory, write_script
+from crossreview_hooks.install.script import own_directory, reviewing_script, tidy_own_directory, write_script
 
 NAMES: dict[Agent, str] = {"claude": "Claude Code", "codex": "Codex"}
 
@@ -25,7 +25,7 @@ def install_agent(repo: Repo, agent: Agent, on_stop: bool) -> list[str]:
     on_stop = on_stop or earlier.on_stop
     text = read_for_edit(path)
     edited = settings_file.with_entries(text, path, settings_file.entries(agent, on_stop))
-    write_script(repo, own_directory(repo) / "agent", "agent")
+    write_script(own_directory(repo) / "agent", reviewing_script(repo, "agent"))
     originals = {_worktree_name(repo, agent): text} | earlier.originals
     write_opt_in(repo, agent, OptIn(on_stop=on_stop, since=earlier.since, originals=originals))
     if edited != text:

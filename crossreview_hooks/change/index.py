@@ -1,12 +1,16 @@
 """The trees that the index and the working tree would commit, made without touching either."""
 
+import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import scratch_dir
 from crossreview_hooks.errors import GitError, UsageError
+
+_ANY_LINE_ENDINGS = ("-c", "core.safecrlf=false")
 
 
 def staged_tree(repo: Repo) -> str:
@@ -21,7 +25,7 @@ def staged_tree(repo: Repo) -> str:
 
 def worktree_tree(repo: Repo) -> str:
     """What `git add -A` would stage. The user's clean filters apply, or git-crypt's files would be read unencrypted."""
-    add = ("-c", "core.safecrlf=false", "add", "-A", "--sparse")
+    add = (*_ANY_LINE_ENDINGS, "add", "-A", "--sparse")
     with _index_copy(repo) as index:
         try:
             repo.git(*add, env=index)
@@ -30,6 +34,18 @@ def worktree_tree(repo: Repo) -> str:
             untracked = repo.git("ls-files", "--others", "--exclude-standard", "-z", env=index).split(b"\0")
             nested = b"".join(b":(top,exclude,literal)%s\0" % path for path in untracked if path.endswith(b"/"))
             repo.git(*add, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=b":/\0" + nested, env=index)
+        return repo.text("write-tree", env=index)
+
+
+def edited_tree(repo: Repo, new_files: Collection[Path] = ()) -> str:
+    """The index with the unstaged edits of tracked files, and with those of `new_files` that git does not ignore."""
+    with _index_copy(repo) as index:
+        repo.git(*_ANY_LINE_ENDINGS, "add", "--update", "--sparse", env=index)
+        if new_files:
+            wanted = {path.parent.resolve() / path.name for path in new_files}
+            untracked = repo.git("ls-files", "--others", "--exclude-standard", "-z", env=index).split(b"\0")
+            names = b"".join(name + b"\0" for name in untracked if name and repo.root / os.fsdecode(name) in wanted)
+            repo.git(*_ANY_LINE_ENDINGS, "update-index", "--add", "-z", "--stdin", stdin=names, env=index)
         return repo.text("write-tree", env=index)
 
 

@@ -107,10 +107,6 @@ def next_push(repo: Repo, settings: Settings, branch: str | None = None, owed: C
     return replace(change, label=f"next push of {branch or 'HEAD'}", branch=branch, flags=("--push",))
 
 
-def has_other_unpushed_branches(repo: Repo, tip: str) -> bool:
-    return bool(repo.text("rev-list", "--max-count=1", "--branches", "--not", "--remotes", tip, "--"))
-
-
 def recent_pushes(repo: Repo, remotes: Remotes, branch: str, limit: int) -> list[tuple[str | None, str]]:
     """The commits before and after each of a branch's latest pushes, as git noted them, newest first."""
     pushes: list[tuple[str | None, str]] = []

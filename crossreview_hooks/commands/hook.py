@@ -1,25 +1,26 @@
 """`crossreview hook`: what git, pre-commit and coding agents call."""
 
-import os
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.destination import Update
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.index import staged_tree
-from crossreview_hooks.change.push import has_other_unpushed_branches, next_push, parse_updates, pushed_changes
+from crossreview_hooks.change.push import next_push, parse_updates, pushed_changes
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import current_branch, resolve
+from crossreview_hooks.change.revisions import current_branch
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.main import describe
 from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
-from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.install import framework
+from crossreview_hooks.install.framework import HookCall
 from crossreview_hooks.jobs.queue import Queue
 from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
 from crossreview_hooks.report.wording import skip_command
@@ -30,8 +31,7 @@ from crossreview_hooks.settings.model import Settings
 
 AGENT_WAIT = 100  # agents kill git after two minutes
 _NO_REFS = "CI gave no refs, so there is nothing to compare. Pass them: pre-commit run --from-ref BASE --to-ref HEAD"
-_ONE_REF = "The framework passes on one ref of a push. To have any others reviewed too, run: crossreview install"
-Changes = Callable[[Repo, Settings, list[str]], Iterator[Change]]
+_for_id_option = click.option("--for-id", hidden=True)  # given by the script that a pre-commit id has written
 
 
 @click.group()
@@ -41,63 +41,36 @@ def command() -> None:
 
 @command.command("pre-commit")
 @shared.setting_options
-def pre_commit(**flags: Any) -> int:
+@_for_id_option
+def pre_commit(for_id: str | None, **flags: Any) -> int:
     """Review what is being committed."""
-
-    def changes(repo: Repo, settings: Settings, notices: list[str]) -> Iterator[Change]:
-        if revisions := _framework_range():
-            yield scopes.commit_range(repo, revisions)
-            return
-        change = scopes.staged(repo)
-        if change.empty and not repo.committing:
-            if not os.environ.get("CI"):
-                notices.append("Nothing is staged, so the branch is compared with its base.")
-                yield scopes.branch(repo, settings)
-                return
-            notices.append(_NO_REFS)
-        yield change
-        # A `git add` made during the review would go into the commit unread.
-        while staged_tree(repo) != change.head:
-            notices.append("More was staged during the review, so this covers it too.")
-            yield (change := scopes.staged(repo))
-
-    return _run("pre-commit", changes, flags)
+    return _serve(HookCall("pre-commit", flags), for_id)
 
 
 @command.command("pre-push")
-@click.argument("remote", required=False)
-@click.argument("url", required=False)
+@click.argument("remote", default="")
+@click.argument("url", default="")
 @shared.setting_options
-def pre_push(remote: str | None, url: str | None, **flags: Any) -> int:
+@_for_id_option
+def pre_push(remote: str, url: str, for_id: str | None, **flags: Any) -> int:
     """Review every ref that is being pushed."""
-
-    def changes(repo: Repo, settings: Settings, notices: list[str]) -> Iterator[Change]:
-        given = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="backslashreplace")
-        if remote or given:
-            yield from pushed_changes(repo, remote or "", parse_updates(given), settings, _owed(repo, notices), url)
-        elif name := os.environ.get("PRE_COMMIT_REMOTE_NAME"):
-            update = _framework_update(repo)
-            beside_native = (repo.common_dir / "hooks/pre-push.legacy").exists()
-            if not beside_native and has_other_unpushed_branches(repo, update.local_id):
-                notices.append(_ONE_REF)
-            yield from pushed_changes(repo, name, [update], settings, _owed(repo, notices))
-        elif revisions := _framework_range():
-            yield scopes.commit_range(repo, revisions)
-        elif os.environ.get("CI"):
-            notices.append(_NO_REFS)
-            yield scopes.staged(repo)
-        else:
-            yield next_push(repo, settings, owed=owed_trees(repo))
-
-    return _run("pre-push", changes, flags, stop_at_failure=False)
+    refs = ""
+    if not sys.stdin.isatty():
+        refs = sys.stdin.buffer.read().decode(errors="backslashreplace")
+    return _serve(HookCall("pre-push", flags, remote, url, refs), for_id)
 
 
 @command.command("post-commit")
 def post_commit() -> None:
     """Queue a background review of what the next push would send."""
-    if not skip_reason():
-        repo = Repo()
-        Queue(repo).add(current_branch(repo))
+    if skip_reason():
+        return
+    repo = Repo()
+    Queue(repo).add(current_branch(repo))
+    if framework.runs_id():
+        from crossreview_hooks.commands.hook_framework import prepare_for_push
+
+        prepare_for_push(repo)
 
 
 @command.command("agent", context_settings={"ignore_unknown_options": True})
@@ -109,49 +82,120 @@ def agent(arguments: tuple[str, ...]) -> None:
     serve(arguments)
 
 
-def _run(origin: str, changes: Changes, flags: dict[str, Any], stop_at_failure: bool = True) -> int:
+def _serve(call: HookCall, for_id: str | None) -> int:
+    try:
+        if not (for_id or framework.runs_id() or framework.runs_legacy_script()):
+            return _review(Repo(), call)
+
+        from crossreview_hooks.commands import hook_framework  # a native hook's replay need not load it
+
+        if framework.runs_id() and not for_id:
+            return hook_framework.run_as_id(call, _review)
+        return hook_framework.run_as_legacy_script(call, _review, for_id)
+    except Exception as error:
+        return _failed(error, call.hook, Settings())
+
+
+def _review(repo: Repo, call: HookCall) -> int:
     settings = Settings()
     try:
-        repo = Repo()
-        settings = settings_unless_skipped(repo, **flags)
-        deadline = time.monotonic() + (min(settings.wait, AGENT_WAIT) if under_agent() else settings.wait)
+        settings = settings_unless_skipped(repo, **call.flags)
+        wait = min(settings.wait, AGENT_WAIT) if under_agent() else settings.wait
+        deadline = time.monotonic() + wait
         notices = Queue(repo).take_error()
-        codes = []
-        for change in changes(repo, settings, notices):
-            job = make_job(repo, change, settings, origin=origin, skip_reason=skip_reason(), notices=notices)
-            codes.append(deliver(repo, run_job(repo, job, wait=max(deadline - time.monotonic(), 0)), err=True))
-            if codes[-1] and stop_at_failure:
+        changes = _pushed if call.hook == "pre-push" else _committed
+
+        failures = []
+        for change in changes(repo, call, settings, notices):
+            job = make_job(repo, change, settings, origin=call.hook, skip_reason=skip_reason(), notices=notices)
+            report = run_job(repo, job, wait=max(deadline - time.monotonic(), 0))
+            code = deliver(repo, report, err=True)
+            if code:
+                failures.append(code)
+            if code and call.hook == "pre-commit":  # a push goes on, to tell of every ref
                 break
-        return min(filter(None, codes), default=0)
-    except Exception as error:  # even a bug of ours must honour a skip and `on_error`
-        code = 2 if isinstance(error, UsageError) else exit_code("UNREVIEWED", settings)
-        lines = [describe(error)]
-        if skip_reason():
-            code = 0
-            lines.append("Going ahead as you asked. The skip was not recorded, and the secret scan did not finish.")
-        elif code:
-            lines += ["To go ahead without the review:", f"  {skip_command(origin)}"]
-        terminal.show("\n".join([*lines, "VERDICT: UNREVIEWED"]), err=True)
-        return code
+        return min(failures, default=0)
+    except Exception as error:
+        return _failed(error, call.hook, settings)
+
+
+def _failed(error: Exception, hook: str, settings: Settings) -> int:
+    """Even a bug of ours must honour a skip and `on_error`."""
+    code = 2 if isinstance(error, UsageError) else exit_code("UNREVIEWED", settings)
+    lines = [describe(error)]
+    if skip_reason():
+        code = 0
+        lines.append("Going ahead as you asked. The skip was not recorded, and the secret scan did not finish.")
+    elif code:
+        lines += ["To go ahead without the review:", f"  {skip_command(hook)}"]
+    terminal.show("\n".join([*lines, "VERDICT: UNREVIEWED"]), err=True)
+    return code
+
+
+def _committed(repo: Repo, call: HookCall, settings: Settings, notices: list[str]) -> Iterator[Change]:
+    revisions = framework.given_range()
+    if revisions:
+        yield scopes.commit_range(repo, revisions)
+        return
+
+    change = scopes.staged(repo)
+    if change.empty and not repo.committing and not framework.in_ci():
+        notices.append("Nothing is staged, so the branch is compared with its base.")
+        yield _branch_with_edits(repo, settings, change, call)
+        return
+    if call.edited_tree:
+        yield _staged_with_edits(change, call.edited_tree)
+        return
+    if change.empty and not repo.committing:
+        notices.append(_NO_REFS)
+
+    yield change
+    # A `git add` made during the review would go into the commit unread.
+    while staged_tree(repo) != change.head:
+        notices.append("More was staged during the review, so this covers it too.")
+        change = scopes.staged(repo)
+        yield change
+
+
+def _pushed(repo: Repo, call: HookCall, settings: Settings, notices: list[str]) -> Iterator[Change]:
+    revisions = framework.given_range()
+    if call.remote or call.refs:
+        updates = parse_updates(call.refs)
+        yield from pushed_changes(repo, call.remote, updates, settings, _owed(repo, notices), call.url or None)
+    elif revisions:
+        yield scopes.commit_range(repo, revisions)
+    elif framework.in_ci() and not call.edited_tree:
+        notices.append(_NO_REFS)
+        yield scopes.staged(repo)
+    else:
+        yield _with_edits(next_push(repo, settings, owed=owed_trees(repo)), call)
+
+
+def _branch_with_edits(repo: Repo, settings: Settings, staged: Change, call: HookCall) -> Change:
+    try:
+        return _with_edits(scopes.branch(repo, settings), call)
+    except UsageError:
+        if not call.edited_tree:
+            raise
+        return _staged_with_edits(staged, call.edited_tree)  # the branch has no base, but the edits can be read
+
+
+def _with_edits(change: Change, call: HookCall) -> Change:
+    if not call.edited_tree:
+        return change
+    return scopes.with_uncommitted(change, replace(change, head=call.edited_tree))
+
+
+def _staged_with_edits(staged: Change, edited_tree: str) -> Change:
+    return replace(staged, scope="worktree", label="uncommitted changes", head=edited_tree, flags=("--worktree",))
 
 
 def _owed(repo: Repo, notices: list[str]) -> set[str]:
     def read(ledger: Ledger) -> set[str]:
-        notices.extend(filter(None, [ledger.notice]))
+        if ledger.notice:
+            notices.append(ledger.notice)
         return ledger.owed()
 
-    return set() if skip_reason() else with_ledger(repo.state_dir, read)
-
-
-def _framework_range() -> str | None:
-    start, end = os.environ.get("PRE_COMMIT_FROM_REF"), os.environ.get("PRE_COMMIT_TO_REF")
-    return f"{start}..{end}" if start and end else None
-
-
-def _framework_update(repo: Repo) -> Update:
-    """The one ref that pre-commit and prek pass on. They give no ids when the push includes the root commit."""
-    local, remote = (os.environ.get(f"PRE_COMMIT_{side}_BRANCH", "HEAD") for side in ("LOCAL", "REMOTE"))
-    (tip,) = resolve(repo, os.environ.get("PRE_COMMIT_TO_REF") or local)
-    if not tip:
-        raise CrossreviewError(f"cannot tell what is being pushed: `{local}` names no commit")
-    return Update(local, tip, remote, os.environ.get("PRE_COMMIT_FROM_REF") or "0" * len(tip))
+    if skip_reason():
+        return set()
+    return with_ledger(repo.state_dir, read)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from crossreview_hooks.advisor.registration import install_advisor
 from crossreview_hooks.agents.optin import AGENTS, Agent
 from crossreview_hooks.agents.setup import install_agent
 from crossreview_hooks.change.git import Repo
@@ -51,23 +52,25 @@ def command(hooks: tuple[str, ...], agents: tuple[Agent, ...], advisor: bool, on
     if not (hooks or agents or advisor):
         hooks = DEFAULT_HOOKS
     repo = repository(needed=bool(hooks or agents))
-    active = True
+    all_active = True
     if repo:
         for hook in dict.fromkeys(hooks):
             installed = install_hook(repo, hook)
             tell([*installed.lines, _PURPOSES[hook], ""])
-            active &= installed.active
+            if not installed.active:
+                all_active = False
         for agent in dict.fromkeys(agents):
             tell([*install_agent(repo, agent, on_stop), ""])
     if advisor:
-        from crossreview_hooks.advisor.registration import install_advisor
-
         tell([*install_advisor(repo.root if repo else None), ""])
         if repo:
             tickets.take(repo, codex_home(), ADVISOR)
     warm_up()  # the first load on a machine takes seconds, which no commit should wait for
-    tell([f"{'Check' if active else 'When that is done, check'} the set-up with: crossreview doctor"])
-    return 0 if active else 3
+    if not all_active:
+        tell(["When that is done, check the set-up with: crossreview doctor"])
+        return 3
+    tell(["Check the set-up with: crossreview doctor"])
+    return 0
 
 
 def repository(*, needed: bool) -> Repo | None:
@@ -86,4 +89,7 @@ def tell(lines: Iterable[str]) -> None:
     """An indented line is to be copied, so it is never wrapped."""
     look = terminal.look()
     for line in map(one_line, lines):
-        terminal.show(line if line[:1] in " " else "\n".join(look.hang("", line)))
+        if not line or line.startswith(" "):
+            terminal.show(line)
+        else:
+            terminal.show("\n".join(look.hang("", line)))

@@ -9,6 +9,7 @@ from crossreview_hooks.commands import terminal
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.catalogue import load_gates
+from crossreview_hooks.install import framework
 from crossreview_hooks.jobs.client import mark_shown, review
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.records import Report
@@ -18,10 +19,19 @@ from crossreview_hooks.review.job import Job
 from crossreview_hooks.reviewers.registry import check_spec
 from crossreview_hooks.settings.model import Settings
 
+_STASHED = (
+    "The framework has stashed your unstaged edits, and could lose whatever you typed during a wait.\n"
+    "So the review has only been started. Try again when it has ended."
+)
+
 
 def run_job(repo: Repo, job: Job, *, wait: float | None = None) -> Report:
+    stashed = framework.endangers_edits()
     with terminal.progress() as tell:
-        return review(repo, job, wait=wait, progress=tell)
+        report = review(repo, job, wait=0 if stashed else wait, progress=tell)
+    if stashed and any(problem.kind == "running" for problem in report.problems):
+        terminal.show(_STASHED, err=True)
+    return report
 
 
 def print_report(report: Report, output: str = "text", *, err: bool = False) -> None:

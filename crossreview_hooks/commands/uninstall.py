@@ -1,5 +1,7 @@
 """`crossreview uninstall`"""
 
+from collections.abc import Iterator
+
 import click
 
 from crossreview_hooks.advisor.guidance import has_guidance
@@ -24,19 +26,38 @@ def command(hooks: tuple[str, ...], agents: tuple[Agent, ...], advisor: bool) ->
     everything = not (hooks or agents or advisor)
     if everything:
         hooks, agents = HOOKS, AGENTS
-    said = False
+
+    removed = False
+    for lines in _remove(repo, hooks, agents):
+        tell(lines)
+        removed = removed or bool(lines)
+    if advisor or (everything and _has_advisor(repo)):
+        lines = _leave_advisor(repo, everywhere=advisor)
+        tell(lines)
+        removed = removed or bool(lines)
+
+    if removed:
+        return
     if repo:
-        for hook in hooks:
-            tell(lines := uninstall_hook(repo, hook))
-            said |= bool(lines)
-        for agent in agents:
-            tell(lines := uninstall_agent(repo, agent))
-            said |= bool(lines)
-    if advisor or (everything and (tickets.has_taken(repo, ADVISOR) if repo else has_guidance(None))):
-        tell(lines := _leave_advisor(repo, everywhere=advisor))
-        said |= bool(lines)
-    if not said:
-        tell(["Nothing was installed." if repo else "This is not a git repository, and nothing was installed here."])
+        tell(["Nothing was installed."])
+    else:
+        tell(["This is not a git repository, and nothing was installed here."])
+
+
+def _remove(repo: Repo | None, hooks: tuple[str, ...], agents: tuple[Agent, ...]) -> Iterator[list[str]]:
+    """One at a time, so that what is done has been told even if the next one fails."""
+    if not repo:
+        return
+    for hook in hooks:
+        yield uninstall_hook(repo, hook)
+    for agent in agents:
+        yield uninstall_agent(repo, agent)
+
+
+def _has_advisor(repo: Repo | None) -> bool:
+    if repo:
+        return tickets.has_taken(repo, ADVISOR)
+    return has_guidance(None)
 
 
 def _leave_advisor(repo: Repo | None, *, everywhere: bool) -> list[str]:

@@ -1,7 +1,6 @@
 """Whether git and the agents really reach the hooks."""
 
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -11,20 +10,27 @@ from crossreview_hooks.agents import settings_file
 from crossreview_hooks.agents.optin import Agent, read_opt_in
 from crossreview_hooks.agents.setup import settings_path
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.hooks_dir import main_worktree
+from crossreview_hooks.change.hooks_dir import hooks_directory, main_worktree, uses_lfs
 from crossreview_hooks.doctor.checks import Check
 from crossreview_hooks.files import read_for_edit
-from crossreview_hooks.install.git_hooks import HOOKS, run_by_framework, standing
-from crossreview_hooks.install.script import content, interpreter, own_directory
+from crossreview_hooks.install.framework_config import IDS, find_entries
+from crossreview_hooks.install.git_hooks import HOOKS, standing
+from crossreview_hooks.install.legacy import is_frameworks
+from crossreview_hooks.install.lfs import may_upload
+from crossreview_hooks.install.script import content, own_directory, read_script
 from crossreview_hooks.reviewers.codex.home import codex_home
-
-_IDS = {"pre-commit": "crossreview", "pre-push": "crossreview-push", "post-commit": "crossreview-background"}
 
 
 def check_git_hooks(repo: Repo) -> Iterator[Check]:
-    found = {hook: check for hook in HOOKS if (check := _git_hook(repo, hook))}
-    yield from found.values()
-    if not any(hook != "post-commit" and check.status != "note" for hook, check in found.items()):
+    found = {}
+    for hook in HOOKS:
+        check = _git_hook(repo, hook)
+        if check:
+            found[hook] = check
+            yield check
+
+    gates = [check for hook, check in found.items() if hook != "post-commit" and check.status != "note"]
+    if not gates:
         yield Check("hooks", "FAIL", "no hook reviews a commit or a push", ["  crossreview install"])
     elif "pre-push" not in found:
         detail = "not installed, so rebased, picked and --no-verify commits are pushed unreviewed"
@@ -35,9 +41,11 @@ def check_git_hooks(repo: Repo) -> Iterator[Check]:
 
 
 def check_agent(repo: Repo, agent: Agent) -> Iterator[Check]:
-    if not (opt_in := read_opt_in(repo, agent)):
+    opt_in = read_opt_in(repo, agent)
+    if not opt_in:
         return
-    name, again = f"{agent} hooks", [f"  crossreview install --agent {agent}"]
+    name = f"{agent} hooks"
+    again = [f"  crossreview install --agent {agent}"]
     path = settings_path(repo, agent)
     if agent == "claude" and not path.exists():  # it then reads the main worktree's
         path = main_worktree(repo) / settings_file.FILES[agent]
@@ -51,43 +59,57 @@ def check_agent(repo: Repo, agent: Agent) -> Iterator[Check]:
     elif document.get("disableAllHooks"):
         yield Check(name, "FAIL", f"{path} sets `disableAllHooks`", ["Remove that setting."])
     elif agent == "codex" and not _codex_has_approved(path):
-        yield Check(
-            name, "FAIL", "Codex has not approved them", ["Start `codex` here, trust the project, and open /hooks."]
-        )
+        remedy = "Start `codex` here, trust the project, and open /hooks."
+        yield Check(name, "FAIL", "Codex has not approved them", [remedy])
     else:
         yield Check(name, "ok", "plans, and changes at each stop" if opt_in.on_stop else "plans")
 
 
 def _git_hook(repo: Repo, hook: str) -> Check | None:
-    found, again = standing(repo, hook), [f"  crossreview install --hook {hook}"]
-    listed = _listed_in_framework(repo, hook)
+    found = standing(repo, hook)
+    again = [f"  crossreview install --hook {hook}"]
     if found.script and found.active:
         if not _starts(found.script):
-            return Check(hook, "FAIL", f"the program is no longer installed for {interpreter(found.script)}", again)
+            return Check(hook, "FAIL", f"the program is no longer installed for {_python(found.script)}", again)
+        if hook == "pre-push" and _predates_lfs(found.script) and uses_lfs(repo):
+            return Check(hook, "FAIL", "an earlier release wrote it, and it does not upload for Git LFS", again)
         return Check(hook, "ok", str(found.script))
-    if listed and run_by_framework(repo, hook):
-        return Check(hook, "ok", f"`{_IDS[hook]}`, run by pre-commit or prek")
+
+    is_listed = bool(find_entries(hook, repo.root))
+    hook_file = hooks_directory(repo) / hook
+    if is_listed and is_frameworks(hook_file) and os.access(hook_file, os.X_OK):
+        return Check(hook, "ok", f"`{IDS[hook]}`, run by pre-commit or prek")
     if found.script:
         return Check(hook, "FAIL", "installed, but git does not reach it", found.steps or again)
-    if listed:
-        # `crossreview` may be listed for manual runs alone.
-        detail = f"`{_IDS[hook]}` is in the pre-commit configuration, but git does not run it"
-        return Check(hook, "note" if hook == "pre-commit" else "FAIL", detail, [f"  pre-commit install -t {hook}"])
+    if is_listed:
+        detail = f"`{IDS[hook]}` is in the pre-commit configuration, but git does not run it"
+        remedy = [f"  pre-commit install -t {hook}"]
+        if hook == "pre-commit":  # it may be listed for manual runs alone
+            return Check(hook, "note", detail, remedy)
+        return Check(hook, "FAIL", detail, remedy)
     return None
 
 
-def _listed_in_framework(repo: Repo, hook: str) -> bool:
-    names = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
-    entry = re.compile(rf"""^[^#\n]*\bid["']?\s*[:=]\s*["']?{_IDS[hook]}(?![\w-])""", re.MULTILINE)
-    return any(entry.search(content(repo.root / name)) for name in names)
+def _predates_lfs(path: Path) -> bool:
+    script = read_script(path)
+    if not script or may_upload(path):
+        return False
+    return not may_upload(path.parent / script.kept)
+
+
+def _python(path: Path) -> str:
+    script = read_script(path)
+    return script.python if script else ""
 
 
 def _starts(script: Path) -> bool:
-    python = interpreter(script)
+    python = _python(script)
     if not (python and os.access(python, os.X_OK) and os.access(script, os.X_OK)):
         return False
-    probe = [python, "-E", "-P", "-c", "import crossreview_hooks"]
-    return python == sys.executable or not subprocess.run(probe, capture_output=True, check=False).returncode
+    if python == sys.executable:
+        return True
+    probe = subprocess.run([python, "-E", "-P", "-c", "import crossreview_hooks"], capture_output=True, check=False)
+    return probe.returncode == 0
 
 
 def _codex_has_approved(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""Keep the hook that was there before ours, and put it back.
+"""Put our script where git looks for a hook, keep the hook that was there, and put that one back.
 
 Hooks act on their own name, and source files beside them or above them. So the kept hook goes, under its name, to a
 directory beside the hooks directory, with links to its former neighbours.
@@ -7,38 +7,48 @@ directory beside the hooks directory, with links to its former neighbours.
 import filecmp
 import os
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
-from crossreview_hooks.install.script import check_unedited, is_ours, remove_script
+from msgspec.structs import replace
 
-
-def kept_directory(directory: Path) -> Path:
-    return directory.with_name(f"{directory.name}.before-crossreview")
+from crossreview_hooks.install import lfs
+from crossreview_hooks.install.script import Script, check_unedited, is_ours, remove_script, write_script
 
 
 def kept_hook(directory: Path, hook: str) -> Path | None:
-    path = kept_directory(directory) / hook
-    return path if os.path.lexists(path) and not _is_neighbour(path, directory) else None
+    path = _kept_directory(directory) / hook
+    if os.path.lexists(path) and not _is_neighbour(path, directory):
+        return path
+    return None
 
 
-def make_room(path: Path, hook: str) -> list[str]:
-    """Move aside whatever is at `path`, unless it is ours."""
-    directory, done = path.parent, []
-    kept = kept_directory(directory) / hook
-    if is_ours(path):
-        check_unedited(path)
-    elif os.path.lexists(path):
-        kept.parent.mkdir(exist_ok=True)
-        # Another tool has written its hook over ours, so the one kept before has not been running.
-        if kept_hook(directory, hook) and not (kept.exists() and path.exists() and filecmp.cmp(kept, path, False)):
-            older = next(name for n in count(1) if not os.path.lexists(name := kept.with_name(f"{hook}.{n}")))
-            done.append(f"An older hook, which no longer ran, is now {kept.rename(older)}")
-        path.replace(kept)
-    if kept_hook(directory, hook):
+def take_place(path: Path, script: Script) -> list[str]:
+    """Write the script at `path`, with whatever was there still running. Returns what to tell the user."""
+    directory = path.parent
+    notes = _make_room(path, script.hook)
+    if script.hook == "pre-push":
+        script = replace(script, lfs="yes")
+    kept = kept_hook(directory, script.hook)
+    if kept and script.lfs and lfs.is_upload_hook(kept):
+        notes.append("Git LFS still uploads, once the review has passed.")
+    elif kept:
         _link_neighbours(directory)
-        done.append(f"Your own {hook} hook still runs first, from {kept}")
-    return done
+        script = replace(script, kept=os.path.relpath(kept, directory))
+        notes.append(f"Your own {script.hook} hook still runs first, from {kept}")
+    write_script(path, script)
+    return notes
+
+
+def retire_kept_hook(directory: Path, hook: str) -> list[str]:
+    """Give the kept hook a name under which it does not run."""
+    kept = kept_hook(directory, hook)
+    if not kept:
+        return []
+    number = 1
+    while os.path.lexists(kept.with_name(f"{hook}.{number}")):
+        number += 1
+    retired = kept.rename(kept.with_name(f"{hook}.{number}"))
+    return [f"An older hook, which no longer ran, is now {retired}"]
 
 
 def restore(path: Path, hook: str) -> bool:
@@ -60,11 +70,33 @@ def restore(path: Path, hook: str) -> bool:
     return True
 
 
+def _make_room(path: Path, hook: str) -> list[str]:
+    """Move aside whatever is at `path`, unless it is ours."""
+    if is_ours(path):
+        check_unedited(path)
+        return []
+    if not os.path.lexists(path):
+        return []
+    kept = _kept_directory(path.parent) / hook
+    kept.parent.mkdir(exist_ok=True)
+    notes = []
+    # If a hook is kept already, another tool has written this one over ours, and the kept one has not been running.
+    is_same = kept.exists() and path.exists() and filecmp.cmp(kept, path, shallow=False)
+    if not is_same:
+        notes = retire_kept_hook(path.parent, hook)
+    path.replace(kept)
+    return notes
+
+
+def _kept_directory(directory: Path) -> Path:
+    return directory.with_name(f"{directory.name}.before-crossreview")
+
+
 def _link_neighbours(directory: Path) -> None:
     for neighbour in directory.iterdir():
         if neighbour.suffix != ".sample" and not is_ours(neighbour):
             with suppress(FileExistsError):
-                (kept_directory(directory) / neighbour.name).symlink_to(Path("..", directory.name, neighbour.name))
+                (_kept_directory(directory) / neighbour.name).symlink_to(Path("..", directory.name, neighbour.name))
 
 
 def _is_neighbour(path: Path, directory: Path) -> bool:

@@ -1,7 +1,6 @@
 """Hooks directories that are not ours to write in, and the line that makes each call this clone's script."""
 
 import os
-import re
 import shlex
 from pathlib import Path
 
@@ -9,14 +8,22 @@ from msgspec import Struct
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.hooks_dir import main_worktree
+from crossreview_hooks.install import lfs
 from crossreview_hooks.install.script import OWN_DIRECTORY, content
+from crossreview_hooks.regex import Regex
 
-_LEFTHOOK_FILE = re.compile(r"\.?lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)")
+_SHELL = Regex(r"#!.*\b(?:ba|da|k|z)?sh\b")
+_LEFTHOOK_FILE = Regex(r"\.?lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)")
+# Without `use_stdin` the script would be told of no ref, and pass every push.
+_LEFTHOOK_ENTRY = Regex(r"crossreview(?:.*\n){0,2}?[^#\n]*use_stdin\W+true")
+# A key and its value, as YAML, TOML and JSON write them.
+_LEFTHOOK_FOLDER = Regex(r"""\b(source_dir(?:_local)?)["']?[ \t]*[:=][ \t]*("[^"\n]*"|'[^'\n]*'|[^#,}\r\n]*)""")
 
 
 class Manager(Struct, frozen=True):
     reason: str
     steps: list[str]  # none once the line is in place. An indented step is to be copied
+    uploads_lfs: bool
 
 
 def hook_line(hook: str) -> str:
@@ -26,43 +33,81 @@ def hook_line(hook: str) -> str:
 
 def manager_of(repo: Repo, directory: Path, hook: str) -> Manager | None:
     file = directory / hook
-    if directory.name == "_" and (directory.parent.name == ".husky" or (directory / "husky.sh").exists()):
-        missing = [] if file.exists() else ["Have husky set up this worktree:", "  npx husky"]
-        return Manager("husky runs the hooks here", [*_line_steps(directory.parent / hook, hook), *missing])
+    if _is_huskys(directory):
+        users_file = directory.parent / hook
+        steps = _line_steps(users_file, hook)
+        if not file.exists():
+            steps += ["Have husky set up this worktree:", "  npx husky"]
+        return Manager("husky runs the hooks here", steps, lfs.may_upload(users_file))
+
     # Lefthook sets aside any other script when it next syncs, so ours cannot stand in front of it.
-    configs = [text for text in _lefthook_configs(repo.root) if re.search(rf"^[^#\n]*{hook}", text, re.MULTILINE)]
-    if configs or "call_lefthook" in content(file):
-        return Manager("lefthook runs it here", _lefthook_steps(repo.root, file, hook, configs))
-    if any(map(directory.is_relative_to, (repo.root, main_worktree(repo)))) and not directory.is_relative_to(
-        repo.common_dir
-    ):
-        return Manager("the hooks here are files of the project", _script_steps(file, hook))
-    if not all(os.access(one, os.W_OK) for one in (directory, directory.parent) if one.exists()):
-        return Manager(f"{directory} cannot be written to", _script_steps(file, hook))
-    return None
+    configs = _lefthook_configs(repo.root)
+    if any(hook in config for config in configs) or _is_lefthooks(file):
+        return Manager("lefthook runs it here", _lefthook_steps(repo.root, file, hook, configs), uploads_lfs=True)
+
+    if _is_in_project(repo, directory):
+        reason = "the hooks here are files of the project"
+    elif not _is_writable(directory):
+        reason = f"{directory} cannot be written to"
+    else:
+        return None
+    steps = _line_steps(file, hook)
+    if not os.access(file, os.X_OK):
+        steps += ["Make it executable:", f"  chmod +x {shlex.quote(str(file))}"]
+    return Manager(reason, steps, lfs.may_upload(file))
+
+
+def _is_huskys(directory: Path) -> bool:
+    return directory.name == "_" and (directory.parent.name == ".husky" or (directory / "husky.sh").exists())
+
+
+def _is_lefthooks(file: Path) -> bool:
+    return "call_lefthook" in content(file)
+
+
+def _is_in_project(repo: Repo, directory: Path) -> bool:
+    if directory.is_relative_to(repo.common_dir):
+        return False
+    return directory.is_relative_to(repo.root) or directory.is_relative_to(main_worktree(repo))
+
+
+def _is_writable(directory: Path) -> bool:
+    """With its parent, which is where a kept hook goes."""
+    return all(os.access(one, os.W_OK) for one in (directory, directory.parent) if one.exists())
 
 
 def _lefthook_configs(root: Path) -> list[str]:
-    files = (*root.glob("*lefthook*"), *root.glob(".config/lefthook*"))
-    return [content(file) for file in files if _LEFTHOOK_FILE.fullmatch(file.name)]
+    """Their texts, less the lines that are comments. The local ones come last, as they override the others."""
+    candidates = [*root.glob("*lefthook*"), *root.glob(".config/lefthook*")]
+    files = [file for file in candidates if _LEFTHOOK_FILE.fullmatch(file.name)]
+    configs = []
+    for file in sorted(files, key=lambda file: "-local" in file.name):
+        lines = [line for line in content(file).splitlines() if not line.lstrip().startswith(("#", "//"))]
+        configs.append("\n".join(lines))
+    return configs
 
 
 def _lefthook_steps(root: Path, file: Path, hook: str, configs: list[str]) -> list[str]:
     """A script, as lefthook skips a command when the branch being pushed is not the one checked out."""
-    shared, local = (root / folder / hook / "crossreview" for folder in (".lefthook", ".lefthook-local"))
-    steps = _line_steps(local if local.exists() else shared, hook)
-    # Without `use_stdin` the script would be told of no ref, and pass every push.
-    entry = re.compile(r"^[^#\n]*crossreview(?:.*\n){0,2}?[^#\n]*use_stdin\W+true", re.MULTILINE)
-    if not any(map(entry.search, configs)):
+    steps = _line_steps(_lefthook_script(root, hook, configs), hook)
+    if not any(hook in config and _LEFTHOOK_ENTRY.search(config) for config in configs):
         steps += [f"In lefthook.yml, add this under `{hook}:`", "  scripts:"]
         steps += ["    crossreview: {runner: sh, use_stdin: true}"]
-    return steps if "call_lefthook" in content(file) else [*steps, "Then run:", "  lefthook install"]
+    if not _is_lefthooks(file):
+        steps += ["Then run:", "  lefthook install"]
+    return steps
 
 
-def _script_steps(file: Path, hook: str) -> list[str]:
-    steps = _line_steps(file, hook)
-    executable = os.access(file, os.X_OK)
-    return steps if executable else [*steps, "Make it executable:", f"  chmod +x {shlex.quote(str(file))}"]
+def _lefthook_script(root: Path, hook: str, configs: list[str]) -> Path:
+    """The one in the user's own folder if it is there, else the one in the team's."""
+    folders = {"source_dir": ".lefthook", "source_dir_local": ".lefthook-local"}
+    for config in configs:
+        for key, value in _LEFTHOOK_FOLDER.findall(config):
+            folders[key] = value.strip().strip("\"'") or folders[key]
+    local = root / folders["source_dir_local"] / hook / "crossreview"
+    if local.exists():
+        return local
+    return root / folders["source_dir"] / hook / "crossreview"
 
 
 def _line_steps(file: Path, hook: str) -> list[str]:
@@ -70,12 +115,20 @@ def _line_steps(file: Path, hook: str) -> list[str]:
     if not file.exists():
         return [f"Create {file} with:", "  #!/bin/sh", f"  {hook_line(hook)}"]
     text = content(file)
-    if text.startswith("#!") and not re.match(r"#!.*\b(?:ba|da|k|z)?sh\b", text):
-        advice = [f"Have {file} run this with its arguments and stdin, and fail with it:", f"  {_own_script(hook)}"]
-        return [] if f"{OWN_DIRECTORY}/{hook}" in text else advice
-    commands = (line for line in map(str.strip, text.splitlines()) if not re.match(r"#|set -|$", line))
-    in_place = next(commands, "") == hook_line(hook)
-    return [] if in_place else [f"Make this the first command in {file}:", f"  {hook_line(hook)}"]
+    if text.startswith("#!") and not _SHELL.match(text):
+        if f"{OWN_DIRECTORY}/{hook}" in text:
+            return []
+        return [f"Have {file} run this with its arguments and stdin, and fail with it:", f"  {_own_script(hook)}"]
+    if _first_command(text) == hook_line(hook):
+        return []
+    return [f"Make this the first command in {file}:", f"  {hook_line(hook)}"]
+
+
+def _first_command(text: str) -> str:
+    for line in map(str.strip, text.splitlines()):
+        if line and not line.startswith(("#", "set -")):
+            return line
+    return ""
 
 
 def _own_script(hook: str) -> str:

@@ -1,11 +1,13 @@
 """The hook script: fill it in, and know it again."""
 
 import os
-import re
 import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.errors import UsageError
@@ -16,26 +18,58 @@ OWN_DIRECTORY = "crossreview-hooks"  # in the common git directory, which no tra
 _PACKAGE = Path(__file__).parents[1]
 _SEAL = "# crossreview checksum "
 _LOCATIONS = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
+_MAX_HOOK_BYTES = 256 * 1024
+
+
+class Script(Struct, frozen=True):
+    """The variables at the top of hooks/crossreview-hook, which explains them."""
+
+    hook: str
+    kept: str = ""
+    python: str = ""
+    user_path: str = ""
+    variables: str = ""
+    for_id: str = ""
+    lfs: str = ""
 
 
 def own_directory(repo: Repo) -> Path:
     return repo.common_dir / OWN_DIRECTORY
 
 
-def write_script(repo: Repo, path: Path, hook: str, *, kept: str = "", forwards: bool = False) -> None:
-    """`forwards` is for a directory that repositories share: the script only calls each one's own, if it has one."""
-    values = {"hook": hook, "kept": kept, "crossreview_push": "yes" * (hook == "pre-push")}
-    if not forwards:
-        values |= {"python": os.path.abspath(sys.executable), "user_path": _user_path(repo), "variables": _variables()}
-    text = re.sub(
-        r"^( *)(\w+)=''",
-        lambda match: f"{match[1]}{match[2]}={shlex.quote(values.get(match[2], ''))}",
-        _template(),
-        flags=re.MULTILINE,
-    )
+def this_python() -> str:
+    return os.path.abspath(sys.executable)
+
+
+def reviewing_script(repo: Repo, hook: str) -> Script:
+    """A script that starts this installation of the program, even from a GUI client's bare environment."""
+    return Script(hook, python=this_python(), user_path=_user_path(repo), variables=_variables())
+
+
+def write_script(path: Path, script: Script) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomic(path, os.fsencode(f"{text}{_SEAL}{digest(text)[:16]}\n"), mode=0o755)
+    write_atomic(path, os.fsencode(_text(script)), mode=0o755)
     path.chmod(0o755)
+
+
+def read_script(path: Path) -> Script | None:
+    """None if the file is not one of ours. A variable that an older release did not have is empty."""
+    if not is_ours(path):
+        return None
+    text = content(path)
+    values = {}
+    for name in Script.__struct_fields__:
+        _, _, assigned = text.partition(f"\n    {name}=")
+        words = shlex.shlex(assigned, posix=True)
+        words.whitespace_split = True
+        values[name] = words.get_token() or ""
+    return Script(**values)
+
+
+def is_outdated(path: Path) -> bool:
+    """Whether this release would write one of our scripts differently."""
+    script = read_script(path)
+    return script is not None and content(path) != _text(script)
 
 
 def remove_script(path: Path) -> None:
@@ -54,17 +88,10 @@ def is_ours(path: Path) -> bool:
 
 def check_unedited(path: Path) -> None:
     """Lines that the user or another tool has added to our script must not be lost with it."""
-    text, _, seal = content(path).rpartition(_SEAL)
-    if seal != f"{digest(text)[:16]}\n":
+    text = content(path)
+    body, _, _ = text.rpartition(_SEAL)
+    if text != _sealed(body):
         raise UsageError(f"{path} has been edited since it was installed. Save your lines, delete it, and try again.")
-
-
-def interpreter(path: Path) -> str | None:
-    """The Python that an installed script starts."""
-    match = re.search(r"^ *python=(.*)", content(path), re.MULTILINE | re.DOTALL)
-    lexer = shlex.shlex(match[1] if match else "", posix=True)
-    lexer.whitespace_split = True
-    return lexer.get_token() or None
 
 
 def content(path: Path) -> str:
@@ -72,26 +99,45 @@ def content(path: Path) -> str:
     if not path.is_file():
         return ""
     with open(path, "rb") as stream:
-        return os.fsdecode(stream.read(1 << 18))
+        return os.fsdecode(stream.read(_MAX_HOOK_BYTES))
+
+
+def _text(script: Script) -> str:
+    values = asdict(script)
+    if script.hook == "pre-push":
+        values["crossreview_push"] = "yes"
+    lines = []
+    for line in _template().splitlines(keepends=True):
+        name, _, rest = line.partition("=''")
+        if name.strip() in values:
+            line = f"{name}={shlex.quote(values[name.strip()])}{rest}"
+        lines.append(line)
+    return _sealed("".join(lines))
+
+
+def _sealed(body: str) -> str:
+    return f"{body}{_SEAL}{digest(body)[:16]}\n"
 
 
 def _template() -> str:
-    # The wheel has the directory inside the package, and a checkout beside it.
-    directory = _PACKAGE / "hooks" if (_PACKAGE / "hooks").is_dir() else _PACKAGE.parent / "hooks"
+    directory = _PACKAGE / "hooks"
+    if not directory.is_dir():  # the wheel has it inside the package, and a checkout beside it
+        directory = _PACKAGE.parent / "hooks"
     return (directory / "crossreview-hook").read_text(encoding="utf-8")
 
 
 def _user_path(repo: Repo) -> str:
     """Without the repository's own directories: a branch must not get to supply the reviewer."""
-    directories = (entry for entry in os.get_exec_path() if os.path.isabs(entry))
-    outside = (entry for entry in directories if repo.root == Path.home() or not _is_inside(entry, repo.root))
-    return os.pathsep.join(dict.fromkeys(outside)) or os.defpath
-
-
-def _is_inside(entry: str, root: Path) -> bool:
-    return Path(entry).resolve().is_relative_to(root)
+    directories = [entry for entry in os.get_exec_path() if os.path.isabs(entry)]
+    if repo.root != Path.home():
+        directories = [entry for entry in directories if not Path(entry).resolve().is_relative_to(repo.root)]
+    return os.pathsep.join(dict.fromkeys(directories)) or os.defpath
 
 
 def _variables() -> str:
-    given = {name: os.path.abspath(value) for name in _LOCATIONS if (value := os.environ.get(name))}
-    return "; ".join(f'[ -n "${name}" ] || export {name}={shlex.quote(value)}' for name, value in given.items())
+    commands = []
+    for name in _LOCATIONS:
+        value = os.environ.get(name)
+        if value:
+            commands.append(f'[ -n "${name}" ] || export {name}={shlex.quote(os.path.abspath(value))}')
+    return "; ".join(commands)

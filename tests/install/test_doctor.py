@@ -2,6 +2,8 @@ import re
 
 from tests.support.samples import fake_token
 
+LISTED = "repos: [{repo: ../crossreview, rev: v1, hooks: [{id: crossreview-push}]}]"
+
 
 def doctor(project, **options):
     result = project.crossreview("doctor", **options)
@@ -22,7 +24,7 @@ def test_a_sound_set_up_passes_without_a_model_request(project, model):
 def test_every_fault_is_named_with_its_next_command(project):
     project.crossreview("install", "--hook", "pre-commit", "--agent", "claude")
     project.git("config", "core.hooksPath", project.home / "elsewhere")
-    project.write({".claude/settings.local.json": "{}", ".pre-commit-config.yaml": "- id: crossreview-push\n"})
+    project.write({".claude/settings.local.json": "{}", ".pre-commit-config.yaml": LISTED})
     (project.home / ".codex/config.toml").unlink()
     failed, text = doctor(project)
     assert failed == ["reviewer", "pre-commit", "pre-push", "claude"]
