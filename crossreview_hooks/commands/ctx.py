@@ -12,12 +12,11 @@ from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.ctx import chain as chains
-from crossreview_hooks.ctx import family
+from crossreview_hooks.ctx import create as creating
 from crossreview_hooks.ctx.edits import Edits, editing
 from crossreview_hooks.ctx.folder import Folder
-from crossreview_hooks.ctx.listing import columns, tree
+from crossreview_hooks.ctx.listing import columns, summaries, tree
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, load, read_document
-from crossreview_hooks.ctx.overview import summaries
 from crossreview_hooks.ctx.rename import rename as rename_ctx
 from crossreview_hooks.ctx.update import update as update_ctx
 from crossreview_hooks.errors import UsageError
@@ -44,8 +43,8 @@ def command() -> None:
 def create(name: str, paths: tuple[str, ...], branch: str | None, goal: str, plan: Path | None) -> None:
     """Start a ctx, and its parent if that is missing."""
     with _editing() as edits:
-        name = family.create(edits, name, paths=paths, goal=goal, plan=plan)
-        warnings = family.link(edits, name, branch) if branch else []
+        name = creating.create(edits, name, paths=paths, goal=goal, plan=plan)
+        warnings = creating.link(edits, name, branch) if branch else []
     _say([f"Created {name}: {edits.folder.shown(edits.folder.files[name])}"], warnings)
 
 
@@ -74,7 +73,8 @@ def show(name: str | None, output: str) -> None:
     if output == "json":
         terminal.show(json.render({"context": summary, "text": text}))
     else:
-        _say([" · ".join(filter(None, (summary.name, summary.file, *columns(summary)))), ""], filter(None, [ctx.fault]))
+        facts = [fact for fact in (summary.name, summary.file, *columns(summary)) if fact]
+        _say([" · ".join(facts), ""], [ctx.fault] if ctx.fault else [])
         terminal.show(visible(text))
 
 
@@ -96,7 +96,7 @@ def update(name: str | None, base: str | None) -> None:
 def fork(source: str, new: str) -> None:
     """Start the theme NEW with SOURCE's paths, goal, plan and notes."""
     with _editing() as edits:
-        name = family.fork(edits, source, new)
+        name = creating.fork(edits, source, new)
     _say([f"Created {name}: {edits.folder.shown(edits.folder.files[name])}"])
 
 
@@ -119,7 +119,7 @@ def branch(name: str, branch: str) -> None:
     """Link a ctx to a branch."""
     with _editing() as edits:
         ctx = _meant(edits.folder, name)
-        warnings = family.link(edits, ctx.name, branch)
+        warnings = creating.link(edits, ctx.name, branch)
     _say([f"Linked {ctx.name} to {branch}."], [*ctx.notices, *warnings])
 
 
@@ -131,7 +131,10 @@ def rename(old: str, new: str) -> None:
     with _editing() as edits:
         old, new = rename_ctx(edits, old, new)
     moved = dict(edits.moves)
-    files = [moved.get(file) or moved.get(file.parent, file.parent) / file.name for file in edits.changed]
+    files = []
+    for file in edits.changed:
+        folder = moved.get(file.parent, file.parent)
+        files.append(moved.get(file, folder / file.name))
     headline = f"Renamed {old} to {new}, and edited {plural(len(files), 'file')}."
     _say([headline, *(f"  {edits.folder.shown(file)}" for file in files)])
 
@@ -160,7 +163,8 @@ def _meant(folder: Folder, name: str | None) -> Ctx:
     if name is not None:
         return load(folder, folder.resolve(name))
     branch = current_branch(folder.repo)
-    if ctx := ctx_for_branch(folder.repo, folder.settings, branch):
+    ctx = ctx_for_branch(folder.repo, folder.settings, branch)
+    if ctx:
         return ctx
     raise UsageError(f"no ctx is linked to {branch or 'a detached HEAD'}. Name one; `crossreview ctx list` shows them.")
 

@@ -1,7 +1,7 @@
-"""Change several ctx files, all or nothing."""
+"""Change several ctx files, all or nothing. A parent's table follows its children."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,7 +10,9 @@ from msgspec import Struct, msgpack
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.folder import Folder
-from crossreview_hooks.ctx.lookup import read_document
+from crossreview_hooks.ctx.lookup import Ctx, read_document
+from crossreview_hooks.ctx.table import column_name, with_child
+from crossreview_hooks.ctx.values import Edit, State, to_state
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import write_atomic
 from crossreview_hooks.locks import lock
@@ -18,7 +20,10 @@ from crossreview_hooks.settings.model import Settings
 
 
 class _Journal(Struct):
-    """Saved before the first change, so that the next edit can undo one that was killed halfway."""
+    """Saved before the first change, so that the next edit can undo one that was killed halfway.
+
+    Without it, a child that moves to another project could lose what its old parent's table said of it.
+    """
 
     writes: list[tuple[bytes, bytes | None, bytes]]  # a path, with its content before and after
     moves: list[tuple[bytes, bytes]]
@@ -30,12 +35,14 @@ class Edits:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.moves: list[tuple[Path, Path]] = []  # made after the writes
-        self._before: dict[Path, Document] = {}
+        self._before: dict[Path, str] = {}
         self._drafts: dict[Path, Document] = {}
 
     def __getitem__(self, file: Path) -> Document:
         if file not in self._drafts:
-            self._before[file] = self._drafts[file] = read_document(self.folder, file)
+            document = read_document(self.folder, file)
+            self._before[file] = document.text
+            self._drafts[file] = document
         return self._drafts[file]
 
     def __setitem__(self, file: Path, document: Document) -> None:
@@ -43,12 +50,13 @@ class Edits:
 
     @property
     def changed(self) -> list[Path]:
-        before = {file: document.text for file, document in self._before.items()}
-        return [file for file, draft in self._drafts.items() if draft.text != before.get(file)]
+        return [file for file, draft in self._drafts.items() if draft.text != self._before.get(file)]
 
     def _journal(self) -> _Journal:
-        before = {file: document.text.encode() for file, document in self._before.items()}
-        writes = [(bytes(file), before.get(file), self[file].text.encode()) for file in self.changed]
+        writes = []
+        for file in self.changed:
+            before = self._before[file].encode() if file in self._before else None
+            writes.append((bytes(file), before, self[file].text.encode()))
         return _Journal(writes, [(bytes(old), bytes(new)) for old, new in self.moves])
 
 
@@ -73,9 +81,33 @@ def editing(repo: Repo, settings: Settings) -> Iterator[Edits]:
             saved.unlink()
 
 
+def set_state(edits: Edits, ctx: Ctx, state: State) -> None:
+    if ctx.state != state or not ctx.status:
+        set_key(edits, ctx.name, "Status", to_state(state, like=ctx.status))
+
+
+def set_key(edits: Edits, name: str, key: str, edit: Edit) -> None:
+    """In the ctx, and in its parent's table."""
+    file = Path(edits.folder.files[name])
+    edits[file] = edits[file].with_value(key, edit(edits[file].written(key)))
+    tell_parent(edits, name, {column_name(key): edit})
+
+
+def tell_parent(edits: Edits, name: str, cells: Mapping[str, Edit]) -> None:
+    parent = parent_file(edits.folder, name)
+    if "/" in name and parent:
+        edits[parent] = with_child(edits[parent], name, cells)
+
+
+def parent_file(folder: Folder, name: str) -> Path | None:
+    parent = folder.named(name.partition("/")[0])
+    return Path(folder.files[parent]) if parent else None
+
+
 def _apply(journal: _Journal) -> None:
     for name, before, after in journal.writes:
-        if _content(file := _path(name)) != before:
+        file = _path(name)
+        if _content(file) != before:
             raise CrossreviewError(f"{file} was changed meanwhile, so nothing was done. Run the command again.")
         file.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(file, after, mode=0o644)
@@ -89,8 +121,13 @@ def _undo(journal: _Journal) -> None:
         if os.path.lexists(new) and (not os.path.lexists(old) or os.path.samefile(old, new)):
             os.renames(new, old)
     for name, before, after in journal.writes:
-        if _content(file := _path(name)) == after:
-            write_atomic(file, before) if before is not None else file.unlink()
+        file = _path(name)
+        if _content(file) != after:
+            continue
+        if before is None:
+            file.unlink()
+        else:
+            write_atomic(file, before)
 
 
 def _content(file: Path) -> bytes | None:

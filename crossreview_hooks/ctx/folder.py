@@ -1,7 +1,7 @@
 """Where ctx files are kept, and the names that they go by. No link inside the folder is ever followed."""
 
+import difflib
 import os
-import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cached_property
@@ -13,18 +13,20 @@ from crossreview_hooks.ctx.table import CHILDREN, listed_files
 from crossreview_hooks.ctx.values import fold
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES
+from crossreview_hooks.regex import WORD, Regex
 from crossreview_hooks.settings.model import Settings
 
 PARENT_SUFFIX = "_resume.md"
 INDEXES = ("status.md", "session_resume.md")  # they list contexts, and are none themselves
 _MAX_NAME_BYTES = 200
-# A table's cell that names a Markdown file, and not in the usual place.
-_ELSEWHERE = re.compile(rb"\|(?![ `]*+projects/[^/|]++/[^/|]++\|)[^|\r\n]*\.(?i:md)")
+_NAME = Regex(f"[{WORD}][{WORD}.・-]*")
+_RESERVED = (*INDEXES, "claude.md", "agents.md", "gemini.md")
 
 
 class Folder:
     def __init__(self, repo: Repo, settings: Settings) -> None:
-        self.repo, self.settings = repo, settings
+        self.repo = repo
+        self.settings = settings
         path = within(repo, settings.ctx_dir)
         if not path:
             raise UsageError(
@@ -41,15 +43,13 @@ class Folder:
             if name.endswith(PARENT_SUFFIX) and name not in INDEXES and name != PARENT_SUFFIX:
                 files[entry.name[: -len(PARENT_SUFFIX)]] = entry.path
             elif name == CHILDREN and entry.is_dir(follow_symlinks=False):
-                for project in _entries(entry.path):
-                    for child in _entries(project.path) if project.is_dir(follow_symlinks=False) else ():
-                        if _can_be_child(child.name):
-                            files[f"{project.name}/{child.name[:-3]}"] = child.path
+                files |= _children_in(entry.path)
         return files | self._listed_elsewhere(files)
 
     def add(self, name: str, file: Path) -> None:
         """Count a ctx that is about to be written."""
-        self.files[name], self._folded[fold(name)] = str(file), name
+        self.files[name] = str(file)
+        self._folded[fold(name)] = name
 
     def holds(self, path: str) -> bool:
         """Whether a path in the repository is Markdown in this folder."""
@@ -57,19 +57,20 @@ class Folder:
 
     def named(self, name: str) -> str | None:
         """The ctx of this name, in whichever letter case."""
-        return name if name in self.files else self._folded.get(fold(name))
+        if name in self.files:
+            return name
+        return self._folded.get(fold(name))
 
     def resolve(self, typed: str) -> str:
         """The ctx that someone means. A theme alone will do, if only one project has it."""
-        if name := self.named(typed):
+        name = self.named(typed)
+        if name:
             return name
         themes = [name for name in self.files if fold(name.partition("/")[2]) == fold(typed) and typed]
         if len(themes) > 1:
             raise UsageError(f"`{typed}` could be {' or '.join(sorted(themes)[:5])}. Give the whole name.")
         if themes:
             return themes[0]
-        import difflib
-
         near = difflib.get_close_matches(typed[:_MAX_NAME_BYTES], self.files, n=1)
         hint = f"Did you mean {near[0]}?" if near else "`crossreview ctx list` shows them."
         raise UsageError(f"there is no ctx `{typed}` in {self.settings.ctx_dir}. {hint}")
@@ -84,8 +85,12 @@ class Folder:
             raise UsageError(
                 f"`{name}` cannot name a ctx. Use PROJECT or PROJECT/THEME, made of letters, digits, `-`, `_` and `.`"
             )
-        path = self.path.joinpath(*((CHILDREN, parts[0], f"{parts[1]}.md") if parts[1:] else (name + PARENT_SUFFIX,)))
-        if {path.name.lower(), parts[0].lower() + PARENT_SUFFIX} & {*INDEXES, "claude.md", "agents.md", "gemini.md"}:
+        parent_name = parts[0] + PARENT_SUFFIX
+        if len(parts) == 1:
+            path = self.path / parent_name
+        else:
+            path = self.path / CHILDREN / f"{name}.md"
+        if path.name.lower() in _RESERVED or parent_name.lower() in _RESERVED:
             raise UsageError(f"`{name}` cannot name a ctx, as a file of that name has another use")
         if os.path.realpath(path) != str(path):
             raise UsageError(f"{self.shown(path)} is behind a link, and ctx files are never reached through one")
@@ -96,22 +101,36 @@ class Folder:
 
     def _listed_elsewhere(self, files: dict[str, str]) -> dict[str, str]:
         """The children that a parent's table points to. Only a parent that seems to have any is parsed."""
-        parents = sorted(name for name in files if "/" not in name)
-        listed = [
-            (parent, named)
-            for parent in parents
-            if _ELSEWHERE.search(raw := raw_bytes(files[parent]))
-            for named in listed_files(Document(raw.decode(errors="replace")))
-        ]
+        listed = []
+        for parent in sorted(name for name in files if "/" not in name):
+            raw = raw_bytes(files[parent])
+            if _may_list_elsewhere(raw):
+                listed += [(parent, named) for named in listed_files(Document(raw.decode(errors="replace")))]
+        if not listed:
+            return {}
         found = {}
-        taken = {*files.values(), *map(fold, files)} if listed else set()
+        taken_files = set(files.values())
+        taken_names = set(map(fold, files))
         for parent, named in listed:
-            places = (os.path.normpath(base / named) for base in (self.path, self.repo.root))
-            file = next((place for place in places if place in taken or self._is_own_file(place)), None)
-            if file and taken.isdisjoint(marks := (file, fold(name := f"{parent}/{Path(file).stem}"))):
-                taken.update(marks)
+            file = self._listed_file(named, taken_files)
+            if not file:
+                continue
+            name = f"{parent}/{Path(file).stem}"
+            if fold(name) not in taken_names:
+                taken_files.add(file)
+                taken_names.add(fold(name))
                 found[name] = file
         return found
+
+    def _listed_file(self, named: str, taken: set[str]) -> str | None:
+        """The file that a cell means, from the folder or from the repository's root, unless it is a ctx already."""
+        for base in (self.path, self.repo.root):
+            file = os.path.normpath(base / named)
+            if file in taken:
+                return None
+            if self._is_own_file(file):
+                return file
+        return None
 
     def _is_own_file(self, file: str) -> bool:
         inside = Path(file).is_relative_to(self.path) and _can_be_child(os.path.basename(file))
@@ -130,7 +149,10 @@ def within(repo: Repo, path: str | Path) -> Path | None:
     if real == repo.root or not real.is_relative_to(repo.root):
         return None
     in_git = ".git" in (part.lower() for part in real.relative_to(repo.root).parts)
-    return None if in_git or repo.common_dir in (real, *real.parents[: -len(repo.root.parts)]) else real
+    below_root = (real, *real.parents[: -len(repo.root.parts)])
+    if in_git or repo.common_dir in below_root:
+        return None
+    return real
 
 
 def raw_bytes(file: str | Path, limit: int = MAX_TEXT_BYTES) -> bytes:
@@ -147,7 +169,30 @@ def raw_bytes(file: str | Path, limit: int = MAX_TEXT_BYTES) -> bytes:
 
 def _is_name(part: str) -> bool:
     composed = unicodedata.normalize("NFC", part)
-    return bool(re.fullmatch(r"\w[\w.・-]*(?<!\.)", composed)) and len(composed.encode()) <= _MAX_NAME_BYTES
+    if not _NAME.fullmatch(composed) or composed.endswith("."):
+        return False
+    return len(composed.encode()) <= _MAX_NAME_BYTES
+
+
+def _may_list_elsewhere(parent: bytes) -> bool:
+    """Whether some table's cell names a Markdown file that is not in the usual place."""
+    for cell in parent.split(b"|")[1:]:
+        if b".md" in cell.lower():
+            text = cell.splitlines()[0].lstrip(b" `")
+            is_usual = text.startswith(f"{CHILDREN}/".encode()) and text.count(b"/") == 2
+            if b".md" in text.lower() and not is_usual:
+                return True
+    return False
+
+
+def _children_in(folder: str) -> dict[str, str]:
+    children = {}
+    for project in _entries(folder):
+        if project.is_dir(follow_symlinks=False):
+            for child in _entries(project.path):
+                if _can_be_child(child.name):
+                    children[f"{project.name}/{child.name[: -len('.md')]}"] = child.path
+    return children
 
 
 def _can_be_child(file_name: str) -> bool:

@@ -1,7 +1,6 @@
 """Read contexts: one by its name, or the one that is linked to a branch."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,6 +14,8 @@ from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.gates.skips import is_withheld
 from crossreview_hooks.patterns import matches, pattern_fault
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.regex import Regex, escape
 from crossreview_hooks.settings.model import Settings
 
 _GOAL_SECTIONS = (("goal", "目的", "目標"), ("overview", "概要"), ("scope",))
@@ -49,8 +50,11 @@ class Ctx(Struct, frozen=True, kw_only=True):
     @property
     def notices(self) -> tuple[str, ...]:
         """For whoever works on it. Being blocked stops nothing."""
-        waits = "" if values.is_nothing(self.depends_on) else f": it waits for {self.depends_on}"
-        return (f"{self.name} is blocked{waits}.",) * (self.state == "blocked")
+        if self.state != "blocked":
+            return ()
+        if values.is_nothing(self.depends_on):
+            return (f"{self.name} is blocked.",)
+        return (f"{self.name} is blocked: it waits for {self.depends_on}.",)
 
     def require_branch(self) -> str:
         if not self.branch:
@@ -64,16 +68,17 @@ def find_ctx(repo: Repo, settings: Settings, name: str) -> Ctx:
     ctx = load(folder, folder.resolve(name))
     if ctx.fault:
         raise UsageError(ctx.fault)
-    if fault := pattern_fault(ctx.paths):
+    fault = pattern_fault(ctx.paths)
+    if fault:
         raise UsageError(f"{folder.shown(ctx.file)}: Paths: {fault}")
     return ctx
 
 
 def ctx_for_branch(repo: Repo, settings: Settings, branch: str | None) -> Ctx | None:
-    """Of several, an unfinished one comes first, and a child before a parent."""
+    if not branch:
+        return None
     with suppress(UsageError, OSError):
-        if branch and (linked := linked_to(Folder(repo, settings), branch)):
-            return min(linked, key=lambda ctx: (ctx.state == "done", ctx.state != "active", not ctx.theme, ctx.name))
+        return min(linked_to(Folder(repo, settings), branch), key=_preference, default=None)
     return None
 
 
@@ -85,11 +90,15 @@ def branch_goal(repo: Repo, settings: Settings, branch: str | None) -> str:
 def linked_to(folder: Folder, branch: str) -> list[Ctx]:
     wanted = branch.encode(errors="replace")
     # Only likely files are parsed. Every Timeline mentions `main`, so the name alone is not enough.
-    beside_key = re.compile(rb"(?i:branch).{0,400}" + re.escape(wanted) + rb"(?![\w/-])")
-    likely = (
-        name for name, file in folder.files.items() if wanted in (raw := raw_bytes(file)) and beside_key.search(raw)
-    )
-    return [ctx for name in likely if (ctx := load(folder, name)).branch == branch]
+    beside_key = Regex(rb"(?i:branch).*" + escape(wanted) + rb"(?:[^\w/-]|$)")
+    linked = []
+    for name, file in folder.files.items():
+        raw = raw_bytes(file)
+        if wanted in raw and beside_key.search(raw):
+            ctx = load(folder, name)
+            if ctx.branch == branch:
+                linked.append(ctx)
+    return linked
 
 
 def read_document(folder: Folder, file: Path) -> Document:
@@ -109,20 +118,25 @@ def load(folder: Folder, name: str) -> Ctx:
     except UsageError as error:
         branch = values.branch_of(Document(raw_bytes(file).decode(errors="replace")).value("Branch"))
         return Ctx(name=name, file=file, branch=branch, fault=str(error))
-    goal = document.value("Goal") or next(filter(None, (document.body(*titles) for titles in _GOAL_SECTIONS)), "")
+    plan = None
+    fault = ""
     named_plan = values.file_of(document.value("Plan"))
-    plan = plan_file(folder, named_plan, file) if named_plan else None
+    if named_plan:
+        plan = plan_file(folder, named_plan, file)
+        if not plan:
+            fault = f"{folder.shown(file)}: {bad_plan(named_plan)}"
+    withheld = matches(folder.settings.withhold, folder.shown(file))
     return Ctx(
         name=name,
         file=file,
         branch=values.branch_of(document.value("Branch")),
         paths=values.patterns_of(document.values("Paths")),
-        goal="" if matches(folder.settings.withhold, folder.shown(file)) else goal,
+        goal="" if withheld else _goal(document),
         plan=plan,
         status=document.value("Status"),
         depends_on=document.value("depends_on"),
         phase=document.value("Phase"),
-        fault=f"{folder.shown(file)}: {bad_plan(named_plan)}" if named_plan and not plan else "",
+        fault=fault,
     )
 
 
@@ -132,16 +146,27 @@ def load_all(folder: Folder) -> list[Ctx]:
 
 def plan_file(folder: Folder, named: str, ctx_file: Path) -> Path | None:
     """A plan is sent to the reviewer, and a repository can name it, so only a document of that repository will do."""
-    plan, beside = within(folder.repo, named), within(folder.repo, ctx_file.parent / named)
+    plan = within(folder.repo, named)
+    beside = within(folder.repo, ctx_file.parent / named)
     if beside and os.path.exists(beside) and not (plan and os.path.exists(plan)):
         plan = beside  # as a Markdown link means it
-    if not plan:
+    if not plan or plan.suffix.lower() not in _PLAN_SUFFIXES or is_withheld(folder.shown(plan), folder.settings):
         return None
-    private = is_withheld(folder.shown(plan), folder.settings)
-    return plan if plan.suffix.lower() in _PLAN_SUFFIXES and not private else None
+    return plan
 
 
 def bad_plan(named: str) -> str:
-    from crossreview_hooks.privacy.mask import mask_text
-
     return f"the plan `{mask_text(named)}` must be a Markdown or text file inside the repository, and not withheld"
+
+
+def _goal(document: Document) -> str:
+    goal = document.value("Goal")
+    for titles in _GOAL_SECTIONS:
+        if not goal:
+            goal = document.body(*titles)
+    return goal
+
+
+def _preference(ctx: Ctx) -> tuple[bool, bool, bool, str]:
+    """Of several, an unfinished one comes first, and a child before a parent."""
+    return ctx.state == "done", ctx.state != "active", not ctx.theme, ctx.name

@@ -1,92 +1,310 @@
 """Rewrite the references to a renamed ctx, and leave alone the branches, source paths and words that look like them."""
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from pathlib import Path
 
-from crossreview_hooks.ctx.document import Document
-from crossreview_hooks.ctx.table import SUB_CONTEXTS, tables
+from msgspec import Struct
+
+from crossreview_hooks.ctx.document import Document, Section, Span, is_word_character, lines_with
+from crossreview_hooks.ctx.folder import INDEXES, Folder
+from crossreview_hooks.ctx.table import CHILDREN, SUB_CONTEXTS, tables
 from crossreview_hooks.ctx.timeline import MARK
+from crossreview_hooks.ctx.values import fold
+from crossreview_hooks.regex import SPACE, Regex, escape
 
-# Japanese has no spaces, so a name in Latin letters ends where they do, and one in kanji at a particle.
-_LATIN = r"[0-9A-Za-z_À-ɏ-]"
-_LETTER = r"(?:[^\Wぁ-ゖ]|-)"
-_CALLED_A_BRANCH = re.compile(r"(?<!ctx )(?:\bbranch|ブランチ)[\s*:：`]{1,6}[^\s|]+", re.IGNORECASE)
-_COMMAND = re.compile(r"(?:ctx(?: (?:show|update|done|fork|branch|chain))?[ =:：]{1,2}|crossreview ship |\[\[)`?$")
-
-Span = tuple[int, int]
-
-
-def start_of(name: str) -> str:
-    return f"(?<!{_LATIN if name[0].isascii() else _LETTER})"
+_BEFORE_CHARS = 30
+_AFTER_CHARS = 300  # more than any name has
+_BRANCH_NAME = Regex(rf"[{SPACE}*:：`]{{1,6}}[^{SPACE}|]+")
+_COMMAND = Regex(r"(?:ctx(?: (?:show|update|done|fork|branch|chain))?[ =:：]{1,2}|crossreview ship |\[\[)`?$")
 
 
-def end_of(name: str) -> str:
-    letter = _LATIN if name[-1].isascii() else _LETTER
-    return rf"(?!{letter}|\.{_LATIN})"
+class _Mention(Struct, frozen=True):
+    """A place where some name stands, in any letter case and perhaps inside a longer word."""
+
+    start: int
+    end: int
+    name: str
+    before: str
+    after: str
+
+    @property
+    def starts_word(self) -> bool:
+        return not _continues(self.name[0], self.before[-1:])
+
+    @property
+    def in_a_path(self) -> bool:
+        return self.before.endswith(("/", "."))
+
+    @property
+    def in_children_folder(self) -> bool:
+        return self.before.lower().endswith(f"{CHILDREN}/")
 
 
-class Rewriter:
+class References:
+    """The references to one ctx or project, which is to get a new name."""
+
+    def __init__(self, folder: Folder, old: str, new: str) -> None:
+        self._folder = folder
+        self._old = old
+        self._new = new
+        self._project, _, self._theme = old.partition("/")
+        self._short_name = fold(self._theme or old)
+
+    def rewritten(self, file: Path, document: Document) -> Document:
+        ctx_name = self._names.get(file, "")
+        if ctx_name != self._old and self._short_name not in fold(document.text):
+            return document
+        rewriter = _Rewriter(document, is_index=file.name.lower() in INDEXES, is_own=ctx_name == self._old)
+        rewriter.keep(self._longer_names)
+        if self._theme:
+            self._rewrite_child(rewriter, ctx_name)
+        else:
+            self._rewrite_project(rewriter, ctx_name)
+        return rewriter.result()
+
+    def _rewrite_project(self, rewriter: "_Rewriter", within_ctx: str) -> None:
+        old, new = self._old, self._new
+        rewriter.replace(old, new, _is_parent_file)
+        rewriter.replace(old, new, _is_project_folder)
+        rewriter.replace(old, new, self._leads_to_a_theme)
+        if self._is_only_one or within_ctx == old:
+            rewriter.replace_bare(old, new)
+
+    def _rewrite_child(self, rewriter: "_Rewriter", within_ctx: str) -> None:
+        old, new, theme = self._old, self._new, self._theme
+        new_project, _, new_theme = new.partition("/")
+        stays = fold(new_project) == fold(self._project)
+        in_project = fold(within_ctx.partition("/")[0]) == fold(self._project)
+        if stays:
+            new_file = new_theme
+        elif "/" in within_ctx:
+            new_file = f"../{new}"
+        else:
+            new_file = f"{CHILDREN}/{new}"
+
+        rewriter.replace(old, new, _is_whole_name)
+        if in_project:
+            rewriter.replace(theme, new_file, _is_file_beside)
+        if in_project or self._is_only_one:
+            rewriter.replace_bare(theme, new_theme if stays else new)
+        if within_ctx == old and not stays:  # those that were its neighbours are so no longer
+            for other in self._themes:
+                rewriter.replace(other, f"../{self._project}/{other}", _is_file_beside)
+                rewriter.replace_bare(other, f"{self._project}/{other}")
+
+    def _leads_to_a_theme(self, mention: _Mention) -> bool:
+        """`shop` in `shop/refunds`."""
+        if not mention.after.startswith("/") or not _may_begin_ctx_path(mention):
+            return False
+        rest = mention.after[1:]
+        lowered = rest.lower()
+        return any(
+            lowered.startswith(theme.lower()) and _ends_path(theme, rest[len(theme) :]) for theme in self._themes
+        )
+
+    @cached_property
+    def _names(self) -> dict[Path, str]:
+        return {Path(file): name for name, file in self._folder.files.items()}
+
+    @cached_property
+    def _themes(self) -> list[str]:
+        return [child.partition("/")[2] for child in self._folder.children(self._project)]
+
+    @cached_property
+    def _is_only_one(self) -> bool:
+        """Whether no other ctx goes by the same short name."""
+        short_names = [fold(name.rpartition("/")[2]) for name in self._folder.files]
+        return short_names.count(self._short_name) == 1
+
+    @cached_property
+    def _longer_names(self) -> list[str]:
+        """The names that a word's end cannot tell from this one, such as `refunds対応` beside `refunds`."""
+        known = set(self._folder.files)
+        known.update(name.partition("/")[2] for name in self._folder.files)
+        goes_on = Regex(f"{escape(self._short_name)}[^/]")
+        return [name for name in known if not name.isascii() and goes_on.search(fold(name))]
+
+
+class _Rewriter:
     """Collects the replacements in one document. The first to claim a stretch of text has it."""
 
     def __init__(self, document: Document, *, is_index: bool, is_own: bool) -> None:
         self._document = document
+        self._is_index = is_index
+        self._is_own = is_own
         self._replacements: list[tuple[int, int, str]] = []
-        self._taken = self._mask(_foreign(document))
-        self._naming = self._mask([(0, len(document.text))] if is_index else _naming(document, is_own))
-
-    def replace(self, pattern: str, new: str, *, only_as_name: bool = False) -> None:
-        """`only_as_name` is for a bare word, which counts only where the text is naming a ctx."""
-        for match in re.finditer(pattern, self._document.text, re.IGNORECASE):
-            start, end = match.span()
-            if not any(self._taken[start:end]) and (not only_as_name or self._is_name(start, end)):
-                self._taken[start:end] = b"\1" * (end - start)
-                self._replacements.append((start, end, new))
 
     def keep(self, names: Collection[str]) -> None:
-        """Set aside the longer names that begin with the one being replaced."""
         if names:
             longest_first = sorted(names, key=len, reverse=True)
-            for match in re.finditer("|".join(map(re.escape, longest_first)), self._document.text, re.IGNORECASE):
-                self._taken[match.start() : match.end()] = b"\1" * len(match[0])
+            for mention in _mentions(self._document.text, *longest_first):
+                _mark(self._taken, (mention.start, mention.end))
+
+    def replace(self, name: str, new: str, is_reference: Callable[[_Mention], bool]) -> None:
+        for mention in _mentions(self._document.text, name):
+            if not any(self._taken[mention.start : mention.end]) and is_reference(mention):
+                _mark(self._taken, (mention.start, mention.end))
+                self._replacements.append((mention.start, mention.end, new))
+
+    def replace_bare(self, name: str, new: str) -> None:
+        """A word by itself counts only where the text is naming a ctx."""
+        self.replace(name, new, lambda mention: _stands_alone(mention) and self._names_a_ctx(mention))
 
     def result(self) -> Document:
-        text, parts, done = self._document.text, [], 0
-        for start, end, new in sorted(self._replacements):
-            parts += [text[done:start], new]
-            done = end
-        return Document("".join(parts) + text[done:]) if parts else self._document
-
-    def _is_name(self, start: int, end: int) -> bool:
         text = self._document.text
-        before, after = text[max(start - 30, 0) : start], text[end : end + 300]
+        pieces = []
+        position = 0
+        for start, end, new in sorted(self._replacements):
+            pieces += [text[position:start], new]
+            position = end
+        return Document("".join(pieces) + text[position:])
+
+    def _names_a_ctx(self, mention: _Mention) -> bool:
+        before = mention.before.removesuffix("\n")
+        after = mention.after
         if _COMMAND.search(before):
             return True
-        if link := re.match(r"\]\(([^)]*)\)", after):  # the text of a link that was rewritten
-            return any(self._taken[end + link.start(1) : end + link.end(1)])
-        in_a_sentence = re.search(r"[^\W\d] $", before) or re.match(r" \w", after)
-        return bool(self._naming[start]) and (self._naming[start] > 1 or not in_a_sentence)
+        if after.startswith("](") and ")" in after:  # a link's text follows its target
+            return any(self._taken[mention.end + len("](") : mention.end + after.index(")")])
+        if self._in_keys_of_names[mention.start]:
+            return True
+        follows_a_word = before.endswith(" ") and is_word_character(before[-2:-1]) and not before[-2:-1].isdecimal()
+        precedes_a_word = after.startswith(" ") and is_word_character(after[1:2])
+        return self._in_list_of_names(mention.start) and not follows_a_word and not precedes_a_word
 
-    def _mask(self, spans: Iterable[Span | tuple[int, int, int]]) -> bytearray:
-        mask = bytearray(len(self._document.text))
-        for start, end, *weight in spans:
-            mask[start:end] = bytes(weight or [1]) * (end - start)
-        return mask
+    def _in_list_of_names(self, offset: int) -> bool:
+        if self._is_index:
+            return True
+        title_start, title_end = self._document.title_span
+        if self._is_own and title_start <= offset < title_end:
+            return True
+        return self._sub_contexts is not None and self._sub_contexts.start <= offset < self._sub_contexts.end
+
+    @cached_property
+    def _sub_contexts(self) -> Section | None:
+        return self._document.section(*SUB_CONTEXTS)
+
+    @cached_property
+    def _in_keys_of_names(self) -> bytearray:
+        """For each character, whether it is in a key that holds only names."""
+        marks = bytearray(len(self._document.text))
+        if not self._is_index:
+            _mark(marks, *self._document.key_spans("Parent ctx", "depends_on", "blocks"))
+        return marks
+
+    @cached_property
+    def _taken(self) -> bytearray:
+        """For each character, whether it is replaced already or must be left alone."""
+        marks = bytearray(len(self._document.text))
+        _mark(marks, *_foreign(self._document))
+        return marks
 
 
-def _foreign(document: Document) -> Iterable[Span]:
+def _mark(marks: bytearray, *spans: Span) -> None:
+    for start, end in spans:
+        marks[start:end] = b"\1" * (end - start)
+
+
+def _mentions(text: str, *names: str) -> Iterator[_Mention]:
+    for match in Regex("(?i)" + "|".join(map(escape, names))).finditer(text):
+        start, end = match.span()
+        before = text[max(start - _BEFORE_CHARS, 0) : start]
+        yield _Mention(start, end, match[0], before, text[end : end + _AFTER_CHARS])
+
+
+def _foreign(document: Document) -> Iterator[Span]:
     """Where a name is a branch's, a source file's or part of a commit message."""
     yield from document.key_spans("Branch", "Paths")
-    yield from (span for span in document.key_spans("Plan") if "projects/" not in document.text[slice(*span)])
-    yield from (match.span() for match in _CALLED_A_BRANCH.finditer(document.text) if "\n" not in match[0])
-    yield from (line.span() for line in re.finditer(r"[^\r\n]+", document.text) if MARK.search(line[0]))
+    for start, end in document.key_spans("Plan"):
+        if f"{CHILDREN}/" not in document.text[start:end]:
+            yield start, end
+    yield from _called_a_branch(document.text)
+    for line in lines_with(document.text.replace("\r", "\n"), "<!--"):
+        if MARK.search(line.text):
+            yield line.start, line.end
     for rows in tables(document):
-        yield from (row.cells[column] for row in rows for column in ("branch", "paths") if column in row.cells)
+        for row in rows:
+            yield from (row.cells[column] for column in ("branch", "paths") if column in row.cells)
 
 
-def _naming(document: Document, is_own: bool) -> Iterable[Span | tuple[int, int, int]]:
-    """Where a word by itself names a ctx. In the keys that hold only names, it need not stand by itself."""
-    if is_own:
-        yield document.title_span
-    if section := document.section(*SUB_CONTEXTS):
-        yield section.start, section.end
-    yield from ((*span, 2) for span in document.key_spans("Parent ctx", "depends_on", "blocks"))
+def _called_a_branch(text: str) -> Iterator[Span]:
+    """As in "on branch shop/refunds", but not in the command `ctx branch shop/refunds`."""
+    position = 0
+    for word in _mentions(text, "branch", "ブランチ"):
+        ends_longer_word = word.name.isascii() and is_word_character(word.before[-1:])
+        if word.start < position or ends_longer_word or word.before.lower().endswith("ctx "):
+            continue
+        name = _BRANCH_NAME.match(word.after)
+        if name:
+            position = word.end + name.end()
+            if "\n" not in name[0]:
+                yield word.start, position
+
+
+def _is_parent_file(mention: _Mention) -> bool:
+    """`shop` in `shop_resume.md`."""
+    after = mention.after.lower()
+    follows_a_dot = mention.before.endswith(".") and is_word_character(mention.before[-2:-1])
+    if not mention.starts_word or follows_a_dot or not after.startswith("_resume"):
+        return False
+    rest = after.removeprefix("_resume")
+    return _ends_word("_resume", rest) or _is_markdown_suffix(rest)
+
+
+def _is_project_folder(mention: _Mention) -> bool:
+    """`shop` in `projects/shop`."""
+    return mention.in_children_folder and _ends_word(mention.name, mention.after)
+
+
+def _is_whole_name(mention: _Mention) -> bool:
+    """`shop/refunds`, or a path to its file."""
+    return _may_begin_ctx_path(mention) and _ends_path(mention.name, mention.after)
+
+
+def _is_file_beside(mention: _Mention) -> bool:
+    """`refunds` in `refunds.md` or `./refunds.md`."""
+    in_this_folder = mention.before.endswith("./") and not mention.before.endswith("../")
+    return mention.starts_word and (in_this_folder or not mention.in_a_path) and _is_markdown_suffix(mention.after)
+
+
+def _stands_alone(mention: _Mention) -> bool:
+    if mention.in_a_path or mention.after.startswith("/"):
+        return False
+    return mention.starts_word and _ends_word(mention.name, mention.after)
+
+
+def _may_begin_ctx_path(mention: _Mention) -> bool:
+    """A ctx's name may follow our folders, but no other: `docs/shop/refunds.md` is some other file."""
+    if mention.in_children_folder or mention.before.endswith("../"):
+        return True
+    return mention.starts_word and not mention.in_a_path
+
+
+def _ends_path(name: str, after: str) -> bool:
+    if _is_markdown_suffix(after):
+        return not after[len(".md") :].startswith("/")
+    return _ends_word(name, after) and not after.startswith("/")
+
+
+def _is_markdown_suffix(after: str) -> bool:
+    return after[: len(".md")].lower() == ".md" and _ends_word(".md", after[len(".md") :])
+
+
+def _ends_word(name: str, after: str) -> bool:
+    has_suffix = after.startswith(".") and _is_latin(after[1:2])
+    return not has_suffix and not _continues(name[-1], after[:1])
+
+
+def _continues(edge: str, neighbour: str) -> bool:
+    """Japanese has no spaces, so a name in Latin letters ends where they do, and one in kanji at a particle."""
+    if edge.isascii():
+        return _is_latin(neighbour)
+    is_hiragana = "ぁ" <= neighbour <= "ゖ"
+    return neighbour == "-" or (is_word_character(neighbour) and not is_hiragana)
+
+
+def _is_latin(character: str) -> bool:
+    if character.isascii():
+        return is_word_character(character) or character == "-"
+    return "À" <= character <= "ɏ"

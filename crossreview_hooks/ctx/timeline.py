@@ -1,6 +1,5 @@
 """Entries on a ctx's Timeline. A comment at the end of each says what it records, so that nothing is added twice."""
 
-import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,17 +7,18 @@ from typing import NamedTuple
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.ctx import restate
 from crossreview_hooks.ctx.document import TIMELINE
 from crossreview_hooks.ctx.edits import Edits, editing
 from crossreview_hooks.ctx.lookup import Ctx
+from crossreview_hooks.ctx.values import to_today
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Report
+from crossreview_hooks.regex import Regex
 from crossreview_hooks.report.markup import code, escaped
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import digest, plural
 
-MARK = re.compile(r"<!-- crossreview:([0-9a-f]+) -->")
+MARK = Regex(r"<!-- crossreview:([0-9a-f]+) -->")
 
 
 class Entry(NamedTuple):
@@ -31,17 +31,22 @@ def add_entries(edits: Edits, file: Path, entries: Iterable[Entry]) -> list[str]
     """Returns the lines that were new."""
     document = edits[file]
     marks = set(MARK.findall(document.text))
-    lines, shown = [], []
+    lines = []
+    shown = []
     for entry in entries:
-        if (mark := digest(entry.key)[:10]) not in marks:
-            text = mask_text(entry.text) if entry.key else entry.text
-            shown.append(f"- {time.strftime('%Y-%m-%d %H:%M', time.localtime(entry.time))} {text}")
-            lines.append(f"{shown[-1]} <!-- crossreview:{mark} -->" if entry.key else shown[-1])
-            marks.update([mark] if entry.key else [])
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.time))
+        mark = digest(entry.key)[:10]
+        if not entry.key:
+            shown.append(f"- {when} {entry.text}")
+            lines.append(shown[-1])
+        elif mark not in marks:
+            marks.add(mark)
+            shown.append(f"- {when} {mask_text(entry.text)}")
+            lines.append(f"{shown[-1]} <!-- crossreview:{mark} -->")
     if lines:
         document = document.with_lines("Timeline", lines, *TIMELINE)
         if document.has("Last updated"):
-            document = document.with_value("Last updated", restate.today(document.written("Last updated")))
+            document = document.with_value("Last updated", to_today(document.written("Last updated")))
         edits[file] = document
     return shown
 
@@ -61,19 +66,22 @@ def review_entry(repo: Repo, report: Report) -> Entry:
     gates = [gate for gate in report.gates if gate.status in ("clean", "findings")]
     left = sum(finding.state == "open" and not finding.blocking for finding in report.findings)
     dismissed = sum(finding.state == "dismissed" for finding in report.findings)
-    parts = [
-        f"{report.verdict} {code(report.change.label)}",
-        report.skip_reason and f"skipped by the user: {escaped(report.skip_reason)}",
-        gates and f"gates: {escaped(', '.join(gate.label for gate in gates))}",
-        report.blocking and plural(len(report.blocking), "blocking finding"),
-        report.verdict != "SKIPPED" and f"{plural(left, 'note')} left",
-        dismissed and f"{dismissed} dismissed",
-    ]
+    parts = [f"{report.verdict} {code(report.change.label)}"]
+    if report.skip_reason:
+        parts.append(f"skipped by the user: {escaped(report.skip_reason)}")
+    if gates:
+        parts.append(f"gates: {escaped(', '.join(gate.label for gate in gates))}")
+    if report.blocking:
+        parts.append(plural(len(report.blocking), "blocking finding"))
+    if report.verdict != "SKIPPED":
+        parts.append(f"{plural(left, 'note')} left")
+    if dismissed:
+        parts.append(f"{dismissed} dismissed")
     judged = {file.path for file in report.files if file.status != "skipped" or _counts_unread(file.path, report)}
     files = changed_files(repo, report.change.base, report.change.head)
     blobs = [f"{file.path} {file.old_blob} {file.blob}" for file in files if file.path in judged]
     key = digest(report.verdict, report.skip_reason or "", *(gate.id for gate in gates), *blobs)
-    return Entry(" · ".join(part for part in parts if isinstance(part, str) and part), key)
+    return Entry(" · ".join(parts), key)
 
 
 def _counts_unread(path: str, report: Report) -> bool:

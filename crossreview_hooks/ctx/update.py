@@ -1,5 +1,6 @@
 """Bring a branch's commits, its diff summary and its review results onto the Timeline."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,8 +11,8 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import messages
 from crossreview_hooks.ctx.edits import Edits
 from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.listing import results
 from crossreview_hooks.ctx.lookup import Ctx
-from crossreview_hooks.ctx.overview import results
 from crossreview_hooks.ctx.timeline import Entry, add_entries, review_entry
 from crossreview_hooks.errors import GitError, TooLargeError
 from crossreview_hooks.ledger.store import with_ledger
@@ -42,22 +43,30 @@ def update(edits: Edits, ctx: Ctx) -> tuple[list[str], list[str]]:
 def _commits(folder: Folder, change: Change) -> Iterator[Entry]:
     """A commit is known by its author's date and subject, which outlast a rebase. One of ctx files alone is no news."""
     files = files_by_commit(folder.repo, change.commits)
-    commits = [one for one in change.commits if not all(folder.holds(file.path) for file in files.get(one, ()))]
-    seen: dict[str, int] = {}
+    commits = []
+    for commit in change.commits:
+        if any(not folder.holds(file.path) for file in files.get(commit, ())):
+            commits.append(commit)
+    seen: Counter[str] = Counter()
     for commit, row in zip(commits, messages(folder.repo, commits, "%ct %at %s"), strict=True):
         committed, _, key = row.partition(" ")
-        seen[key] = seen.get(key, 0) + 1
+        seen[key] += 1
         subject = escaped(mask_text(key.partition(" ")[2])[:_SUBJECT_CHARS])  # half of a secret is not recognised
         yield Entry(f"Commit {commit[:7]} {subject}", f"{key} {seen[key]}", float(committed or 0))
 
 
 def _summary(folder: Folder, change: Change) -> Iterator[Entry]:
     counts = line_counts(folder.repo, change.base, change.head)
-    if counts := {path: lines for path, lines in counts.items() if not folder.holds(path)}:
-        added, removed = map(sum, zip(*counts.values(), strict=True))
-        names = [*map(code, list(counts)[:_NAMES_SHOWN]), *["…"] * (len(counts) > _NAMES_SHOWN)]
-        changed = f"{plural(len(counts), 'file')} changed, +{added} -{removed}"
-        yield Entry(f"Diff {code(change.label)}: {changed} ({', '.join(names)})", repr(counts))
+    counts = {path: lines for path, lines in counts.items() if not folder.holds(path)}
+    if not counts:
+        return
+    added = sum(added for added, _ in counts.values())
+    removed = sum(removed for _, removed in counts.values())
+    names = [code(path) for path in list(counts)[:_NAMES_SHOWN]]
+    if len(counts) > _NAMES_SHOWN:
+        names.append("…")
+    changed = f"{plural(len(counts), 'file')} changed, +{added} -{removed}"
+    yield Entry(f"Diff {code(change.label)}: {changed} ({', '.join(names)})", repr(counts))
 
 
 def _reviews(folder: Folder, branch: str) -> Iterator[Entry]:

@@ -1,6 +1,6 @@
 import pytest
 
-from crossreview_hooks.ctx import restate
+from crossreview_hooks.ctx import values
 from tests.ctx.driving import CTX, child, everything, read
 
 PARENT = f"{CTX}/shop_resume.md"
@@ -9,15 +9,15 @@ PARENT = f"{CTX}/shop_resume.md"
 @pytest.mark.parametrize(
     ("edit", "old", "new"),
     [
-        (restate.state("done", ""), "active 🔄 — Ann owns it", "✅ done — Ann owns it"),
-        (restate.state("done", ""), "**WIP** <!-- a --> (b)", "✅ done <!-- a --> (b)"),
-        (restate.state("active", "⏳"), "⏳ Waiting for legal", "🔧 In Progress (was: ⏳ Waiting for legal)"),
-        (restate.state("done", "🔄 (in progress at Acme)"), "TBD", "✅ done"),
-        (restate.phase(2), "Phase 1 (Ledger)", "2 (Ledger)"),
-        (restate.phase(2), "2027 launch", "2 (was: 2027 launch)"),
-        (restate.name("new"), "`old` (cut from release/2)", "new (cut from release/2)"),
-        (restate.name("new"), "v1.2, for now", "new, for now"),
-        (restate.name("new"), "(none)", "new"),
+        (values.to_state("done", ""), "active 🔄 — Ann owns it", "✅ done — Ann owns it"),
+        (values.to_state("done", ""), "**WIP** <!-- a --> (b)", "✅ done <!-- a --> (b)"),
+        (values.to_state("active", "⏳"), "⏳ Waiting for legal", "🔧 In Progress (was: ⏳ Waiting for legal)"),
+        (values.to_state("done", "🔄 (in progress at Acme)"), "TBD", "✅ done"),
+        (values.to_phase(2), "Phase 1 (Ledger)", "2 (Ledger)"),
+        (values.to_phase(2), "2027 launch", "2 (was: 2027 launch)"),
+        (values.to_name("new"), "`old` (cut from release/2)", "new (cut from release/2)"),
+        (values.to_name("new"), "v1.2, for now", "new, for now"),
+        (values.to_name("new"), "(none)", "new"),
     ],
 )
 def test_a_new_value_keeps_the_remark(edit, old, new):
