@@ -19,7 +19,7 @@ from crossreview_hooks.settings.gates import expand_shorthand
 from crossreview_hooks.settings.model import PERSONAL, USER_ONLY, Settings
 
 POLICY_FILE = ".crossreview.yaml"
-_LISTS = ("reviewer", "council", "exclude", "withhold")
+_LISTS = ("reviewer", "council", "exclude", "withhold", "secrets_allow")
 _MAPPINGS = ("gates", "providers")
 
 
@@ -120,7 +120,7 @@ def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
     if "gates" in document:
         document = document | {"gates": expand_shorthand(document["gates"])}
     settings = convert(document, Settings, where)
-    for key in ("exclude", "withhold"):
+    for key in ("exclude", "withhold", "secrets_allow"):
         if fault := typing_fault(document.get(key) or []):
             raise UsageError(f"{where}: {key}: {fault}")
     names = (key.replace("-", "_") for key, value in document.items() if value is not None)

@@ -64,6 +64,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     objections: tuple[Remark, ...] = ()  # by the author, or by a council's devils
     scanned: bool = False  # from the local secret scan, not from a reviewer
     commit: str | None = None  # for a secret: the commit that adds it
+    history: str | None = None  # for the secrets of a long history: the commit up to which this finding stands for all
+    places: tuple[str, ...] = ()  # where each of those is
     source: str = ""  # the whole lines that the quote is on, without spacing
     context: str = ""  # a digest of the lines above them, which tells them from identical lines
     in_diff: bool = False  # whether the reviewer was sent them as added or removed
@@ -82,6 +84,7 @@ class Dismissal(Struct, frozen=True, kw_only=True):
     path: str = ""
     title: str = ""
     severity: Severity = "critical"  # that of the finding when it was dismissed
+    history: str | None = None  # the secret scan leaves out this commit and its ancestors
 
 
 class Usage(Struct, frozen=True):

@@ -34,6 +34,7 @@ def command(finding_id: str, reason: str, shared: bool) -> None:
                 path=finding.path,
                 title=finding.title,
                 severity=finding.severity,
+                history=finding.history,
             )
         elif shared and re.fullmatch("[0-9a-f]" * ID_LENGTH, finding_id):  # CI raised it, unknown to this ledger
             dismissal = Dismissal(id=finding_id, reason=reason)

@@ -21,6 +21,7 @@ class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True):
     path: str = ""
     title: str = ""
     severity: Severity = "critical"
+    history: str | None = None
 
 
 def parse_shared(data: bytes) -> dict[str, Dismissal]:

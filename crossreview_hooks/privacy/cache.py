@@ -4,7 +4,6 @@ The cache only saves time: when it is damaged, locked or cannot be written, look
 """
 
 import hashlib
-import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -23,6 +22,7 @@ from crossreview_hooks.privacy.fingerprints import fingerprint, key_is_lasting, 
 T = TypeVar("T")
 _BATCH = 900  # under SQLite's limit on parameters
 _KEPT_SECONDS = 30 * 86_400
+_TABLE = "CREATE TABLE IF NOT EXISTS scans (topic TEXT, id TEXT, value BLOB, PRIMARY KEY (topic, id)) WITHOUT ROWID"
 
 
 def rules_version() -> str:
@@ -30,26 +30,29 @@ def rules_version() -> str:
     return fingerprint(_code_digest(), user_key())[:16]
 
 
-def recall(repo: Repo, names: Iterable[str], kind: type[T]) -> dict[str, T]:
-    wanted = sorted(set(names))
+def recall(repo: Repo, topic: str, object_ids: Iterable[str], kind: type[T]) -> dict[str, T]:
+    """What is remembered of those objects under a topic."""
+    wanted = sorted(set(object_ids))
     found: dict[str, T] = {}
     decode = msgspec.msgpack.Decoder(kind).decode
 
     def read(database: sqlite3.Connection) -> None:
         for start in range(0, len(wanted), _BATCH):
             batch = wanted[start : start + _BATCH]
-            query = f"SELECT name, value FROM scans WHERE name IN ({','.join('?' * len(batch))})"
-            found.update((name, decode(value)) for name, value in database.execute(query, batch))
+            slots = ",".join("?" * len(batch))
+            rows = database.execute(f"SELECT id, value FROM scans WHERE topic = ? AND id IN ({slots})", [topic, *batch])
+            for object_id, value in rows:
+                found[object_id] = decode(value)
 
     if wanted:
         _attempt(repo, read)
     return found
 
 
-def remember(repo: Repo, values: Mapping[str, object]) -> None:
-    rows = [(name, msgspec.msgpack.encode(values[name])) for name in sorted(values)]
+def remember(repo: Repo, topic: str, values: Mapping[str, object]) -> None:
+    rows = [(topic, object_id, msgspec.msgpack.encode(values[object_id])) for object_id in sorted(values)]
     if rows:
-        _attempt(repo, lambda database: database.executemany("REPLACE INTO scans VALUES (?, ?)", rows))
+        _attempt(repo, lambda database: database.executemany("REPLACE INTO scans VALUES (?, ?, ?)", rows))
 
 
 def _attempt(repo: Repo, work: Callable[[sqlite3.Connection], object]) -> None:
@@ -63,7 +66,7 @@ def _attempt(repo: Repo, work: Callable[[sqlite3.Connection], object]) -> None:
         try:
             with closing(sqlite3.connect(path, timeout=2)) as database, database:
                 database.execute("PRAGMA synchronous = OFF")
-                database.execute("CREATE TABLE IF NOT EXISTS scans (name TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID")
+                database.execute(_TABLE)
                 work(database)
         except sqlite3.OperationalError:  # busy, full or read-only
             pass
@@ -81,10 +84,12 @@ def _drop_old_versions(directory: Path) -> None:
 @cache
 def _code_digest() -> bytes:
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(source.read_bytes())
+    for source in sorted(Path(__file__).parent.iterdir()):
+        if source.is_file():
+            digest.update(source.read_bytes())
     # Asking for kingfisher's version would import it, or importlib.metadata. The size of its library tells as much.
     spec = find_spec("kingfisher_sdk")
-    for directory in (spec and spec.submodule_search_locations) or ():
-        digest.update(repr([os.path.getsize(path) for path in sorted(Path(directory).glob("_native*"))]).encode())
+    if spec and spec.origin:
+        for library in sorted(Path(spec.origin).parent.glob("_native*")):
+            digest.update(b"%d" % library.stat().st_size)
     return digest.digest()

@@ -1,156 +1,292 @@
-"""The secrets that a change adds: in its net diff, in any of its commits, or in a commit message."""
+"""The secrets that a change publishes: in its net diff, in any of its commits, or in a message or a note."""
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files, files_by_commit
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.objects import blob_at
-from crossreview_hooks.change.records import SUBMODULE, Change, FileChange
-from crossreview_hooks.change.revisions import messages
+from crossreview_hooks.change.history import list_commits
+from crossreview_hooks.change.objects import empty_tree, read_blobs
+from crossreview_hooks.change.records import SUBMODULE, SYMLINK, Change, FileChange
+from crossreview_hooks.change.revisions import is_object_id, messages, resolve
 from crossreview_hooks.change.snapshot_objects import first_bytes
-from crossreview_hooks.privacy.blobs import Scan, scan_blobs
+from crossreview_hooks.privacy.blobs import Scan, secrets_in_blobs
 from crossreview_hooks.privacy.cache import recall, remember
-from crossreview_hooks.privacy.findings import MESSAGE_PATH, Leak, blocking_leaks, describe
-from crossreview_hooks.privacy.fingerprints import user_key
-from crossreview_hooks.privacy.hits import Hit
-from crossreview_hooks.records import Finding
+from crossreview_hooks.privacy.findings import (
+    Leak,
+    Secret,
+    describe,
+    describe_history,
+    message_of,
+    read_secrets,
+    stable_id,
+)
+from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, TAG_MESSAGE, Effect, effect_of
+from crossreview_hooks.privacy.scan import Hit, find_secrets_in_message
+from crossreview_hooks.privacy.values import WHOLE_FILE
+from crossreview_hooks.records import Dismissal, Finding
 from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.text import plural
 
+LONG_HISTORY = 50  # commits. With more, or with secrets in many, the old ones share one finding.
+_MANY_COMMITS_WITH_SECRETS = 10
+_RECENT_COMMITS = 10  # whose secrets are still listed one by one, since a rebase can take them out
+_MOST_RECENT_SECRETS = 5
+_MOST_NOTES = 3
+_COMMITS_AT_ONCE = 1000  # what was found is saved after each batch, so an interrupted scan goes on from there
 _SNIFFED_BYTES = 8000  # as git does, to tell binary from text
 
 
 class Leaks(NamedTuple):
-    findings: tuple[Finding, ...]
+    findings: tuple[Finding, ...]  # each blocks unless it is dismissed
+    notes: tuple[Finding, ...]
+    notices: tuple[str, ...]
     unscanned: dict[str, str]  # a path, and why
     oversize_text: frozenset[str]  # those of the unscanned that are not binary
 
 
-def find_leaks(repo: Repo, change: Change, files: Sequence[FileChange], settings: Settings) -> Leaks:
-    search = _Search(repo, change, settings)
+def find_leaks(
+    repo: Repo,
+    change: Change,
+    files: Sequence[FileChange],
+    settings: Settings,
+    dismissals: Mapping[str, Dismissal] | None = None,
+) -> Leaks:
+    """`files` are those of the change's net diff. Commits that one of the `dismissals` accepts are not scanned."""
+    dismissals = dismissals or {}
+    search = LeakSearch(repo, settings.max_file_kb)
+    # A shared dismissal is anybody's text, and a name such as HEAD would accept every commit to come.
+    accepted = [one.history for one in dismissals.values() if one.history and is_object_id(one.history)]
+    commits = _not_accepted(repo, change.commits, accepted)
+    notices = []
+    if len(commits) < len(change.commits):
+        count = plural(len(change.commits) - len(commits), "commit")
+        notices.append(f"The secret scan left out {count} of history that a dismissal has accepted.")
+
     search.scan_new_sides(files)
-    net = {leak.key: leak for leak in search.added(files)}
-    history = search.in_commits()
-    committed = {leak.key for leak in history}
-    leaks = {key: leak for key, leak in net.items() if key in committed or not search.holds(search.merged_in, leak)}
-    if history:
-        renamed = {leak.fingerprint: key for key, leak in leaks.items() if key not in committed}
-        # An allow comment usually comes a commit after the false alarm, so the head has the last word.
-        cleared = {hit.fingerprint for file in files for hit in search.hits(_new_blob(file)) if hit.allowed}
-        search.scan(map(_old_blob, files))
-        cleared.update(*(search.secrets(_old_blob(file)) for file in files))
-        for leak in history:
-            key = (
-                leak.key if leak.key in leaks or leak.path == MESSAGE_PATH else renamed.get(leak.fingerprint, leak.key)
-            )
-            if key in leaks:
-                leaks[key] = leaks[key]._replace(commit=leaks[key].commit or leak.commit)
-            elif leak.fingerprint not in cleared and not search.holds([change.base], leak):
-                leaks[key] = leak._replace(in_head=False)
-    return Leaks(describe(repo, leaks.values()), search.unscanned, frozenset(search.oversize_text))
+    leaks = _combined(search, change, commits, search.added(files), accepted) + _in_tags(repo, change.tags)
+    secrets = read_secrets(repo, [leak for leak in leaks if leak.blocks or leak.in_head])
+    if secrets:
+        from crossreview_hooks.privacy.allowlists import (
+            without_allowed,
+        )  # tomllib is 5 ms that a clean replay can spare
+
+        secrets, list_notices = without_allowed(repo, change.head, settings, secrets)
+        notices += list_notices
+
+    findings = _findings(repo, commits, [secret for secret in secrets if secret.leak.blocks], dismissals)
+    for_show = _one_for_each_file(secret for secret in secrets if not secret.leak.blocks)
+    if len(for_show) > _MOST_NOTES:
+        more = plural(len(for_show) - _MOST_NOTES, "more file")
+        notices.append(f"The secret scan found keys or tokens in {more} among tests and examples.")
+    notes = describe(for_show[:_MOST_NOTES])
+    return Leaks(tuple(findings), tuple(notes), tuple(notices), search.unscanned, frozenset(search.oversize_text))
 
 
-def unscanned_commits(repo: Repo, commits: Sequence[str]) -> list[str]:
-    clean = recall(repo, commits, bool)
-    return [commit for commit in commits if commit not in clean]
+class LeakSearch:
+    """Finds what files and commits add. It keeps the scans that it has made, and notes what was too large for one."""
 
-
-class _Search:
-    def __init__(self, repo: Repo, change: Change, settings: Settings) -> None:
-        self.repo, self.commits, self.max_kb = repo, change.commits, settings.max_file_kb
-        self.scans: dict[str, Scan] = {}
+    def __init__(self, repo: Repo, max_file_kb: int) -> None:
+        self.repo = repo
         self.unscanned: dict[str, str] = {}
         self.oversize_text: set[str] = set()
-        self.held: dict[tuple[str, str], set[str]] = {}
+        self._max_kb = max_file_kb
+        self._scans: dict[str, Scan] = {}
 
     def scan(self, blobs: Iterable[str | None]) -> None:
-        new = (blob for blob in blobs if blob and blob not in self.scans)
-        self.scans |= scan_blobs(self.repo, new, max_bytes=self.max_kb * 1000)
+        new = [blob for blob in blobs if blob and blob not in self._scans]
+        self._scans |= secrets_in_blobs(self.repo, new, max_bytes=self._max_kb * 1000)
 
-    def scan_new_sides(self, files: Iterable[FileChange]) -> None:
-        paths: dict[str, list[str]] = {}
+    def scan_new_sides(self, files: Sequence[FileChange]) -> None:
+        self.scan(map(_new_blob, files))
         for file in files:
-            if blob := _new_blob(file):
-                paths.setdefault(blob, []).append(file.path)
-
-        def too_large(blob: str, size: int) -> None:
-            self.unscanned |= dict.fromkeys(paths[blob], f"{size // 1000:,} kB, and `max_file_kb` is {self.max_kb:,}")
+            blob = _new_blob(file)
+            if not blob or self._scans[blob].size <= self._max_kb * 1000:
+                continue
+            self.unscanned[file.path] = f"{self._scans[blob].size // 1000:,} kB, and `max_file_kb` is {self._max_kb:,}"
             if b"\0" not in first_bytes(self.repo, blob, _SNIFFED_BYTES):
-                self.oversize_text.update(paths[blob])
-
-        self.scans |= scan_blobs(self.repo, paths, max_bytes=self.max_kb * 1000, if_larger=too_large)
+                self.oversize_text.add(file.path)
 
     def hits(self, blob: str | None) -> tuple[Hit, ...]:
-        return self.scans[blob].hits if blob else ()
-
-    def secrets(self, blob: str | None) -> set[str]:
-        return {hit.fingerprint for hit in self.hits(blob)}
+        return self._scans[blob].hits if blob else ()
 
     def added(self, files: Sequence[FileChange], commit: str | None = None) -> list[Leak]:
-        """The secrets that these files hold now, and neither held before nor took over from one another."""
-        suspects = [
-            leak
-            for file in files
-            if (blob := _new_blob(file))
-            for leak in blocking_leaks(file.path, blob, self.hits(blob), commit)
-        ]
+        """The secrets that these scanned files hold now, and neither held before nor took over from one another."""
+        suspects = []
+        for file in files:
+            if blob := _new_blob(file):
+                hits = [hit for hit in self.hits(blob) if file.mode != SYMLINK or hit.rule != WHOLE_FILE]
+                suspects += _leaks_among(hits, file.path, blob, commit)
         if not suspects:
             return []
         self.scan(map(_old_blob, files))
-        before = {file.path: self.secrets(_old_blob(file)) for file in files}
-        moved = {secret for file in files for secret in before[file.path] - self.secrets(_new_blob(file))}
+        before = {file.path: self._fingerprints(_old_blob(file)) for file in files}
+        moved = set()
+        for file in files:
+            moved |= before[file.path] - self._fingerprints(_new_blob(file))
         return [
             leak for leak in suspects if leak.fingerprint not in before[leak.path] and leak.fingerprint not in moved
         ]
 
-    def in_commits(self) -> list[Leak]:
-        """Oldest first. A commit found clean is remembered, so that a replay costs one lookup."""
-        commits = unscanned_commits(self.repo, self.commits)
-        if not commits:
-            return []
-        from crossreview_hooks.privacy.scan import scan_message
+    def in_commits(self, commits: Sequence[str]) -> list[Leak]:
+        """What each commit adds, in their order. The answer is remembered, so that a replay costs one lookup."""
+        known = recall(self.repo, "commit", commits, list[Leak])
+        new = [commit for commit in commits if commit not in known]
+        for start in range(0, len(new), _COMMITS_AT_ONCE):
+            known |= self._scan_commits(new[start : start + _COMMITS_AT_ONCE])
+        return [leak for commit in commits for leak in known[commit]]
 
+    def not_held_by(self, revisions: Sequence[str], leaks: Sequence[Leak]) -> list[Leak]:
+        """The leaks that none of the revisions has in the same file."""
+        paths = sorted({leak.path for leak in leaks if not leak.in_message})
+        places = [(revision, path) for revision in revisions for path in paths]
+        if not places:
+            return list(leaks)
+        blobs = resolve(self.repo, *(f"{revision}:{path}" for revision, path in places))
+        self.scan(blobs)
+        held = set()
+        for (_, path), blob in zip(places, blobs, strict=True):
+            held |= {(path, fingerprint) for fingerprint in self._fingerprints(blob)}
+        return [leak for leak in leaks if leak.key not in held]
+
+    def _fingerprints(self, blob: str | None) -> set[str]:
+        return {hit.fingerprint for hit in self.hits(blob)}
+
+    def _scan_commits(self, commits: Sequence[str]) -> dict[str, list[Leak]]:
         files = files_by_commit(self.repo, commits)
-        self.scan_new_sides(file for changed in files.values() for file in changed)
-        leaks: list[Leak] = []
-        clean, key = {}, user_key()
-        for commit, record in zip(commits, messages(self.repo, commits, "%P%n%B"), strict=True):
-            parents, _, message = record.encode().partition(b"\n")
+        self.scan_new_sides([file for changed in files.values() for file in changed])
+        found = {}
+        complete = {}
+        for commit, content in read_blobs(self.repo, commits):
             changed = files.get(commit, [])
-            found = self.added(changed, commit)
-            for parent in parents.decode().split()[1:]:
-                found = self._also_new_to(parent, commit, found)
-            found += blocking_leaks(MESSAGE_PATH, message, scan_message(message, key), commit)
-            leaks += found
-            if not found and not any(file.path in self.unscanned for file in changed):
-                clean[commit] = True
-        remember(self.repo, clean)
-        return leaks
+            leaks = self.added(changed, commit)
+            # What a merge takes from another parent is that parent's doing.
+            leaks = self.not_held_by(_header_values(content, b"parent")[1:], leaks)
+            leaks += _leaks_among(find_secrets_in_message(message_of(content)), COMMIT_MESSAGE, commit, commit)
+            found[commit] = leaks
+            if not any(file.path in self.unscanned for file in changed):
+                complete[commit] = leaks
+        remember(self.repo, "commit", complete)
+        return found
 
-    def _also_new_to(self, parent: str, merge: str, leaks: Sequence[Leak]) -> list[Leak]:
-        """What a merge takes from another parent is that parent's doing."""
-        if not leaks:
-            return []
-        paths = {leak.path for leak in leaks}
-        files = [file for file in changed_files(self.repo, parent, merge) if file.path in paths]
-        new = {leak.key for leak in self.added(files)}
-        return [leak for leak in leaks if leak.key in new]
 
-    @cached_property
-    def merged_in(self) -> list[str]:
-        """The tips of other people's work that the change's merges bring in."""
-        ours = set(self.commits)
-        parents = (parent for row in messages(self.repo, self.commits, "%P") for parent in row.split()[1:])
-        return [parent for parent in parents if parent not in ours]
+def _not_accepted(repo: Repo, commits: Sequence[str], accepted: Sequence[str]) -> Sequence[str]:
+    if not commits or not accepted:
+        return commits
+    later = {commit.id for commit in list_commits(repo, commits[-1:], accepted)}
+    return [commit for commit in commits if commit in later]
 
-    def holds(self, revisions: Sequence[str], leak: Leak) -> bool:
-        """Whether any of the revisions has this secret in this file."""
-        for revision in revisions:
-            if (revision, leak.path) not in self.held:
-                self.scan([blob := blob_at(self.repo, revision, leak.path)])
-                self.held[revision, leak.path] = self.secrets(blob)
-        return any(leak.fingerprint in self.held[revision, leak.path] for revision in revisions)
+
+def _combined(
+    search: LeakSearch, change: Change, commits: Sequence[str], net: list[Leak], accepted: Sequence[str]
+) -> list[Leak]:
+    """Each secret once, where it stands now, with the commit that adds it."""
+    history = search.in_commits(commits)
+    if not history and not net:
+        return []
+    ours = {*commits, *(commit.id for commit in change.work)}
+    parents = [row.split() for row in messages(search.repo, commits, "%P")]
+    merged_in = {parent for row in parents for parent in row[1:] if parent not in ours}
+    # The change's base says what was reviewed. Only these commits say what the destination has.
+    unseen = set(commits)
+    published = list(dict.fromkeys(parent for row in parents for parent in row if parent not in unseen))
+
+    leaks = {leak.key: leak for leak in search.not_held_by([*merged_in, *accepted], net)}
+    history = search.not_held_by(published, history)
+    if history:
+        start = published[0] if published else empty_tree(search.repo)
+        for leak in _as_they_stand(search, history, changed_files(search.repo, start, change.head)):
+            if leak.key not in leaks or not leaks[leak.key].commit:
+                leaks[leak.key] = leak
+    return list(leaks.values())
+
+
+def _as_they_stand(search: LeakSearch, history: Sequence[Leak], files: Sequence[FileChange]) -> Iterable[Leak]:
+    """Follow the commits' leaks to the head. `files` are all that the commits change."""
+    search.scan(map(_new_blob, files))
+    standing = {leak.key: leak for leak in search.added(files)}
+    committed = {leak.key for leak in history}
+    renamed = {leak.fingerprint: leak for key, leak in standing.items() if key not in committed}
+    # An allow comment usually comes a commit after the false alarm, so the head has the last word.
+    cleared = {hit.fingerprint for file in files for hit in search.hits(_new_blob(file)) if hit.allowed}
+    for leak in history:
+        now = standing.get(leak.key) or renamed.get(leak.fingerprint)
+        if leak.in_message:
+            yield replace(leak, in_head=False)
+        elif now:
+            yield replace(now, commit=leak.commit)
+        elif leak.fingerprint not in cleared:
+            yield replace(leak, in_head=False)
+
+
+def _in_tags(repo: Repo, tags: Sequence[str]) -> list[Leak]:
+    leaks = []
+    while tags:
+        inner_tags = []
+        for tag, content in read_blobs(repo, tags):
+            leaks += _leaks_among(find_secrets_in_message(message_of(content)), TAG_MESSAGE, tag, None)
+            if _header_values(content, b"type") == ["tag"]:
+                inner_tags += _header_values(content, b"object")
+        tags = inner_tags
+    return leaks
+
+
+def _findings(
+    repo: Repo, commits: Sequence[str], secrets: list[Secret], dismissals: Mapping[str, Dismissal]
+) -> list[Finding]:
+    """A finding for each secret, except that those of a long history share one."""
+    committed = [secret for secret in secrets if secret.leak.commit]
+    commits_with_secrets = {secret.leak.commit for secret in committed}
+    if len(commits) <= LONG_HISTORY and len(commits_with_secrets) <= _MANY_COMMITS_WITH_SECRETS:
+        return describe(secrets)
+
+    dismissed_paths = {dismissal.path for dismissal in dismissals.values()}
+    open_secrets = []
+    for secret in committed:
+        may_be_dismissed = not dismissed_paths.isdisjoint(("", secret.path))  # an id can take 20 ms to work out
+        if not (may_be_dismissed and stable_id([secret]) in dismissals):
+            open_secrets.append(secret)
+    if len(open_secrets) < 2:
+        return describe(secrets)
+
+    tip = commits[-1]
+    (last_old,) = resolve(repo, f"{tip}~{_RECENT_COMMITS}")
+    recent = set(_not_accepted(repo, commits, [last_old] if last_old else []))
+    old = [secret for secret in open_secrets if secret.leak.commit not in recent]
+    if not last_old or len(open_secrets) - len(old) > _MOST_RECENT_SECRETS:
+        last_old = tip
+        old = open_secrets
+    if len(old) < 2:
+        return describe(secrets)
+    grouped = {secret.leak.key for secret in old}
+    return [describe_history(old, last_old), *describe(one for one in secrets if one.leak.key not in grouped)]
+
+
+def _leaks_among(hits: Iterable[Hit], path: str, source: str, commit: str | None) -> list[Leak]:
+    """One leak for each secret that is likely enough to be real, given the kind of file."""
+    places: dict[str, list[Hit]] = {}
+    blocking = set()
+    for hit in hits:
+        effect = effect_of(hit, path)
+        if effect is not Effect.NONE:
+            places.setdefault(hit.fingerprint, []).append(hit)
+        if effect is Effect.BLOCK:
+            blocking.add(hit.fingerprint)
+    return [Leak(path, source, tuple(found), secret in blocking, commit) for secret, found in places.items()]
+
+
+def _one_for_each_file(secrets: Iterable[Secret]) -> list[Secret]:
+    first: dict[str, Secret] = {}
+    for secret in secrets:
+        first.setdefault(secret.path, secret)
+    return list(first.values())
+
+
+def _header_values(commit_or_tag: bytes, field: bytes) -> list[str]:
+    lines = commit_or_tag.partition(b"\n\n")[0].split(b"\n")
+    return [line.partition(b" ")[2].decode() for line in lines if line.startswith(field + b" ")]
 
 
 def _new_blob(file: FileChange) -> str | None:

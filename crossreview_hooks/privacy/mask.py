@@ -1,54 +1,64 @@
-"""Mask the secrets in text that is not a file of the repository: plans, replies, transcripts and errors."""
+"""Mask the secrets in text that is not a file of the repository: reports, plans, replies, transcripts and errors."""
 
 import os
-import re
+from collections.abc import Mapping
 
-from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
-from crossreview_hooks.privacy.hits import apply_masks
+from crossreview_hooks.privacy.randomness import is_random
+from crossreview_hooks.privacy.scan import apply_masks, find_masks_in_message, mask_for
+from crossreview_hooks.privacy.tokens import load_kingfisher
 
-_KEY_VARIABLE = re.compile(
-    r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|(?:^|_)(?:PASS|PASSPHRASE|PAT|AUTH)(?:$|_)", re.IGNORECASE
-)
-_ENDS_AS_KEY = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASS|PASSPHRASE)$", re.IGNORECASE)
+_SECRET_ENDINGS = ("_KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PASS", "PASSPHRASE", "_PAT")
+_SECRET_WORDS = frozenset({"KEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "CREDENTIAL", "CREDENTIALS", "AUTH"})
+_SHORTEST_SECRET = 8
+_MOST_PASSES = 5
 
 
 def warm_up() -> None:
     """Load the scanner ahead of need. The first time on a machine, this compiles its rules."""
-    from crossreview_hooks.privacy import kingfisher, scan  # noqa: F401
-
-    kingfisher.load()
+    load_kingfisher()
 
 
 def mask_text(text: str) -> str:
-    if not text:
-        return text
-    from crossreview_hooks.privacy.scan import OWN_DETECTORS, scan
-
-    key = user_key()
-    for value in _environment_secrets():
-        text = text.replace(value, f"[MASKED:{fingerprint(os.fsencode(value), key)[:4]}]")
-    data = text.encode(errors="surrogatepass")
+    """Commit ids, UUIDs, paths and commands stay readable. Masking the result again changes nothing."""
+    masked = text
+    for value in secret_values(os.environ.copy()):
+        if value in masked:
+            masked = masked.replace(value, mask_for(fingerprint(os.fsencode(value), user_key())))
+    data = masked.encode(errors="surrogatepass")
+    # A mask can bring a name next to another value, or leave a piece that looks random by itself.
+    for _ in range(_MOST_PASSES):
+        hits = find_masks_in_message(data)
+        if not hits:
+            break
+        data = apply_masks(data, hits)
     try:
-        hits = scan(data, key)
-    except CrossreviewError:  # the message that says so must still be printable
-        hits = scan(data, key, OWN_DETECTORS)
-    masked = apply_masks(data, hits)
-    try:
-        return masked.decode(errors="surrogatepass")
+        return data.decode(errors="surrogatepass")
     except UnicodeDecodeError:  # a mask cut a character in two
-        return masked.decode(errors="replace")
+        return data.decode(errors="replace")
 
 
-def _environment_secrets() -> list[str]:
-    """Longest first, since one may contain another."""
-    from crossreview_hooks.privacy.values import is_random
+def is_secret_variable(name: str) -> bool:
+    """Whether an environment variable's name says that it holds a secret."""
+    return name.upper().endswith(_SECRET_ENDINGS)
 
-    values = {
-        line
-        for name, value in os.environ.copy().items()
-        if _KEY_VARIABLE.search(name) and not os.path.exists(value)
-        for line in map(str.strip, value.splitlines())
-        if len(line) >= 8 and (_ENDS_AS_KEY.search(name) or is_random(os.fsencode(line)))
-    }
+
+def secret_values(environment: Mapping[str, str]) -> list[str]:
+    """The secrets in an environment that can be told from ordinary text. Longest first, as one may contain another."""
+    values = set()
+    for name, value in environment.items():
+        is_secret = is_secret_variable(name)
+        if not is_secret and _SECRET_WORDS.isdisjoint(name.upper().split("_")):
+            continue
+        if os.path.exists(value):
+            continue
+        for line in map(str.strip, value.splitlines()):
+            if is_random(os.fsencode(line)) or (is_secret and len(line) >= _SHORTEST_SECRET and not _is_a_word(line)):
+                values.add(line)
     return sorted(values, key=len, reverse=True)
+
+
+def _is_a_word(value: str) -> bool:
+    """`postgres` or `my_app` is also a folder, a branch or a word in a sentence."""
+    letters = value.replace("_", "").replace("-", "")
+    return len(value) < 20 and letters.isalpha() and letters[1:].islower()

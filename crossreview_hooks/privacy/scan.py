@@ -1,146 +1,122 @@
-"""Find the secrets in some bytes: every detector, on each encoding that text can hide in."""
+"""Find the secrets in some bytes, and put masks in their place.
+
+`find_secrets` is sure: it wants a shape, a name or a position, and grades what it finds. `find_masks` is generous: it
+adds every value that looks random. Both depend on the bytes alone, and take time in proportion to them.
+"""
 
 import binascii
-import re
-import string
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from crossreview_hooks.privacy.assignments import find_assignments
-from crossreview_hooks.privacy.fingerprints import fingerprint
-from crossreview_hooks.privacy.formats import find_formats
-from crossreview_hooks.privacy.hits import MASK, Grade, Hit
-from crossreview_hooks.privacy.kingfisher import find_vendor_secrets
-from crossreview_hooks.privacy.values import Match, is_random
+from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
+from crossreview_hooks.privacy.harmless import is_meant_to_be_committed
+from crossreview_hooks.privacy.names import find_named_values
+from crossreview_hooks.privacy.places import find_lone_value, find_placed_values
+from crossreview_hooks.privacy.randomness import UUID, is_generated, random_spans
+from crossreview_hooks.privacy.tokens import find_common_tokens, find_key_store, find_private_keys, find_with_kingfisher
+from crossreview_hooks.privacy.values import BLANK_MASK, JWT, KEY, PRIVATE_KEY, WHOLE_FILE, Grade, Match
+from crossreview_hooks.regex import Regex
+
+MASK = Regex(rb"\[MASKED:[0-9a-f]{4}\]")
 
 Detector = Callable[[bytes], Iterator[Match]]
-OWN_DETECTORS = (find_formats, find_assignments)
-DETECTORS = (find_formats, find_vendor_secrets, find_assignments)  # where several agree, the first gives the label
+# Where several agree, the first names the secret.
+_OWN_DETECTORS = (find_common_tokens, find_private_keys, find_placed_values, find_named_values)
+_ALL_DETECTORS = (find_common_tokens, find_private_keys, find_with_kingfisher, find_placed_values, find_named_values)
 
-_WIDE_TEXT = re.compile(rb"\0(?:[ -~]\0{1,3}){8}")
-# With every base64 character turned into "a", a run starts with a literal, which Python finds fast.
-_ALPHABET = f"{string.ascii_letters}{string.digits}+/".encode()
-_BASE64_SHAPE = bytes.maketrans(_ALPHABET, b"a" * len(_ALPHABET))
-_BASE64_RUN = re.compile(b"a" * 24 + rb"a*+(?:(?<=a{60})(?<!a{77})\r?\n *a++(?=={0,2}(?:[\"'\r\n]|$)))*={0,2}")
-_TEXT = re.compile(rb"[^\0-\x08\x0e-\x1f\x7f]*")
-_WORDS = re.compile(rb"\d+|[A-Z_.-]+|(?:[A-Z]?[a-z]{2,}+|[_.-])+")
-_ALLOW = re.compile(
+_WIDE_TEXT = Regex(rb"\x00(?:[ -~]\x00{1,3}){8}")
+_BASE64_RUN = Regex(rb"(?:[A-Za-z0-9+/]{60,76}\r?\n *)+[A-Za-z0-9+/]*={0,2}|[A-Za-z0-9+/]{24,}={0,2}")
+_TEXT = Regex(rb"[\t\n\r -~]{18}[^\x00-\x08\x0e-\x1f\x7f]*")
+_ALLOW_COMMENT = Regex(
     rb"(?:gitleaks|betterleaks):allow|kingfisher:ignore|pragma: ?(?:allow|white)list[ -](nextline[ -])?secret"
 )
+_WORDS = Regex(rb"\d+|[A-Z_.-]+|(?:[A-Z]?[a-z]{2,}|[_.-])+")
+_AFTER_A_KEY = Regex(rb"\s*(?::|=>|\])")
+_LINE_OF_TEXT = Regex(rb"[^\r\n ][^\r\n]*")
+
+# Identifiers that a reviewer needs to read, and what must stand before them on their line.
+_IDENTIFIER = Regex(UUID + rb"|\b[0-9a-fA-F]{16,128}\b|\b(?:sha\d+-|h1:)[A-Za-z0-9+/]{27,88}=*")
+_DIGEST_NAME = Regex(rb"(?i)(?:sha-?\d*|md5|hash|digest|sum|commits?|\brev|revision|\bref|\boid|etag)\W{0,8}$")
+_ID_NAME = Regex(rb"(?:(?:\b|_)(?i:id|uuid|guid)s?|[a-z](?:Id|ID|Uuid|Guid|UUID)s?|(?i:guid|uuid)\W\w+)\W{0,8}$")
+_ID_IN_MESSAGE = Regex(UUID + rb"|\b(?:[0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{16})\b")
 
 
-def scan(data: bytes, key: bytes, detectors: Sequence[Detector] = DETECTORS) -> list[Hit]:
-    """The places to mask, in order and without overlap."""
-    hits = _scan_text(data.replace(b"\0", b" "), key, detectors)
-    if b"\0" in data and _WIDE_TEXT.search(data):
-        # UTF-16 and UTF-32 in either byte order, even when appended to a UTF-8 file, read as ASCII without their NULs.
-        wide = _widen(data, _scan_text(data.replace(b"\0", b""), key, detectors))
-        hits = _merge([*hits, *(hit for hit in wide if 3 * data.count(0, hit.start, hit.end) >= hit.end - hit.start)])
-    return hits
+class Hit(NamedTuple):
+    start: int
+    end: int
+    fingerprint: str  # equal for equal secrets
+    rule: str
+    grade: Grade
+    allowed: bool  # by an inline comment
 
 
-def scan_message(message: bytes, key: bytes) -> list[Hit]:
-    """As `scan`, but a message with nothing like a token in it does not wait for kingfisher to load."""
-    words = re.findall(rb"[\w+=-]{12,}", re.sub(rb"commit [0-9a-f]{40,64}", b"", message))
-    return scan(message, key, DETECTORS if any(map(is_random, words)) else OWN_DETECTORS)
+def find_secrets(data: bytes) -> list[Hit]:
+    """What a shape, a name or a position shows to be a secret, in order and without overlap."""
+    return _hits(data, list(find_key_store(data))) or _in_every_width(
+        data, lambda text: _hits(text, _matches_in_file(text))
+    )
 
 
-def _scan_text(data: bytes, key: bytes, detectors: Sequence[Detector]) -> list[Hit]:
-    if b"[MASKED:" in data:
-        data = MASK.sub(b"<***********>", data)
-    matches = [match for detect in detectors for match in detect(data)]
-    matches += _in_base64(data, detectors)
-    if not matches:
-        return []
-    is_allowed = _allowed_places(data)
-    # A comment cannot stand inside a private key, so one on its header or footer line counts.
-    allowed_keys = {
-        match.value
-        for match in matches
-        if match.label == "private key" and (is_allowed(match.start - 3) or is_allowed(match.end + 3))
-    }
-    hits = [
-        Hit(start, end, fingerprint(value, key), label, grade, is_allowed(start) or value in allowed_keys)
-        for start, end, label, grade, value in matches
-    ]
-    return _merge([*_merge(hits), *_repeats(data, matches, key)])
+def find_secrets_in_message(message: bytes) -> list[Hit]:
+    """As `find_secrets`, but a message with nothing like a token in it does not wait for kingfisher to load."""
+    has_token = any(random_spans(_blanked(message, _identifiers_in_message(message))))
+    return _hits(message, _matches(message, _ALL_DETECTORS if has_token else _OWN_DETECTORS))
 
 
-def _in_base64(data: bytes, detectors: Sequence[Detector]) -> Iterator[Match]:
-    for run in _BASE64_RUN.finditer(data.translate(_BASE64_SHAPE)):
-        start = run.start() + (data[max(run.start() - 1, 0) : run.start() + 1] == b"\\n")
-        encoded = re.sub(rb"[^A-Za-z0-9+/]", b"", data[start : run.end()])
-        decoded = binascii.a2b_base64(encoded[: len(encoded) - (len(encoded) % 4 == 1)] + b"==")
-        if decoded[:18].isascii() and _TEXT.fullmatch(decoded[:60]):
-            inner = [match for detect in detectors for match in detect(decoded) if match.grade >= Grade.LIKELY]
-            if inner:
-                best = max(inner, key=lambda match: match.grade)
-                values = b"".join(dict.fromkeys(match.value for match in inner))
-                yield Match(start, run.end(), f"{best.label} in base64", best.grade, values)
+def find_masks(data: bytes) -> list[Hit]:
+    """Every place in a file that is to be masked, in order and without overlap."""
+
+    def in_text(text: bytes) -> list[Hit]:
+        matches = [match for match in _matches_in_file(text) if match.rule != WHOLE_FILE or is_generated(match.value)]
+        return _with_random_values(text, matches, _identifiers_in_file(text))
+
+    return _in_every_width(data, in_text)
 
 
-def _repeats(data: bytes, matches: Sequence[Match], key: bytes) -> Iterator[Hit]:
-    """Wherever else the values stand. A mere word counts only between quotes, since it may also be an identifier."""
-    texts = {data[match.start : match.end]: match for match in sorted(matches, key=lambda match: match.grade)}
-    for start, text in _occurrences(data, [text for text in texts if len(text) >= 4]):
-        match, end = texts[text], start + len(text)
-        before, after = data[max(start - 1, 0) : start], data[end : end + 1]
-        word = _WORDS.fullmatch(text)
-        if (match.grade >= Grade.LIKELY and len(text) >= 8) or (len(text) >= 16 and not word):
-            same = True
-        elif word:
-            same = before + after in (b'""', b"''") and not re.match(rb"\s*(?::|=>|\])", data[end + 1 : end + 4])
-            same &= text.lower() not in (b"password", b"pass", b"secret", b"token")
-        else:
-            same = not re.search(rb"\w", before + after)
-        if same:
-            yield Hit(start, end, fingerprint(match.value, key), match.label, Grade.DUMMY, False)
+def find_masks_in_message(message: bytes) -> list[Hit]:
+    """The same for other text. It needs no kingfisher, since a vendor's token is also a random value."""
+    text = _without_masks(message)
+    return _with_random_values(text, _matches(text, _OWN_DETECTORS), _identifiers_in_message(text))
 
 
-def _occurrences(data: bytes, texts: Sequence[bytes]) -> Iterator[tuple[int, bytes]]:
-    if len(texts) < 300:
-        for text in texts:
-            start = -1
-            while (start := data.find(text, start + 1)) >= 0:
-                yield start, text
-        return
-    # One pass for all of them, so that a file full of secrets does not take quadratic time.
-    wanted, lengths = set(texts), dict[bytes, set[int]]()
-    for text in texts:
-        lengths.setdefault(text[-4:], set()).add(len(text))
-    for end in range(4, len(data) + 1):
-        for length in lengths.get(data[end - 4 : end], ()):
-            if length <= end and data[end - length : end] in wanted:
-                yield end - length, data[end - length : end]
+def mask_for(secret_fingerprint: str) -> str:
+    return f"[MASKED:{secret_fingerprint[:4]}]"
 
 
-def _allowed_places(data: bytes) -> Callable[[int], bool]:
-    """Whether an inline comment clears the line that an offset is on."""
-    edges: list[int] = []
-    if _ALLOW.search(data):
-        start, cleared = 0, False
-        for line in data.splitlines(keepends=True):
-            comment = _ALLOW.search(line)
-            if cleared or (comment and not comment[1]):
-                edges += (start, start + len(line))
-            start, cleared = start + len(line), bool(comment and comment[1])
-    return lambda offset: bisect_right(edges, offset) % 2 == 1
+def apply_masks(data: bytes, hits: Sequence[Hit]) -> bytes:
+    """Line breaks and indentation stay, and in UTF-16 or UTF-32 the mask is written in that encoding."""
+    parts = []
+    position = 0
+    for hit in hits:
+        secret = data[hit.start : hit.end]
+        masked = _LINE_OF_TEXT.sub(mask_for(hit.fingerprint).encode(), secret.replace(b"\0", b""))
+        if b"\0" in secret:
+            width = 4 if b"\0\0\0" in secret else 2
+            masked = bytes(width - 1).join(bytes([byte]) for byte in masked)
+            masked += bytes((len(secret) - len(masked)) % width)
+        parts += [data[position : hit.start], masked]
+        position = hit.end
+    parts.append(data[position:])
+    return b"".join(parts)
 
 
-def _merge(hits: Sequence[Hit]) -> list[Hit]:
-    """Join the hits that overlap. The most certain of them names the whole."""
-    merged: list[Hit] = []
-    for hit in sorted(hits, key=lambda hit: hit.start):
-        if merged and hit.start < merged[-1].end:
-            last = merged.pop()
-            hit = max(last, hit, key=lambda one: one.grade)._replace(start=last.start, end=max(last.end, hit.end))
-        merged.append(hit)
-    return merged
+def _in_every_width(data: bytes, find: Callable[[bytes], list[Hit]]) -> list[Hit]:
+    """UTF-16 and UTF-32 in either byte order, even when appended to a UTF-8 file, read as ASCII without their NULs."""
+    hits = find(_without_masks(data.replace(b"\0", b" ")))
+    if b"\0" not in data or not _WIDE_TEXT.search(data):
+        return hits
+    for hit in _widened(data, find(_without_masks(data.replace(b"\0", b"")))):
+        is_wide = 3 * data.count(0, hit.start, hit.end) >= hit.end - hit.start
+        if is_wide:
+            hits.append(hit)
+    return _merged(hits)
 
 
-def _widen(data: bytes, hits: Sequence[Hit]) -> Iterator[Hit]:
+def _widened(data: bytes, hits: Sequence[Hit]) -> Iterator[Hit]:
     """Turn offsets in the text without its NULs into offsets in the text."""
-    position = seen = 0
+    position = 0
+    seen = 0
 
     def after(count: int) -> int:
         nonlocal position, seen
@@ -152,3 +128,176 @@ def _widen(data: bytes, hits: Sequence[Hit]) -> Iterator[Hit]:
 
     for hit in hits:
         yield hit._replace(start=after(hit.start + 1) - 1, end=after(hit.end))
+
+
+def _without_masks(data: bytes) -> bytes:
+    return MASK.sub(BLANK_MASK, data) if b"[MASKED:" in data else data
+
+
+def _matches_in_file(data: bytes) -> list[Match]:
+    matches = _matches(data, _ALL_DETECTORS)
+    return matches or [_cleared_if_harmless(data, match) for match in find_lone_value(data)]
+
+
+def _matches(data: bytes, detectors: Sequence[Detector]) -> list[Match]:
+    return [*_plain_matches(data, detectors), *_matches_in_base64(data, detectors)]
+
+
+def _plain_matches(data: bytes, detectors: Sequence[Detector]) -> list[Match]:
+    matches = [_cleared_if_harmless(data, match) for detect in detectors for match in detect(data)]
+    # What is known of a token's shape beats what its name suggests: a tutorial's token is harmless under any name.
+    shaped = {(match.start, match.end) for match in matches if match.rule in (JWT, PRIVATE_KEY)}
+    return [match for match in matches if match.rule != KEY or (match.start, match.end) not in shaped]
+
+
+def _cleared_if_harmless(data: bytes, match: Match) -> Match:
+    if match.grade > Grade.HARMLESS and match.rule != PRIVATE_KEY and is_meant_to_be_committed(data, match):
+        return match._replace(grade=Grade.HARMLESS)
+    return match
+
+
+def _matches_in_base64(data: bytes, detectors: Sequence[Detector]) -> Iterator[Match]:
+    for run in _BASE64_RUN.finditer(data):
+        start, end = run.span()
+        if data[max(start - 1, 0) : start + 1] == b"\\n":
+            start += 1
+        if b"\n" in run.group() and data[end : end + 1] not in b"\"'\r\n":  # the last line is other text
+            end = data.rindex(b"\n", start, end)
+        encoded = data[start:end].translate(None, b"\r\n =")
+        if not _TEXT.fullmatch(_from_base64(encoded[:80])):
+            continue
+        inner = [match for match in _plain_matches(_from_base64(encoded), detectors) if match.grade >= Grade.LIKELY]
+        if inner:
+            best = max(inner, key=lambda match: match.grade)
+            values = b"".join(dict.fromkeys(match.value for match in inner))
+            yield Match(start, start + len(data[start:end].rstrip()), best.rule, best.grade, values)
+
+
+def _from_base64(encoded: bytes) -> bytes:
+    if len(encoded) % 4 == 1:  # a last character alone holds no whole byte
+        encoded = encoded[:-1]
+    return binascii.a2b_base64(encoded + b"==")
+
+
+def _hits(data: bytes, matches: Sequence[Match]) -> list[Hit]:
+    if not matches:
+        return []
+    is_allowed = _allowed_places(data)
+    # A comment cannot stand inside a private key, so one on its header or footer line counts.
+    allowed_keys = set()
+    for match in matches:
+        if match.rule == PRIVATE_KEY and (is_allowed(match.start - 3) or is_allowed(match.end + 3)):
+            allowed_keys.add(match.value)
+    key = user_key()
+    fingerprints = {value: fingerprint(value, key) for value in {match.value for match in matches}}
+    hits = []
+    for start, end, rule, grade, value in matches:
+        hits.append(Hit(start, end, fingerprints[value], rule, grade, is_allowed(start) or value in allowed_keys))
+    return _merged(hits)
+
+
+def _allowed_places(data: bytes) -> Callable[[int], bool]:
+    """Whether an inline comment clears the line that an offset is on."""
+    edges: list[int] = []
+    if _ALLOW_COMMENT.search(data):
+        start = 0
+        is_cleared_from_above = False
+        for line in data.splitlines(keepends=True):
+            comment = _ALLOW_COMMENT.search(line)
+            is_for_next_line = bool(comment and comment.group(1))
+            if is_cleared_from_above or (comment and not is_for_next_line):
+                edges += [start, start + len(line)]
+            start += len(line)
+            is_cleared_from_above = is_for_next_line
+    return lambda offset: bisect_right(edges, offset) % 2 == 1
+
+
+def _merged(hits: Iterable[Hit]) -> list[Hit]:
+    """Join the hits that overlap. The most certain of them names the whole."""
+    merged: list[Hit] = []
+    for hit in sorted(hits, key=lambda hit: hit.start):
+        if merged and hit.start < merged[-1].end:
+            last = merged.pop()
+            surest = hit if hit.grade > last.grade else last
+            hit = surest._replace(start=last.start, end=max(last.end, hit.end))
+        merged.append(hit)
+    return merged
+
+
+def _with_random_values(data: bytes, matches: Sequence[Match], identifiers: Iterable[tuple[int, int]]) -> list[Hit]:
+    hits = _hits(data, [*matches, *_repeats(data, matches)])
+    rest = _blanked(_blanked(data, identifiers), [(hit.start, hit.end) for hit in hits])
+    spans = random_spans(rest.replace(BLANK_MASK, b" " * len(BLANK_MASK)))
+    random_values = [Match(start, end, KEY, Grade.HARMLESS, data[start:end]) for start, end in spans]
+    return _merged([*hits, *_hits(data, random_values)])
+
+
+def _blanked(data: bytes, spans: Iterable[tuple[int, int]]) -> bytes:
+    blanked = bytearray(data)
+    for start, end in spans:
+        blanked[start:end] = b" " * (end - start)
+    return bytes(blanked)
+
+
+def _identifiers_in_file(data: bytes) -> Iterator[tuple[int, int]]:
+    """Commit ids, and the digests and UUIDs that are called so."""
+    for found in _IDENTIFIER.finditer(data):
+        text = found.group()
+        before = data[max(found.start() - 30, 0) : found.start()]
+        if text.startswith((b"sha", b"h1:")) or (len(text) == 40 and text.islower()):
+            yield found.span()
+        elif (_ID_NAME if b"-" in text else _DIGEST_NAME).search(before):
+            yield found.span()
+
+
+def _identifiers_in_message(message: bytes) -> Iterator[tuple[int, int]]:
+    """Our own output also names commits of either length, digests and conversations, with no word before them."""
+    yield from _identifiers_in_file(message)
+    for found in _ID_IN_MESSAGE.finditer(message):
+        yield found.span()
+
+
+def _repeats(data: bytes, matches: Sequence[Match]) -> Iterator[Match]:
+    """Wherever else the values stand. A long random one needs no search, since it is masked wherever it is."""
+    wanted = {}
+    for match in sorted(matches, key=lambda match: match.grade):
+        text = data[match.start : match.end]
+        if 4 <= len(text) <= 64 and (len(text) < 20 or len(text) in (36, 40, 64) or not is_generated(text)):
+            wanted[text] = match
+    for start, text in _occurrences(data, wanted):
+        match = wanted[text]
+        if _is_the_same_secret(data, start, text, match.grade):
+            yield match._replace(start=start, end=start + len(text), grade=Grade.HARMLESS)
+
+
+def _occurrences(data: bytes, texts: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    wanted = set(texts)
+    if len(wanted) < 300:
+        for text in wanted:
+            start = data.find(text)
+            while start >= 0:
+                yield start, text
+                start = data.find(text, start + len(text))
+        return
+    # One pass for all of them, so that a file full of secrets does not take quadratic time.
+    lengths: dict[bytes, set[int]] = {}
+    for text in wanted:
+        lengths.setdefault(text[:4], set()).add(len(text))
+    for start in range(len(data)):
+        for length in lengths.get(data[start : start + 4], ()):
+            if data[start : start + length] in wanted:
+                yield start, data[start : start + length]
+
+
+def _is_the_same_secret(data: bytes, start: int, text: bytes, grade: Grade) -> bool:
+    """A mere word counts only between quotes, since it may also be an identifier."""
+    end = start + len(text)
+    neighbours = data[max(start - 1, 0) : start] + data[end : end + 1]
+    is_word = _WORDS.fullmatch(text)
+    if (grade >= Grade.LIKELY and len(text) >= 8) or (len(text) >= 16 and not is_word):
+        return True
+    if not is_word:
+        return not any(character.isalnum() or character == "_" for character in neighbours.decode("latin-1"))
+    is_a_key = _AFTER_A_KEY.match(data[end + 1 : end + 4])
+    names_a_field = text.lower() in (b"password", b"pass", b"secret", b"token")
+    return neighbours in (b'""', b"''") and not is_a_key and not names_a_field

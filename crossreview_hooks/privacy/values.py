@@ -1,118 +1,152 @@
-"""How much a value looks like a real secret, as opposed to a name, a placeholder or a test password."""
+"""How much a value looks like a real secret, as opposed to a name, a rule, a placeholder or a test password."""
 
-import re
-from itertools import pairwise
+import binascii
+from enum import IntEnum
 from typing import NamedTuple
 
-from crossreview_hooks.privacy.hits import Grade
+from crossreview_hooks.privacy.randomness import is_generated, is_patterned, is_random
+from crossreview_hooks.regex import Regex
+
+
+class Grade(IntEnum):
+    """Every grade is masked. The grade decides where a value also blocks."""
+
+    HARMLESS = 0  # nowhere
+    WEAK = 1  # in credential files
+    LIKELY = 2  # outside tests, docs and examples
+    STRONG = 3  # the same, and it is a note in those
+    CERTAIN = 4  # everywhere
+
+
+# What a match is called, apart from vendors' rules. The first word of each is that of gitleaks' rule for the same.
+PASSWORD = "generic-password"
+URL_PASSWORD = "generic-url-password"
+KEY = "generic-api-key"
+WHOLE_FILE = "generic-whole-file"
+PRIVATE_KEY = "private-key"
+JWT = "jwt"
 
 
 class Match(NamedTuple):
     start: int
     end: int
-    label: str
+    rule: str
     grade: Grade
     value: bytes  # what identifies the secret: all of a key that spans several matches, or the decoded text
 
 
-_NEVER_A_SECRET = re.compile(
-    rb"""
-      <\*{11}>                                                      # a mask, as the scan blanks it out
-    | ^(?:[^\w\s]|[xX_])+$ | ^[a-z][\w+]*://
-    | ^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$                          # a version
-    | \[.{0,40}(?:a-z|A-Z|0-9|\\x\d) | \(\?P<                       # a regular expression
-    | ^\$\{.*\}$ | ^\{\{.*\}\}$ | ^['"][ ]?[.+].*[.+][ ]?['"]$       # a slot, or code between two strings
-    """,
-    re.VERBOSE,
+# While text is scanned, this stands for each mask that is already in it. Both are 13 bytes long.
+BLANK_MASK = b"<***********>"
+
+_NEVER_A_SECRET = Regex(
+    rb"^(?:[^\w\s]|[xX_])+$"
+    rb"|^[a-z][\w+]*://|^arn:"  # an address
+    rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$"  # a version
+    rb"|\[[^\]]*(?:a-z|A-Z|0-9|\\x\d)|\(\?P<|\(\?[=!]\.|^\^.*[*+}]\$$"  # a regular expression
+    rb"|^\$\{.*\}$|^\{\{.*\}\}$"  # a slot
+    rb"""|^['"] ?[.+].*[.+] ?['"]$"""  # code between two strings
 )
-_REFERENCE = re.compile(
-    rb"""
-      \$\{ | \$\( | \{\{ | \{% | <% | \#\{ | %\( | \{[\w.\[\]!:]*\}   # a slot in a template
-    | ^%\w+%?$ | ^<.*>$ | ^\[[\w -]*\]$ | ^@[\w.-]+@$ | ^__\w+__$
-    | ^\$[A-Za-z_][\w.:>-]*$ | ^\.[\w$>-]+\(.*\)\.$                 # a variable, or PHP between two strings
-    | ^(?:~|\.\.?)/ | ^/[a-z_.-]+/[\w./-]*$                         # a path
-    """,
-    re.VERBOSE,
+_REFERENCE = Regex(
+    rb"\$\{|\$\(|\{\{|\{%|<%|#\{|%\(|\{[\w.\[\]!:]*\}"  # a slot in a template
+    rb"|^%\w+%?$|^<.*>$|^\[[\w -]*\]$|^@[\w.-]+@$|^__\w+__$"
+    rb"|^\$[A-Za-z_][\w.:>-]*$|^\.[\w$>-]+\(.*\)\.$"  # a variable, or PHP between two strings
+    rb"|^(?:~|\.\.?)/|^/[a-z_.-]+/[\w./:-]*$|^[#@]?/?[a-z][\w.-]*(?:/[:a-z][\w.#-]*)+/?$|^/[a-z][a-z\d_.-]*$"  # a path
+    rb"|^[a-z_]+(?:[:=][\w.,]+)?(?:[|,;][a-z_]+(?:[:=][^|]+)?)+$|^[a-z_]+[:=]\d+$"  # `required|min:8`
+    rb"|^[A-Za-z]+\(\d+\)$"  # `varchar(255)`
 )
-_PLACEHOLDER = re.compile(
-    rb"example|sample|dummy|placeholder|redacted|change[_-]?(?:me|it|this)|replace|insert|your|fake|mock|invalid"
-    rb"|(?<![a-z])test|test(?![a-z])|not[_-]?(?:a[_-]?)?(?:real|secret|secure)|foobar|deadbeef|xxxx|\*\*\*|\.\.\."
-    rb"|\xe2\x80\xa6|(?<![a-z])todo|eyjzdwiioiixmjm0nty3odkw"  # the last starts the JSON Web Token in every tutorial
+_ELIDED = Regex(rb"(?i)x{6}|\*\*\*|\.\.\.|\xe2\x80\xa6")
+_PLACEHOLDER_WORD = Regex(
+    rb"(?i)example|sample|dummy|placeholder|redacted|change[_-]?(?:me|it|this)|replace|insert|your|fake|mock|invalid"
+    rb"|test|not[_-]?(?:a[_-]?)?(?:real|secret|secure)|foobar|deadbeef|todo|xxxx"
 )
-_FILLER = re.compile(rb"123456|abcdef|qwer|asdf|fedcba|a1b2c3|abc123|0{8}")
-_COMMON = re.compile(
-    rb"(?:my|new|old|db|the)?[_-]?(?:p[a@4][s$5]{2}(?:w[o0]r?d)?|[s$5][e3]cr[e3]t|[a@]dm[i1]n|root|user|guest)+"
-    rb"[\d\W_]{0,5}"
+_FILLER = Regex(rb"(?i:123456|abcdef|qwer|asdf|fedcba|a1b2c3|abc123)|0{8}")
+_MASHED_KEYS = Regex(rb"[a-z\d]*(?:asd|sdf|lkj)[a-z\d]*")
+_COMMON_PASSWORD = Regex(
+    rb"(?i)(?:(?:my|new|old|db|the|some|dev|local)?[_-]?"
+    rb"(?:p[a@4][s$5]{2}(?:w[o0]r?d)?|[s$5][e3]cr[e3]t|[a@]dm[i1]n|root|user|guest|demo|default"
+    rb"|postgres|mysql|mariadb|mongo|redis|rabbit|minio|docker|wordpress))+[\d\W_]{0,5}"
 )
-_PASSWORD_HASH = re.compile(rb"\$(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|[156y])\$|pbkdf2[_:]sha|\{\w+\}")
-_HEX = re.compile(rb"(?=.*\d)(?=.*[a-f])[0-9a-f-]{16,}")
-# The letter pairs that make up most English words and identifiers: each word is a letter, then those that follow it.
-_PAIRS = frozenset(
-    (word[0], follower)
-    for word in (
-        b"abcdgiklmnprstuvwy baeilouy cacehiklortu dadeiorsu eacdefglmnpqrstvwxy faefilortu gaehinorsu haeiort "
-        b"iabcdefglmnoprstvz jeos kaeis ladeilostuy mabeimopuy nacdefginostuvy oabcdfgiklmnoprstuvw paehiloprstu qlu "
-        b"racdeegikmnorstuvy sacehilopstuwy taehiloprstuy uabcdeilmnprst vaeio waehinor xeipt yenops ze"
-    ).split()
-    for follower in word[1:]
-)
-_SEPARATORS = b"_-./: "
+_PASSWORD_HASH = Regex(rb"\$(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[156yPH])\$|pbkdf2[_:]sha|scrypt:|\{\w+\}")
+_CHOSEN = Regex(rb"[A-Za-z].*[\d!@#$%^&*?+].|[A-Za-z].*\d|[\d!@#$%^&*?+].*[A-Za-z]")
+_PASSPHRASE = Regex(rb"[a-z]+(?:-[a-z]+){3,}")
+_BASE64 = Regex(rb"(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+_PLAIN_TEXT = Regex(rb"[ -~]{4,}\r?\n?")
+_LONG_ENOUGH_ALONE = 40  # so many random characters are a secret, whatever word stands among them
 
 
 def is_reference(value: bytes) -> bool:
     """Whether a value points at a secret, or describes one, without being one."""
-    return bool(_NEVER_A_SECRET.search(value)) or (bool(_REFERENCE.search(value)) and not is_generated(value))
-
-
-def is_generated(value: bytes) -> bool:
-    """Random beyond doubt, even where its punctuation happens to look like code."""
-    letters = re.sub(rb"[\W_]", b"", value[:200])
-    return len(letters) >= 9 and b" " not in value and _odd_share(list(pairwise(letters))) >= 0.65
+    if BLANK_MASK in value or _NEVER_A_SECRET.search(value):
+        return True
+    return bool(_REFERENCE.search(value)) and not is_generated(value)
 
 
 def is_placeholder(value: bytes) -> bool:
-    lower = value.lower()
-    return len(set(value)) < 5 or bool(_PLACEHOLDER.search(lower) or _FILLER.search(lower))
-
-
-def is_random(value: bytes) -> bool:
-    """Whether half of the neighbouring characters would be odd in words or numbers."""
-    if _HEX.fullmatch(value.lower()):
+    """Whether a value says that it is made up. A word that merely turns up among random characters says nothing."""
+    if is_patterned(value) or _ELIDED.search(value):
         return True
-    pairs = [pair for pair in pairwise(value[:200]) if pair[0] not in _SEPARATORS and pair[1] not in _SEPARATORS]
-    return len(pairs) >= 7 and value.isascii() and _odd_share(pairs) >= 0.5
+    word = _PLACEHOLDER_WORD.search(value)
+    if not word:
+        return False
+    before = value[: word.start()]
+    after = value[word.end() :]
+    rest = _PLACEHOLDER_WORD.sub(b"", value)
+    if len(rest) < 12 or not is_generated(rest):
+        return True
+    if len(rest) >= _LONG_ENOUGH_ALONE:
+        return False
+    is_set_apart = not before[-1:].isalnum() and not after[:1].isalnum()
+    ends_the_value = len(word.group()) > 5 and len(after) <= 3  # as in AWS's `…EXAMPLEKEY`
+    return is_set_apart or ends_the_value
 
 
 def grade_password(value: bytes) -> Grade:
     """People choose passwords, so one need not look random to be real."""
-    lower = value.lower()
-    if _PLACEHOLDER.search(lower) or len(set(value)) < 5 or _PASSWORD_HASH.match(value):
-        return Grade.DUMMY
-    if len(value) < 8 or b" " in value or _COMMON.fullmatch(lower):
+    if is_placeholder(value) or _PASSWORD_HASH.match(value) or _COMMON_PASSWORD.fullmatch(value):
+        return Grade.HARMLESS
+    if len(value) < 8 or b" " in value:
         return Grade.WEAK
-    filler = _FILLER.search(lower)
-    if is_random(value):
-        return Grade.CERTAIN if len(value) >= 12 and not filler else Grade.LIKELY
-    mixed = re.search(rb"[a-z]", lower) and re.search(rb"[\d!@#$%^&*?+]", value)
-    passphrase = re.fullmatch(rb"[a-z]+(?:-[a-z]+){3,}", value)
-    return Grade.LIKELY if (mixed and not filler) or passphrase else Grade.WEAK
+    has_filler = _has_filler(value)
+    if len(value) >= 16 and is_generated(value) and not has_filler and not is_digest_or_id(value):
+        return Grade.CERTAIN  # for a test or an example, people choose something simpler
+    if is_random(value) and not has_filler:
+        return Grade.STRONG if len(value) >= 12 else Grade.LIKELY
+    if _PASSPHRASE.fullmatch(value) or (_CHOSEN.search(value) and not has_filler):
+        return Grade.LIKELY
+    return Grade.WEAK
 
 
 def grade_key(value: bytes) -> Grade:
     """Machines make keys and tokens, so a real one is long and random."""
-    if is_placeholder(value):
-        return Grade.DUMMY
-    if len(value) < 16 or b" " in value or not is_random(value):
+    if is_placeholder(value) or _has_filler(value) or _COMMON_PASSWORD.fullmatch(value):
+        return Grade.HARMLESS
+    if len(value) < 16 or not is_generated(value):
         return Grade.WEAK
-    return Grade.CERTAIN if len(value) >= 20 else Grade.LIKELY
+    return Grade.STRONG if len(value) >= 20 else Grade.LIKELY
 
 
-def _odd_share(pairs: list[tuple[int, int]]) -> float:
-    return sum(not _natural(*pair) for pair in pairs) / len(pairs)
+def is_digest_or_id(value: bytes) -> bool:
+    return not value.translate(None, b"0123456789abcdefABCDEF-")
 
 
-def _natural(first: int, second: int) -> bool:
-    pair = bytes((first, second))
-    if pair.isalpha():
-        return not (pair[:1].islower() and pair[1:].isupper()) and (first | 32, second | 32) in _PAIRS
-    return pair.isdigit()
+def password_match(data: bytes, start: int, end: int, rule: str = PASSWORD) -> Match:
+    value = data[start:end]
+    return Match(start, end, rule, grade_password(value), value)
+
+
+def text_in_base64(value: bytes) -> bytes | None:
+    """The line of text that a value encodes, if it is such a thing."""
+    if len(value) < 8 or not _BASE64.fullmatch(value):
+        return None
+    decoded = binascii.a2b_base64(value)
+    return decoded.strip() if _PLAIN_TEXT.fullmatch(decoded) else None
+
+
+def _has_filler(value: bytes) -> bool:
+    """Whether someone ran a finger along the keyboard. In a long random value, a little of that is chance."""
+    if len(value) < 24 and _MASHED_KEYS.fullmatch(value):
+        return True
+    rest = _FILLER.sub(b"", value)
+    if rest == value:
+        return False
+    return len(value) - len(rest) > 8 or len(rest) < 20 or not is_generated(rest)

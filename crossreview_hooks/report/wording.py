@@ -145,7 +145,7 @@ def next_steps(report: Report) -> list[str]:
         if command:
             steps += ["or start the count again:", f"  {command} --fresh"]
     elif report.verdict == "REVISE":
-        steps.append(f"{_how_to_fix(report)}. If a finding is wrong, dismiss it:")
+        steps.append(_how_to_go_on(report))
         steps += _dismiss_example(report)
         if command and not all(finding.scanned for finding in report.blocking):
             steps += ["or put your case to the reviewer:", f'  {command} --respond "…"']
@@ -154,6 +154,12 @@ def next_steps(report: Report) -> list[str]:
     if not report.exit_code and report.origin != "background":
         steps.append("This is a warning, because of your `mode` or `on_error` setting.")
     return steps
+
+
+def _how_to_go_on(report: Report) -> str:
+    if report.blocking and report.blocking[0].history:
+        return "Rotate the secrets that are still in use. To publish the old history as it is, accept it:"
+    return f"{_how_to_fix(report)}. If a finding is wrong, dismiss it:"
 
 
 def _how_to_fix(report: Report) -> str:

@@ -8,15 +8,16 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change, FileChange
 from crossreview_hooks.config import POLICY_FILE
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.privacy.leaks import find_leaks
+from crossreview_hooks.privacy.leaks import LONG_HISTORY, find_leaks
 from crossreview_hooks.records import ChangeInfo, Dismissal, Finding, Problem, Report, ReviewerInfo, Usage
 from crossreview_hooks.review.inquiry import Conclusion
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.limits import too_many_commits
 from crossreview_hooks.review.verdict import derive_verdict, exit_code, with_findings, worst_first
-from crossreview_hooks.text import one_line
+from crossreview_hooks.text import one_line, plural
 
-_QUICK_SCAN = 1000  # commits and files that can be scanned without delaying a refusal
+_QUICK_SCAN = 1000  # files that can be scanned without delaying a refusal
+_MOST_UNSCANNED = 5  # files that are named one by one
 
 
 def assemble(
@@ -35,7 +36,7 @@ def assemble(
     problems = list(dict.fromkeys(problem for outcome in outcomes for problem in outcome.problems))
     findings = [finding for conclusion in conclusions for finding in conclusion.findings]
     if change.scope != "plan":
-        for leak in _scan(repo, job, files, problems, notices):
+        for leak in _scan(repo, job, files, dismissals, problems, notices):
             dismissal = dismissals.get(leak.id)
             findings.append(
                 replace(leak, state="dismissed", blocking=False, note=dismissal.reason) if dismissal else leak
@@ -76,23 +77,45 @@ def assemble(
 
 
 def _scan(
-    repo: Repo, job: Job, files: Sequence[FileChange], problems: list[Problem], notices: list[str]
+    repo: Repo,
+    job: Job,
+    files: Sequence[FileChange],
+    dismissals: Mapping[str, Dismissal],
+    problems: list[Problem],
+    notices: list[str],
 ) -> list[Finding]:
     """The secrets that the change adds. What the scan could not read is added to `problems` or `notices`."""
-    change, settings = job.change, job.settings
+    change = job.change
+    settings = job.settings
     refused = any(problem.kind == "too_large" for problem in problems)
-    if refused and exit_code("UNREVIEWED", settings) and len(change.commits) + len(files) > _QUICK_SCAN:
+    # A long history is scanned even so, or its owner would hear of its secrets only after getting past the refusal.
+    is_slow = too_many_commits(change) or (len(files) > _QUICK_SCAN and len(change.commits) <= LONG_HISTORY)
+    if refused and is_slow and exit_code("UNREVIEWED", settings):
         notices.append("The secret scan has not run yet. It will before anything passes, even with a skip.")
         return []
-    if too_many_commits(repo, change, settings):
+    if too_many_commits(change):
         change = replace(change, commits=change.commits[-settings.max_commits :])
         notices.append(f"Only the newest {settings.max_commits:,} commits were scanned for secrets.")
-    leaks = find_leaks(repo, change, files, settings)
+
+    leaks = find_leaks(repo, change, files, settings, dismissals)
+    notices += leaks.notices
+    blocking = []
+    waived = []
     for path, size in leaks.unscanned.items():
         message = f"{one_line(path)} was not scanned for secrets: it is {size}."
-        waived = job.skip_reason or matches(settings.exclude, path) or matches(settings.withhold, path)
-        if path in leaks.oversize_text and not (waived or refused):
-            problems.append(Problem("too_large", message, "Raise the limit, or list the file under `exclude:`."))
+        is_set_aside = job.skip_reason or matches(settings.exclude, path) or matches(settings.withhold, path)
+        if path in leaks.oversize_text and not (is_set_aside or refused):
+            blocking.append(message)
         else:
-            notices.append(message)
-    return [replace(finding, scanned=True) for finding in leaks.findings]
+            waived.append(message)
+    for message in _first_few(blocking):
+        problems.append(Problem("too_large", message, "Raise the limit, or list the file under `exclude:`."))
+    notices += _first_few(waived)
+    return [*leaks.findings, *leaks.notes]
+
+
+def _first_few(messages: list[str]) -> list[str]:
+    if len(messages) <= _MOST_UNSCANNED:
+        return messages
+    more = plural(len(messages) - _MOST_UNSCANNED, "more file")
+    return [*messages[:_MOST_UNSCANNED], f"The secret scan left out {more} over `max_file_kb`."]

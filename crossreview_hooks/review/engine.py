@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.history import MAX_LISTED
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.errors import TooLargeError, UsageError
 from crossreview_hooks.gates.skips import files_between
@@ -46,7 +47,7 @@ class Review:
         self._skipped = f"skipped by the user: {job.skip_reason}" if job.skip_reason else ""
         if job.reviewer == "none":
             self._skipped = self._skipped or "`reviewer` is none"
-        self._too_long = too_many_commits(repo, job.change, job.settings)
+        self._too_long = too_many_commits(job.change)
         self._inquiries = [
             Inquiry(repo, ledger, job, subject, files, self._dismissals)
             for subject, files in zip(self._subjects, self._files, strict=True)
@@ -97,8 +98,8 @@ class Review:
     def _tell_of_secrets(self, progress: Callable[[str], None]) -> None:
         """The scan's answer is ready now, and the author need not wait minutes to hear it."""
         if self._job.change.scope != "plan":
-            found = find_leaks(self._repo, self._job.change, self._files[0], self._job.settings).findings
-            for leak in [leak for leak in found if leak.id not in self._dismissals][:1]:
+            leaks = find_leaks(self._repo, self._job.change, self._files[0], self._job.settings, self._dismissals)
+            for leak in [leak for leak in leaks.findings if leak.id not in self._dismissals][:1]:
                 progress(
                     f"{HEADLINE}{leak.path}:{leak.line} holds a secret, which will block. It is masked for the review."
                 )
@@ -149,9 +150,8 @@ class Review:
                 files=tuple(FileResult(file.path, "skipped", self._skipped) for file in self._files[0]),
                 gates=tuple(GateResult(gate.id, gate.label, "skipped", self._skipped) for gate in gates),
             )
-        count, limit = len(self._job.change.commits), self._job.settings.max_commits
-        message = f"The change has {count:,} commits or more, and `max_commits` is {limit:,}."
-        problem = Problem("too_large", message, f"If the remote has some already, `git fetch` it. {_SIZE_REMEDY}")
+        message = f"The change has more than {MAX_LISTED:,} commits."
+        problem = Problem("too_large", message, "If the remote has some already, `git fetch` it. Or push it in pieces.")
         return Conclusion(
             outcome=Outcome(findings=(), problems=(problem,)),
             files=tuple(FileResult(file.path, "unreviewed", problem.reason) for file in self._files[0]),

@@ -8,7 +8,6 @@ from crossreview_hooks.change.history import MAX_LISTED
 from crossreview_hooks.change.objects import sizes
 from crossreview_hooks.change.records import Change, FileChange, Patch
 from crossreview_hooks.errors import TooLargeError
-from crossreview_hooks.privacy.leaks import unscanned_commits
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line
 
@@ -16,10 +15,9 @@ MAX_LINE_CHARS = 200_000  # a line cannot be split between prompts
 MAX_SELECTED_BYTES = 50_000_000  # of diff with its context, to choose gates from
 
 
-def too_many_commits(repo: Repo, change: Change, settings: Settings) -> bool:
-    """Commits that have been scanned cost nothing, so a long history can be taken in pieces."""
-    count, limit = len(change.commits), settings.max_commits
-    return count > MAX_LISTED or (count > limit and len(unscanned_commits(repo, change.commits)) > limit)
+def too_many_commits(change: Change) -> bool:
+    """Past this, commits are not even listed."""
+    return max(len(change.commits), len(change.work)) > MAX_LISTED
 
 
 def check_file_sizes(repo: Repo, files: Sequence[FileChange], settings: Settings) -> int:

@@ -65,12 +65,17 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         tuple[str, ...], _says("Gitignore patterns that are not reviewed, and reported as skipped.")
     ] = ()
     withhold: Annotated[tuple[str, ...], _says("As `exclude`, and kept out of the reviewer's snapshot too.")] = ()
+    secrets_allow: Annotated[
+        tuple[str, ...], _says("Gitignore patterns for files whose values never block. They are still masked.")
+    ] = ()
     gates: Annotated[dict[str, GateSettings], _says("Changes to the built-in gates, and gates of your own.")] = {}
     max_diff_kb: Annotated[_Count, _says("The most added and removed text to review at once. More is UNREVIEWED.")] = (
         2000
     )
     max_file_kb: Annotated[_Count, _says("The largest text file in a change. A larger one is UNREVIEWED.")] = 8000
-    max_commits: Annotated[_Count, _says("The most commits to scan for secrets at once. More are UNREVIEWED.")] = 2000
+    max_commits: Annotated[
+        _Count, _says("The most commits for `ctx update`, and how many are scanned of a skipped change over 100,000.")
+    ] = 2000
     ctx_dir: Annotated[str, _says("Where ctx files are kept, inside the repository.")] = ".claude/ctx"
     providers: Annotated[dict[str, Provider], _says("Endpoints and executables. Only in the user's own file.")] = {}
 

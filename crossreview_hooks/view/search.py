@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from crossreview_hooks.privacy.hits import MASK
+from crossreview_hooks.privacy.scan import MASK
 from crossreview_hooks.regex import compile_for_lines
 
 _WORD_OR_NOT = (b"x", b"-")  # all that a pattern can tell about a neighbour, through \b and \B

@@ -28,6 +28,6 @@ def test_a_lost_masked_form_is_written_again_without_a_second_scan(repo, monkeyp
     stored.unlink()
     if loss == "emptied":
         stored.touch()
-    monkeypatch.setattr(scan, "scan", None)
+    monkeypatch.setattr(scan, "_matches", None)
     assert masked_blobs(repo, [blob]) == {blob: form}
     assert content(repo, form).startswith("[MASKED:")

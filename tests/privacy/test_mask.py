@@ -5,9 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crossreview_hooks.privacy.fingerprints import fingerprint
-from crossreview_hooks.privacy.hits import apply_masks
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.privacy.scan import scan
+from crossreview_hooks.privacy.scan import apply_masks, find_masks
 from tests.privacy.fakes import HEX, chars, key_lines, private_key, token, tokens
 
 MASK = r"\[MASKED:[0-9a-f]{4}\]"
@@ -62,7 +61,7 @@ def test_no_secret_survives_in_wide_text(encoding):
     for seed in range(60):
         text, _, secrets = document(seed)
         data = text.encode(encoding)
-        masked = apply_masks(data, scan(data, b"key")).decode(encoding)
+        masked = apply_masks(data, find_masks(data)).decode(encoding)
         assert masked.count("\n") == text.count("\n"), seed
         assert not any(secret in masked for secret in secrets), seed
 
@@ -76,7 +75,7 @@ def test_any_bytes_keep_their_line_count():
             rng.choice(pieces).encode(rng.choice(["utf-8"] * 5 + ["utf-16-le"])) + rng.randbytes(rng.random() < 0.1)
             for _ in range(rng.randint(0, 30))
         )
-        assert apply_masks(data, scan(data, b"key")).count(b"\n") == data.count(b"\n"), seed
+        assert apply_masks(data, find_masks(data)).count(b"\n") == data.count(b"\n"), seed
 
 
 def test_equal_values_get_equal_masks_from_any_thread():

@@ -76,8 +76,8 @@ def test_the_repository_is_left_as_it_was(project, repo, place):
 
 
 def test_only_the_difference_is_scanned_and_written(project, repo, place, monkeypatch):
-    scanned, real_scan = [], scan.scan
-    monkeypatch.setattr(scan, "scan", lambda data, key: scanned.append(data) or real_scan(data, key))
+    scanned, real_scan = [], scan._matches
+    monkeypatch.setattr(scan, "_matches", lambda data, key: scanned.append(data) or real_scan(data, key))
     written = (place / "shop/pay.py").stat().st_mtime_ns
     project.commit({"shop/cart.py": None, "new.py": "new\n"})
     assert view(repo) == {"README.md": "# Shop\n", "shop/pay.py": "key = '§'\n", "new.py": "new\n"}

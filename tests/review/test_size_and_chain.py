@@ -98,13 +98,14 @@ def test_prose_too_large_to_scan_for_secrets_does_not_pass(project, inline):
     assert "not scanned" in inline.review(settings={"max_file_kb": 1}, skip_reason="data")["notices"][0]
 
 
-def test_a_long_history_is_refused_and_can_be_skipped(project, inline, model):
+def test_a_history_too_long_to_list_is_refused_and_can_be_skipped(project, inline, model, monkeypatch):
+    monkeypatch.setattr("crossreview_hooks.review.limits.MAX_LISTED", 3)
     for number in range(4):
         project.commit({"a.py": f"a = {number}\n"})
-    report = inline.review("push", settings={"max_commits": 3})
+    report = inline.review("push")
     assert (report["verdict"], model.requests) == ("UNREVIEWED", [])
-    assert "max_commits" in report["problems"][0]["message"]
-    assert inline.review("push", settings={"max_commits": 3}, skip_reason="import")["verdict"] == "SKIPPED"
+    assert report["problems"][0]["kind"] == "too_large"
+    assert inline.review("push", skip_reason="import")["verdict"] == "SKIPPED"
 
 
 def test_a_long_history_reviewed_in_pieces_can_be_pushed(project, inline, model):
@@ -112,7 +113,7 @@ def test_a_long_history_reviewed_in_pieces_can_be_pushed(project, inline, model)
     for number in range(4):
         project.commit({f"a{number}.py": "a = 1\n"})
     for piece in ("HEAD~4..HEAD~2", "HEAD~2..HEAD", "push"):
-        assert inline.review(piece, settings={"max_commits": 2})["verdict"] == "APPROVED"
+        assert inline.review(piece)["verdict"] == "APPROVED"
     assert len(model.requests) == 2
 
 

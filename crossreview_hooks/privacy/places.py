@@ -1,0 +1,267 @@
+"""Secrets that their position gives away: in a URL, a command, a call, a Kubernetes Secret, or alone in a file."""
+
+import csv
+from collections.abc import Iterator
+
+from crossreview_hooks.privacy.randomness import is_generated, is_random
+from crossreview_hooks.privacy.values import (
+    KEY,
+    PASSWORD,
+    URL_PASSWORD,
+    WHOLE_FILE,
+    Grade,
+    Match,
+    grade_key,
+    grade_password,
+    is_digest_or_id,
+    is_reference,
+    password_match,
+    text_in_base64,
+)
+from crossreview_hooks.regex import Regex
+
+_REACH = 500  # bytes from a scheme, command or call in which its password may stand
+
+_SCHEME_END = Regex(rb"""://[^\s:/?@'"`]*:""")
+_URL_REST = Regex(rb"""([^\s/'"`]+|[^\s@'"`]+)@([\w.\[${<-]+)""")
+_PORT = Regex(rb"\d+[/,?]")
+_PERCENT_ESCAPE = Regex(rb"%[0-9A-Fa-f]{2}")
+_TRIAL_HOST = Regex(rb"localhost|127\.|0\.0\.0\.0|\[|[^.]*$|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid)$")
+_GO_ADDRESS = Regex(rb"@(?:tcp|unix|cloudsql)\(")
+_GO_LOGIN = Regex(rb"""(?:^|[\s"'`=/])[\w.-]+:([^\s"'`]+)$""")
+_PGPASS_LINE = Regex(rb"(?m)^[\w.*-]+:(?:\d{4,5}|\*):[A-Za-z_*][\w-]*:[A-Za-z_*][\w.@-]*:((?:[^\s:\\]|\\.)+)\r?$")
+
+_ARGUMENT = rb"""("[^"\n]+"|'[^'\n]+'|[^\s"'`\\-][^\s"'`]*)"""
+_WORDS = rb"(?:[^\n|;]|\\\r?\n)*?"  # the rest of a command
+_BREAK = rb"""["',\s]+"""  # between arguments, in a shell or in a list
+# Each program, and what leads from its name to the password.
+_COMMANDS = {
+    rb"mysql\w*|mariadb[\w-]*|7za?|unrar": _WORDS + rb"""[\s"']-p""",
+    rb"sshpass": rb"""["',\s]+-p[\s,]*""",
+    rb"mongo\w*|(?:docker|podman|helm registry|az|oc|cf|skopeo) login": _WORDS + rb"\s-p[ =]",
+    rb"redis-cli|valkey-cli": _WORDS + rb"\s-a ",
+    rb"sqlcmd|bcp|osql|mosquitto_[ps]ub|ipmitool|unzip|zip": _WORDS + rb"\s-P ?",
+    rb"ldap(?:search|add|modify|delete|whoami|passwd)": _WORDS + rb"\s-w ",
+    rb"curl": _WORDS + rb"""\s(?:-u|--user)[ =]?["']?[^\s:"']+:""",
+    rb"lftp": _WORDS + rb"""\s-u ["']?[^\s,]+,""",
+    rb"smbclient|rpcclient": _WORDS + rb"""\s-U ["']?[^\s%]+%""",
+    rb"htpasswd": rb" -\w*b\w* (?:\S+ )?\S+ \S+ ",
+    rb"rabbitmqctl": rb" (?:add_user|change_password) \S+ ",
+    rb"ConvertTo-SecureString": rb"(?: -String)? ",
+}
+_PROGRAM = Regex(rb"\b(?:" + b"|".join(_COMMANDS) + rb")\b")
+_PASSWORD_OPTIONS = [(Regex(program), Regex(lead + _ARGUMENT)) for program, lead in _COMMANDS.items()]
+_ORACLE = Regex(rb"\b(?:sqlplus|expdp|impdp|jdbc:oracle:\w+:)")
+_ORACLE_LOGIN = Regex(rb"""(?: -\w+)* ?["']?\w+/([^\s@"']+)@""")
+_READS_PASSWORD = Regex(rb"\| *(?:sudo )?(?:chpasswd|passwd |sudo -S|\w+ (?:\w+ )?login)")
+_ECHOED = Regex(rb"""(?:echo|printf)(?: -n)? ["']?(?:[a-z_][\w-]*:)?([^\s"']+)["']? *$""")
+
+_LOGIN_CALL = Regex(
+    rb"(?i)(?:auth ?[=:] ?[(\[]|(?:basic_?auth\w*|digestauth|plainauth|credentials?|authentication|login|authenticate"
+    rb"|getconnection|mysqli?_connect|\bmysqli|\bpdo|ldap_bind|simple_bind_s|wifi\.begin)\()"
+)
+_SIGNING_CALL = Regex(
+    rb"(?i)(?:jwt\.(?:sign|verify|encode|decode)|createhmac|hmac\.new|hash_hmac|hmac(?:sha)?\d+|hmacshakeyfor|fernet"
+    rb"|secretkeyspec|symmetricsecuritykey|signedstring|newcookiestore|cookieparser|aes\.new(?:cipher)?)\("
+)
+_CALL_PART = Regex(rb""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[(){}\[\],=]""")
+
+_SECRET_KIND = Regex(rb"""\bkind["']?: *["']?Secret\b""")
+_DATA_KEY = Regex(rb"""[ \t-]*["']?(?:data|stringData)["']?: *\{?\s*""")
+_DATA_ENTRY = Regex(rb"""\s*["']?([\w.-]+)["']?: +["']?([^\s"']+)["']?,?\s*(?:#.*)?""")
+_ONE_LINE_DATA = Regex(rb'"(?:data|stringData)": ?\{[^{}\n]+')
+_ONE_LINE_ENTRY = Regex(rb'"([\w.-]+)": ?"([^\s"]+)"')
+_PUBLIC_ENTRY = Regex(rb"(?i).*(?:user|name|host|port|url|uri|id|region|bucket|\.crt|cert|\.pub|\.pem|bundle|hosts)")
+_PASSWORD_ENTRY = Regex(rb"(?i).*(?:pass|passw(?:or)?d|pwd)")
+
+_PASSWORD_COLUMN = Regex(rb"(?i)(?:\w+[ _])?(?:password|secret|api[ _]?key)")
+_LONE_VALUE = Regex(rb"(?:\xef\xbb\xbf)?\s*([!-~]{6,512})\s*")
+_SETTING_OR_CODE = Regex(rb"""[A-Za-z_][\w.-]*[=:(][^=]|[<{\["'#*/!]""")
+
+
+def find_placed_values(data: bytes) -> Iterator[Match]:
+    yield from _in_urls(data)
+    for start, end in [*_in_connection_strings(data), *_in_commands(data)]:
+        if end - start >= 4 and not is_reference(data[start:end]):
+            yield password_match(data, start, end)
+    yield from _in_calls(data)
+    yield from _in_kubernetes_secrets(data)
+    yield from _in_password_column(data)
+
+
+def find_lone_value(data: bytes) -> Iterator[Match]:
+    """A file that holds one value and nothing else. Its name helps to decide whether that is a secret."""
+    found = _LONE_VALUE.fullmatch(data) if len(data) < 600 else None
+    if not found:
+        return
+    value = found.group(1)
+    if is_reference(value) or (_SETTING_OR_CODE.match(value) and not is_generated(value[:16])):
+        return
+    match = password_match(data, *found.span(1), WHOLE_FILE)
+    only_its_name_can_tell = len(value) < 20 or is_digest_or_id(value)
+    yield match._replace(grade=min(match.grade, Grade.LIKELY if only_its_name_can_tell else Grade.STRONG))
+
+
+def _in_urls(data: bytes) -> Iterator[Match]:
+    for user in _SCHEME_END.finditer(data):
+        rest = _URL_REST.match(data, user.end(), user.end() + _REACH)
+        if not rest or _PORT.match(rest.group()):
+            continue
+        password, host = rest.groups()
+        if is_reference(password) or (b"/" in password and not is_random(password)):
+            continue
+        grade = grade_password(_PERCENT_ESCAPE.sub(b"_", password))
+        is_trial = _TRIAL_HOST.match(host)
+        if grade == Grade.LIKELY and is_trial:
+            grade = Grade.WEAK
+        elif grade >= Grade.STRONG:  # nobody makes up both a random password and a real host
+            grade = Grade.STRONG if is_trial else Grade.CERTAIN
+        yield Match(*rest.span(1), URL_PASSWORD, grade, password)
+
+
+def _in_connection_strings(data: bytes) -> Iterator[tuple[int, int]]:
+    for address in _GO_ADDRESS.finditer(data):
+        yield from _just_before(data, address.start(), _GO_LOGIN)
+    for client in _ORACLE.finditer(data):
+        if login := _ORACLE_LOGIN.match(data, client.end(), client.end() + _REACH):
+            yield login.span(1)
+    for line in _PGPASS_LINE.finditer(data):
+        yield line.span(1)
+
+
+def _in_commands(data: bytes) -> Iterator[tuple[int, int]]:
+    for program in _PROGRAM.finditer(data):
+        if not data.startswith((b" ", b'",', b"',"), program.end()):
+            continue
+        option = next(option for name, option in _PASSWORD_OPTIONS if name.fullmatch(program.group()))
+        if found := option.match(data, program.end(), program.end() + _REACH):
+            start, end = found.span(1)
+            is_quoted = data.startswith((b'"', b"'"), start)
+            if is_quoted:
+                yield start + 1, end - 1
+            elif not _is_port_or_prose(found.group(1)):
+                yield start, start + len(found.group(1).rstrip(b";,)"))
+    for reader in _READS_PASSWORD.finditer(data):
+        yield from _just_before(data, reader.start(), _ECHOED)
+
+
+def _just_before(data: bytes, end: int, pattern: Regex[bytes]) -> Iterator[tuple[int, int]]:
+    start = max(end - 200, 0)
+    if found := pattern.search(data[start:end]):
+        yield start + found.start(1), start + found.end(1)
+
+
+def _is_port_or_prose(argument: bytes) -> bool:
+    return argument.replace(b":", b"").isdigit() or argument in (b"assword", b"refix", b"ort")
+
+
+def _in_calls(data: bytes) -> Iterator[Match]:
+    for call in _LOGIN_CALL.finditer(data):
+        for position, start, end in _string_arguments(data, call.end()):
+            match = password_match(data, start, end)
+            is_address = b"@" in match.value or b"=" in match.value or b":" in match.value
+            if position and match.grade >= Grade.LIKELY and (is_generated(match.value) or not is_address):
+                yield match
+    for call in _SIGNING_CALL.finditer(data):
+        for _, start, end in _string_arguments(data, call.end()):
+            value = data[start:end]
+            if is_generated(value):
+                yield Match(start, end, KEY, grade_key(value), value)
+
+
+def _string_arguments(data: bytes, start: int) -> Iterator[tuple[int, int, int]]:
+    """The position, start and end of each literal that is passed without a name."""
+    position = 0
+    depth = 0
+    braces = 0
+    is_named = False
+    for part in _CALL_PART.finditer(data, start, start + _REACH):
+        text = part.group()
+        if text in b"([":
+            depth += 1
+        elif text in b")]":
+            depth -= 1
+            if depth < 0:
+                return
+        elif text in b"{}":
+            braces += 1 if text == b"{" else -1
+        elif text == b"=":
+            is_named = True
+        elif text == b",":
+            if depth == 0 and braces == 0:
+                position += 1
+                is_named = False
+        elif not is_named and braces == 0 and not is_reference(text[1:-1]):
+            yield position, part.start() + 1, part.end() - 1
+
+
+def _in_kubernetes_secrets(data: bytes) -> Iterator[Match]:
+    """Every value under a Secret's `data` or `stringData` is masked, whatever its key."""
+    if b"Secret" not in data:
+        return
+    offset = 0
+    for document in data.split(b"\n---"):
+        if _SECRET_KIND.search(document):
+            for key, start, end in _secret_entries(document):
+                value = document[start:end]
+                if len(value) >= 4 and not is_reference(value):
+                    yield Match(offset + start, offset + end, KEY, _grade_entry(key, value), value)
+        offset += len(document) + len(b"\n---")
+
+
+def _secret_entries(document: bytes) -> Iterator[tuple[bytes, int, int]]:
+    offset = 0
+    data_indent = None
+    entry_indent = None
+    for line in document.splitlines(keepends=True):
+        indent = len(line) - len(line.lstrip())
+        if _DATA_KEY.fullmatch(line):
+            data_indent = indent
+            entry_indent = None
+        elif data_indent is not None and line.strip():
+            entry_indent = entry_indent or indent
+            if indent <= data_indent:
+                data_indent = None
+            elif indent == entry_indent and (entry := _DATA_ENTRY.fullmatch(line)):  # deeper lines are a file's
+                yield entry.group(1), offset + entry.start(2), offset + entry.end(2)
+        offset += len(line)
+    for block in _ONE_LINE_DATA.finditer(document):
+        for entry in _ONE_LINE_ENTRY.finditer(document, *block.span()):
+            yield entry.group(1), *entry.span(2)
+
+
+def _grade_entry(key: bytes, value: bytes) -> Grade:
+    if _PUBLIC_ENTRY.fullmatch(key) or len(value) > 400:  # a whole file in base64 is scanned as one
+        return Grade.HARMLESS
+    plain = text_in_base64(value) or value
+    if _PASSWORD_ENTRY.fullmatch(key) or is_generated(plain):
+        return min(grade_password(plain), Grade.STRONG)
+    return Grade.HARMLESS
+
+
+def _in_password_column(data: bytes) -> Iterator[Match]:
+    """A table of logins, as browsers and cloud consoles export it."""
+    header = data[:300].partition(b"\n")[0].removeprefix(b"\xef\xbb\xbf").strip()
+    delimiter = max((b",", b";", b"\t"), key=header.count)
+    titles = [title.strip(b'" ') for title in header.split(delimiter)]
+    columns = [number for number, title in enumerate(titles) if _PASSWORD_COLUMN.fullmatch(title)]
+    if not columns or len(titles) < 2:
+        return
+    first_line, *lines = data.splitlines(keepends=True)
+    offset = len(first_line)
+    for line in lines:
+        cells = _cells(line, delimiter)
+        if len(cells) == len(titles):
+            for column in columns:
+                start = line.rfind(cells[column])
+                if start >= 0 and len(cells[column]) >= 4 and not is_reference(cells[column]):
+                    yield password_match(data, offset + start, offset + start + len(cells[column]), PASSWORD)
+        offset += len(line)
+
+
+def _cells(line: bytes, delimiter: bytes) -> list[bytes]:
+    try:
+        row = next(csv.reader([line.decode("latin-1")], delimiter=delimiter.decode()), [])
+    except csv.Error:
+        return []
+    return [cell.encode("latin-1") for cell in row]

@@ -1,0 +1,279 @@
+"""Tell text that a machine drew at random from code and words.
+
+`followers.txt` lists, for each pair of characters, those that follow it in real code, commonest first. A character far
+down its list is a surprise. Random text is full of surprises, where names, routes and rules have few.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from crossreview_hooks.regex import Regex
+
+FOLLOWERS_FILE = Path(__file__).with_name("followers.txt")  # written by scripts/count_followers.py
+UUID = rb"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+
+Span = tuple[int, int]
+
+# Scores are in bits: 20 means that chance explains the text a million times better than an author does.
+_MOST_BITS = 12
+_UNSEEN_BITS = 2
+_RANDOM_WORD = 17
+_RANDOM_WITH_PUNCTUATION = 27  # dense code is surprising too
+_READABLE = -8
+_SHORTEST = 12
+_SHORTEST_HEX = 16
+_SHORTEST_NUMBER = 24  # more digits than any 64-bit constant has
+_ENOUGH_TO_JUDGE = 200
+
+_FOLD = bytes.maketrans(b"123456789\"'`", b"000000000   ")
+_HEX_DIGITS = b"0123456789abcdefABCDEF"
+_KEY_PUNCTUATION = b"+/_-="
+_STRING_EDGE = Regex(rb"""(?:^\w?|[(\[{=,:>]\w?|^-\w)(\\?["'`])|(\\?["'`])(?:[,;:)\]}>]|$)""")
+_CHUNK = Regex(rb"[!-~]{12,}")
+_UUID = Regex(UUID)
+_PIECE = Regex(rb"[A-Za-z0-9]+")
+_PLAIN_WORD = Regex(rb"[A-Za-z][a-z]{2,}|[A-Z]{3,}")
+_PATTERN = Regex(rb"a-z|A-Z|0-9|a-f|\(\?[:=!<P]|\\[dws][+*{]|\[\^.*\][+*]|%Y.?%m|%H:%M|[Yy]{4}.?MM")
+# Escapes spell ordinary text. They also part a value from the line or colour before it.
+_ESCAPES = Regex(
+    rb"(?:\\+u[0-9a-fA-F]{4})+|(?:\\+x[0-9a-fA-F]{2})+|(?:%[0-9A-F]{2}){2,}|\x1b\[[0-9;]*m|\b0x[0-9a-fA-F]{1,16}\b"
+)
+
+
+class _Piece(NamedTuple):
+    """A run of letters and digits."""
+
+    start: int
+    end: int
+    score: float
+    joint: float  # the score of the punctuation before it
+
+
+def is_random(value: bytes) -> bool:
+    """Whether a value, taken whole, is more likely drawn than written."""
+    return len(value) >= 8 and randomness(value) >= 8
+
+
+def is_generated(value: bytes) -> bool:
+    """Whether a value is random beyond doubt, even if its punctuation happens to look like code."""
+    return len(value) >= _SHORTEST and randomness(value) >= _RANDOM_WITH_PUNCTUATION
+
+
+def randomness(value: bytes) -> float:
+    """The score of a value, or that of the random part of one such as `shop-production-key-…`."""
+    value = value[:_ENOUGH_TO_JUDGE]
+    if b" " in value or not value.isascii():
+        return 0
+    digits = value.replace(b"-", b"")
+    if _is_random_hex(digits):
+        return 3 * len(digits)
+    pieces = _pieces(value)
+    whole = sum(piece.score + piece.joint for piece in pieces)
+    long_scores = [piece.score for piece in pieces if piece.end - piece.start >= _SHORTEST_HEX]
+    return max([whole, *long_scores])
+
+
+def is_patterned(value: bytes) -> bool:
+    """Whether someone made this up by counting or repeating, as in `0123456789abcdef` and `a1b2c3d4e5f6`."""
+    value = value[:_ENOUGH_TO_JUDGE]
+    if len(set(value)) < 5:
+        return True
+    for gap in (1, 2):
+        steps = [later - earlier for earlier, later in zip(value, value[gap:], strict=False)]
+        if any(steps.count(step) > 0.55 * len(steps) for step in (-1, 0, 1)):
+            return True
+    triples = set(zip(value, value[1:], value[2:], strict=False))
+    return len(triples) < 0.55 * (len(value) - 2)
+
+
+def random_spans(data: bytes) -> Iterator[Span]:
+    """Where random values stand, whatever they are called. Spans may overlap."""
+    for found in _UUID.finditer(data):
+        if not is_patterned(found.group().replace(b"-", b"")):
+            yield found.span()
+    data = _ESCAPES.sub(lambda found: b" " * len(found.group()), data)
+    for found in _CHUNK.finditer(data):
+        chunk = found.group()
+        spans = _remembered_spans(chunk) if len(chunk) < _ENOUGH_TO_JUDGE else _spans_in_chunk(chunk)
+        for start, end in spans:
+            yield found.start() + start, found.start() + end
+
+
+def folded(text: bytes) -> bytes:
+    """Text as the table knows it: all digits are alike, and a quote begins a new word."""
+    return text.translate(_FOLD)
+
+
+def _spans_in_chunk(chunk: bytes) -> list[Span]:
+    """A chunk is text without spaces. Its first kind of quote divides it, and any other kind may be in a password."""
+    if not _has_surprising_stretch(chunk):
+        return []
+    quote = _STRING_EDGE.search(chunk)
+    delimiter = quote.group(1) or quote.group(2) if quote else b" "
+    parts = chunk.replace(b"\\" + delimiter, b"\\ ").split(delimiter)
+    spans = []
+    offset = 0
+    for number, part in enumerate(parts):
+        if len(part) >= _SHORTEST:
+            is_literal = 0 < number < len(parts) - 1
+            spans += [(offset + start, offset + end) for start, end in _spans_in_part(part, is_literal)]
+        offset += len(part) + len(delimiter)
+    return spans
+
+
+_remembered_spans = lru_cache(maxsize=50_000)(_spans_in_chunk)
+
+
+def _has_surprising_stretch(chunk: bytes) -> bool:
+    """A quick test that nearly all code fails."""
+    if len(chunk) - len(chunk.translate(None, b"0123456789")) >= 4:  # it may be hex
+        return True
+    total = 0.0
+    for score in _scores(chunk):
+        total = total + score if total > 0 else score
+        if total >= _RANDOM_WORD:
+            return True
+    return False
+
+
+def _spans_in_part(part: bytes, is_literal: bool) -> Iterator[Span]:
+    pieces = _pieces(part)
+    if _PATTERN.search(part):  # a regular expression or a date format, which the reviewer must be able to read
+        groups = [range(number, number + 1) for number in range(len(pieces))]
+    else:
+        groups = list(_surprising_groups(pieces))
+    groups = [group for group in groups if _is_random_group(part, pieces[group.start : group.stop])]
+    for number, group in enumerate(groups):
+        earliest = groups[number - 1].stop if number else 0
+        latest = groups[number + 1].start if number + 1 < len(groups) else len(pieces)
+        first = group.start - _doubtful_count(pieces[earliest : group.start][::-1])
+        last = group.stop - 1 + _doubtful_count(pieces[group.stop : latest])
+        if is_literal and first == 0 and last == len(pieces) - 1:
+            yield 0, len(part)
+        else:
+            yield _exact_span(part, pieces[first].start, pieces[last].end)
+
+
+def _surprising_groups(pieces: Sequence[_Piece]) -> Iterator[range]:
+    """Runs of pieces, each from where the running score starts to rise to where it peaks."""
+    first = last = 0
+    total = peak = 0.0
+    for number, piece in enumerate(pieces):
+        if total <= 0 or total <= peak + 2 * _READABLE:
+            if peak:
+                yield range(first, last + 1)
+            first = number
+            total = peak = 0
+        else:
+            total += piece.joint
+        total += piece.score
+        if total > peak:
+            peak = total
+            last = number
+    if peak:
+        yield range(first, last + 1)
+
+
+def _is_random_group(part: bytes, pieces: Sequence[_Piece]) -> bool:
+    text = part[pieces[0].start : pieces[-1].end]
+    score = sum(piece.score + piece.joint for piece in pieces) - pieces[0].joint
+    if len(pieces) > 1:
+        # Whatever draws punctuation also draws both cases and digits, so words of one case count against it.
+        words = [part[piece.start : piece.end] for piece in pieces]
+        score -= sum(min(len(word) - 2, 8) for word in words if _PLAIN_WORD.fullmatch(word))
+    is_key_shaped = text.translate(None, _KEY_PUNCTUATION).isalnum()
+    needed = _RANDOM_WORD if is_key_shaped else _RANDOM_WITH_PUNCTUATION
+    is_long = len(text) >= _SHORTEST or score >= _RANDOM_WITH_PUNCTUATION + 8
+    is_dense = score >= 0.6 * min(len(text), 100)
+    return is_long and is_dense and score >= needed and not is_patterned(text)
+
+
+def _doubtful_count(neighbours: Sequence[_Piece]) -> int:
+    """How many of the pieces beside a random value may be part of it. Unless they are clearly readable, all are."""
+    count = 0
+    total = generous = best = 0.0
+    for number, piece in enumerate(neighbours, 1):
+        total += piece.score
+        if total <= _READABLE:
+            return count
+        generous += piece.score + piece.end - piece.start
+        if generous > best:
+            best = generous
+            count = number
+    return len(neighbours)
+
+
+def _exact_span(part: bytes, start: int, end: int) -> Span:
+    """With base64's padding, and without half of an escape such as `\\n`."""
+    if part[max(start - 1, 0) : start] == b"\\":
+        start += 1
+    for padding in (b"==", b"="):
+        if part.startswith(padding, end) and not part[end + len(padding) : end + len(padding) + 1].isalnum():
+            return start, end + len(padding)
+    return start, end
+
+
+def _pieces(text: bytes) -> list[_Piece]:
+    scores = _scores(text)
+    pieces = []
+    previous_end = 0
+    for found in _PIECE.finditer(text):
+        start, end = found.span()
+        word = found.group().removeprefix(b"0x")
+        score = sum(scores[start:end])
+        if _is_random_hex(word):
+            score = 3 * len(word)
+        elif not word.translate(None, _HEX_DIGITS):  # a number, a colour or a short commit id
+            score = min(score, 0)
+        pieces.append(_Piece(start, end, score, sum(scores[previous_end:start])))
+        previous_end = end
+    return pieces
+
+
+def _is_random_hex(word: bytes) -> bool:
+    shortest = _SHORTEST_NUMBER if word.isdigit() else _SHORTEST_HEX
+    return len(word) >= shortest and not word.translate(None, _HEX_DIGITS) and not is_patterned(word)
+
+
+def _scores(text: bytes) -> list[float]:
+    padded = b"  " + folded(text)
+    return list(map(_score, padded, padded[1:], padded[2:]))
+
+
+@lru_cache(maxsize=100_000)
+def _score(first: int, second: int, third: int) -> float:
+    """How many bits more it takes to spell the third character in code than in random text."""
+    triple = bytes((first, second, third))
+    character = triple[2:]
+    if character == b" ":
+        return 0
+    bits_in_code = min(_cost(triple[:2], character), _MOST_BITS)
+    if character.isdigit():
+        bits_by_chance = 2.5
+    elif not character.isalpha():
+        bits_by_chance = 6.5
+    elif triple.islower() or triple.isupper():
+        bits_by_chance = 5
+    else:
+        bits_by_chance = 6
+    return bits_in_code - bits_by_chance
+
+
+def _cost(context: bytes, character: bytes) -> int:
+    """In bits. A character that was never seen after the pair is judged by the one before it alone."""
+    if not context:
+        return _MOST_BITS
+    followers, _, costs = _table().get(context, b"").partition(b"\t")
+    position = followers.find(character)
+    if position >= 0:
+        return int(costs[position : position + 1], 16)
+    return _cost(context[1:], character) + _UNSEEN_BITS * (1 + (len(followers) > 20))
+
+
+@cache
+def _table() -> dict[bytes, bytes]:
+    rows = FOLLOWERS_FILE.read_bytes().splitlines()
+    return dict(row.split(b"\t", 1) for row in rows)
