@@ -10,21 +10,25 @@ import time
 from pathlib import Path
 
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.privacy.blobs import Scan
-from crossreview_hooks.privacy.cache import remember
 from crossreview_hooks.privacy.findings import read_secrets
 from crossreview_hooks.privacy.leaks import LeakSearch
 from crossreview_hooks.privacy.mask import warm_up
 from crossreview_hooks.settings.model import Settings
 
 
+def readable_commits(repo: Repo) -> list[str]:
+    """HEAD's history, oldest first, less the commits that change a large file which the clone lacks."""
+    missing = {row[1:] for row in repo.text("rev-list", "--objects", "--missing=print", "--quiet", "HEAD").split()}
+    log = repo.text("log", "--reverse", "--format=%x00%H", "--raw", "-c", "--no-renames", "--no-abbrev", "HEAD")
+    entries = [entry.split() for entry in log.split("\0")[1:]]
+    return [words[0] for words in entries if missing.isdisjoint(words)]
+
+
 def measure(clone: Path, *, show_notes: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:  # so that the scan's cache starts empty, and not in the clone
         subprocess.run(["git", "clone", "--quiet", "--bare", "--shared", clone, scratch], check=True)
         repo = Repo(Path(scratch))
-        commits = repo.text("rev-list", "--reverse", "HEAD").split()
-        listing = repo.text("rev-list", "--objects", "--missing=print", "--quiet", "HEAD").split()
-        remember(repo, "find_secrets", {row[1:]: Scan(0) for row in listing})  # large files that the clone may lack
+        commits = readable_commits(repo)
         started = time.process_time()
         leaks = LeakSearch(repo, Settings().max_file_kb).in_commits(commits)
         seconds = time.process_time() - started

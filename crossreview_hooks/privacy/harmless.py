@@ -16,6 +16,7 @@ _CIPHERTEXT = Regex(
 )
 _CIPHERTEXT_LEAD = Regex(
     rb"""(?:ENC[\[(]|\{cipher\}|\bsecure["']?: *["']?"""
+    rb"|X-Amz-Credential=|AWSAccessKeyId="  # a signed link names its key, and does not hold it
     rb"|sha\d+-[\w+/]*|[A-Za-z0-9+/]{39}[+/])$"  # in enough base64, any vendor's prefix turns up
 )
 _PUBLIC_KEY = Regex(

@@ -122,6 +122,7 @@ _ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord
 _TOKEN_SHAPE = Regex(rb"[\w./+~:-]+=*")
 _EXPRESSION = Regex(
     rb"[-!&*@$:({\[]*[A-Za-z_][\w$]*(?:!?[(\[<{].*|(?:[?!]?\.|->|::)[A-Za-z_$].*|[?!]?[,;:)\]}]+)|[(\[{/|>=:].*"
+    rb"|.*(?:\|\||&&|\?\().*"
 )
 _CALL_WITH_STRING = Regex(rb"""(?:\[\])?[\w.:]*[(\[{]+b?["'`]""")
 _CODE_AFTER_STRING = Regex(rb"[ \t]*(?:[,;)\]}]|[+.%&|]+[ \t$])")

@@ -4,7 +4,6 @@
 down its list is a surprise. Random text is full of surprises, where names, routes and rules have few.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path

@@ -39,7 +39,7 @@ _LINE_OF_TEXT = Regex(rb"[^\r\n ][^\r\n]*")
 _IDENTIFIER = Regex(UUID + rb"|\b[0-9a-fA-F]{16,128}\b|\b(?:sha\d+-|h1:)[A-Za-z0-9+/]{27,88}=*")
 _DIGEST_NAME = Regex(rb"(?i)(?:sha-?\d*|md5|hash|digest|sum|commits?|\brev|revision|\bref|\boid|etag)\W{0,8}$")
 _ID_NAME = Regex(rb"(?:(?:\b|_)(?i:id|uuid|guid)s?|[a-z](?:Id|ID|Uuid|Guid|UUID)s?|(?i:guid|uuid)\W\w+)\W{0,8}$")
-_ID_IN_MESSAGE = Regex(UUID + rb"|\b(?:[0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{16})\b")
+_ID_IN_MESSAGE = Regex(UUID + rb"|\b(?:[0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{16}|\d{24,})\b")
 
 
 class Hit(NamedTuple):
@@ -244,9 +244,10 @@ def _identifiers_in_file(data: bytes) -> Iterator[tuple[int, int]]:
     for found in _IDENTIFIER.finditer(data):
         text = found.group()
         before = data[max(found.start() - 30, 0) : found.start()]
-        if text.startswith((b"sha", b"h1:")) or (len(text) == 40 and text.islower()):
-            yield found.span()
-        elif (_ID_NAME if b"-" in text else _DIGEST_NAME).search(before):
+        says_what_it_is = text.startswith((b"sha", b"h1:"))
+        is_commit_id = len(text) == 40 and text.islower()
+        fitting_name = _ID_NAME if b"-" in text else _DIGEST_NAME
+        if says_what_it_is or is_commit_id or fitting_name.search(before):
             yield found.span()
 
 

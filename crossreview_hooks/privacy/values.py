@@ -44,6 +44,7 @@ _NEVER_A_SECRET = Regex(
     rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$"  # a version
     rb"|\[[^\]]*(?:a-z|A-Z|0-9|\\x\d)|\(\?P<|\(\?[=!]\.|^\^.*[*+}]\$$"  # a regular expression
     rb"|^\$\{.*\}$|^\{\{.*\}\}$"  # a slot
+    rb"|^[A-Z]{2,}(?:_+[A-Z]{2,}\d*)+$"  # the name of a variable
     rb"""|^['"] ?[.+].*[.+] ?['"]$"""  # code between two strings
 )
 _REFERENCE = Regex(
@@ -66,7 +67,9 @@ _COMMON_PASSWORD = Regex(
     rb"(?:p[a@4][s$5]{2}(?:w[o0]r?d)?|[s$5][e3]cr[e3]t|[a@]dm[i1]n|root|user|guest|demo|default"
     rb"|postgres|mysql|mariadb|mongo|redis|rabbit|minio|docker|wordpress))+[\d\W_]{0,5}"
 )
-_PASSWORD_HASH = Regex(rb"\$(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[156yPH])\$|pbkdf2[_:]sha|scrypt:|\{\w+\}")
+_PASSWORD_HASH = Regex(
+    rb"(?:[\w.-]+:)?\$+(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[156yPH])\$|pbkdf2[_:]sha|scrypt:|\{\w+\}"
+)
 _CHOSEN = Regex(rb"[A-Za-z].*[\d!@#$%^&*?+].|[A-Za-z].*\d|[\d!@#$%^&*?+].*[A-Za-z]")
 _PASSPHRASE = Regex(rb"[a-z]+(?:-[a-z]+){3,}")
 _BASE64 = Regex(rb"(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
@@ -104,7 +107,7 @@ def grade_password(value: bytes) -> Grade:
     """People choose passwords, so one need not look random to be real."""
     if is_placeholder(value) or _PASSWORD_HASH.match(value) or _COMMON_PASSWORD.fullmatch(value):
         return Grade.HARMLESS
-    if len(value) < 8 or b" " in value:
+    if len(value) < 8 or b" " in value or not _can_be_typed(value):
         return Grade.WEAK
     has_filler = _has_filler(value)
     if len(value) >= 16 and is_generated(value) and not has_filler and not is_digest_or_id(value):
@@ -140,6 +143,12 @@ def text_in_base64(value: bytes) -> bytes | None:
         return None
     decoded = binascii.a2b_base64(value)
     return decoded.strip() if _PLAIN_TEXT.fullmatch(decoded) else None
+
+
+def _can_be_typed(value: bytes) -> bool:
+    """In a picture or an archive, a name and `=` turn up by chance."""
+    text = value.decode(errors="replace")
+    return text.isprintable() and "\ufffd" not in text
 
 
 def _has_filler(value: bytes) -> bool:
