@@ -25,6 +25,7 @@ from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.install import framework, legacy, lfs
 from crossreview_hooks.install.framework import HookCall, HookRun
 from crossreview_hooks.install.framework_config import Entry, find_entries
+from crossreview_hooks.text import visible
 
 Review = Callable[[Repo, HookCall], int]
 _NO_ENTRY = "none"  # stands for the environment of an id that cannot be found in the configuration
@@ -133,8 +134,7 @@ def _push(run: HookRun, call: HookCall, review: Review) -> int:
         if settings_unless_skipped(repo, **call.flags).mode != "warn":
             can_retry = has_script and not framework.in_ci()
             return _turn_away(_HIDDEN_REFS, _PUSH_AGAIN if can_retry else _NAME_THE_REFS)
-        terminal.show(f"{_HIDDEN_REFS} Only {shown.remote_ref} is reviewed.", err=True)
-        updates = [shown]
+        updates = _only(shown)
 
     call = replace(call, refs=_as_input(updates))
     code = review(repo, call)
@@ -148,7 +148,8 @@ def _by_hand(call: HookCall, review: Review) -> int:
     if call.remote or call.refs or repo.committing:  # a native hook, under a git that one of the framework's hooks ran
         return review(repo, call)
     if call.hook == "pre-push" and os.environ.get("PRE_COMMIT_REMOTE_NAME"):
-        return review(repo, replace(_with_remote(call), refs=_as_input([_shown_update(repo)])))
+        updates = _only(_shown_update(repo))
+        return review(repo, replace(_with_remote(call), refs=_as_input(updates)))
 
     named = framework.named_files()
     # Under a stash, or in CI, what differs from the index was written by a tool.
@@ -206,6 +207,11 @@ def _shown_update(repo: Repo) -> Update:
     if not local_id:
         raise CrossreviewError(f"cannot tell what is being pushed: `{local_ref}` names no commit")
     return Update(local_ref, local_id, remote_ref, remote_id or "0" * len(local_id))
+
+
+def _only(shown: Update) -> list[Update]:
+    terminal.show(visible(f"{_HIDDEN_REFS} Only {shown.remote_ref} is reviewed."), err=True)
+    return [shown]
 
 
 def _as_input(updates: list[Update]) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from crossreview_hooks.reviewers.choice import under_agent
 from crossreview_hooks.text import digest
 
 _PROGRAMS = ("pre-commit", "pre_commit", "-mpre_commit", "prek")
@@ -92,9 +93,9 @@ def given_range() -> str | None:
 def endangers_edits() -> bool:
     """Whether the framework has stashed unstaged edits. If they do not apply again, it discards all that was typed.
 
-    In CI nobody types, and nobody could try a second time.
+    In CI nobody types, and nobody could try a second time. But a coding agent may set `CI` on a person's machine.
     """
-    if not runs_id() or in_ci():
+    if not runs_id() or (in_ci() and not under_agent()):
         return False
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     pre_commit_home = Path(os.environ.get("PRE_COMMIT_HOME") or cache / "pre-commit")

@@ -49,7 +49,7 @@ class _Hook(msgspec.Struct):
 
 class _Repo(msgspec.Struct):
     repo: str
-    rev: Any = None
+    rev: str | float | None = None
     hooks: list[Any] = []
 
 
@@ -84,7 +84,7 @@ def _read(file: Path) -> _Config:
     parse = tomllib.loads if file.suffix == ".toml" else yaml.safe_load
     try:
         return msgspec.convert(parse(read_text(file)), _Config)
-    except (UsageError, yaml.YAMLError, tomllib.TOMLDecodeError, msgspec.ValidationError):
+    except (UsageError, yaml.YAMLError, msgspec.ValidationError, ValueError):  # the framework will report it
         return _Config()
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from crossreview_hooks.install.git_hooks import install_hook, standing, uninstall_hook
 from crossreview_hooks.install.managers import hook_line
+from tests.install.configs import config, local
 from tests.support.clients import NPM_BIN, node_directory
 
 LINE = hook_line("pre-push")
@@ -54,14 +55,18 @@ def test_husky(project, repo, scan_only, leak):
     assert (result.returncode, "VERDICT: REVISE" in result.output) == (1, True), result.output
 
 
-def test_lefthook(project, repo, scan_only, script, leak):
-    config = "pre-push:\n  commands:\n    theirs: {run: cat, use_stdin: true}\n"
-    project.write({"lefthook.yml": config})
+@pytest.mark.parametrize(
+    ("setting", "folder"), [("", ".lefthook"), ("source_dir: 'tools/git hooks' # ours\n", "tools/git hooks")]
+)
+def test_lefthook(project, repo, scan_only, script, leak, setting, folder):
+    text = setting + "pre-push:\n  commands:\n    theirs: {run: cat, use_stdin: true}\n"
+    project.write({"lefthook.yml": text})
     project.run(lefthook := npm_tool(project, "lefthook"), "install")
     assert install_hook(repo, "post-commit").active
-    *_, scripts, entry = install_hook(repo, "pre-push").lines
-    script(project.root / ".lefthook/pre-push/crossreview", LINE)
-    project.write({"lefthook.yml": f"{config}{scripts}\n{entry}\n"})
+    _, create, *_, scripts, entry = install_hook(repo, "pre-push").lines
+    file = script(project.root / folder / "pre-push/crossreview", LINE)
+    assert create == f"Create {file} with:"
+    project.write({"lefthook.yml": f"{text}{scripts}\n{entry}\n"})
     project.run(lefthook, "install")
     assert [standing(repo, hook).active for hook in ("pre-push", "post-commit")] == [True, True]
     uninstall_hook(repo, "post-commit")
@@ -69,9 +74,26 @@ def test_lefthook(project, repo, scan_only, script, leak):
     assert (result.returncode, "VERDICT: REVISE" in result.output) == (1, True), result.output
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("lefthook-local.yml", "# source_dir_local: other\r\nsource_dir_local: mine/\r\n"),
+        ("lefthook-local.toml", 'source_dir_local = "mine"\n'),
+        ("lefthook-local.json", '{"colors": false, "source_dir_local": "mine"}'),
+    ],
+)
+def test_lefthooks_local_folder_is_found(project, repo, script, name, text):
+    entry = "pre-push:\n  scripts:\n    crossreview: {runner: sh, use_stdin: true}\n"
+    project.write({"lefthook.yml": f"source_dir_local: overridden\n{entry}", name: text})
+    script(repo.git_dir / "hooks/pre-push", "call_lefthook run pre-push")
+    assert not install_hook(repo, "pre-push").active
+    script(project.root / "mine/pre-push/crossreview", LINE)
+    assert install_hook(repo, "pre-push").active
+
+
 @pytest.mark.parametrize(("runner", "ours_first"), [("pre-commit", False), ("prek", False), ("prek", True)])
 def test_beside_the_framework_every_ref_is_seen(project, repo, scan_only, script, leak, runner, ours_first):
-    project.commit({".pre-commit-config.yaml": "repos: []\n"})
+    project.commit(config(local("pre-push", id="lint", entry="true")))
     script(repo.git_dir / "hooks/pre-push", "echo theirs ran")
     if ours_first:
         install_hook(repo, "pre-push")

@@ -134,3 +134,4 @@ def test_the_push_and_background_ids_with_a_root_commit(user, model, runner):
     assert len(model.requests) == 1
     result = user.run("git", "push", "origin", "main")
     assert (result.returncode, "Scripted defect" in result.output, len(model.requests)) == (1, True, 1), result.output
+    assert ("It ran before the other hooks" in result.output, result.output.count("VERDICT")) == (True, 1)
