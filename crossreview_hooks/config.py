@@ -19,7 +19,7 @@ from crossreview_hooks.settings.gates import expand_shorthand
 from crossreview_hooks.settings.model import PERSONAL, USER_ONLY, Settings
 
 POLICY_FILE = ".crossreview.yaml"
-_LISTS = ("reviewer", "council", "exclude", "withhold", "secrets_allow")
+_LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "secrets_allow")
 _MAPPINGS = ("gates", "providers")
 
 

@@ -1,7 +1,10 @@
 """Reading the files that users write, and writing ours safely."""
 
 import os
+import shutil
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from crossreview_hooks.errors import UsageError
@@ -49,6 +52,18 @@ def write_atomic(path: Path, data: bytes, *, mode: int = 0o600) -> None:
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
+
+
+def remove_old(directory: Path, *, days: float) -> None:
+    """Remove the files and folders in a directory that have not changed for so long."""
+    for path in directory.iterdir():
+        with suppress(OSError):  # another process may be removing it too
+            if time.time() - path.stat().st_mtime < days * 86_400:
+                continue
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
 
 
 def private_dir(path: Path) -> Path:

@@ -22,6 +22,7 @@ _REASONS = {
     "outage": "the reviewer failed",
     "timeout": "the reviewer timed out",
     "refusal": "the reviewer refused or was cut off",
+    "flagged": "the provider flagged the change",
     "cancelled": "the review was cancelled",
     "invalid": "the reply was invalid",
     "incomplete": "the reply left out a gate",
@@ -92,6 +93,8 @@ class Usage(Struct, frozen=True):
     input_tokens: int = 0
     cached_input_tokens: int = 0
     output_tokens: int = 0
+    lookups: int = 0  # the reviewer's calls of its read tools
+    failed_lookups: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
@@ -101,6 +104,7 @@ class ReviewerInfo(Struct, frozen=True):
     name: str
     model: str | None = None
     reasoning: str | None = None
+    notes: tuple[str, ...] = ()  # how its review fell short of the usual, or why it was asked. A replay repeats them.
 
     @property
     def label(self) -> str:

@@ -53,5 +53,5 @@ def repo(project, monkeypatch):
 @pytest.fixture
 def inline(repo, model, monkeypatch):
     reviewer = Inline(repo, model)
-    monkeypatch.setattr("crossreview_hooks.review.hearing.open_reviewer", lambda spec, settings: reviewer)
+    monkeypatch.setattr("crossreview_hooks.reviewers.registry.open_reviewer", lambda *_: reviewer)
     return reviewer

@@ -1,6 +1,5 @@
 """Append a block to one of the user's files, and take it out again exactly. None stands for no file."""
 
-import re
 from pathlib import Path
 
 from crossreview_hooks.files import write_atomic
@@ -18,10 +17,11 @@ def appended(text: str | None, block: str) -> str:
     return text + f"\n{block}".replace("\n", "\r\n" if "\r\n" in text else "\n")
 
 
-def without(match: re.Match[str]) -> str | None:
+def without(text: str, start: int, end: int) -> str | None:
     """None if the file was made for the block and holds nothing else."""
-    before, after = match.string[: match.start()], match.string[match.end() :]
-    restored = re.sub(r"\r?\n\Z", "", before)
+    before = text[:start]
+    after = text[end:]
+    restored = before.removesuffix("\n").removesuffix("\r") if before.endswith("\n") else before
     if after and not restored.endswith("\n"):
         return before + after
     return restored + after if before else None

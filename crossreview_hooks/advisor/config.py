@@ -13,14 +13,15 @@ from tomlkit.exceptions import TOMLKitError
 
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import private_dir, read_for_edit, read_text, write_atomic
-from crossreview_hooks.reviewers.codex.home import codex_home
+from crossreview_hooks.reviewers.environment import codex_home
 from crossreview_hooks.settings.document import convert
+from crossreview_hooks.settings.model import BackendKind
 
 BOM = "\ufeff"
 
 
 class AdvisorProvider(Struct, frozen=True, forbid_unknown_fields=True):
-    kind: Literal["codex", "claude", "openai", "anthropic", "gemini"] | None = None
+    kind: BackendKind | None = None
     base_url: str | None = None
     api_key_env: str | None = None
     auth_method: Literal["chatgpt", "api"] | None = None
@@ -70,7 +71,11 @@ def update_config(**values: str | bool) -> None:
     spellings = {_name(key): key for key in document}
     for name, value in values.items():
         document[spellings.get(name, name)] = value
-    edited = BOM * text.startswith(BOM) + tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    edited = tomlkit.dumps(document)
+    if "\r\n" in text:
+        edited = edited.replace("\n", "\r\n")
+    if text.startswith(BOM):
+        edited = BOM + edited
     private_dir(path.parent)
     write_atomic(path, edited.encode())
 

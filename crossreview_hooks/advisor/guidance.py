@@ -1,15 +1,15 @@
 """The section of AGENTS.md that tells an agent when to consult. With no repository, it is in Codex's own file."""
 
-import re
 from pathlib import Path
 
 from crossreview_hooks.advisor import advisor_text, blocks
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
-from crossreview_hooks.reviewers.codex.home import codex_home
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers.environment import codex_home
 
 _BEGIN, _END = "<!-- crossreview advisor: begin -->", "<!-- crossreview advisor: end -->"
-_GUIDANCE = re.compile(rf"{_BEGIN}(?:(?!{_BEGIN}).)*?{_END}(?:\r?\n)?", re.DOTALL)
+_LAST_LINE = Regex(rf"{_END}(?:\r?\n)?")
 
 
 def has_guidance(repo_root: Path | None) -> bool:
@@ -25,9 +25,12 @@ def remove_guidance(repo_root: Path | None) -> list[str]:
     if not has_guidance(repo_root):
         return []
     path = agents_file(repo_root)
-    if not (match := _GUIDANCE.search(read_text(path, verbatim=True))):
+    text = read_text(path, verbatim=True)
+    last_line = _LAST_LINE.search(text, text.index(_BEGIN))
+    if not last_line:
         return [f"Left {path} alone: the line `{_END}` is missing, so remove the guidance by hand"]
-    blocks.store(path, blocks.without(match))
+    start = text.rindex(_BEGIN, 0, last_line.start())
+    blocks.store(path, blocks.without(text, start, last_line.end()))
     return [f"Removed the advisor's guidance from {path}"]
 
 

@@ -1,10 +1,8 @@
 """Register the MCP server with Codex and tell the agent when to use it, by edits that can be undone exactly."""
 
 import os
-import re
 import sys
 import tomllib
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +12,15 @@ from crossreview_hooks.advisor import blocks
 from crossreview_hooks.advisor.config import BOM, load_config, parse_toml
 from crossreview_hooks.advisor.guidance import agents_file, remove_guidance, with_guidance
 from crossreview_hooks.config import load_settings
-from crossreview_hooks.errors import UsageError, missing_extra
+from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import private_dir, read_for_edit, read_text, write_atomic
-from crossreview_hooks.reviewers.codex.home import codex_home
-from crossreview_hooks.reviewers.environment import INSIDE_REVIEWER
+from crossreview_hooks.regex import Regex, escape
+from crossreview_hooks.reviewers.environment import INSIDE_REVIEWER, codex_home
 
 NAME = "crossreview"
 _MARK = "# Added by `crossreview install --advisor`; `crossreview uninstall` removes it."
-_ENTRY = re.compile(rf"{re.escape(_MARK)}\r?\n\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n)*")
+_MARK_LINE = Regex(rf"{escape(_MARK)}\r?\n")
+_ENTRY = Regex(rf"{_MARK_LINE.pattern}\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n)*")
 _MIN_TOOL_SECONDS = 3600
 # Codex starts a server with little more than HOME and PATH.
 _FORWARDED = (
@@ -29,14 +28,13 @@ _FORWARDED = (
     *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "CROSSREVIEW_REVIEWER", "CROSSREVIEW_WITHHOLD"),
     *("CODEX_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"),
     *("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
-    *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE"),
+    *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "ALL_PROXY", "all_proxy"),
+    *("SSL_CERT_FILE", "CODEX_CA_CERTIFICATE", "OPENAI_IDENTITY_TOKEN_FILE", "OPENAI_FEDERATION_RULE_ID"),
 )
 
 
 def install_advisor(repo_root: Path | None) -> list[str]:
     """Without a repository the guidance goes to Codex's own AGENTS.md, which applies to every project."""
-    if not find_spec("mcp"):
-        raise UsageError(missing_extra("mcp"))
     config, agents = codex_home() / "config.toml", agents_file(repo_root)
     # Both files are read before either is written, so that a bad one leaves nothing half done.
     text = read_for_edit(agents)
@@ -95,11 +93,15 @@ def _entry(codex_config: dict[str, Any]) -> dict[str, Any]:
 def _unregistered(text: str, path: Path) -> str | None:
     document = parse_toml(text, path)
     document.get("mcp_servers", {}).pop(NAME, None)
-    exact = blocks.without(match) if (match := _ENTRY.search(text)) else text
-    if match and _is_valid(exact or "") and _meaning(exact or "", path) == _meaning(tomlkit.dumps(document), path):
-        return exact
+    edited = tomlkit.dumps(document)
+    entry = _ENTRY.search(text)
+    if entry:
+        exact = blocks.without(text, entry.start(), entry.end())
+        if _is_valid(exact or "") and _meaning(exact or "", path) == _meaning(edited, path):
+            return exact
     # The entry has been edited since, by hand or by Codex.
-    return BOM * text.startswith(BOM) + re.sub(rf"{re.escape(_MARK)}\r?\n", "", tomlkit.dumps(document))
+    edited = _MARK_LINE.sub("", edited)
+    return BOM + edited if text.startswith(BOM) else edited
 
 
 def _meaning(text: str, path: Path) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from crossreview_hooks.advisor.choice import refuse_recursion
+from crossreview_hooks.advisor.ask import refuse_recursion
 from crossreview_hooks.advisor.workspace import Workspace
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo

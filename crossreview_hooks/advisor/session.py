@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from crossreview_hooks.advisor.choice import choose_advisor, refuse_recursion
+from crossreview_hooks.advisor.ask import choose_advisor, gather, question_section, refuse_recursion
 from crossreview_hooks.advisor.config import AdvisorConfig, config_file, load_config, update_config
 from crossreview_hooks.advisor.context import recent_conversation
-from crossreview_hooks.advisor.opinions import gather, question_section
 from crossreview_hooks.advisor.transcripts import codex_thread, find_transcript
 from crossreview_hooks.advisor.workspace import Workspace
 from crossreview_hooks.errors import CrossreviewError, UsageError
@@ -31,16 +30,19 @@ class Session:
         if not config.enabled:
             return "The advisor is switched off. Carry on without it."
         workspace = Workspace()
-        advisor = choose_advisor(workspace.settings, config, agent=agent)
+        advisor = choose_advisor(workspace, config, agent=agent)
         asked = question_section(question, hint)
         count = self._count(codex_thread(meta), config.max_consults_per_session)
         transcript = find_transcript(meta, workspace.root)
         conversation = recent_conversation(transcript, config.max_context_chars, workspace) if transcript else ""
         sections = [fenced("conversation", conversation), asked]
-        (opinion,) = gather(sections, advisor.spec, advisor.settings, cancel=cancel)
+        (opinion,) = gather(sections, advisor, workspace.view(), cancel=cancel)
         if opinion.failure:
             raise CrossreviewError(opinion.failure)
-        notes = [f"Advice from {advisor.spec}, consultation {count} of {config.max_consults_per_session}."]
+        notes = [
+            f"Advice from {advisor.spec}, consultation {count} of {config.max_consults_per_session}.",
+            *opinion.notes,
+        ]
         if not conversation:
             notes.append(_NO_ROOM if transcript else _ALONE)
         return f"{opinion.text}\n\n[{' '.join(notes)}]"
@@ -50,15 +52,17 @@ class Session:
         if action == "off":
             update_config(enabled=False)
             return "The advisor is switched off. The action `set` switches it on again."
-        settings = Workspace().settings
+        workspace = Workspace()
         if action == "set" and model.strip():
-            advisor = choose_advisor(settings, load_config(), spec=model)
-            open_reviewer(advisor.spec, advisor.settings).prepare()  # a model that cannot work is not saved
+            advisor = choose_advisor(workspace, load_config(), spec=model)
+            open_reviewer(
+                advisor.spec, advisor.settings, advisor.host
+            ).prepare()  # a model that cannot work is not saved
             update_config(enabled=True, model=advisor.spec)
         elif action == "set":
             update_config(enabled=True)
         config = load_config()
-        advisor = choose_advisor(settings, config, agent=agent)
+        advisor = choose_advisor(workspace, config, agent=agent)
         return self._describe(config, advisor.spec, advisor.settings.reasoning, codex_thread(meta))
 
     def _describe(self, config: AdvisorConfig, spec: str, reasoning: str, thread: str | None) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -10,13 +9,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from crossreview_hooks.reviewers.codex.home import codex_home
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers.environment import codex_home
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
 CLAUDE_LAG_SECONDS = 3.0  # Claude Code writes its messages a moment after it calls a tool
 _BLOCK_BYTES = 256 * 1024
 _RECENT_SESSIONS, _RECENT_LINES = 20, 100
 _CLAUDE_NAME_CHARS = 200  # a longer directory name is cut, and given a hash
+_NOT_IN_CLAUDES_NAMES = Regex("[^A-Za-z0-9]")
+_ID = Regex(r"[\w-]{8,200}")
 
 
 def find_transcript(meta: Mapping[str, Any], root: Path) -> Path | None:
@@ -54,7 +56,7 @@ def lines_backwards(path: Path) -> Iterator[bytes | None]:
 
 
 def _is_id(value: object) -> bool:
-    return isinstance(value, str) and bool(re.fullmatch(r"[\w-]{8,200}", value))
+    return isinstance(value, str) and bool(_ID.fullmatch(value))
 
 
 def _codex(thread: str, root: Path) -> Path | None:
@@ -87,7 +89,7 @@ def _claude_sessions(root: Path) -> list[Path]:
     projects = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"
     paths = []
     for directory in {root, Path.cwd()}:
-        name = re.sub(r"[^A-Za-z0-9]", "-", str(directory))
+        name = _NOT_IN_CLAUDES_NAMES.sub("-", str(directory))
         if len(name) > _CLAUDE_NAME_CHARS:
             name = f"{name[:_CLAUDE_NAME_CHARS]}*"
         paths += [*projects.glob(f"{name}/*.jsonl"), *projects.glob(f"{name}/*/subagents/*.jsonl")]

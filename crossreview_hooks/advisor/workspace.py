@@ -7,11 +7,16 @@ from typing import Any
 
 from crossreview_hooks.advisor.mentions import named_in_call, shown_in_output
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.change.index import edited_tree
+from crossreview_hooks.change.objects import empty_tree
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.config import load_settings, with_all_withheld
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.view.view import View, view_of
 
 _MAX_PATH_CHARS = 1000
 
@@ -26,6 +31,16 @@ class Workspace:
         self.repo = Repo(self.directory) if inside else None
         self.root = self.repo.root if self.repo else self.directory
         self.settings = load_settings(self.repo, **flags)
+
+    def view(self) -> View | None:
+        """The tracked files as they stand, and as they were last committed. None outside a repository."""
+        if not (self.repo and self.repo.has_work_tree):
+            return None
+        (committed,) = resolve(self.repo, "HEAD^{tree}")
+        change = Change(
+            scope="worktree", label="", base=committed or empty_tree(self.repo), head=edited_tree(self.repo)
+        )
+        return view_of(self.repo, change, with_all_withheld(self.repo, change, self.settings))
 
     def check_shareable(self, path: Path) -> None:
         """By its name and by what it links to, each under the rules of the repository that holds it."""
@@ -63,4 +78,4 @@ class Workspace:
 
     def _withholds(self, path: Path) -> bool:
         name = path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
-        return matches(self.settings.withhold, name + "/" * os.path.isdir(path))
+        return matches(self.settings.withhold, f"{name}/" if os.path.isdir(path) else name)

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -31,18 +31,14 @@ NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")  # writing any index would run
 
 
 @contextmanager
-def start_git(
-    *args: str, cwd: Path, env: Mapping[str, str], inherit: Sequence[int] = ()
-) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start git with all three streams piped. It is ended on leaving the block. `inherit` are descriptors for it."""
+def start_git(*args: str, cwd: Path, env: Mapping[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start git with all three streams piped. It is ended on leaving the block."""
     try:
         from git.cmd import Git
     except ImportError as error:
         raise GitError("git is not on PATH. Install git 2.34 or later.") from error
 
-    runner = Git(cwd).execute(
-        ["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env), pass_fds=inherit
-    )
+    runner = Git(cwd).execute(["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env))
     assert runner.proc
     with runner.proc as process:
         try:
@@ -58,10 +54,9 @@ def run_git(
     env: Mapping[str, str],
     stdin: bytes = b"",
     ok: Collection[int] = (0,),
-    inherit: Sequence[int] = (),
 ) -> bytes:
     """Run git to its end and return its output. An exit code outside `ok` raises GitError."""
-    with start_git(*args, cwd=cwd, env=env, inherit=inherit) as process:
+    with start_git(*args, cwd=cwd, env=env) as process:
         output, errors = process.communicate(stdin)
     if process.returncode not in ok:
         raise GitError(f"git failed: {errors.decode(errors='replace').strip() or f'exit code {process.returncode}'}")

@@ -5,6 +5,9 @@ from pathlib import Path
 
 import click
 
+from crossreview_hooks.advisor.ask import choose_advisor, file_section, gather, question_section
+from crossreview_hooks.advisor.config import load_config
+from crossreview_hooks.advisor.workspace import Workspace
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.text import one_line
 
@@ -19,26 +22,33 @@ MAX_FILES_CHARS = 800_000  # Codex takes a million in all
 @click.option("--timeout", type=float, metavar="S", help="Seconds for one call.")
 def command(question: str, files: tuple[Path, ...], reviewer: str | None, council: bool, timeout: float | None) -> int:
     """Ask another model for a second opinion."""
-    from crossreview_hooks.advisor.choice import choose_advisor
-    from crossreview_hooks.advisor.config import load_config
-    from crossreview_hooks.advisor.opinions import file_section, gather, question_section
-    from crossreview_hooks.advisor.workspace import Workspace
-
     workspace = Workspace(timeout=timeout)
-    advisor = choose_advisor(workspace.settings, load_config(), spec=reviewer)
-    texts, size = {}, 0
-    for path in dict.fromkeys(files):
-        texts[path] = workspace.read(path)
-        if (size := size + len(texts[path])) > MAX_FILES_CHARS:
-            raise UsageError(f"the files hold more than the limit of {MAX_FILES_CHARS:,} characters")
-    sections = [*(file_section(str(path), text) for path, text in texts.items()), question_section(question)]
+    advisor = choose_advisor(workspace, load_config(), spec=reviewer)
+    sections = [*_file_sections(workspace, files), question_section(question)]
     if advisor.notice and not council:
         click.echo(one_line(advisor.notice), err=True)
-    opinions = gather(sections, advisor.spec, advisor.settings, council=council, progress=_show_progress)
-    if not council and opinions[0].failure:
+    opinions = gather(sections, advisor, workspace.view(), council=council, progress=_show_progress)
+    for note in dict.fromkeys(note for opinion in opinions for note in opinion.notes):
+        click.echo(one_line(note), err=True)
+    if council:
+        click.echo("\n\n".join(f"## {one_line(opinion.voice)}\n\n{opinion}" for opinion in opinions))
+    elif opinions[0].failure:
         raise CrossreviewError(opinions[0].failure)
-    click.echo("\n\n".join(f"## {one_line(one.voice)}\n\n{one}" if council else str(one) for one in opinions))
+    else:
+        click.echo(opinions[0].text)
     return 3 if any(opinion.failure for opinion in opinions) else 0
+
+
+def _file_sections(workspace: Workspace, files: tuple[Path, ...]) -> list[str]:
+    sections = []
+    size = 0
+    for path in dict.fromkeys(files):
+        text = workspace.read(path)
+        size += len(text)
+        if size > MAX_FILES_CHARS:
+            raise UsageError(f"the files hold more than the limit of {MAX_FILES_CHARS:,} characters")
+        sections.append(file_section(str(path), text))
+    return sections
 
 
 def _show_progress(news: str) -> None:

@@ -13,6 +13,7 @@ from crossreview_hooks.config import load_settings
 from crossreview_hooks.doctor import checks
 from crossreview_hooks.doctor.checks import Check, guarded
 from crossreview_hooks.doctor.hook_checks import check_agent, check_git_hooks
+from crossreview_hooks.doctor.live import check_live
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.text import one_line, plural
@@ -21,13 +22,14 @@ _TONES = {"ok": "clean", "note": "findings", "FAIL": "high"}
 
 
 @click.command()
-def command() -> int:
-    """Check the whole set-up, without a model request.
+@click.option("--live", is_flag=True, help="Also spend one real review on a built-in flawed change.")
+def command(live: bool) -> int:
+    """Check the whole set-up. Only --live makes a model request.
 
     Exits 3 if something must be fixed.
     """
     look, failures = terminal.look(), 0
-    for check in _checks():
+    for check in _checks(live):
         lines = look.hang(f"{check.status:<5} {check.name:<13} ", one_line(mask_text(check.detail)))
         lines[0] = look.paint(check.status, _TONES[check.status]) + lines[0].removeprefix(check.status)
         for step in (one_line(mask_text(step)) for step in check.steps if step):
@@ -38,7 +40,7 @@ def command() -> int:
     return 3 if failures else 0
 
 
-def _checks() -> Iterator[Check]:
+def _checks(live: bool) -> Iterator[Check]:
     yield from guarded("git", checks.check_git)
     repo = settings = None
     try:
@@ -49,7 +51,7 @@ def _checks() -> Iterator[Check]:
     with suppress(CrossreviewError, OSError):  # told just above
         settings = load_settings(repo)
     if settings:
-        yield from guarded("reviewer", partial(checks.check_reviewers, settings))
+        yield from guarded("reviewer", partial(checks.check_reviewers, repo, settings))
     else:
         yield Check("reviewer", "note", "not checked, as the settings cannot be read")
     yield from guarded("secret scan", checks.check_scanner)
@@ -60,3 +62,7 @@ def _checks() -> Iterator[Check]:
         yield from guarded("ledger", partial(checks.check_ledger, repo))
         if settings:
             yield from guarded("background", partial(checks.check_background, repo, settings))
+        with suppress(CrossreviewError, OSError):  # a ledger that cannot be read is told above
+            yield from checks.check_last_review(repo)
+    if live and repo and settings:
+        yield from guarded("live", partial(check_live, repo, settings))

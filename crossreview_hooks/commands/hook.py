@@ -26,7 +26,7 @@ from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
 from crossreview_hooks.report.wording import skip_command
 from crossreview_hooks.review.job import make_job
 from crossreview_hooks.review.verdict import exit_code
-from crossreview_hooks.reviewers.choice import under_agent
+from crossreview_hooks.reviewers.environment import under_agent
 from crossreview_hooks.settings.model import Settings
 
 AGENT_WAIT = 100  # agents kill git after two minutes

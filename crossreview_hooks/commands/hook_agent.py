@@ -13,7 +13,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands.running import settings_unless_skipped, skip_reason
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.reviewers.choice import inside_reviewer
+from crossreview_hooks.reviewers.environment import inside_reviewer
 from crossreview_hooks.text import one_line
 
 

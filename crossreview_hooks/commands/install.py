@@ -15,7 +15,7 @@ from crossreview_hooks.errors import UsageError
 from crossreview_hooks.install import tickets
 from crossreview_hooks.install.git_hooks import DEFAULT_HOOKS, HOOKS, install_hook
 from crossreview_hooks.privacy.mask import warm_up
-from crossreview_hooks.reviewers.codex.home import codex_home
+from crossreview_hooks.reviewers.environment import codex_home
 from crossreview_hooks.text import one_line
 
 ADVISOR = "advisor"  # the name of its tickets

@@ -12,7 +12,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands.install import ADVISOR, part_options, repository, tell
 from crossreview_hooks.install import tickets
 from crossreview_hooks.install.git_hooks import HOOKS, uninstall_hook
-from crossreview_hooks.reviewers.codex.home import codex_home
+from crossreview_hooks.reviewers.environment import codex_home
 
 
 @click.command()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.hooks_dir import git_version
@@ -15,9 +16,9 @@ from crossreview_hooks.jobs.queue import Queue
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.locks import is_locked
 from crossreview_hooks.privacy.mask import mask_text, warm_up
-from crossreview_hooks.reviewers.choice import choose_reviewer
-from crossreview_hooks.reviewers.protocol import ReviewerError
-from crossreview_hooks.reviewers.registry import open_reviewer
+from crossreview_hooks.reviewers.base import ReviewerError
+from crossreview_hooks.reviewers.environment import Host
+from crossreview_hooks.reviewers.registry import choose_reviewer, open_reviewer
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import digest
 
@@ -42,9 +43,10 @@ def guarded(name: str, check: Callable[[], Iterable[Check]]) -> Iterator[Check]:
 def check_git() -> Iterator[Check]:
     version = git_version()
     named = ".".join(map(str, version))
-    yield (
-        Check("git", "ok", named) if version >= _OLDEST_GIT else Check("git", "FAIL", named, ["Install 2.34 or later."])
-    )
+    if version >= _OLDEST_GIT:
+        yield Check("git", "ok", named)
+    else:
+        yield Check("git", "FAIL", named, ["Install 2.34 or later."])
 
 
 def check_settings(repo: Repo | None) -> Iterator[Check]:
@@ -55,20 +57,32 @@ def check_settings(repo: Repo | None) -> Iterator[Check]:
     yield Check("settings", "ok", f"{summary} ({', '.join(files) or 'no file'})")
 
 
-def check_reviewers(settings: Settings) -> Iterator[Check]:
-    chosen = choose_reviewer(settings).spec
+def check_reviewers(repo: Repo | None, settings: Settings) -> Iterator[Check]:
+    host = Host(project=repo.root if repo else None)
+    chosen = choose_reviewer(settings, host=host).spec
     if chosen == "none":
         yield Check("reviewer", "note", "`reviewer` is none, so only the secret scan runs")
         return
-    for spec in dict.fromkeys([chosen, *settings.reviewer, *settings.council]):
+    for spec in dict.fromkeys([chosen, *settings.reviewer, *settings.council, *settings.fallback]):
+        name = "fallback" if spec in settings.fallback and spec != chosen else "reviewer"
         try:
-            ready = open_reviewer(spec, settings).prepare()
+            ready = open_reviewer(spec, replace(settings, fallback=()), host).prepare()
         except ReviewerError as error:
             # The others of a list are stand-ins, which need not all be set up.
-            yield Check("reviewer", "FAIL" if spec == chosen else "note", f"{spec}: {error.message}", [error.remedy])
+            yield Check(name, "FAIL" if spec == chosen else "note", f"{spec}: {error.message}", [error.remedy])
             continue
-        reach = "confined to the masked snapshot" if ready.reads_files else "no tools, sees only the diff"
-        yield Check("reviewer", "note" if ready.notice else "ok", f"{ready.info.label}, {reach}", [ready.notice])
+        reach = "confined to the masked view" if ready.reads_files else "no tools, sees only the diff"
+        yield Check(name, "note" if ready.info.notes else "ok", f"{ready.info.label}, {reach}", list(ready.info.notes))
+
+
+def check_last_review(repo: Repo) -> Iterator[Check]:
+    """Some faults show only in a review, such as tools that the client dropped or that always failed."""
+    for run in with_ledger(repo.state_dir, lambda ledger: list(ledger.runs(called=True, limit=1))):
+        if run.report.reviewer.notes:
+            first, *others = run.report.reviewer.notes
+            yield Check(
+                "last review", "note", first, [*others, "Try the reviewer with:", "  crossreview doctor --live"]
+            )
 
 
 def check_scanner() -> Iterator[Check]:
@@ -91,12 +105,10 @@ def check_background(repo: Repo, settings: Settings) -> Iterator[Check]:
         return
     queue = Queue(repo)
     last = with_ledger(repo.state_dir, lambda ledger: [run.report for run in ledger.runs(limit=1)])
-    failures = [content(queue.error)] * queue.error.exists() + [
-        problem.with_remedy
-        for report in last
-        for problem in report.problems
-        if report.origin == "background" and problem.kind != "deferred"
-    ]
+    failures = [content(queue.error)] if queue.error.exists() else []
+    for report in last:
+        if report.origin == "background":
+            failures += [problem.with_remedy for problem in report.problems if problem.kind != "deferred"]
     if failures:
         steps = ["Try it again with:", "  crossreview review --push"]
         yield Check("background", "note", f"the last review failed: {failures[0]}", steps)

@@ -18,7 +18,7 @@ from crossreview_hooks.install.git_hooks import HOOKS, standing
 from crossreview_hooks.install.legacy import is_frameworks
 from crossreview_hooks.install.lfs import may_upload
 from crossreview_hooks.install.script import content, own_directory, read_script
-from crossreview_hooks.reviewers.codex.home import codex_home
+from crossreview_hooks.reviewers.environment import codex_home
 
 
 def check_git_hooks(repo: Repo) -> Iterator[Check]:

@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from crossreview_hooks.reviewers.choice import under_agent
+from crossreview_hooks.reviewers.environment import under_agent
 from crossreview_hooks.text import digest
 
 _PROGRAMS = ("pre-commit", "pre_commit", "-mpre_commit", "prek")

@@ -53,7 +53,21 @@ def _deferral(repo: Repo, change: Change, settings: Settings) -> str:
     """Why the reviewer is not to be called for this change now. The secret scan runs either way."""
     if _UNFINISHED.match(messages(repo, [change.work[-1].id], "%s")[0]):
         return "The last commit is marked as unfinished, so its review is left for later."
-    return with_ledger(repo.state_dir, lambda ledger: _quota_deferral(ledger, settings))
+    return with_ledger(
+        repo.state_dir, lambda ledger: _flag_deferral(ledger, change) or _quota_deferral(ledger, settings)
+    )
+
+
+def _flag_deferral(ledger: Ledger, change: Change) -> str:
+    """Each commit would send the flagged code again, and flags add up on the user's account."""
+    for run in ledger.runs(called=True, branch=change.branch):
+        if not run.report.problems:
+            break
+        if any(problem.kind == "flagged" for problem in run.report.problems):
+            return (
+                "The provider flagged this branch's change, so its background reviews wait until one of yours succeeds."
+            )
+    return ""
 
 
 def _quota_deferral(ledger: Ledger, settings: Settings) -> str:

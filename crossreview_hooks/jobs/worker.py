@@ -13,7 +13,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import write_atomic
 from crossreview_hooks.jobs.board import NEWS, REPORT
-from crossreview_hooks.jobs.tidy import tidy
+from crossreview_hooks.jobs.tidy import remove_snapshots, tidy
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.privacy.mask import warm_up
 from crossreview_hooks.review.engine import Review
@@ -26,6 +26,7 @@ def work(root: Path, held_lock: int) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: cancel.set())
     threading.Thread(target=warm_up, daemon=True).start()
+    threading.Thread(target=remove_snapshots).start()
     job, repo = decode(sys.stdin.buffer.read(), type=Job), Repo(root)
     report = with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job).run(cancel, _tell))
     write_atomic(Path(REPORT), encode(report))

@@ -58,7 +58,7 @@ class Anchors:
         return replace(finding, id=identity[:ID_LENGTH], files=files, blob=self._sources.blob(finding.path))
 
     def _known_path(self, path: str) -> str:
-        """Drop a leading ./, a/ or b/, or the snapshot's directory."""
+        """Drop a leading ./, a/ or b/, or a directory that the model made up."""
         if path in self._patches or self._sources.blob(path) or not path.startswith(("/", "./", "a/", "b/")):
             return path
         parts = path.split("/")[-30:]

@@ -50,6 +50,8 @@ def assemble(
     provider, _, model = job.reviewer.partition("/")
     summaries = [one.outcome.summary or (one.link.summary if one.link and not problems else "") for one in conclusions]
     verdict = derive_verdict(findings, first.files, problems, any(one.deadlocked for one in conclusions))
+    reviewer = next(filter(None, reviewers), ReviewerInfo(provider, model or None, job.settings.reasoning))
+    notices += reviewer.notes
     return Report(
         verdict=verdict,
         exit_code=exit_code(verdict, job.settings),
@@ -61,7 +63,7 @@ def assemble(
         change=ChangeInfo(change.label, change.base, change.head, change.branch, change.revisions),
         command=job.command,
         origin=job.origin,
-        reviewer=next(filter(None, reviewers), ReviewerInfo(provider, model or None, job.settings.reasoning)),
+        reviewer=reviewer,
         usage=usage,
         summary="\n".join(filter(None, summaries)),
         gates=with_findings([gate for conclusion in conclusions for gate in conclusion.gates], findings),

@@ -87,7 +87,6 @@ class Review:
             return self.without_reviewer(Problem("deferred", message))
         self._tell_of_secrets(progress)
         outcomes = dict(zip((one.inquiry for one in briefings), hearing.hold(cancel, progress), strict=True))
-        self._notices += hearing.notices
         self._dismissals |= self._ledger.dismissals()  # minutes may have passed
         return self._report([outcomes.get(inquiry) or self._unheard(inquiry, None) for inquiry in self._inquiries])
 

@@ -6,21 +6,21 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.records import Problem, Usage
+from crossreview_hooks.records import Problem, ReviewerInfo, Usage
 from crossreview_hooks.review.passes import Pass
 from crossreview_hooks.review.reply import Claim, InvalidReplyError, Reply, parse_reply, reply_schema
 from crossreview_hooks.review.texts import prompt_text
-from crossreview_hooks.reviewers.protocol import Call, Reviewer, ReviewerError
+from crossreview_hooks.reviewers.base import Call, Reviewer, ReviewerError, who_answered
 from crossreview_hooks.text import HEADLINE
+from crossreview_hooks.view.view import View
 
 PARALLEL_PARTS = 4
-# After one of these, every further call to that reviewer would fail the same way.
-_LASTING = ("setup", "auth", "quota", "model", "cancelled")
+# After one of these, every further call to that reviewer would fail the same way, or add to the flags on the account.
+_LASTING = ("setup", "auth", "quota", "model", "flagged", "cancelled")
 
 
 @dataclass
@@ -32,18 +32,18 @@ class Result:
     usage: Usage = field(default_factory=Usage)
     thread: str | None = None
     resumed: bool = False
-    model: str | None = None
+    reviewer: ReviewerInfo | None = None  # who answered
 
 
 def problem_from(error: ReviewerError) -> Problem:
-    return Problem(error.kind, mask_text(error.message), error.remedy)
+    return Problem(error.kind, error.message, error.remedy)
 
 
 @dataclass
 class Executor:
     reviewers: Mapping[str, Reviewer]
     timeout: float
-    snapshot: Path | None = None
+    view: View | None = None
     cancel: threading.Event = field(default_factory=threading.Event)
     progress: Callable[[str], None] = lambda _: None
     # Whether a claim is serious and its quote is nowhere.
@@ -106,22 +106,31 @@ class Executor:
                 self.failed[one.reviewer] = result.problem
 
     def _begin(self, result: Result) -> str:
-        if result.thread:
-            try:
-                text = self._ask(result, result.of.follow_up)
-                result.resumed = True
-                return text
-            except ReviewerError as error:
-                if error.kind != "thread_gone":
-                    raise
-                result.thread = None
-        return self._ask(result, result.of.opening)
+        text = self._continue(result, result.of.follow_up)
+        result.resumed = text is not None
+        return self._ask(result, result.of.opening) if text is None else text
+
+    def _continue(self, result: Result, prompt: str) -> str | None:
+        """None if there is no thread to continue."""
+        if not result.thread:
+            return None
+        try:
+            return self._ask(result, prompt)
+        except ReviewerError as error:
+            if error.kind != "thread_gone":
+                raise
+        result.thread = None
+        return None
 
     def _ask_again(self, result: Result, complaint: str) -> str:
         # The gates are repeated so that the request stands alone, whatever the thread has compacted away.
         reminder = "".join(f'\n<gate id="{gate}"/>' for gate in result.of.gates)
         reminder += "".join(f'\n<finding id="{finding}"/>' for finding in result.of.earlier)
-        return self._ask(result, f"{complaint}{reminder}" if result.thread else f"{result.of.opening}\n\n{complaint}")
+        text = self._continue(result, f"{complaint}{reminder}")
+        if text is None:
+            result.resumed = False
+            return self._ask(result, f"{result.of.opening}\n\n{complaint}")
+        return text
 
     def _ask(self, result: Result, prompt: str) -> str:
         one = result.of
@@ -131,16 +140,16 @@ class Executor:
             instructions=one.instructions,
             prompt=prompt,
             schema=None if one.expects == "text" else reply_schema(),
-            snapshot=self.snapshot,
+            view=self.view,
             timeout=self.timeout,
             thread=result.thread,
+            keeps_thread=one.expects != "text",
         )
         result.usage += Usage(calls=1)
-        answer = self.reviewers[one.reviewer].ask(
-            call, self.cancel, lambda news: self.progress(f"{one.title}: {mask_text(news)}")
-        )
+        answer = self.reviewers[one.reviewer].ask(call, self.cancel, lambda news: self.progress(f"{one.title}: {news}"))
         result.usage += replace(answer.usage, calls=0)
-        result.thread, result.model = answer.thread, answer.model
+        result.thread = answer.thread
+        result.reviewer = who_answered([result.reviewer, answer.reviewer]) if result.reviewer else answer.reviewer
         return answer.text
 
     def _corrected(self, result: Result, reply: Reply) -> Reply:

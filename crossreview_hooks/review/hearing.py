@@ -1,14 +1,10 @@
 """Put the briefings before their reviewers."""
 
-import re
 import threading
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
-from crossreview_hooks.gates.skips import is_withheld
-from crossreview_hooks.patterns import any_of
-from crossreview_hooks.privacy.snapshot import masked_snapshot
 from crossreview_hooks.records import Problem, ReviewerInfo
 from crossreview_hooks.review.anchor import Anchors
 from crossreview_hooks.review.briefing import Briefing
@@ -20,10 +16,11 @@ from crossreview_hooks.review.outcome import Outcome
 from crossreview_hooks.review.passes import Pass
 from crossreview_hooks.review.reply import Claim
 from crossreview_hooks.review.results import outcome_of
-from crossreview_hooks.reviewers.protocol import Readiness, ReviewerError
-from crossreview_hooks.reviewers.registry import open_reviewer
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.reviewers.base import Readiness, ReviewerError, who_answered
+from crossreview_hooks.reviewers.environment import Host
+from crossreview_hooks.reviewers.registry import open_reviewers
 from crossreview_hooks.text import HEADLINE, plural
+from crossreview_hooks.view.view import view_of
 
 
 class Hearing:
@@ -33,7 +30,8 @@ class Hearing:
         self._briefings = briefings
         self._job = job = briefings[0].job
         seats = members(job.settings, job.reviewer) if job.council else [Seat(job.reviewer)]
-        self._reviewers = {seat.reviewer: open_reviewer(seat.reviewer, job.settings) for seat in seats}
+        host = Host(project=briefings[0].inquiry.repo.root, background=job.origin == "background")
+        self._reviewers = open_reviewers([seat.reviewer for seat in seats], job.settings, host)
         self._ready: dict[str, Readiness] = {}
         self._unready: dict[str, Problem] = {}
         for spec, reviewer in self._reviewers.items():
@@ -41,7 +39,6 @@ class Hearing:
                 self._ready[spec] = reviewer.prepare()
             except ReviewerError as error:
                 self._unready[spec] = problem_from(error)
-        self.notices = [ready.notice for ready in self._ready.values() if ready.notice]
         self._drafts: dict[str, Draft] = {}
         self._anchors: dict[str, Anchors] = {}
         for briefing in briefings:
@@ -60,11 +57,9 @@ class Hearing:
         if not (self._ready and self.passes):
             return self._hear(executor, self.passes)
         progress(self._announcement())
-        needed = [file.path for briefing in self._briefings for file in briefing.files]
-        with masked_snapshot(repo, job.change.head, self._snapshot_settings(), needed=needed) as snapshot:
-            executor.snapshot = snapshot.path
-            self.notices += filter(None, [snapshot.notice])
-            return self._hear(executor, self._with_threads_claimed())
+        withheld = [path for briefing in self._briefings for path in briefing.withheld]
+        executor.view = view_of(repo, job.change, job.settings, withheld)
+        return self._hear(executor, self._with_threads_claimed())
 
     def _hear(self, executor: Executor, passes: Sequence[Pass]) -> list[Outcome]:
         results = executor.run(passes)
@@ -78,17 +73,10 @@ class Hearing:
         attacks = executor.run(devils)
         for subject, tally in tallies.items():
             tally.add_devils(_about(subject, attacks))
-        reviewer = self._reviewer_info(results)
+        reviewer = self._reviewer_info(results + attacks)
         return [
             outcome_of(one, tallies[one.kind], _about(one.kind, results + attacks), reviewer) for one in self._briefings
         ]
-
-    def _snapshot_settings(self) -> Settings:
-        """A file renamed from a withheld one is withheld too, though no pattern names it."""
-        settings = self._job.settings
-        moved = {path for one in self._briefings for path in one.withheld if not is_withheld(path, settings)}
-        literal = ("/" + re.sub(r"([][*?\\ ])", r"\\\1", path) for path in sorted(moved))
-        return replace(settings, withhold=any_of(settings.withhold, tuple(literal)))
 
     def _announcement(self) -> str:
         parts = max(len(briefing.parts) for briefing in self._briefings)
@@ -113,10 +101,13 @@ class Hearing:
         return serious and finding.anchor == "missing"
 
     def _reviewer_info(self, results: Sequence[Result]) -> ReviewerInfo | None:
+        answered = [result.reviewer for result in results if result.reviewer]
+        known = answered or [ready.info for ready in self._ready.values()]
+        reviewer = who_answered(known) if known else None
         if len(self._reviewers) > 1:
-            return ReviewerInfo("council", ", ".join(self._reviewers), self._job.settings.reasoning)
-        info = next((ready.info for ready in self._ready.values()), None)
-        return info and replace(info, model=next((result.model for result in results if result.model), info.model))
+            notes = reviewer.notes if reviewer else ()
+            return ReviewerInfo("council", ", ".join(self._reviewers), self._job.settings.reasoning, notes)
+        return reviewer
 
 
 def _about(subject: str, results: Sequence[Result]) -> list[Result]:

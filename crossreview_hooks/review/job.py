@@ -18,8 +18,7 @@ from crossreview_hooks.files import read_text
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.gates.skips import is_withheld
 from crossreview_hooks.plan.files import PLAN_NAME
-from crossreview_hooks.reviewers.choice import choose_reviewer
-from crossreview_hooks.reviewers.registry import check_spec
+from crossreview_hooks.reviewers.registry import check_spec, choose_reviewer
 from crossreview_hooks.settings.model import Settings
 
 MAX_PLAN_BYTES = 400_000

@@ -9,6 +9,7 @@ from msgspec.structs import force_setattr
 
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Severity
+from crossreview_hooks.reviewers.json_reply import find_object
 
 _CHOICES = {"verdict": str.upper, "severity": str.lower, "state": str.lower}  # vendors do not enforce letter case
 
@@ -56,9 +57,23 @@ class InvalidReplyError(Exception):
 def parse_reply(text: str) -> Reply:
     """Validate a reply, and mask any secret that the reviewer wrote in it."""
     try:
-        return msgspec.convert(_cleaned(msgspec.json.decode(text)), Reply)
+        return msgspec.convert(_cleaned(msgspec.json.decode(_unwrapped(text))), Reply)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidReplyError(str(error)) from error
+
+
+def _unwrapped(text: str) -> str:
+    """The reply without a code fence or words around it, unless those words leave a doubt about the verdict.
+
+    A model may quote an approving reply that it found in the diff, and go on to reject the change.
+    """
+    found = find_object(text, ["verdict"])
+    if not found:
+        return text
+    contradicted = "REVISE" in found.around and str(found.document["verdict"]).upper() != "REVISE"
+    if contradicted or '"verdict"' in found.around:
+        raise InvalidReplyError("it gives more than one verdict")
+    return found.text
 
 
 @cache

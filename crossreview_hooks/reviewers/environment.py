@@ -1,11 +1,14 @@
-"""What the environment says about who is running us, and what of it a reviewer's process may have."""
+"""What the environment says about who is running us, and what of it a reviewer may have."""
 
 import os
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from crossreview_hooks.reviewers.protocol import ReviewerError
+from msgspec import Struct, field
+
+from crossreview_hooks.files import cache_dir
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers.base import ReviewerError
 
 INSIDE_REVIEWER = "CROSSREVIEW_INSIDE_REVIEWER"
 
@@ -23,55 +26,95 @@ AGENT_MARKERS = {
     "ANTIGRAVITY_AGENT": None,
     "AUGMENT_AGENT": None,
 }
-_DROPPED = frozenset({*AGENT_MARKERS, "AGENT", "CLAUDECODE", "PWD", "OLDPWD", "BASH_ENV", "ENV"})
-_DROPPED_PREFIXES = (
-    *("GIT_", "PRE_COMMIT", "CROSSREVIEW_"),
-    *("CODEX_", "OPENAI_", "AZURE_OPENAI_", "CLAUDE_", "ANTHROPIC_", "GEMINI_"),
+# These describe the hook, shell or agent that is running us, and would mislead a client.
+_CALLERS = frozenset({*AGENT_MARKERS, "AGENT", "CLAUDECODE", "PWD", "OLDPWD", "BASH_ENV", "ENV"})
+_CALLERS_PREFIXES = (
+    *("GIT_", "PRE_COMMIT", "CROSSREVIEW_", "CLAUDE_"),
+    *("CODEX_SANDBOX", "CODEX_SESSION", "CODEX_EXEC_SERVER", "CODEX_INTERNAL", "CODEX_PERMISSION"),
 )
-_SECRET_SUFFIXES = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
+# The user's own git settings, which a credential helper may need.
+_GIT_SETTINGS = ("GIT_ASKPASS", "GIT_SSH", "GIT_SSL", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
+_VARIABLE_NAME = Regex(r"[A-Z_][A-Z0-9_]*|[a-z_]+")
+_KEY = Regex(r"[!-~]+")
 
 
-def client_environment(
-    own: Collection[str], foreign: Collection[str], given: Mapping[str, str] = os.environ
-) -> dict[str, str]:
-    """The environment without git's variables, agents' markers or keys, other than the client's `own` variables.
+class Host(Struct, frozen=True, kw_only=True):
+    """The circumstances in which a reviewer is called."""
 
-    `foreign` names the key variables of the user's providers, which can be called anything.
+    project: Path | None = None  # the repository's root. No program in it is run.
+    background: bool = False  # nobody is waiting for the answer
+    variables: dict[str, str] = field(default_factory=lambda: dict(os.environ))
+    stored_keys: dict[str, str] = {}  # from a file. Only the provider that names one gets it, and `variables` win.
+
+
+def under_agent() -> bool:
+    """Whether a coding agent is running us.
+
+    CLAUDECODE counts here, where a mistake only shortens a wait. It does not name an author, since editors set it too.
     """
-    env = {name: value for name, value in given.items() if name in own or not (name in foreign or _dropped(name))}
-    return env | {"PATH": _absolute_path(), INSIDE_REVIEWER: "1"}
+    return any(map(os.environ.get, (*AGENT_MARKERS, "CLAUDECODE"))) or os.environ.get("AGENT") == "amp"
 
 
-def find_program(name: str, configured: str | None) -> Path | None:
-    """Look for a client, never relative to the current directory: that is the repository under review."""
-    command = Path(os.path.expanduser(configured or name))
-    if not command.is_absolute() and os.sep in (configured or ""):
-        raise ReviewerError(
-            "setup", f"The provider's command, {configured}, is a relative path.", "Give its absolute path."
-        )
-    candidates = (Path(directory, command) for directory in _absolute_path().split(os.pathsep))
-    return next((path for path in candidates if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+def inside_reviewer() -> bool:
+    """Whether one of our own reviewers is running us."""
+    return bool(os.environ.get(INSIDE_REVIEWER))
 
 
-def key_from(variable: str) -> str:
-    """The key that a provider's `api_key_env` names."""
-    if not (key := os.environ.get(variable, "").strip()):
-        # A key pasted in place of its variable's name must not be printed.
-        name = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else "The variable that api_key_env names"
-        raise ReviewerError("auth", f"{name} is not set.", "Set it, or remove the provider's api_key_env.")
-    return key
+def client_environment(host: Host, *, keep: Collection[str] = (), drop: Collection[str] = ()) -> dict[str, str]:
+    """The user's environment, as a login or a proxy needs it. The model has no tool that could read it."""
+    env = {}
+    for name, value in host.variables.items():
+        is_callers = name in _CALLERS or (name.startswith(_CALLERS_PREFIXES) and not name.startswith(_GIT_SETTINGS))
+        if name in keep or not (is_callers or name in drop):
+            env[name] = value
+    env["PATH"] = os.pathsep.join(search_path(host))
+    env[INSIDE_REVIEWER] = "1"
+    return env
 
 
-def secret_values(env: Mapping[str, str], also: Collection[str] = ()) -> list[str]:
-    """The keys in a client's environment. `also` names variables that hold one under an unusual name."""
-    return [
-        value for name, value in env.items() if len(value) >= 8 and (name in also or name.endswith(_SECRET_SUFFIXES))
-    ]
+def search_path(host: Host) -> list[str]:
+    """PATH without the repository's own directories, which a relative entry can be too."""
+    directories = []
+    for directory in os.get_exec_path(host.variables):
+        if os.path.isabs(directory) and not is_in_project(Path(directory), host):
+            directories.append(directory)
+    return directories or os.defpath.split(os.pathsep)
 
 
-def _dropped(name: str) -> bool:
-    return name in _DROPPED or name.startswith(_DROPPED_PREFIXES) or name.endswith(_SECRET_SUFFIXES)
+def is_in_project(path: Path, host: Host) -> bool:
+    # A home directory that is kept in git holds the user's own programs.
+    if not host.project or Path.home().resolve().is_relative_to(host.project):
+        return False
+    return Path(os.path.realpath(path)).is_relative_to(host.project)
 
 
-def _absolute_path() -> str:
-    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path())) or os.defpath
+def key_from(variables: Sequence[str], provider: str, host: Host) -> str:
+    """The key in the first of these variables that has one."""
+    for source in (host.variables, host.stored_keys):
+        for variable in variables:
+            key = source.get(variable, "").strip()
+            if key and not _KEY.fullmatch(key):
+                raise ReviewerError("auth", f"{variable} holds a space or another character that no key has.")
+            if key:
+                return key
+    # A key pasted in place of its variable's name must not be printed.
+    if not _VARIABLE_NAME.fullmatch(variables[0]):
+        raise ReviewerError("auth", f"`api_key_env` of `{provider}` must be the name of a variable that holds the key.")
+    raise ReviewerError("auth", f"There is no key for `{provider}`.", f"Set {variables[0]}.")
+
+
+def keys_in(env: dict[str, str], variables: Collection[str]) -> list[str]:
+    """The values to mask in a client's words. A short one would be found in every other word."""
+    return [env[name] for name in variables if len(env.get(name, "")) >= 8]
+
+
+def empty_dir() -> Path:
+    return cache_dir("reviewers", "empty").resolve()
+
+
+def scratch_dir() -> Path:
+    return cache_dir("reviewers", "scratch")
+
+
+def codex_home() -> Path:
+    return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").absolute()

@@ -4,15 +4,13 @@ import os
 import selectors
 import signal
 import subprocess
-import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from crossreview_hooks.reviewers.protocol import ReviewerError
+from crossreview_hooks.reviewers.base import Deadline, ReviewerError
 
 MAX_OUTPUT_BYTES = 64 << 20
 _ERROR_TAIL_BYTES = 16 << 10
@@ -22,18 +20,8 @@ _GRACE_SECONDS = 1
 _WATCHDOG = f"trap '' HUP INT TERM; read _; kill -s TERM 0; sleep {_GRACE_SECONDS}; kill -s KILL 0"
 
 
-class Deadline:
-    """The time and the cancel switch that every step of one call shares."""
-
-    def __init__(self, seconds: float, cancel: threading.Event | None = None) -> None:
-        self._seconds, self._end, self._cancel = seconds, time.monotonic() + seconds, cancel
-
-    def check(self, program: str) -> None:
-        if self._cancel and self._cancel.is_set():
-            raise ReviewerError("cancelled", "The review was cancelled.")
-        if time.monotonic() >= self._end:
-            message = f"{program} gave no answer in {self._seconds:g} s."
-            raise ReviewerError("timeout", message, "Try again, or allow more time with --timeout.")
+class Finished(Exception):
+    """Raised by `on_line` when the client has said and saved all that we need. It is then ended without a wait."""
 
 
 class Exit(Struct, frozen=True):
@@ -89,13 +77,17 @@ def _started(command: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Itera
             watchdog.kill()
             raise ReviewerError("setup", f"Cannot start {command[0]}: {error}.", "Run: crossreview doctor") from error
         with client:
+            grace = _GRACE_SECONDS
             try:
                 yield client
+            except Finished:
+                grace = 0
+                raise
             finally:
                 try:
                     _signal_group(watchdog.pid, signal.SIGTERM)
                     with suppress(subprocess.TimeoutExpired):
-                        client.wait(_GRACE_SECONDS)
+                        client.wait(grace)
                 finally:
                     _signal_group(watchdog.pid, signal.SIGKILL)
                     client.kill()  # in case it left the group

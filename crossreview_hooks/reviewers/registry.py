@@ -1,31 +1,80 @@
-"""The table of backends. Each is imported only when it is used."""
+"""The table of backends, and the choice of a reviewer whose vendor did not write the change."""
 
+import os
+from collections.abc import Sequence
 from importlib import import_module
-from typing import Any, cast
+from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.reviewers.protocol import Reviewer
-from crossreview_hooks.settings.model import Provider, Settings
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers.base import Reviewer
+from crossreview_hooks.reviewers.environment import AGENT_MARKERS, Host
+from crossreview_hooks.settings.model import BackendKind, Provider, Settings
 
 
-class Backend(Struct, frozen=True):
-    package: str  # under reviewers/; it has the class below and a light is_set_up(name, provider)
-    reviewer: str
+class Backend(Struct, frozen=True, kw_only=True):
+    reviewer: str  # its module under reviewers/, and its class. It is imported only when it is used.
     vendor: str
     efforts: tuple[str, ...]
-    is_program: bool = False  # it starts a client, from which other providers' keys must be kept
+    # For a vendor's API: its SDK, its function in api/vendors.py, and where its key is by default.
+    sdk: str = ""
+    connect: str = ""
+    key_variables: tuple[str, ...] = ()
 
 
 _LOW_TO_MAX = ("low", "medium", "high", "xhigh", "max")
-BACKENDS = {
-    "codex": Backend("codex", "codex.reviewer:CodexReviewer", "openai", ("none", "minimal", *_LOW_TO_MAX), True),
-    "claude": Backend("claude", "claude.reviewer:ClaudeReviewer", "anthropic", _LOW_TO_MAX, True),
-    "openai": Backend("api", "api:ApiReviewer", "openai", ("none", "minimal", *_LOW_TO_MAX)),
-    "anthropic": Backend("api", "api:ApiReviewer", "anthropic", _LOW_TO_MAX),
-    "gemini": Backend("api", "api:ApiReviewer", "google", ("minimal", "low", "medium", "high")),
+BACKENDS: dict[BackendKind, Backend] = {
+    "codex": Backend(
+        reviewer="codex.reviewer:CodexReviewer", vendor="openai", efforts=("none", "minimal", *_LOW_TO_MAX)
+    ),
+    "claude": Backend(reviewer="claude:ClaudeReviewer", vendor="anthropic", efforts=_LOW_TO_MAX),
+    "openai": Backend(
+        reviewer="api.reviewer:ApiReviewer",
+        vendor="openai",
+        efforts=("none", "minimal", *_LOW_TO_MAX),
+        sdk="openai",
+        connect="connect_openai",
+        key_variables=("OPENAI_API_KEY",),
+    ),
+    "anthropic": Backend(
+        reviewer="api.reviewer:ApiReviewer",
+        vendor="anthropic",
+        efforts=_LOW_TO_MAX,
+        sdk="anthropic",
+        connect="connect_anthropic",
+        key_variables=("ANTHROPIC_API_KEY",),
+    ),
+    "gemini": Backend(
+        reviewer="api.reviewer:ApiReviewer",
+        vendor="google",
+        efforts=("minimal", "low", "medium", "high"),
+        sdk="google.genai",
+        connect="connect_gemini",
+        key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    ),
 }
+
+# By address, since a person can be called Claude.
+_TRAILER_VENDORS = {
+    "noreply@anthropic.com": "anthropic",
+    "noreply@openai.com": "openai",
+    "codex@openai.com": "openai",
+}
+# Words in the name of an agent or a model.
+_NAME_VENDORS = {
+    "claude": "anthropic",
+    "anthropic": "anthropic",
+    "codex": "openai",
+    "gpt": "openai",
+    "openai": "openai",
+    "gemini": "google",
+    "gemma": "google",
+    "google": "google",
+}
+_WORD = Regex("[a-z]+")
 
 
 class Spec(Struct, frozen=True):
@@ -34,48 +83,167 @@ class Spec(Struct, frozen=True):
     name: str
     model: str | None
     provider: Provider
-    backend: Backend
+    kind: BackendKind
 
     def __str__(self) -> str:
         return f"{self.name}/{self.model}" if self.model else self.name
 
+    @property
+    def backend(self) -> Backend:
+        return BACKENDS[self.kind]
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.name == self.kind
+
+
+class Setup(Struct, frozen=True):
+    """All that a backend is made from."""
+
+    spec: Spec
+    effort: str | None  # None leaves it to the provider
+    host: Host
+    other_keys: frozenset[str]  # the variables that hold other reviewers' keys
+
+
+class BackendReviewer(Reviewer, Protocol):
+    def is_set_up(self) -> bool:
+        """Whether this user appears to have the reviewer's program and login, or its key. It starts no process."""
+
+
+class Choice(Struct, frozen=True):
+    spec: str
+    accepted: tuple[str, ...]  # the listed reviewers whose earlier reviews may be reused
+    notice: str = ""
+
+
+def backend_kind(name: str, provider: Provider) -> BackendKind:
+    if provider.kind:
+        return provider.kind
+    for kind in BACKENDS:
+        if kind == name:
+            return kind
+    return "openai"
+
 
 def parse_spec(text: str, settings: Settings) -> Spec:
-    name, slash, model = (part.strip() for part in text.partition("/"))
-    name = name.lower()
-    providers = {name: Provider() for name in BACKENDS} | {
-        name.lower(): provider for name, provider in settings.providers.items()
-    }
+    name, slash, model = text.partition("/")
+    name = name.strip().lower()
+    model = model.strip()
+    providers: dict[str, Provider] = {kind: Provider() for kind in BACKENDS}
+    for defined, provider in settings.providers.items():
+        providers[defined.lower()] = provider
     if name not in providers:
         raise UsageError(
             f"unknown reviewer {text!r}. Use one of {', '.join(providers)}, as `provider` or `provider/model`, "
             "or define it under `providers` in your own configuration file."
         )
-    if slash and not (model and model.isprintable() and not model.startswith("-")):
+    if slash and (not model or not model.isprintable() or model.startswith("-")):
         raise UsageError(f"reviewer {text!r} needs a model's name after the slash")
-    provider = providers[name]
-    return Spec(name, model or None, provider, BACKENDS[provider.kind or (name if name in BACKENDS else "openai")])
+    return Spec(name, model or None, providers[name], backend_kind(name, providers[name]))
 
 
-def check_spec(spec: str, settings: Settings) -> None:
+def check_spec(text: str, settings: Settings) -> Spec:
     """Raise UsageError for an unknown provider, or an effort level that it lacks."""
-    parsed = parse_spec(spec, settings)
-    if settings.reasoning not in (levels := ("default", *parsed.backend.efforts)):
-        raise UsageError(
-            f"{parsed.name} has no reasoning level {settings.reasoning!r}. Use one of {', '.join(levels)}."
-        )
+    spec = parse_spec(text, settings)
+    levels = ("default", *spec.backend.efforts)
+    if settings.reasoning not in levels:
+        raise UsageError(f"{spec.name} has no reasoning level {settings.reasoning!r}. Use one of {', '.join(levels)}.")
+    return spec
 
 
-def open_reviewer(spec: str, settings: Settings) -> Reviewer:
-    check_spec(spec, settings)
-    parsed = parse_spec(spec, settings)
-    module, _, name = parsed.backend.reviewer.partition(":")
-    arguments: list[Any] = [parsed.name, parsed.provider, parsed.model, settings.reasoning]
-    if parsed.backend.is_program:
-        arguments.append({provider.api_key_env for provider in settings.providers.values() if provider.api_key_env})
-    return cast(Reviewer, getattr(import_module(f"{__package__}.{module}"), name)(*arguments))
+def open_reviewer(text: str, settings: Settings, host: Host | None = None) -> Reviewer:
+    """The reviewer, with the user's `fallback` behind it."""
+    reviewers = {}
+    for listed in (text, *settings.fallback):
+        spec = check_spec(listed, settings)
+        reviewers[str(spec)] = _open_backend(spec, settings, host or Host())
+    if len(reviewers) == 1:
+        return next(iter(reviewers.values()))
+    from crossreview_hooks.reviewers.retry import WithFallback  # a replay needs neither it nor `random`
+
+    return WithFallback(reviewers)
 
 
-def is_set_up(spec: Spec) -> bool:
-    """Whether this user appears to have the reviewer's program and login, or its key. It starts no process."""
-    return bool(import_module(f"{__package__}.{spec.backend.package}").is_set_up(spec.name, spec.provider))
+def open_reviewers(texts: Sequence[str], settings: Settings, host: Host) -> dict[str, Reviewer]:
+    """The reviewers of a review's seats. A council of several models has no fallback, which would seat one twice."""
+    names = dict.fromkeys(texts)
+    if len(names) > 1:
+        settings = replace(settings, fallback=())
+    return {name: open_reviewer(name, settings, host) for name in names}
+
+
+def _open_backend(spec: Spec, settings: Settings, host: Host) -> BackendReviewer:
+    other_keys = {provider.api_key_env for provider in settings.providers.values() if provider.api_key_env}
+    for backend in BACKENDS.values():
+        if backend.vendor != spec.backend.vendor:
+            other_keys.update(backend.key_variables)
+    effort = None if settings.reasoning == "default" else settings.reasoning
+    module, _, class_name = spec.backend.reviewer.partition(":")
+    reviewer_class = getattr(import_module(f"{__package__}.{module}"), class_name)
+    reviewer: BackendReviewer = reviewer_class(Setup(spec, effort, host, frozenset(other_keys)))
+    return reviewer
+
+
+def choose_reviewer(
+    settings: Settings, trailers: Sequence[str] = (), agent: str | None = None, host: Host | None = None
+) -> Choice:
+    """`trailers` are the change's Co-authored-by values. `agent` names the agent whose hook called us."""
+    if any(text.strip().lower() == "none" for text in settings.reviewer):
+        if len(settings.reviewer) > 1:
+            raise UsageError("`none` cannot be one of a list of reviewers")
+        return Choice("none", ("none",))
+    listed = [parse_spec(text, settings) for text in settings.reviewer]
+    authors = _authors(trailers, agent)
+    independent = [spec for spec in listed if _vendor(spec) not in authors]
+    dependent = [spec for spec in listed if spec not in independent]
+    chosen = _first_set_up(independent + dependent, settings, host)
+    for text in (str(chosen), *settings.fallback):
+        check_spec(text, settings)
+    if chosen in independent:
+        return Choice(str(chosen), _names(chosen, *independent))
+    remedy = f"Set up {independent[0]}" if independent else "Add another vendor's model to `reviewer`"
+    notice = f"Author and reviewer are the same vendor ({_vendor(chosen)}). {remedy} for an independent review."
+    return Choice(str(chosen), _names(chosen, *listed), notice)
+
+
+def _first_set_up(specs: Sequence[Spec], settings: Settings, host: Host | None) -> Spec:
+    if len(specs) > 1:
+        for spec in specs:
+            if _open_backend(spec, settings, host or Host()).is_set_up():
+                return spec
+    return specs[0]  # with nothing set up it is asked all the same: its failure says what is missing
+
+
+def _names(*specs: Spec) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(str, specs)))
+
+
+def _authors(trailers: Sequence[str], agent: str | None) -> set[str]:
+    """Every vendor seen: markers are inherited, so one agent started by another shows both."""
+    vendors = [_named_vendor(agent or ""), _named_vendor(os.environ.get("AI_AGENT", ""))]
+    for marker, vendor in AGENT_MARKERS.items():
+        if os.environ.get(marker):
+            vendors.append(vendor)
+    for trailer in trailers:
+        address = trailer.rpartition("<")[2].strip("> \t\r\n").lower()
+        vendors.append(_TRAILER_VENDORS.get(address))
+    return {vendor for vendor in vendors if vendor}
+
+
+def _vendor(spec: Spec) -> str | None:
+    if spec.provider.vendor:
+        declared = spec.provider.vendor.lower()
+        return _NAME_VENDORS.get(declared, declared)
+    named = _named_vendor(spec.model or "")
+    # An endpoint of the user's own can serve anyone's model, whatever protocol it speaks.
+    if named or spec.provider.base_url:
+        return named
+    return spec.backend.vendor
+
+
+def _named_vendor(name: str) -> str | None:
+    for word in _WORD.findall(name.lower()):
+        if word in _NAME_VENDORS:
+            return _NAME_VENDORS[word]
+    return None

@@ -12,6 +12,7 @@ SHARED_DISMISSALS = ".crossreview-dismissed.yaml"
 _Count = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 _Mode = Literal["block", "warn"]
+BackendKind = Literal["codex", "claude", "openai", "anthropic", "gemini"]
 
 
 def _says(description: str) -> Meta:
@@ -20,7 +21,7 @@ def _says(description: str) -> Meta:
 
 class Provider(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     kind: Annotated[
-        Literal["codex", "claude", "openai", "anthropic", "gemini"] | None,
+        BackendKind | None,
         _says("The backend. Default: the built-in one of this name, else `openai`."),
     ] = None
     base_url: Annotated[str | None, _says("The endpoint of an API backend.")] = None
@@ -38,6 +39,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         Meta(min_length=1),
         _says("`provider` or `provider/model`, or a list to choose from. `none`: the secret scan only."),
     ] = ("codex",)
+    fallback: Annotated[
+        tuple[str, ...],
+        _says("Reviewers to try on a spent quota, a rate limit or an outage. Only in the user's own file."),
+    ] = ()
     council: Annotated[
         tuple[str, ...], _says("The reviewers of `--council`. Default: the reviewer, from three viewpoints.")
     ] = ()
@@ -64,7 +69,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     exclude: Annotated[
         tuple[str, ...], _says("Gitignore patterns that are not reviewed, and reported as skipped.")
     ] = ()
-    withhold: Annotated[tuple[str, ...], _says("As `exclude`, and kept out of the reviewer's snapshot too.")] = ()
+    withhold: Annotated[tuple[str, ...], _says("As `exclude`, and hidden from the reviewer's tools too.")] = ()
     secrets_allow: Annotated[
         tuple[str, ...], _says("Gitignore patterns for files whose values never block. They are still masked.")
     ] = ()
@@ -85,4 +90,4 @@ PERSONAL = frozenset(
     {"reviewer", "council", "reasoning", "background", "background_quiet", "background_per_day", "wait"}
 )
 # A repository may not set these at all: they name endpoints, keys, executables, and whom to trust.
-USER_ONLY = frozenset({"providers", "policy_from"})
+USER_ONLY = frozenset({"providers", "fallback", "policy_from"})

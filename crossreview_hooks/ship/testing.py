@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.revisions import current_branch
-from crossreview_hooks.reviewers.process import Deadline, run_client
-from crossreview_hooks.reviewers.protocol import ReviewerError
+from crossreview_hooks.reviewers.base import Deadline, ReviewerError
+from crossreview_hooks.reviewers.process import run_client
 from crossreview_hooks.ship.shipment import Shipment, find_uncommitted, has_moved, some
 
 

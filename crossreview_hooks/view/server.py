@@ -17,7 +17,7 @@ from crossreview_hooks import __version__
 from crossreview_hooks.view.tools import Toolbox, definitions
 
 # Not "crossreview", which is the advisor's name in a client's configuration.
-SERVER_NAME = "crossreview_view"
+SERVER_NAME = "reviewed_code"
 # This SDK and the vendors' import pydantic in circles, which fails when two threads start on them at once.
 IMPORTING = threading.Lock()
 

@@ -7,15 +7,13 @@ import time
 from contextlib import suppress
 
 import anyio
-import pytest
 from codex_cli_bin import bundled_codex_path
 from mcp import Client, StdioServerParameters
 
 from crossreview_hooks.advisor.registration import install_advisor
 from crossreview_hooks.advisor.server import build_server
 from crossreview_hooks.advisor.session import Session
-from crossreview_hooks.commands import mcp
-from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.errors import CrossreviewError
 from tests.advisor.samples import fake_key
 from tests.support.clients import npm_client
 from tests.support.standin import Fail, Hold, Say, Shell, Tool, finding, reply
@@ -135,9 +133,3 @@ def test_a_consultation_that_the_agent_gives_up_on_is_cancelled(project, repo, m
     anyio.run(give_up)
     assert ended.wait(30)
     hold.release.set()
-
-
-def test_a_missing_extra_gives_the_install_command(monkeypatch):
-    monkeypatch.setattr(mcp, "find_spec", lambda _: None)
-    with pytest.raises(UsageError, match=r"install.*\[mcp\]"):
-        mcp.command.main([], standalone_mode=False)

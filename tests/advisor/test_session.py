@@ -12,9 +12,7 @@ from tests.support.standin import Fail, Say
 
 @pytest.fixture
 def session(repo):
-    yield Session()
-    for name in [name for name in os.environ if name.startswith("CROSSREVIEW_ADVISOR")]:
-        del os.environ[name]
+    return Session()
 
 
 def consult(session, question="Is this right?", **meta):
@@ -33,7 +31,7 @@ def test_without_a_transcript_the_question_goes_alone_and_the_answer_says_so(pro
     (request,) = advisor.requests
     assert (request.prompt, request.tools, request.effort) == (
         "<question>\nIs this right?\n</question>\n",
-        [],
+        ["read", "search", "list"],
         "medium",
     )
 

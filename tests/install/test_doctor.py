@@ -18,7 +18,7 @@ def test_a_sound_set_up_passes_without_a_model_request(project, model):
     project.crossreview("install")
     failed, text = doctor(project)
     assert (failed, model.requests) == ([], [])
-    assert re.search(r"reviewer +codex \(.+, high\), (confined|no tools)", text)
+    assert re.search(r"reviewer +codex \(.+, high\), confined", text)
 
 
 def test_every_fault_is_named_with_its_next_command(project):

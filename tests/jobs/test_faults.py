@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.samples import FLAWED, eventually, injection, module
-from tests.support.standin import Hold, Shell, reply
+from tests.support.standin import Hold, read, reply
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
 
@@ -121,7 +121,7 @@ def test_two_worktrees_review_at_once_and_each_sees_its_own_tree(project, model,
     side = project.at(tmp_path / "side")
     project.stage({"a.py": "tree = 'main'\n"})
     side.stage({"a.py": "tree = 'side'\n"})
-    model.script(held := Hold(Shell("cat a.py")), Shell("cat a.py"), reply())
+    model.script(held := Hold(read("a.py")), read("a.py"), reply())
     with project.start("crossreview", "review") as first:
         assert held.reached.wait(60)
         assert side.review()["verdict"] == "APPROVED"

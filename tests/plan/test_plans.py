@@ -2,7 +2,7 @@ import pytest
 
 from crossreview_hooks.plan.domain import governing_documents
 from tests.support.samples import FIXED, fake_token, statuses
-from tests.support.standin import Shell, finding, reply
+from tests.support.standin import finding, read, reply
 
 PLAN = "# Plan: refunds\n\n## Approach\n1. Drop the column.\n2. Add the endpoint.\n"
 LOG = "PLAN-REVIEW-LOG.md"
@@ -16,7 +16,7 @@ def test_rounds_on_one_thread_an_append_only_log_and_approval_of_exact_content(p
     project.write(
         {"PLAN.md": PLAN + f"Key {fake_token()}\n", "draft.py": "uncommitted = 1\n", "CONTEXT.md": "**Hold**: x\n"}
     )
-    model.script(Shell("cat draft.py"), reply(flaw(introduced=False)), reply())
+    model.script(read("draft.py"), reply(flaw(introduced=False)), reply())
     first = project.crossreview("plan")
     assert first.returncode == 1 and "PLAN.md:4  No rollback" in first.stdout
     assert "round 1 of 5" in first.stderr and LOG in first.stderr

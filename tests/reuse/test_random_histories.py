@@ -1,11 +1,10 @@
-"""Seeded random histories against a reviewer that flags every BUG line it is sent, and judges from the snapshot."""
+"""Seeded random histories against a reviewer that flags every BUG line it is sent, and judges from the view."""
 
 import itertools
 import json
 import os
 import random
 import re
-from pathlib import Path
 
 import pytest
 
@@ -32,7 +31,7 @@ class World:
             elif re.match(r"[+-](line|BUG)_", line):
                 self.seen.add(line)
                 claims += [finding(path, line[1:], title=line[1:])] * line.startswith("+BUG")
-        code = "".join(path.read_text() for path in Path(request.body["cwd"]).glob("*.py"))
+        code = "".join(f"{hit.line}\n" for hit in request.view.search("BUG"))
         titles = re.findall(r"^title: (.*)", request.prompt, re.MULTILINE)
         earlier = [
             {"id": id, "state": "open" if f"{title}\n" in code else "resolved", "note": ""}

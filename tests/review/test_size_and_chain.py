@@ -71,7 +71,7 @@ def test_without_tools_the_diff_has_wider_context_and_the_report_says_so(project
     project.commit({"a.py": module("a") + FLAWED})
     project.stage({"a.py": module("a") + FIXED})
     inline.reads_files = False
-    assert inline.review()["notices"] == ["No shell."]
+    assert inline.review()["notices"] == ["No tools."]
     assert " a_10 = 10" in model.requests[0].prompt
 
 

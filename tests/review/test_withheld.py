@@ -1,6 +1,4 @@
-"""What any policy withholds reaches neither the prompt nor the snapshot."""
-
-from pathlib import Path
+"""What any policy withholds reaches neither the prompt nor the view."""
 
 import pytest
 
@@ -19,8 +17,8 @@ def sent(inline, model):
     def review(*arguments, **options):
         inline.review(*arguments, **options)
         request = model.requests[-1]
-        files = (path for path in Path(request.body["cwd"]).rglob("*") if path.is_file())
-        return request.prompt + "".join(path.read_text() for path in files)
+        hits = [*request.view.search("."), *request.view.search(".", version="before")]
+        return request.prompt + "".join(hit.line for hit in hits)
 
     return review
 

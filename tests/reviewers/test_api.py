@@ -9,16 +9,20 @@ import pytest
 
 from crossreview_hooks.errors import missing_extra
 from crossreview_hooks.files import cache_dir
-from crossreview_hooks.reviewers.api import ApiReviewer, clients, conversation, endpoint, is_set_up
-from crossreview_hooks.reviewers.protocol import Call, ReviewerError
-from crossreview_hooks.settings.model import Provider
+from crossreview_hooks.reviewers import retry
+from crossreview_hooks.reviewers.api import conversation, reviewer, vendors
+from crossreview_hooks.reviewers.base import Call, ReviewerError
+from crossreview_hooks.reviewers.registry import open_reviewer, parse_spec
+from crossreview_hooks.settings.model import Provider, Settings
+from crossreview_hooks.view import tools
+from tests.support.clients import cart_view
 from tests.support.standin import Fail, Say, Tool
 from tests.support.vendors import AnthropicStandIn, ChatStandIn, GeminiStandIn
 
 SERVERS = {"openai": ChatStandIn, "anthropic": AnthropicStandIn, "gemini": GeminiStandIn}
 SCHEMA = {"type": "object", "properties": {"ok": {"type": "boolean"}}, "required": ["ok"]}
 ANSWER = Say('{"ok": true}')
-READ = Tool("read_file", {"path": "README.md"})
+READ = Tool("read", {"path": "README.md"})
 each_kind = pytest.mark.parametrize("kind", SERVERS)
 
 
@@ -29,7 +33,7 @@ def kind():
 
 @pytest.fixture
 def server(kind, repo, monkeypatch):
-    monkeypatch.setattr(conversation, "RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(retry, "PAUSES", (0, 0))
     for name in SERVERS:
         monkeypatch.setenv(f"{name.upper()}_API_KEY", f"private-{name}")
     with SERVERS[kind]() as server:
@@ -38,12 +42,14 @@ def server(kind, repo, monkeypatch):
 
 
 @pytest.fixture
-def ask(server, kind, repo):
+def ask(server, kind, project):
     def ask(name=kind, *, reasoning="high", prompt="Review.", thread=None, model="m", **provider):
-        reviewer = ApiReviewer(name, Provider(kind=kind, base_url=server.base_url, **provider), model, reasoning)
-        call = Call(instructions="Doubt.", prompt=prompt, schema=SCHEMA, snapshot=repo.root, timeout=60, thread=thread)
-        return reviewer.ask(call, threading.Event(), lambda _: None)
+        providers = {name: Provider(kind=kind, base_url=server.base_url, **provider)}
+        asked = open_reviewer(f"{name}/{model}" if model else name, Settings(reasoning=reasoning, providers=providers))
+        call = Call(instructions="Doubt.", prompt=prompt, schema=SCHEMA, view=ask.view, timeout=60, thread=thread)
+        return asked.ask(call, threading.Event(), lambda _: None)
 
+    ask.view = cart_view(project)
     return ask
 
 
@@ -74,9 +80,9 @@ def test_a_built_in_name_uses_the_vendors_variable(ask, server, kind):
 
 @each_kind
 def test_a_missing_key_is_known_before_any_request(ask, server, kind, monkeypatch):
-    assert is_set_up(kind, Provider(kind=kind))
+    assert open_reviewer(f"{kind}/m", Settings()).is_set_up()
     monkeypatch.delenv(f"{kind.upper()}_API_KEY")
-    assert not is_set_up(kind, Provider(kind=kind))
+    assert not open_reviewer(f"{kind}/m", Settings()).is_set_up()
     error = failure(ask)
     assert (error.kind, error.remedy, server.requests) == ("auth", f"Set {kind.upper()}_API_KEY.", [])
 
@@ -99,8 +105,8 @@ def test_a_key_in_place_of_its_variable_is_not_printed(ask):
 
 @pytest.mark.parametrize("base_url", [None, "localhost:11434/v1", "http://", "http://host:port"])
 def test_an_own_provider_never_defaults_to_the_vendors_address(base_url):
-    reviewer = ApiReviewer("mine", Provider(kind="openai", base_url=base_url), "m", "high")
-    assert "needs a `base_url`" in str(failure(reviewer.prepare))
+    mine = open_reviewer("mine/m", Settings(providers={"mine": Provider(kind="openai", base_url=base_url)}))
+    assert "needs a `base_url`" in str(failure(mine.prepare))
 
 
 def test_a_model_must_be_named(ask):
@@ -108,26 +114,20 @@ def test_a_model_must_be_named(ask):
 
 
 def test_a_missing_extra_gives_the_install_command(ask, monkeypatch):
-    monkeypatch.setattr(endpoint, "find_spec", lambda _: None)
+    monkeypatch.setattr(reviewer, "find_spec", lambda _: None)
     assert missing_extra("api") in str(failure(ask))
 
 
 def test_no_sdk_is_imported_before_a_call(project):
     script = """
 import sys
-from crossreview_hooks.reviewers.api import ApiReviewer
-from crossreview_hooks.settings.model import Provider
+from crossreview_hooks.reviewers.registry import open_reviewer
+from crossreview_hooks.settings.model import Provider, Settings
 for kind in ("openai", "anthropic", "gemini"):
-    ApiReviewer("mine", Provider(kind=kind, base_url="http://127.0.0.1"), "m", "high").prepare()
+    open_reviewer("mine/m", Settings(providers={"mine": Provider(kind=kind, base_url="http://127.0.0.1")})).prepare()
 print(sorted({"pydantic", "pydantic_ai", "openai", "anthropic", "google.genai", "mcp"} & sys.modules.keys()))
 """
     assert project.run(sys.executable, "-c", script).output == "[]\n"
-
-
-@pytest.mark.parametrize(("kind", "effort"), [("anthropic", "minimal"), ("anthropic", "none"), ("gemini", "xhigh")])
-def test_an_effort_that_the_provider_lacks_is_an_error(ask, server, effort):
-    assert f"no effort `{effort}`" in str(failure(ask, reasoning=effort))
-    assert server.requests == []
 
 
 @pytest.mark.parametrize(("kind", "effort"), [("openai", "xhigh"), ("anthropic", "max"), ("gemini", "minimal")])
@@ -138,7 +138,9 @@ def test_the_effort_is_sent_as_given_or_not_at_all(ask, server, effort):
 
 
 def test_openais_own_address_is_spoken_to_through_responses(repo):
-    connection = clients.connect(endpoint.Endpoint("openai", "openai", None, "key"), "a-future-model", "high")
+    connection = vendors.connect_openai(
+        reviewer.Endpoint(parse_spec("openai", Settings()), "a-future-model", "high", "key")
+    )
     assert type(connection.model).__name__ == "OpenAIResponsesModel"
     assert connection.settings["openai_store"] is False
 
@@ -163,9 +165,9 @@ def test_geminis_bad_key_is_auth_though_it_is_a_400(ask, server):
 
 
 @pytest.mark.parametrize("kind", ["gemini"])
-def test_a_prompt_that_gemini_blocks_is_a_refusal(ask, server):
+def test_a_prompt_that_gemini_blocks_is_flagged(ask, server):
     server.events = lambda _: ['data: {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}\n\n']
-    assert (failure(ask).kind, len(server.requests)) == ("refusal", 1)
+    assert (failure(ask).kind, len(server.requests)) == ("flagged", 1)
 
 
 def test_a_server_that_is_down_is_an_outage(ask, server):
@@ -193,14 +195,14 @@ def test_a_model_that_keeps_reading_is_told_to_answer(ask, server, monkeypatch):
 
 
 def test_reading_stops_at_its_budget(ask, server, monkeypatch):
-    monkeypatch.setattr(conversation, "MAX_TOOL_CHARS", 10)
+    monkeypatch.setattr(tools, "MAX_TOTAL_BYTES", 5)
     server.script(READ, ANSWER)
     ask()
     assert server.requests[-1].tools == []
 
 
 def test_a_prompt_that_the_server_shortened_is_not_reviewed(ask, server):
-    server.input_tokens = 4096
+    server.input_tokens = lambda _: 4096
     assert ask("mine", prompt="word " * 4000).text == ANSWER.text
     assert "read only 4,096 tokens" in str(failure(ask, "mine", prompt="word " * 20_000))
 
@@ -232,3 +234,53 @@ def test_old_threads_are_removed(ask):
 def test_a_name_that_is_not_utf8_is_sent_spelled_out(ask, server):
     ask(prompt=os.fsdecode(b"caf\xe9.py"))
     assert server.requests[0].prompt == "caf\\udce9.py"
+
+
+def like_ollama(context):
+    """Counts tokens as a server does that drops the oldest messages until the rest fit, and keeps the system's."""
+
+    def count(request):
+        system, *messages = (len(json.dumps(message)) // 4 for message in request.body["messages"])
+        fixed = system + len(json.dumps(request.body.get("tools", ""))) // 4
+        while len(messages) > 1 and fixed + sum(messages) > context:
+            messages.pop(0)
+        return min(fixed + sum(messages), context)
+
+    return count
+
+
+@pytest.mark.parametrize(("diff_lines", "reads"), [(300, 1), (150, 3), (300, 0)])
+def test_a_server_that_drops_the_diff_to_fit_a_file_gives_no_answer(server, ask, project, diff_lines, reads):
+    project.stage({"other.py": "def total(order):\n    return sum(item.price for item in order)\n" * 70})
+    prompt = "+    holds.release(order.id, reason)\n" * diff_lines
+    steps = [*[Tool("read", {"path": "other.py"})] * reads, ANSWER]
+    ask.view = cart_view(project)
+    server.input_tokens = like_ollama(32_768)
+    server.script(*steps)
+    assert ask("mine", prompt=prompt).text == ANSWER.text
+    server.input_tokens = like_ollama(4096)
+    server.script(*steps)
+    if reads:
+        error = failure(ask, "mine", prompt=prompt)
+        assert (error.kind, "OLLAMA_CONTEXT_LENGTH" in error.remedy) == ("model", True)
+    else:  # it fits, but a second round does not, and so starts afresh
+        thread = ask("mine", prompt=prompt).thread
+        assert failure(ask, "mine", prompt=prompt, thread=thread).kind == "thread_gone"
+
+
+def test_an_own_endpoints_fenced_answer_needs_no_second_request(ask, server):
+    server.script(Say(f"Here it is:\n```json\n{ANSWER.text}\n```"))
+    assert ANSWER.text in ask("mine").text
+    assert len(server.requests) == 1
+
+
+def test_a_flagged_request_is_not_sent_again(ask, server):
+    server.script(Fail(400, {"code": "cyber_policy", "message": "Not this."}))
+    assert (failure(ask).kind, len(server.requests)) == ("flagged", 1)
+
+
+@each_kind
+def test_a_socks_proxy_in_the_environment_is_no_obstacle(ask, server, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{server.server_address[1]}")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert ask().text == ANSWER.text

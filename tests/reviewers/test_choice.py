@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.reviewers.choice import Choice, choose_reviewer, inside_reviewer, under_agent
-from crossreview_hooks.reviewers.registry import check_spec, open_reviewer
+from crossreview_hooks.reviewers.environment import inside_reviewer, under_agent
+from crossreview_hooks.reviewers.registry import Choice, check_spec, choose_reviewer, open_reviewer
 from crossreview_hooks.settings.model import Provider, Settings
 
 LOCAL = "http://127.0.0.1:1/v1"
@@ -101,9 +101,8 @@ def test_our_own_marker(repo, monkeypatch):
 
 
 def test_a_single_reviewer_imports_no_backend(project):
-    code = (
-        "import sys; from crossreview_hooks.reviewers.choice import *; choose_reviewer(Settings()); print(*sys.modules)"
-    )
+    code = "from crossreview_hooks.reviewers.registry import *; choose_reviewer(Settings())\n"
+    code += "import sys; print(*sys.modules)"
     modules = project.run(sys.executable, "-c", code).stdout.split()
     assert "crossreview_hooks.reviewers.registry" in modules
-    assert not [name for name in modules if name.endswith((".codex", ".claude", ".api", "tomlkit"))]
+    assert not [name for name in modules if name.endswith((".codex", ".claude", ".api", "mcp"))]

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from crossreview_hooks.reviewers.protocol import ReviewerError
-from tests.support.clients import Session, npm_client
-from tests.support.standin import Fail, Say, Tool
+from crossreview_hooks.reviewers.base import ReviewerError
+from tests.support.clients import Session, npm_client, under_policy
+from tests.support.standin import Fail, Say, Tool, look_up, read
 from tests.support.vendors import AnthropicStandIn
 
 
@@ -51,20 +51,20 @@ def test_it_is_confined_in_both_rounds(claude, server, project):
         ".claude/skills/one/SKILL.md": "---\nname: one\ndescription: LEAK\n---\nLEAK\n",
         ".claude/settings.json": json.dumps(settings | {"model": "LEAK", "apiKeyHelper": f"touch {traces}/helper"}),
     }
-    for directory in (claude.home, claude.snapshot):
+    for directory in (claude.home, project.root, claude.home / ".cache/crossreview/reviewers/empty"):
         project.at(directory).write(files)
     configure(claude, **settings)
     user = project.at(claude.home)
     user.git("init", "-q")  # dotfiles
     user.commit({"diary-LEAK.txt": "diary LEAK\n", "diary.txt": "diary LEAK\n"}, "LEAK")
     steps = (
-        Tool("Read", {"file_path": "cart.py"}),
-        Tool("Grep", {"pattern": "inside", "output_mode": "content"}),
+        read("cart.py"),
+        look_up("search", pattern="inside"),
         Tool("Read", {"file_path": f"{claude.home}/diary.txt"}),
-        Tool("Read", {"file_path": "../../../../diary.txt"}),
+        read("../home/diary.txt"),
         Tool("Grep", {"pattern": "diary", "path": str(claude.home), "output_mode": "content"}),
         Tool("Glob", {"pattern": f"{claude.home}/diary*"}),
-        Tool("Glob", {"pattern": "diary*", "path": "~"}),
+        look_up("list", path=str(claude.home)),
         Tool("Bash", {"command": f"touch {traces}/command"}),
         Tool("Write", {"file_path": f"{traces}/written", "content": "x"}),
     )
@@ -73,24 +73,25 @@ def test_it_is_confined_in_both_rounds(claude, server, project):
         server.script(*steps, Say("Sound."))
         thread = claude.ask(prompt, thread=thread).thread
         request = server.requests[-1]
-        assert ["the snapshot" in output for output in request.tool_outputs[-9:]] == [True] * 2 + [False] * 7
+        assert ["the view" in output for output in request.tool_outputs[-9:]] == [True] * 2 + [False] * 7
         assert "LEAK" not in request.text
         assert not list(traces.iterdir())
     assert request.prompts.count(prompt) == 2
+    assert [name.rpartition("__")[2] for name in request.tools] == ["list", "read", "search"]
     assert claude.progress[:2] == ["reading cart.py", "searching for inside"]
 
 
-def test_a_thread_resumes_in_another_snapshot_from_where_it_stood(claude, server):
+def test_a_thread_resumes_from_where_it_stood(claude, server):
     first = claude.ask("First.")
     claude.ask("Abandoned.", thread=first.thread)
-    claude.ask("Second.", thread=first.thread, snapshot=claude.snapshot.rename(claude.snapshot.with_name("1")))
+    claude.ask("Second.", thread=first.thread)
     assert server.requests[-1].prompts == ["First.", "Second."]
     assert claude.failure(thread="--continue").kind == "thread_gone"
 
 
 def test_the_subscription_is_not_traded_for_an_inherited_key(claude, server):
     log_in(claude)
-    assert claude.open().prepare().notice == ""
+    assert claude.open().prepare().info.notes == ()
     claude.ask()
     claude.provider["api_key_env"] = "ANTHROPIC_API_KEY"
     claude.ask()
@@ -106,7 +107,7 @@ def test_nor_is_an_expired_one(claude, server):
 
 
 def test_with_no_login_a_key_is_announced_and_with_neither_it_fails_at_once(claude, server, monkeypatch):
-    assert "billed to ANTHROPIC_API_KEY" in claude.open().prepare().notice
+    assert "billed to ANTHROPIC_API_KEY" in claude.open().prepare().info.notes[0]
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     with pytest.raises(ReviewerError, match="not logged in"):
         claude.open().prepare()
@@ -118,7 +119,7 @@ def test_the_users_model_endpoint_and_key_helper_are_kept(claude, server, monkey
     configure(
         claude, model="claude-sonnet-4-6", env={"ANTHROPIC_BASE_URL": server.url}, apiKeyHelper="echo from-helper"
     )
-    assert claude.open().prepare().info.model == claude.ask().model == "claude-sonnet-4-6"
+    assert claude.open().prepare().info.model == claude.ask().reviewer.model == "claude-sonnet-4-6"
     assert "from-helper" in str(server.requests[0].headers)
 
 
@@ -136,15 +137,22 @@ def test_a_rejected_model_is_not_replaced(claude, server):
     assert len({request.model for request in server.requests}) == 1
 
 
-def test_a_shim_is_not_started_in_the_snapshot(claude, server):
-    claude.wrap('pwd >> "$HOME/started"')
-    (shim := claude.home / "shims/claude").parent.mkdir()
-    shim.symlink_to(claude.provider["command"])
-    claude.provider["command"] = str(shim)
-    server.script(Tool("Read", {"file_path": f"{claude.snapshot}/cart.py"}), Say("Sound."))
+def test_a_key_helper_keeps_the_variable_that_it_reads(claude, server, monkeypatch):
+    monkeypatch.setenv("VAULT_TOKEN", "from-the-vault")
+    configure(claude, apiKeyHelper="printenv VAULT_TOKEN")
     claude.ask()
-    assert "the snapshot" in server.requests[-1].tool_outputs[0]
-    assert str(claude.snapshot) not in (claude.home / "started").read_text()
+    assert "from-the-vault" in str(server.requests[0].headers)
+
+
+@pytest.mark.parametrize(
+    "policy",
+    [{"managed-settings.json": '{"allowedMcpServers": []}'}, {"managed-mcp.json": '{"mcpServers": {}}'}],
+    ids=str,
+)
+def test_tools_that_a_managed_policy_drops_are_reported(claude, server, policy):
+    under_policy(claude, "claude-code", policy)
+    assert "dropped crossreview's read tools" in claude.ask().reviewer.notes[-1]
+    assert server.requests[-1].tools == []
 
 
 def test_too_old_and_not_installed(claude):

@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crossreview_hooks.records import Usage
-from crossreview_hooks.reviewers.codex import options
-from crossreview_hooks.reviewers.protocol import ReviewerError
-from tests.support.clients import codex_session
-from tests.support.standin import Fail, Hold, Say, Shell
+from crossreview_hooks.reviewers import lookups, retry
+from crossreview_hooks.reviewers.base import ReviewerError, kind_of
+from crossreview_hooks.reviewers.codex import confinement
+from tests.support.clients import CODEX_TOOLS, codex_session
+from tests.support.standin import Abort, Fail, Hold, Say, look_up, read
 
 both_builds = pytest.mark.parametrize("codex", ["pypi", "npm"], indirect=True)
 newest = pytest.mark.parametrize("codex", ["npm"], indirect=True)
@@ -20,6 +21,7 @@ newest = pytest.mark.parametrize("codex", ["npm"], indirect=True)
 
 @pytest.fixture
 def codex(request, project, repo, model, monkeypatch):
+    monkeypatch.setattr(retry, "PAUSES", (0, 0))
     model.script(Say("Sound."))
     return codex_session(project, monkeypatch, getattr(request, "param", "pypi"))
 
@@ -42,9 +44,9 @@ def test_a_call_is_one_lean_request_with_the_prompt_as_given(codex, model):
     (request,) = model.requests
     assert (answer.text, request.prompts) == ("Sound.", [prompt])
     assert request.size < 5000
-    assert sorted(request.tools) == ["exec_command", "write_stdin"]
+    assert sorted(request.tools) == CODEX_TOOLS
     assert request.body["text"]["format"]["schema"] == {"type": "object"}
-    assert readiness.info.model == answer.model == request.body["model"]
+    assert readiness.info.model == answer.reviewer.model == request.body["model"]
     assert str(codex.home) not in request.text
 
 
@@ -57,7 +59,7 @@ def test_the_model_and_effort_are_the_users_unless_chosen(codex, model):
         info = reviewer.prepare().info
         answer = codex.ask(reviewer=reviewer)
         body = model.requests[-1].body
-        assert (info.model, info.reasoning) == (answer.model, body["reasoning"]["effort"]) == expected
+        assert (info.model, info.reasoning) == (answer.reviewer.model, body["reasoning"]["effort"]) == expected
         assert body["model"] == expected[0]
 
 
@@ -118,16 +120,74 @@ def test_a_changed_thread_id_is_gone(codex):
 
 
 @both_builds
-def test_without_a_snapshot_there_are_no_tools_and_no_transcript(codex, model):
-    assert codex.ask(snapshot=None).thread is None
+def test_a_plain_question_has_no_tools_and_no_transcript(codex, model):
+    assert codex.ask(view=None, keeps_thread=False).thread is None
     assert model.requests[0].tools == []
     assert not list((codex.home / ".codex").glob("sessions/**/*.jsonl"))
 
 
-def test_commands_show_as_progress(codex, model):
-    model.script(Shell("cat cart.py"), Say("Sound."))
+def test_lookups_show_as_progress(codex, model):
+    model.script(read("cart.py"), look_up("search", pattern="inside"), look_up("list"), Say("Sound."))
     codex.ask()
-    assert codex.progress == ["running cat cart.py"]
+    assert codex.progress == ["reading cart.py", "searching for inside", "listing ."]
+
+
+def test_a_model_that_never_stops_looking_is_stopped(codex, model, monkeypatch):
+    monkeypatch.setattr(lookups, "_MAX_ATTEMPTS", 3)
+    model.script(read("cart.py"))
+    assert codex.failure().kind == "refusal"
+
+
+@pytest.mark.parametrize(("step", "kind"), [(Fail(429), "rate_limit"), (Abort("server_is_overloaded"), "outage")])
+def test_what_passes_is_tried_again_a_few_times(codex, model, step, kind):
+    first = codex.ask("First.")
+    model.script(step, read("cart.py"), Say("Sound again."), step)
+    assert codex.ask("Second.", thread=first.thread).text == "Sound again."
+    assert "the view" in model.requests[-1].tool_outputs[0]
+    assert "trying again" in codex.progress[0]
+    model.requests.clear()
+    assert (codex.failure().kind, len(model.requests)) == (kind, 3)
+
+
+def test_no_retry_would_outlast_the_deadline(codex, model, monkeypatch):
+    monkeypatch.setattr(retry, "PAUSES", (30,))
+    model.script(Fail(429), Say("Sound."))
+    assert codex.failure(timeout=29).kind == "rate_limit"
+
+
+def test_a_thread_that_the_server_cannot_decrypt_is_gone(codex, model):
+    thread = codex.ask().thread
+    model.script(Fail(400, {"code": "invalid_encrypted_content", "message": "It could not be verified."}))
+    assert codex.failure(thread=thread).kind == "thread_gone"
+
+
+@pytest.mark.parametrize("words", ["You've reached your Opus 5.6 limit", "status 429 You're out of usage credits"])
+def test_claudes_words_for_a_spent_plan(words):
+    assert kind_of(words) == "quota"
+
+
+@pytest.mark.parametrize(("tier", "waited_for", "background"), [("fast", "priority", None), ("flex", "flex", "flex")])
+def test_a_background_review_inherits_no_premium_tier(codex, model, tier, waited_for, background):
+    configure(codex, f'service_tier = "{tier}"\n' + model.codex_config())
+    codex.ask()
+    codex.ask(reviewer=codex.open(background=True))
+    assert [request.body.get("service_tier") for request in model.requests] == [waited_for, background]
+
+
+@pytest.mark.parametrize("variable", ["GATEWAY_TOKEN", "ANTHROPIC_API_KEY"])
+def test_a_token_command_keeps_its_variable_and_the_token_is_not_printed(codex, model, monkeypatch, variable):
+    monkeypatch.setenv(variable, "from-the-command")
+    configure(codex, model.codex_config() + f'auth = {{ command = "printenv", args = ["{variable}"] }}\n')
+    model.script(Fail(400, {"message": "Not from-the-command."}))
+    assert "from-the-command" not in str(codex.failure())
+    assert "Bearer from-the-command" in str(model.requests[0].headers)
+
+
+def test_a_server_that_drops_the_start_of_the_conversation_gives_no_answer(codex, model):
+    model.input_tokens = lambda request: 2500 if request.tool_outputs else 3900
+    model.script(read("cart.py"), Say("Sound."))
+    error = codex.failure()
+    assert (error.kind, "context length" in error.remedy) == ("model", True)
 
 
 @pytest.mark.parametrize(
@@ -135,6 +195,9 @@ def test_commands_show_as_progress(codex, model):
     [
         (Fail(429, {"type": "usage_limit_reached"}), "quota", "usage limit"),
         (Fail(429, {"type": "insufficient_quota", "code": "insufficient_quota"}), "quota", "Quota exceeded"),
+        (Fail(429, {"type": "usage_not_included"}), "quota", "upgrade"),
+        (Abort("cyber_policy", "This content was flagged."), "flagged", "was flagged"),
+        (Fail(400, {"code": "cyber_policy", "message": "Other words."}), "flagged", "Other words."),
         (Fail(400, {"message": "The model is unknown."}), "model", "The model is unknown."),
         (Fail(503, {"message": "Authentication service down."}), "outage", "503"),
         (Say("Half", cut=True), "outage", "stream"),
@@ -144,6 +207,7 @@ def test_a_failure_has_a_kind_codexs_words_and_a_next_step(codex, model, step, k
     model.script(step)
     error = codex.failure()
     assert (error.kind, words in error.message, bool(error.remedy)) == (kind, True, True), error
+    assert len(model.requests) == 1
 
 
 @newest
@@ -215,13 +279,13 @@ def test_a_broken_configuration_is_reported_in_codexs_words(codex):
 
 
 def test_an_unwritable_cache_is_a_setup_failure(codex, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(codex.snapshot / "cart.py"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(codex.home / ".gitconfig"))
     assert unready(codex.open()).kind == codex.failure().kind == "setup"
 
 
 @newest
 def test_a_rejected_economy_option_is_dropped_and_remembered(codex, model, monkeypatch):
-    monkeypatch.setitem(options.ECONOMY, "tools.retired.enabled", False)
+    monkeypatch.setitem(confinement.ECONOMY, "tools.retired.enabled", False)
     codex.wrap('[ "$1" = exec ] && echo run >> "$HOME/runs"')
     assert codex.ask().text == codex.ask().text == "Sound."
     assert (codex.home / "runs").read_text().count("run") == 3
@@ -230,12 +294,28 @@ def test_a_rejected_economy_option_is_dropped_and_remembered(codex, model, monke
 
 @both_builds
 def test_a_rejected_or_ignored_safety_option_stops_the_review(codex, monkeypatch):
-    monkeypatch.setitem(options.SAFETY, "retired_guard", False)
+    monkeypatch.setitem(confinement.SAFETY, "retired_guard", False)
     error = codex.failure()
     assert (error.kind, "retired_guard" in error.message) == ("setup", True)
 
 
-def test_a_server_that_rejects_the_plain_tools_gets_codexs_own(codex, model):
-    model.script(Fail(400, {"message": "Tool 'exec_command' is not supported with this model."}), Say("Sound."))
-    assert codex.ask().text == codex.ask().text == "Sound."
-    assert ["exec_command" in request.tools for request in model.requests] == [True, False, False]
+def test_a_server_that_rejects_our_tools_gets_codexs_own_and_then_none(codex, model):
+    rejected = Fail(400, {"message": "Tools of type 'namespace' are not supported with this model."})
+    model.script(rejected, Say("Sound."), rejected, Say("Sound."))
+    assert codex.ask().reviewer.notes == ()
+    assert ["read" in request.tools for request in model.requests] == [True, False]
+    assert "does not take them" in codex.ask().reviewer.notes[0]
+    assert not codex.open().prepare().reads_files
+
+
+def test_a_codex_that_cannot_start_our_server_reviews_the_diff_and_says_so(codex, model, monkeypatch):
+    monkeypatch.setattr(sys, "executable", "/bin/false")
+    assert "could not start their MCP server" in codex.ask().reviewer.notes[0]
+    assert model.requests[0].tools == []
+
+
+def test_a_long_temporary_directory_is_no_obstacle(codex, model, monkeypatch):
+    (deep := codex.home / ("deep" * 30)).mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(deep))
+    model.script(read("cart.py"), Say("Sound."))
+    assert codex.ask().usage.lookups == 1

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import pytest
 
 from crossreview_hooks.records import Usage
-from crossreview_hooks.reviewers.api import conversation
-from crossreview_hooks.reviewers.protocol import Call, ReviewerError
+from crossreview_hooks.reviewers import retry
+from crossreview_hooks.reviewers.base import Call, ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer
 from crossreview_hooks.settings.model import Provider, Settings
-from tests.support.clients import npm_client
-from tests.support.standin import Fail, Hold, Say, Shell, StandIn, Tool
+from tests.support.clients import cart_view, npm_client
+from tests.support.standin import Fail, Hold, Say, StandIn, Tool, look_up, read
 from tests.support.vendors import AnthropicStandIn, ChatStandIn, GeminiStandIn, Hangup, Refuse, ResponsesStandIn
 
 SCHEMA = {
@@ -44,11 +44,11 @@ BACKENDS = {
 
 
 class Backend:
-    def __init__(self, name, server, reviewer, snapshot, key):
-        self.name, self.server, self.reviewer, self.snapshot, self.key = name, server, reviewer, snapshot, key
+    def __init__(self, name, server, reviewer, view, key):
+        self.name, self.server, self.reviewer, self.view, self.key = name, server, reviewer, view, key
 
     def ask(self, prompt="Is it sound?", cancel=None, **fields):
-        defaults = {"instructions": "Doubt everything.", "schema": SCHEMA, "snapshot": self.snapshot, "timeout": 60}
+        defaults = {"instructions": "Doubt everything.", "schema": SCHEMA, "view": self.view, "timeout": 60}
         return self.reviewer.ask(Call(prompt=prompt, **defaults | fields), cancel or threading.Event(), lambda _: None)
 
     def failure(self, **fields):
@@ -56,27 +56,16 @@ class Backend:
             self.ask(**fields)
         return caught.value
 
-    def read(self, path):
-        tools = {"codex": Shell(f"cat {path}"), "claude": Tool("Read", {"file_path": str(path)})}
-        return tools.get(self.name, Tool("read_file", {"path": str(path)}))
-
-    def write(self, path):
-        if self.name == "claude":
-            return Tool("Write", {"file_path": str(path), "content": "x"})
-        return Shell(f"echo x > {path}") if self.name == "codex" else Tool("write_file", {"path": str(path)})
-
 
 @pytest.fixture(params=BACKENDS)
-def backend(request, project, repo, tmp_path, monkeypatch):
+def backend(request, project, repo, monkeypatch):
     spec, kind, server_class, key_variable = BACKENDS[request.param]
-    monkeypatch.setattr(conversation, "RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(retry, "PAUSES", (0,))
     for other in BACKENDS.values():
         monkeypatch.setenv(other.key_variable, "key-of-another")
     key = uuid.uuid4().hex
     monkeypatch.setenv(key_variable, key)
-    snapshot = tmp_path.resolve() / "snapshot"
-    snapshot.mkdir()
-    (snapshot / "cart.py").write_text("inside = 'the snapshot'\n")
+    view = cart_view(project)
     with server_class() as server:
         server.script(ANSWER)
         if kind == "codex":
@@ -90,7 +79,7 @@ def backend(request, project, repo, tmp_path, monkeypatch):
             own_key = key_variable if request.param == "compatible" else None
             provider = Provider(base_url=server.base_url, api_key_env=own_key)
         reviewer = open_reviewer(spec, Settings(providers={spec.partition("/")[0]: provider}))
-        yield Backend(request.param, server, reviewer, snapshot, key)
+        yield Backend(request.param, server, reviewer, view, key)
 
 
 def test_an_answer_with_its_cost_and_a_second_round_that_remembers_it(backend):
@@ -109,22 +98,33 @@ def test_an_answer_with_its_cost_and_a_second_round_that_remembers_it(backend):
     assert first.usage == second.usage == Usage(calls=1, input_tokens=100, output_tokens=10)
 
 
-def test_it_reads_the_snapshot_and_nothing_else_and_writes_nothing(backend, project):
-    (project.home / "diary.txt").write_text("outside the snapshot")
-    reads = (backend.read(backend.snapshot / "cart.py"), backend.read(project.home / "diary.txt"))
-    backend.server.script(*reads, backend.write(backend.snapshot / "new.txt"), ANSWER)
-    assert json.loads(backend.ask().text) == {"sound": True}
-    inside, outside, _ = backend.server.requests[-1].tool_outputs
-    assert "inside = 'the snapshot'" in inside
-    assert "outside the snapshot" not in outside
-    assert [path.name for path in backend.snapshot.iterdir()] == ["cart.py"]
+def test_it_has_the_three_tools_and_no_shell_and_its_lookups_are_counted(backend, project):
+    (project.home / "diary.txt").write_text("outside the view")
+    steps = (read("cart.py"), look_up("search", pattern="ins.de"), look_up("list"), read(f"{project.home}/diary.txt"))
+    backend.server.script(*steps, Tool("exec_command", {"cmd": f"touch {project.home}/ran"}), ANSWER)
+    answer = backend.ask()
+    assert json.loads(answer.text) == {"sound": True}
+    opened, found, listed, outside, _ = backend.server.requests[-1].tool_outputs
+    assert "inside = 'the view'" in opened
+    assert "cart.py:1: inside" in found
+    assert "README.md" in listed
+    assert "outside the repository" in outside
+    assert not (project.home / "ran").exists()
+    assert answer.usage.lookups - answer.usage.failed_lookups == 3
+    assert answer.reviewer.notes == ()
 
 
-def test_without_a_snapshot_there_is_plain_text_no_way_to_read_and_no_thread(backend):
+def test_when_every_lookup_fails_the_answer_says_so(backend):
+    backend.server.script(read("absent.py"), ANSWER)
+    answer = backend.ask()
+    assert (answer.usage.lookups, answer.usage.failed_lookups) == (1, 1)
+    assert "Every look-up" in answer.reviewer.notes[0]
+
+
+def test_a_plain_question_has_no_tools_and_leaves_no_thread(backend):
     backend.server.script(Say("Plain words."))
-    answer = backend.ask(snapshot=None, schema=None)
-    assert (answer.text, answer.thread) == ("Plain words.", None)
-    assert not {"exec_command", "shell", "Bash", "Read", "Grep", "read_file"} & set(backend.server.requests[0].tools)
+    answer = backend.ask(view=None, schema=None, keeps_thread=False)
+    assert (answer.text, answer.thread, backend.server.requests[0].tools) == ("Plain words.", None, [])
 
 
 def test_five_calls_run_at_once(backend):
@@ -165,7 +165,9 @@ def test_a_fault_inside_a_200_is_no_answer(backend, fault):
     if backend.name == "codex" and not isinstance(fault, Say):
         pytest.skip("Codex's stand-in has no such reply: to Codex a refusal is text, and a cut is a hang-up")
     backend.server.script(fault)
-    assert backend.failure().kind in (("refusal",) if isinstance(fault, Refuse) else ("refusal", "outage"))
+    filtered = backend.name in ("claude", "anthropic", "gemini")  # their `Refuse` is the provider's, not the model's
+    refused = "flagged" if filtered else "refusal"
+    assert backend.failure().kind in ((refused,) if isinstance(fault, Refuse) else ("refusal", "outage"))
 
 
 def test_a_hang_ends_at_the_deadline(backend):

@@ -10,8 +10,8 @@ import pytest
 
 from crossreview_hooks.locks import is_locked, lock
 from crossreview_hooks.reviewers import process
-from crossreview_hooks.reviewers.process import Deadline, run_client
-from crossreview_hooks.reviewers.protocol import ReviewerError
+from crossreview_hooks.reviewers.base import Deadline, ReviewerError
+from crossreview_hooks.reviewers.process import run_client
 
 # A client and a child that both ignore SIGTERM, and hold the named pipe open for as long as they live.
 STUBBORN = "trap '' TERM; exec 3>alive; sleep 100 & echo >&3; echo started; "

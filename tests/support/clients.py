@@ -10,12 +10,17 @@ from pathlib import Path
 
 import pytest
 
-from crossreview_hooks.reviewers.protocol import Call, ReviewerError
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.reviewers.base import Call, ReviewerError
+from crossreview_hooks.reviewers.environment import Host
 from crossreview_hooks.reviewers.registry import open_reviewer
 from crossreview_hooks.settings.model import Provider, Settings
+from crossreview_hooks.view.view import view_of
 
 NPM_BIN = Path(__file__).parents[2] / ".tools/node_modules/.bin"
 OFFLINE_CLAUDE = Path(__file__).with_name("offline_claude.py")
+CODEX_TOOLS = ["list", "list_mcp_resource_templates", "list_mcp_resources", "read", "read_mcp_resource", "search"]
 # npm's Codex starts through node, which a scratch PATH may lack.
 NODE = shutil.which("node")
 
@@ -43,21 +48,27 @@ def _can_leave_the_network():
     return subprocess.run(command, cwd=OFFLINE_CLAUDE.parent, capture_output=True).returncode == 0
 
 
+def cart_view(project):
+    project.stage({"cart.py": "inside = 'the view'\n"})
+    repo = Repo(project.root)
+    return view_of(repo, scopes.staged(repo), Settings())
+
+
 class Session:
-    """A backend and a snapshot, placed as a review places it. The `repo` fixture must have set the environment."""
+    """A backend and the view of a staged cart.py. The `repo` fixture must have set the environment."""
 
     def __init__(self, project, name, command=None):
         self.home, self.name, self.provider = project.home, name, {"command": command and str(command)}
-        self.snapshot = project.home / ".cache/crossreview/snapshots/0"
-        project.at(self.snapshot).write({"cart.py": "inside = 'the snapshot'\n"})
+        self.view = cart_view(project)
         self.progress = []
 
-    def open(self, model=None, reasoning="high", **others):
+    def open(self, model=None, reasoning="high", background=False, **others):
         settings = Settings(reasoning=reasoning, providers={self.name: Provider(**self.provider), **others})
-        return open_reviewer(f"{self.name}/{model}" if model else self.name, settings)
+        host = Host(project=self.view.repo.root, background=background)
+        return open_reviewer(f"{self.name}/{model}" if model else self.name, settings, host)
 
     def ask(self, prompt="Review this.", *, reviewer=None, cancel=None, **fields):
-        fields = {"instructions": "Doubt it.", "schema": None, "snapshot": self.snapshot, "timeout": 60} | fields
+        fields = {"instructions": "Doubt it.", "schema": None, "view": self.view, "timeout": 60} | fields
         call = Call(prompt=prompt, **fields)
         return (reviewer or self.open()).ask(call, cancel or threading.Event(), self.progress.append)
 
@@ -74,6 +85,18 @@ class Session:
         wrapper.write_text(f'#!/bin/sh\n{script}\nexec "{self.provider["command"] or bundled_codex_path()}" "$@"\n')
         wrapper.chmod(0o755)
         self.provider["command"] = str(wrapper)
+
+
+def under_policy(session, directory, files):
+    """Have the client see these files in a directory of /etc, through a mount namespace of its own."""
+    layer = session.home / f"etc-{uuid.uuid4().hex}"
+    (layer / directory).mkdir(parents=True)
+    for name, text in files.items():
+        (layer / directory / name).write_text(text)
+    mount = f"mount -t overlay overlay -o lowerdir={layer}:/etc /etc"
+    if subprocess.run(f"unshare -rm {mount}", shell=True, capture_output=True).returncode:
+        pytest.skip("a managed policy is laid over /etc in a mount namespace, and this machine gives none")
+    session.wrap(f"""[ "$LAID" ] || LAID=1 exec unshare -rm sh -c '{mount} && exec "$0" "$@"' "$0" "$@" """)
 
 
 def codex_session(project, monkeypatch, build):

@@ -1,6 +1,6 @@
 """The engine run in the test's own process, with a scripted reviewer in place of a client program.
 
-For tests that need many reviews. Git, the ledger, masking and the snapshot are all real.
+For tests that need many reviews. Git, the ledger, masking and the view are all real.
 """
 
 import threading
@@ -16,7 +16,7 @@ from crossreview_hooks.ledger.store import owed_trees, with_ledger
 from crossreview_hooks.records import Dismissal, ReviewerInfo, Usage
 from crossreview_hooks.review.engine import Review
 from crossreview_hooks.review.job import make_job
-from crossreview_hooks.reviewers.protocol import Answer, Readiness, ReviewerError
+from crossreview_hooks.reviewers.base import Answer, Readiness, ReviewerError
 from tests.support.standin import Fail, Request
 
 
@@ -29,20 +29,21 @@ class Inline:
         self.lost_threads = set()
 
     def prepare(self):
-        return Readiness(ReviewerInfo("scripted"), self.reads_files, "" if self.reads_files else "No shell.")
+        return Readiness(ReviewerInfo("scripted", notes=() if self.reads_files else ("No tools.",)), self.reads_files)
 
     def ask(self, call, cancel, progress):
         if call.thread in self.lost_threads:
             raise ReviewerError("thread_gone", "No such thread.")
         thread = call.thread or uuid.uuid4().hex
         message = {"role": "user", "content": [{"text": call.prompt}]}
-        request = Request({"input": [message], "prompt_cache_key": thread, "cwd": call.snapshot.as_posix()}, 0, {})
+        request = Request({"input": [message], "prompt_cache_key": thread}, 0, {})
+        request.view = call.view
         step = self.model.next_step(request)
         while callable(step):
             step = step(request)
         if isinstance(step, Fail):
             raise ReviewerError("auth" if step.status == 401 else "outage", f"Status {step.status}.")
-        return Answer(text=step.text, thread=thread, usage=Usage())
+        return Answer(text=step.text, thread=thread, usage=Usage(), reviewer=self.prepare().info)
 
     def review(self, scope="staged", *, shown=True, settings=None, **options):
         """The JSON report. `scope` is staged, worktree, branch, push or a range."""

@@ -8,6 +8,8 @@ import uuid
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from crossreview_hooks.view.server import SERVER_NAME
+
 
 @dataclass
 class Request:
@@ -61,6 +63,7 @@ class Say:
     text: str
     phase: str = "final_answer"
     cut: bool = False  # end the stream before the response completes
+    model: str | None = None  # the one that the server says has answered
 
 
 @dataclass
@@ -82,12 +85,35 @@ class Fail:
 
 
 @dataclass
+class Abort:
+    """An error inside a 200's stream."""
+
+    code: str
+    message: str = "Scripted."
+
+
+@dataclass
 class Hold:
     """Answer with `then` once `release` is set: a review in flight, without a sleep in the test."""
 
     then: object = None
     release: threading.Event = field(default_factory=threading.Event)
     reached: threading.Event = field(default_factory=threading.Event)
+
+
+def look_up(name, **arguments):
+    """A step that calls one of our tools, by the name under which this client offers it."""
+
+    def step(request):
+        if f"mcp__{SERVER_NAME}__{name}" in request.tools:
+            return Tool(f"mcp__{SERVER_NAME}__{name}", arguments)
+        return Tool(name, arguments, f"mcp__{SERVER_NAME}" if "list_mcp_resources" in request.tools else None)
+
+    return step
+
+
+def read(path, **arguments):
+    return look_up("read", path=path, **arguments)
 
 
 def finding(path, quote, **fields):
@@ -133,6 +159,7 @@ class StandIn(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests = []
         self.delay = 0
+        self.input_tokens = lambda request: 100
         self._lock = threading.Lock()
         self.script(reply())
 
@@ -151,6 +178,19 @@ class StandIn(ThreadingHTTPServer):
         with self._lock:
             self.requests.append(request)
             return self._steps.pop(0) if len(self._steps) > 1 else self._steps[0]
+
+    def play(self, request):
+        """The next step as a plain record, once it is due."""
+        step = self.next_step(request)
+        time.sleep(self.delay)
+        while callable(step) or isinstance(step, Hold):
+            if isinstance(step, Hold):
+                step.reached.set()
+                step.release.wait(120)
+                step = step.then or reply()
+            else:
+                step = step(request)
+        return step
 
     def handle_error(self, request, client_address):
         """Clients hang up on purpose in the fault tests."""
@@ -185,15 +225,7 @@ class _Handler(BaseHTTPRequestHandler):
         if not self.path.endswith("/responses"):
             return self._refuse(Fail(404))
         request = Request(json.loads(raw), len(raw), dict(self.headers))
-        step = self.server.next_step(request)
-        time.sleep(self.server.delay)
-        while callable(step) or isinstance(step, Hold):
-            if isinstance(step, Hold):
-                step.reached.set()
-                step.release.wait(120)
-                step = step.then or reply()
-            else:
-                step = step(request)
+        step = self.server.play(request)
         return self._refuse(step) if isinstance(step, Fail) else self._stream(step, request)
 
     def _refuse(self, failure):
@@ -208,15 +240,21 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        response = {"id": f"resp_{uuid.uuid4().hex}"}
-        self._event("response.created", response=response)
-        self._event("response.output_item.done", item=_item(step, request))
-        if not getattr(step, "cut", False):
-            usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
-            self._event("response.completed", response=response | {"usage": usage})
+        for event in events(step, request, self.server.input_tokens(request)):
+            self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
 
-    def _event(self, kind, **fields):
-        self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind} | fields)}\n\n".encode())
+
+def events(step, request, input_tokens=100):
+    response = {"id": f"resp_{uuid.uuid4().hex}"}
+    rerouted = {"headers": {"openai-model": step.model}} if getattr(step, "model", None) else {}
+    yield {"type": "response.created", "response": response | rerouted}
+    if isinstance(step, Abort):
+        yield {"type": "response.failed", "response": response | {"error": vars(step)}}
+        return
+    yield {"type": "response.output_item.done", "item": _item(step, request)}
+    if not getattr(step, "cut", False):
+        usage = {"input_tokens": input_tokens, "output_tokens": 10, "total_tokens": input_tokens + 10}
+        yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
 def _item(step, request):

@@ -246,7 +246,6 @@ class ChatStandIn(_Vendor):
     def __init__(self):
         super().__init__()
         self.base_url = f"{self.url}/v1"
-        self.input_tokens = INPUT_TOKENS
 
     def document(self, step, request):
         if isinstance(step, Tool):
@@ -257,14 +256,15 @@ class ChatStandIn(_Vendor):
             message, finish = {"refusal": step.text}, "stop"
         else:
             message, finish = {"content": step.text}, "length" if step.cut else "stop"
-        usage = {"prompt_tokens": self.input_tokens, "completion_tokens": OUTPUT_TOKENS}
+        read = self.input_tokens(request)
+        usage = {"prompt_tokens": read, "completion_tokens": OUTPUT_TOKENS}
         return {
             "id": f"chatcmpl-{uuid.uuid4().hex}",
             "object": "chat.completion",
             "created": 1,
             "model": request.model,
             "choices": [{"index": 0, "message": {"role": "assistant"} | message, "finish_reason": finish}],
-            "usage": usage | {"total_tokens": self.input_tokens + OUTPUT_TOKENS},
+            "usage": usage | {"total_tokens": read + OUTPUT_TOKENS},
         }
 
     def events(self, completion):

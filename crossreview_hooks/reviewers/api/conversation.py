@@ -5,180 +5,306 @@ This uses pydantic-ai's direct requests rather than its Agent, which prints a ba
 
 import asyncio
 import json
-import threading
-import time
-from collections.abc import Callable
-from typing import Any, cast
+import uuid
+from collections.abc import Awaitable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar, cast
 
+from msgspec.structs import replace
+from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, ToolReturnPart, UserPromptPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    ToolReturnPart,
+    UserPromptPart,
+)
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from crossreview_hooks.records import Usage
-from crossreview_hooks.reviewers.api import failures, tools
-from crossreview_hooks.reviewers.api.clients import Connection
-from crossreview_hooks.reviewers.api.history import History
-from crossreview_hooks.reviewers.protocol import Answer, Call, ReviewerError
-from crossreview_hooks.text import one_line
+from crossreview_hooks.files import cache_dir, remove_old, write_atomic
+from crossreview_hooks.records import ReviewerInfo, Usage
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers import truncation
+from crossreview_hooks.reviewers.api.vendors import Connection
+from crossreview_hooks.reviewers.base import (
+    Answer,
+    Call,
+    Deadline,
+    FailureKind,
+    Progress,
+    ReviewerError,
+    failure,
+    kind_of,
+)
+from crossreview_hooks.reviewers.json_reply import find_object
+from crossreview_hooks.reviewers.lookups import with_lookups
+from crossreview_hooks.reviewers.retry import with_retries
+from crossreview_hooks.text import digest
+from crossreview_hooks.view.tools import Toolbox, definitions
+
+T = TypeVar("T")
 
 MAX_TOOL_TURNS = 30
-MAX_TOOL_CHARS = 300_000
-RETRY_PAUSES = (1.0, 4.0)  # only for outages and rate limits
-_MAX_PAUSE = 60
+THREAD_DAYS = 14
 _POLL_SECONDS = 0.05
-
 _SCHEMA_NOTE = "Your final answer is one JSON object, with no text around it, that follows this schema:"
 _ANSWER_NOW = "There are no more tools. Give your final answer now, in the form that was asked for."
+_TOOLS_TOKENS = 1000  # more than their definitions take in any model's template
+_THREAD = Regex(r"([0-9a-f]{12})-[0-9a-f]{32}")
+
+_CLASSES: tuple[tuple[type[Exception], FailureKind], ...] = (
+    (exceptions.ModelQuotaExceededError, "quota"),
+    (exceptions.ModelAuthenticationError, "auth"),
+    (exceptions.ModelRateLimitError, "rate_limit"),
+    (exceptions.ContentFilterError, "flagged"),
+    (exceptions.ModelRequestRejectedError, "model"),
+    (exceptions.UserError, "model"),
+)
+_STATUSES: dict[int, FailureKind] = {401: "auth", 402: "quota", 403: "auth", 408: "outage", 429: "rate_limit"}
 
 
-def converse(connection: Connection, call: Call, cancel: threading.Event, progress: Callable[[str], None]) -> Answer:
+def converse(
+    connection: Connection, call: Call, reviewer: ReviewerInfo, deadline: Deadline, progress: Progress
+) -> Answer:
     # Not asyncio.run, which waits at its end for a name look-up that hangs.
     loop = asyncio.new_event_loop()
     try:
-        return loop.run_until_complete(_Conversation(connection, call, progress).within_limits(cancel))
+        return _Conversation(connection, call, deadline, progress, loop).answer(reviewer)
     finally:
+        loop.run_until_complete(connection.close())
         loop.run_until_complete(loop.shutdown_asyncgens())
         loop.close()
 
 
 class _Conversation:
-    def __init__(self, connection: Connection, call: Call, progress: Callable[[str], None]) -> None:
-        self.connection, self.endpoint, self.call, self.progress = connection, connection.endpoint, call, progress
-        self.deadline = time.monotonic() + call.timeout
-        self.stop = threading.Event()
-        self.snapshot = call.snapshot and tools.Snapshot(call.snapshot, self.stop)
-        self.history = History(self.endpoint.name, connection.model.base_url or "", connection.model.model_name)
-        self.messages: list[ModelMessage] = []
-        self.usage = Usage(calls=1)
-        self.tool_chars = 0
-        self.instructions = call.instructions
-        if call.schema and not connection.schema_with_tools:
-            self.instructions += f"\n\n{_SCHEMA_NOTE}\n{json.dumps(call.schema)}"
+    def __init__(
+        self,
+        connection: Connection,
+        call: Call,
+        deadline: Deadline,
+        progress: Progress,
+        loop: asyncio.AbstractEventLoop,
+    ) -> None:
+        self._connection = connection
+        self._spec = connection.endpoint.spec
+        self._call = call
+        self._deadline = deadline
+        self._progress = progress
+        self._loop = loop
+        self._messages: list[ModelMessage] = []
+        self._usage = Usage(calls=1)
 
-    async def within_limits(self, cancel: threading.Event) -> Answer:
-        task = asyncio.ensure_future(self._answer())
-        try:
-            while not task.done():
-                if cancel.is_set():
-                    raise ReviewerError("cancelled", "The call was cancelled.")
-                if time.monotonic() >= self.deadline:
-                    message = f"{self.endpoint.name} gave no answer in {self.call.timeout:g} s."
-                    raise ReviewerError("timeout", message, "Raise `timeout`, or lower `reasoning`.")
-                await asyncio.wait([task], timeout=_POLL_SECONDS)
-            return task.result()
-        finally:
-            self.stop.set()
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
-            await self.connection.close()
-
-    async def _answer(self) -> Answer:
-        if self.call.thread:
-            self.messages = self.history.load(self.call.thread)
-        self._say(UserPromptPart(_encodable(self.call.prompt)))
-        response = await self._explore(self.snapshot) if self.snapshot else None
+    def answer(self, reviewer: ReviewerInfo) -> Answer:
+        call = self._call
+        model = self._connection.model
+        owner = digest(self._spec.name, model.base_url or "", model.model_name)[:12]
+        if call.thread:
+            self._messages = _load_thread(call.thread, owner)
+        self._say(UserPromptPart(_encodable(call.prompt)))
+        toolbox = Toolbox(call.view, self._progress) if call.view else None
+        response = self._explore(toolbox) if toolbox else None
         if response is None:
-            response = await self._request(with_tools=False)
-        if response.tool_calls or not (response.text or "").strip():
-            raise ReviewerError("refusal", f"{self.endpoint.name}: the model ended without an answer.")
-        thread = self.history.save(self.messages) if self.snapshot else None
-        return Answer(text=response.text or "", thread=thread, usage=self.usage, model=response.model_name)
+            response = self._request(with_tools=False)
+        if response.tool_calls or not response.text or not response.text.strip():
+            raise failure(self._spec.name, "refusal", "the model ended without an answer.")
+        answer = Answer(
+            text=response.text,
+            thread=_save_thread(self._messages, owner) if call.keeps_thread else None,
+            usage=self._usage,
+            reviewer=replace(reviewer, model=response.model_name or reviewer.model),
+        )
+        return with_lookups(answer, toolbox) if toolbox else answer
 
-    async def _explore(self, snapshot: tools.Snapshot) -> ModelResponse | None:
+    def _explore(self, toolbox: Toolbox) -> ModelResponse | None:
         """Let the model use the tools. None means that it has yet to answer, and has been told to."""
         for _ in range(MAX_TOOL_TURNS):
-            response = await self._request(with_tools=True)
+            response = self._request(with_tools=True)
             if not response.tool_calls:
-                if self.connection.schema_with_tools or not self.call.schema or _fits(response.text, self.call.schema):
+                if self._is_final(response):
                     return response
                 break
             results = []
             for request in response.tool_calls:
-                result = await self._use_tool(snapshot, request.tool_name, request.args_as_json_str())
-                results.append(ToolReturnPart(request.tool_name, result, request.tool_call_id))
+                result = self._wait(asyncio.to_thread(toolbox.use, request.tool_name, request.args_as_dict()))
+                results.append(ToolReturnPart(request.tool_name, result.text, request.tool_call_id))
             self._say(*results)
-            if self.tool_chars >= MAX_TOOL_CHARS:
+            if toolbox.is_spent:
                 break
         self._say(UserPromptPart(_ANSWER_NOW))
         return None
 
-    async def _use_tool(self, snapshot: tools.Snapshot, name: str, arguments: str) -> str:
-        if self.tool_chars >= MAX_TOOL_CHARS:
-            return "Error: you have read as much as one review may."
-        self.progress(one_line(f"{name} {arguments}"[:120]))
-        result = _encodable(await asyncio.to_thread(tools.run_tool, snapshot, name, arguments))
-        self.tool_chars += len(result)
-        return result
+    def _is_final(self, response: ModelResponse) -> bool:
+        """A first look only; the caller validates. Small models answer in prose, or repeat the schema."""
+        if self._connection.schema_with_tools or not self._call.schema:
+            return True
+        return find_object(response.text or "", self._call.schema.get("required", ())) is not None
 
     def _say(self, *parts: UserPromptPart | ToolReturnPart) -> None:
-        self.messages.append(ModelRequest(parts, instructions=_encodable(self.instructions)))
+        instructions = self._call.instructions
+        if self._call.schema and not self._connection.schema_with_tools:
+            instructions += f"\n\n{_SCHEMA_NOTE}\n{json.dumps(self._call.schema)}"
+        self._messages.append(ModelRequest(parts, instructions=_encodable(instructions)))
 
-    async def _request(self, *, with_tools: bool) -> ModelResponse:
-        pauses = list(RETRY_PAUSES)
-        while True:
-            try:
-                response = await self._stream(with_tools)
-                break
-            except ReviewerError as error:
-                failure, asked_pause = error, None
-            except Exception as error:  # the SDKs let their transports' and parsers' own errors through
-                failure = failures.explain(error, self.endpoint, resumed=bool(self.call.thread))
-                asked_pause = getattr(error, "retry_after", None)
-            if failure.kind not in ("outage", "rate_limit") or not pauses:
-                raise failure
-            pause = max(pauses.pop(0), asked_pause or 0)
-            if pause > min(_MAX_PAUSE, self.deadline - time.monotonic()):
-                raise failure
-            self.progress(f"trying again: {one_line(failure.message)}")
-            await asyncio.sleep(pause)
-        failures.check_read_whole(response, self.call.prompt, self.endpoint)
-        self.messages.append(response)
+    def _request(self, *, with_tools: bool) -> ModelResponse:
+        """Only this request is tried again, so a rate limit does not cost the look-ups so far."""
+        response = with_retries(lambda: self._wait(self._stream(with_tools)), self._deadline, self._progress)
+        is_vendors_own = self._spec.is_built_in and not self._spec.provider.base_url
+        if not is_vendors_own and self._was_cut(response.usage.input_tokens, with_tools):
+            raise truncation.was_cut(self._spec.name, response.usage.input_tokens, resumed=bool(self._call.thread))
+        self._messages.append(response)
         return response
+
+    def _wait(self, work: Awaitable[T]) -> T:
+        """Run it to its end, the deadline or a cancel."""
+        task = asyncio.ensure_future(work, loop=self._loop)
+        try:
+            while not task.done():
+                self._deadline.check(self._spec.name)
+                self._loop.run_until_complete(asyncio.wait([task], timeout=_POLL_SECONDS))
+            return task.result()
+        finally:
+            task.cancel()
+            self._loop.run_until_complete(asyncio.wait([task]))
 
     async def _stream(self, with_tools: bool) -> ModelResponse:
         """Streamed, since gateways drop a connection that stays silent while a model thinks."""
-        settings: dict[str, Any] = self.connection.settings | {"timeout": self.call.timeout + 1}
+        call = self._call
+        settings: dict[str, Any] = self._connection.settings | {"timeout": call.timeout + 1}
         parameters = ModelRequestParameters()
-        # Anthropic wants the tools of earlier turns defined even when they may not be called.
-        if with_tools or (self.snapshot and self.endpoint.kind == "anthropic"):
-            parameters.function_tools = [_definition(name) for name in tools.TOOLS]
-            settings |= {} if with_tools else {"tool_choice": "none"}
-        if self.call.schema and (self.connection.schema_with_tools or not with_tools):
+        if with_tools:
+            parameters.function_tools = _tool_definitions()
+        elif call.view and self._spec.kind == "anthropic":  # it wants the tools of earlier turns defined
+            parameters.function_tools = _tool_definitions()
+            settings["tool_choice"] = "none"
+        if call.schema and (self._connection.schema_with_tools or not with_tools):
             parameters.output_mode = "native"
-            parameters.output_object = OutputObjectDefinition(self.call.schema, name="reply", strict=True)
-        async with model_request_stream(
-            self.connection.model,
-            self.messages,
-            model_settings=cast(ModelSettings, settings),
-            model_request_parameters=parameters,
-            instrument=False,
-        ) as stream:
-            async for _ in stream:
-                pass
-        response = stream.get()
+            parameters.output_object = OutputObjectDefinition(call.schema, name="reply", strict=True)
+        try:
+            async with model_request_stream(
+                self._connection.model,
+                self._messages,
+                model_settings=cast(ModelSettings, settings),
+                model_request_parameters=parameters,
+                instrument=False,
+            ) as stream:
+                async for _ in stream:
+                    pass
+            response = stream.get()
+        except Exception as error:  # the SDKs let their transports' and parsers' own errors through
+            raise _explain(error, self._spec.name, resumed=bool(call.thread)) from None
         used = response.usage
-        self.usage += Usage(0, used.input_tokens, used.cache_read_tokens, used.output_tokens)
-        failures.check_finished(response, self.endpoint)
+        self._usage += Usage(0, used.input_tokens, used.cache_read_tokens, used.output_tokens)
+        _check_finished(response, self._spec.name)
         return response
 
+    def _was_cut(self, tokens_read: int, with_tools: bool) -> bool:
+        if truncation.prompt_was_cut(self._call.prompt, tokens_read):
+            return True
+        if len(self._messages) == 1:
+            return False
+        # At a new prompt, a server may rightly drop the model's earlier reasoning. The first request had none.
+        is_new_prompt = any(isinstance(part, UserPromptPart) for part in self._messages[-1].parts)
+        position = 1 if is_new_prompt else len(self._messages) - 2
+        earlier = self._messages[position]
+        if not isinstance(earlier, ModelResponse):
+            return False
+        if self._call.view and not with_tools:
+            tokens_read += _TOOLS_TOKENS
+        known = self._call.instructions + _said(self._messages[:position])
+        return truncation.history_was_cut(
+            known, earlier.usage.input_tokens, _said(self._messages[position:]), tokens_read
+        )
 
-def _definition(name: str) -> ToolDefinition:
-    description, schema = tools.describe(name)
-    return ToolDefinition(name=name, description=description, parameters_json_schema=schema, strict=False)
+
+def _said(messages: Sequence[ModelMessage]) -> str:
+    """The prompts and tool results among them."""
+    texts = []
+    for message in messages:
+        for part in message.parts:
+            if isinstance(part, UserPromptPart | ToolReturnPart):
+                texts.append(str(part.content))
+    return "\n".join(texts)
 
 
-def _fits(text: str | None, schema: dict[str, Any]) -> bool:
-    """A first look only; the caller validates. Small models wrap the object in prose, or repeat the schema."""
-    try:
-        document = json.loads(text or "")
-    except (ValueError, RecursionError):
-        return False
-    return isinstance(document, dict) and document.keys() >= set(schema.get("required", ()))
+def _tool_definitions() -> list[ToolDefinition]:
+    return [
+        ToolDefinition(name=name, description=description, parameters_json_schema=parameters, strict=False)
+        for name, description, parameters in definitions()
+    ]
 
 
 def _encodable(text: str) -> str:
     """A file name that is not UTF-8 arrives with surrogates, which no SDK can send."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def _load_thread(thread: str, owner: str) -> list[ModelMessage]:
+    """These APIs keep no threads, so the messages are in the user's cache. One endpoint's never go to another."""
+    named = _THREAD.fullmatch(thread)
+    if named and named[1] == owner:
+        with suppress(OSError, ValueError):
+            return ModelMessagesTypeAdapter.validate_json((cache_dir("threads") / thread).read_bytes())
+    raise ReviewerError("thread_gone", "The earlier conversation is no longer kept.")
+
+
+def _save_thread(messages: list[ModelMessage], owner: str) -> str | None:
+    """Every answer is a new thread, so a failed call spoils none, and two calls can continue the same one."""
+    thread = f"{owner}-{uuid.uuid4().hex}"
+    try:
+        remove_old(cache_dir("threads"), days=THREAD_DAYS)
+        write_atomic(cache_dir("threads") / thread, ModelMessagesTypeAdapter.dump_json(messages))
+    except OSError:  # that costs the next round its context, but not this one its answer
+        return None
+    return thread
+
+
+def _explain(error: Exception, who: str, *, resumed: bool) -> ReviewerError:
+    words = _words(error)
+    # The second is llama.cpp's name for it.
+    if isinstance(error, exceptions.ModelContextWindowExceededError) or "exceed_context_size_error" in str(error):
+        return failure(who, "thread_gone" if resumed else "model", words, "Use a larger context, or send less.")
+    kind = _kind(error)
+    if kind in ("model", "outage") and kind_of(str(error)) in ("flagged", "thread_gone"):
+        kind = kind_of(str(error))
+    if kind in ("outage", "rate_limit"):
+        return failure(who, kind, words, retry_after=getattr(error, "retry_after", None) or 0)
+    return failure(who, kind, words)
+
+
+def _kind(error: Exception) -> FailureKind:
+    for error_class, kind in _CLASSES:
+        if isinstance(error, error_class):
+            return kind
+    status = getattr(error, "status_code", 500)
+    return _STATUSES.get(status, "model" if 400 <= status < 500 else "outage")
+
+
+def _words(error: Exception) -> str:
+    if not isinstance(error, exceptions.ModelHTTPError):
+        return str(error) or type(error).__name__
+    body = error.body
+    while isinstance(body, dict) and (body.get("error") or body.get("message")):
+        body = body.get("error") or body.get("message")
+    return f"HTTP {error.status_code}: {body}"
+
+
+def _check_finished(response: ModelResponse, who: str) -> None:
+    """A failure can hide inside a 200."""
+    if response.finish_reason in ("stop", "tool_call"):
+        return
+    if response.finish_reason == "length":
+        raise failure(who, "refusal", "the answer was cut off at the model's token limit.")
+    details = response.provider_details or {}
+    if details.get("refusal"):
+        raise failure(who, "refusal", f"the model refused ({details['refusal']}).")
+    reason = details.get("finish_reason") or details.get("block_reason") or response.finish_reason
+    if response.finish_reason == "content_filter":
+        raise failure(who, "flagged", f"the provider's filter stopped the request ({reason}).")
+    if reason:
+        raise failure(who, "refusal", f"the model gave up ({reason}).")
+    raise failure(who, "outage", "the connection ended before the answer did.", retry_after=0)

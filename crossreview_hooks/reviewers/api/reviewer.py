@@ -1,44 +1,89 @@
-"""The reviewer protocol for the API backends."""
+"""The reviewer for the API backends: where a provider's requests go, and with which key. It imports no SDK."""
 
 import threading
-from collections.abc import Callable
+from importlib.util import find_spec
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from crossreview_hooks.errors import missing_extra
 from crossreview_hooks.records import ReviewerInfo
-from crossreview_hooks.reviewers.api.endpoint import Endpoint, find_endpoint, kind_of
-from crossreview_hooks.reviewers.protocol import Answer, Call, Readiness, ReviewerError
-from crossreview_hooks.reviewers.registry import BACKENDS
-from crossreview_hooks.settings.model import Provider
+from crossreview_hooks.reviewers.base import Answer, Call, Deadline, Progress, Readiness, ReviewerError, reporting
+from crossreview_hooks.reviewers.environment import key_from
+from crossreview_hooks.reviewers.registry import Setup, Spec
+from crossreview_hooks.view.server import IMPORTING
 
-# The SDKs import in circles, which fails when two threads start on them at once.
-_IMPORTING = threading.Lock()
+
+class Endpoint(NamedTuple):
+    spec: Spec
+    model: str
+    effort: str | None
+    key: str | None
+
+    def __repr__(self) -> str:
+        return f"Endpoint({self.spec})"
 
 
 class ApiReviewer:
-    def __init__(self, name: str, provider: Provider, model: str | None, reasoning: str) -> None:
-        self.name, self.provider, self.model, self.reasoning = name, provider, model, reasoning
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+
+    def is_set_up(self) -> bool:
+        try:
+            self._endpoint()
+        except ReviewerError:
+            return False
+        return True
 
     def prepare(self) -> Readiness:
-        self._check()
-        return Readiness(ReviewerInfo(self.name, self.model, self.reasoning))
+        endpoint = self._endpoint()
+        return Readiness(ReviewerInfo(endpoint.spec.name, endpoint.model, endpoint.effort or "default"))
 
-    def ask(self, call: Call, cancel: threading.Event, progress: Callable[[str], None]) -> Answer:
-        endpoint, model = self._check()
+    def ask(self, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
+        deadline = Deadline(call.timeout, cancel)
+        endpoint = self._endpoint()
         try:
-            with _IMPORTING:
-                from crossreview_hooks.reviewers.api.clients import connect
-                from crossreview_hooks.reviewers.api.conversation import converse
+            with IMPORTING:  # the SDKs take a second or two, which choosing and checking a reviewer must not
+                from crossreview_hooks.reviewers.api import conversation, vendors
 
-                connection = connect(endpoint, model, None if self.reasoning == "default" else self.reasoning)
+                connection = getattr(vendors, endpoint.spec.backend.connect)(endpoint)
         except ImportError as error:
             raise ReviewerError("setup", f"{error}.", missing_extra("api")) from error
-        return converse(connection, call, cancel, progress)
+        except ValueError as error:  # httpx, about a proxy's address, which can hold a password
+            message = "The HTTP client cannot be set up with this address, key or proxy."
+            raise ReviewerError("setup", message, "Check `base_url`, ALL_PROXY and HTTPS_PROXY.") from error
+        with reporting([endpoint.key] if endpoint.key else []):
+            return conversation.converse(connection, call, self.prepare().info, deadline, progress)
 
-    def _check(self) -> tuple[Endpoint, str]:
-        if not self.model:
-            raise ReviewerError("setup", f"`{self.name}` has no default model.", f"Name one: `{self.name}/MODEL`.")
-        efforts = ("default", *BACKENDS[kind_of(self.name, self.provider)].efforts)
-        if self.reasoning not in efforts:
-            remedy = f"Set `reasoning` to one of {', '.join(efforts)}."
-            raise ReviewerError("model", f"`{self.name}` has no effort `{self.reasoning}`.", remedy)
-        return find_endpoint(self.name, self.provider), self.model
+    def _endpoint(self) -> Endpoint:
+        """Only a built-in name has a default address and key, so a forgotten line sends nothing elsewhere."""
+        spec = self._setup.spec
+        provider = spec.provider
+        if not spec.model:
+            raise ReviewerError("setup", f"`{spec.name}` has no default model.", f"Name one: `{spec.name}/MODEL`.")
+        if not (_is_installed("pydantic_ai") and _is_installed(spec.backend.sdk)):
+            raise ReviewerError("setup", missing_extra("api"))
+        needs_address = provider.base_url or not spec.is_built_in
+        if needs_address and not _is_url(provider.base_url or ""):
+            message = f"Provider `{spec.name}` needs a `base_url` that starts with http:// or https://."
+            raise ReviewerError("setup", message)
+        key = None
+        if provider.api_key_env:
+            key = key_from([provider.api_key_env], spec.name, self._setup.host)
+        elif spec.is_built_in:
+            key = key_from(spec.backend.key_variables, spec.name, self._setup.host)
+        return Endpoint(spec, spec.model, self._setup.effort, key)
+
+
+def _is_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False
+
+
+def _is_installed(module: str) -> bool:
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:
+        return False

@@ -1,21 +1,31 @@
 """Follow the events of one `codex exec --json`, and say what came of it."""
 
-import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from crossreview_hooks.records import Usage
-from crossreview_hooks.reviewers.codex.options import CATALOG
-from crossreview_hooks.reviewers.failures import failure, kind_of
-from crossreview_hooks.reviewers.process import Exit
-from crossreview_hooks.reviewers.protocol import ReviewerError
-from crossreview_hooks.text import one_line
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers.base import Progress, ReviewerError, failure, kind_of
+from crossreview_hooks.reviewers.lookups import check_attempts
+from crossreview_hooks.reviewers.process import Exit, Finished
+from crossreview_hooks.view.server import SERVER_NAME
 
-LOGIN = "Run: {codex} login"
 # Codex retries these for seconds, to no end. A refused WebSocket is different: it then tries HTTP.
-_HOPELESS = re.compile(r"unexpected status (401|40[0234](?!.*url: wss?:))", re.DOTALL)
+_REJECTED_LOGIN = Regex(r"unexpected status 401")
+_REJECTED_REQUEST = Regex(r"unexpected status 40[0234]")
+_WEBSOCKET = Regex(r"url: wss?:")
+_RECONNECTING = Regex(r"(?s)Reconnecting\.+ \d+/\d+ \((.*)\)")
+# Codex tries again by itself after other outages. A refresh token that is "used" was spent by a call beside this one.
+_PASSING = Regex(r"(?i)at capacity|overloaded|refresh.token.{0,20}(already|reused)")
+_ASKED_PAUSE = Regex(r"(?i)try again in (\d+(?:\.\d+)?) ?s")
+_IGNORED_OPTION = Regex(r"session-flags: `([^`]+)` is ignored")
+_QUOTED_OPTION = Regex(r"`([\w.]+)`")
+_REROUTED = Regex(r"model rerouted: (\S+) -> (\S+)")
+_BLAMES_TOOLS = Regex(r"(?is)\{.*\b(tools?|namespace)\b")
+_LOG_LINE = Regex(r"\d{4}-\d\d-\d\dT")
 
 
 class _Message(Struct):
@@ -26,7 +36,7 @@ class _Item(_Message):
     type: str = ""
     text: str = ""
     phase: str | None = None
-    command: str = ""
+    server: str = ""
 
 
 class _Tokens(Struct):
@@ -44,16 +54,22 @@ class _Event(_Message):
 
 
 class Turn:
-    def __init__(self, thread: str | None, required: Collection[str], progress: Callable[[str], None], codex: str):
+    def __init__(self, thread: str | None, required: Collection[str], progress: Progress, program: Path) -> None:
         """`thread` is the one being resumed. `required` are the options that Codex may not ignore."""
         self.thread = thread
         self.totals: Usage | None = None  # of the whole thread, once the turn completes
+        self.lookups = 0
+        self.rerouted: tuple[str, str] | None = None  # the model that was asked for, and the one that answered
+        self.exit: Exit | None = None  # set if Codex ended before the turn did
+        self._required = required
+        self._progress = progress
+        self._program = program
         self._started = False
-        self._required, self._progress, self._login = required, progress, LOGIN.format(codex=codex)
-        self._text = self._error = ""
+        self._text = ""
+        self._error = ""
 
     def read(self, line: bytes) -> None:
-        """Raises as soon as the turn cannot succeed."""
+        """Raises as soon as the turn has ended or cannot succeed. With an MCP server, Codex would linger for 2 s."""
         try:
             event = msgspec.json.decode(line, type=_Event)
         except ValueError:
@@ -65,58 +81,95 @@ class Turn:
         elif event.type == "turn.started":
             self._started = True
         elif event.type == "turn.completed":
-            self.totals = Usage(1, *msgspec.structs.astuple(event.usage or _Tokens()))
+            tokens = event.usage or _Tokens()
+            self.totals = Usage(1, tokens.input_tokens, tokens.cached_input_tokens, tokens.output_tokens)
+            raise Finished
         elif event.type == "turn.failed":
             self._error = event.error.message if event.error else self._error
+            raise Finished
         elif event.type == "error":
-            self._error = event.message
-            if _HOPELESS.search(event.message):
-                raise self._failure(
-                    re.sub(r"^Reconnecting\.+ \d+/\d+ \((.*)\)$", r"\1", event.message, flags=re.DOTALL)
-                )
-            if event.message.startswith("Reconnecting"):
-                self._progress("reconnecting")
+            self._read_error(event.message)
         elif event.item:
-            self._read_item(event.type, event.item)
+            self._read_item(event.item, completed=event.type == "item.completed")
 
-    def _read_item(self, stage: str, item: _Item) -> None:
-        if item.type == "agent_message" and stage == "item.completed":
+    def _read_error(self, message: str) -> None:
+        reconnecting = _RECONNECTING.fullmatch(message)
+        self._error = reconnecting[1] if reconnecting else message
+        if _REJECTED_LOGIN.search(message) or (_REJECTED_REQUEST.search(message) and not _WEBSOCKET.search(message)):
+            raise Finished
+        if message.startswith("Reconnecting"):
+            self._progress("reconnecting")
+
+    def _read_item(self, item: _Item, *, completed: bool) -> None:
+        if item.type == "agent_message" and completed:
             self._text = item.text if item.phase in (None, "final_answer") else ""
-        elif item.type == "command_execution" and stage == "item.started":
-            command = re.sub(r"^\S+ -l?c ", "", item.command).strip("'\"")
-            self._progress(f"running {one_line(command)}")
+        elif item.type == "mcp_tool_call" and completed and item.server == SERVER_NAME:
+            self.lookups += 1
+            check_attempts("Codex", self.lookups)
+        elif item.type == "command_execution":
+            message = "Codex let the model start a command, though its shell was switched off."
+            raise ReviewerError("setup", message, "Update crossreview, or choose another reviewer with --reviewer.")
         elif item.type == "error":
-            ignored = re.findall(r"session-flags: `([^`]+)` is ignored", item.message)
-            if any(_names_option(name, key) for name in ignored for key in self._required):
-                raise startup_failure(item.message)
+            self._read_warning(item.message)
 
-    def rejected_options(self, exit: Exit, options: Collection[str]) -> list[str]:
-        """Those of `options` that are blamed for the failure."""
-        if self._started:
-            # Our catalogue chooses the tools, so a 400 that names one is its fault.
-            blames_tools = not self.totals and re.match(r"\{.*(\btools?\b|exec_command)", self._error, re.I | re.S)
-            return [CATALOG] if blames_tools and CATALOG in options else []
-        words = _last_words(exit)
-        quoted = re.findall(r"`([\w.]+)`", words)
+    def _read_warning(self, message: str) -> None:
+        rerouted = _REROUTED.search(message)
+        if rerouted:
+            self.rerouted = (rerouted[1], rerouted[2])
+        for name in _IGNORED_OPTION.findall(message):
+            if any(_names_option(name, key) for key in self._required):
+                raise startup_failure(message)
+
+    def rejected_options(self, options: Collection[str]) -> list[str]:
+        """Those of `options` that kept Codex from starting."""
+        if self._started or not self.exit:
+            return []
+        words = _last_words(self.exit)
+        quoted = _QUOTED_OPTION.findall(words)
         return [key for key in options if key in words or any(_names_option(name, key) for name in quoted)]
 
-    def answer(self, exit: Exit) -> str:
-        if exit.code == 0 and self.totals:
+    @property
+    def provider_rejected_tools(self) -> bool:
+        """Whether the first request got a 400 that names its tools."""
+        return not (self.totals or self.lookups) and bool(_BLAMES_TOOLS.match(self._error))
+
+    @property
+    def could_not_start_server(self) -> bool:
+        return bool(self.exit and not self._started and "required MCP servers failed" in self.exit.errors)
+
+    def answer(self) -> str:
+        if self.totals:
             if not self._text.strip():
                 raise failure("Codex", "refusal", "the turn ended with no answer.")
             return self._text
-        if self._error:
-            raise self._failure(self._error)
-        words = _last_words(exit)
-        if not self._started and exit.code > 0 and kind_of(words, "setup") in ("setup", "outage"):
+        if self._error or not self.exit:
+            raise self._failure(self._error or "the turn failed.")
+        words = _last_words(self.exit)
+        is_unexplained = kind_of(words, "setup") in ("setup", "outage")
+        if not self._started and self.exit.code > 0 and is_unexplained:
             raise startup_failure(words)
         raise self._failure(words)
 
     def _failure(self, words: str) -> ReviewerError:
         # Codex passes on the body of a 400 as it is, and words every other failure itself.
         kind = kind_of(words, "model" if words.startswith("{") else "outage")
-        login = "Set that variable." if "Missing environment variable" in words else self._login
-        return failure("Codex", kind, words, login=login)
+        remedy = ""
+        if kind == "auth":
+            remedy = "Set that variable." if "Missing environment variable" in words else login_remedy(self._program)
+        retry_after = None
+        if kind == "rate_limit" or _PASSING.search(words):
+            asked = _ASKED_PAUSE.search(words)
+            retry_after = float(asked[1]) if asked else 0
+        return failure("Codex", kind, words, remedy, retry_after=retry_after)
+
+
+def login_remedy(program: Path) -> str:
+    return f"Run: {program} login"
+
+
+def startup_failure(words: str) -> ReviewerError:
+    remedy = "If that names your Codex configuration, correct it. Otherwise update crossreview and Codex."
+    return failure("Codex", "setup", _without_warnings(words) or words, remedy)
 
 
 def _names_option(name: str, key: str) -> bool:
@@ -128,11 +181,7 @@ def _last_words(exit: Exit) -> str:
     return _without_warnings(exit.errors) or f"ended with code {exit.code} and no answer."
 
 
-def startup_failure(words: str) -> ReviewerError:
-    remedy = "If that names your Codex configuration, correct it. Otherwise update crossreview and Codex."
-    return ReviewerError("setup", failure("Codex", "setup", _without_warnings(words) or words).message, remedy)
-
-
 def _without_warnings(errors: str) -> str:
     lines = [line for line in errors.splitlines() if not line.lower().startswith("warning:")]
-    return "\n".join([line for line in lines if not re.match(r"\d{4}-\d\d-\d\dT", line)] or lines).strip()
+    said = [line for line in lines if not _LOG_LINE.match(line)]
+    return "\n".join(said or lines).strip()

@@ -1,119 +1,281 @@
-"""Ask Codex: one `codex exec` for each call."""
+"""Ask Codex: one `codex exec` for each call, and a thread that a later round resumes."""
 
 import json
 import threading
-from collections.abc import Callable, Collection
+from contextlib import suppress
+from datetime import date
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import UUID
 
-from crossreview_hooks.records import ReviewerInfo
-from crossreview_hooks.reviewers.codex.events import Turn
-from crossreview_hooks.reviewers.codex.install import Install
-from crossreview_hooks.reviewers.codex.options import CATALOG, ECONOMY, SAFETY, as_arguments, confinement
-from crossreview_hooks.reviewers.codex.steering import skills_to_disable
-from crossreview_hooks.reviewers.codex.threads import Thread, read_transcript, resumable, spent
-from crossreview_hooks.reviewers.failures import disk_errors, masking
-from crossreview_hooks.reviewers.process import Deadline, Exit
-from crossreview_hooks.reviewers.protocol import Answer, Call, Readiness, ReviewerError
-from crossreview_hooks.reviewers.scratch import empty_dir, scratch_dir
-from crossreview_hooks.settings.model import Provider
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-_PROBE_SECONDS = 60
+from crossreview_hooks.records import ReviewerInfo, Usage
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers import truncation
+from crossreview_hooks.reviewers.base import (
+    Answer,
+    Call,
+    Deadline,
+    Progress,
+    Readiness,
+    ReviewerError,
+    failure,
+    reporting,
+)
+from crossreview_hooks.reviewers.codex import confinement
+from crossreview_hooks.reviewers.codex.confinement import CATALOG
+from crossreview_hooks.reviewers.codex.events import Turn
+from crossreview_hooks.reviewers.codex.program import Codex, Model, appears_logged_in, find_codex, open_codex
+from crossreview_hooks.reviewers.environment import codex_home, empty_dir, scratch_dir
+from crossreview_hooks.reviewers.lookups import Served, serving, tools_dropped, with_lookups
+from crossreview_hooks.reviewers.process import Finished
+from crossreview_hooks.reviewers.registry import Setup
+from crossreview_hooks.reviewers.retry import with_retries
+
+_PREPARE_SECONDS = 60
+_TURN_MODEL = Regex(rb'"model":"([^"]+)"')
+_REQUEST_TOKENS = Regex(rb'"last_token_usage":\{"input_tokens":(\d+)')
+
+
+class Thread(Struct, frozen=True, array_like=True):
+    id: UUID  # given any other id, Codex silently starts a new thread
+    totals: Usage  # Codex reports usage for the whole thread
+    size: int | None  # of its transcript, which grows if anyone else continues it
+
+
+class Transcript(Struct, frozen=True):
+    """What no event says about a thread's last turn. The format is not promised, so any of it may be unknown."""
+
+    size: int | None = None
+    model: str | None = None
+    tokens_read: tuple[int, ...] = ()  # by each request; empty if Codex shortened the conversation itself
+    flagged: bool = False
 
 
 class CodexReviewer:
-    def __init__(
-        self, name: str, provider: Provider, model: str | None, reasoning: str, foreign_keys: Collection[str] = ()
-    ) -> None:
-        self._name, self._provider, self._model, self._foreign_keys = name, provider, model, foreign_keys
-        self._effort = None if reasoning == "default" else reasoning
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
         self._lock = threading.Lock()
+        self._codex: Codex | None = None
+
+    def is_set_up(self) -> bool:
+        try:
+            find_codex(self._setup)
+            return appears_logged_in(self._setup)
+        except ReviewerError:
+            return False
 
     def prepare(self) -> Readiness:
-        with disk_errors():
-            install = self._install(Deadline(_PROBE_SECONDS))
-        notices = []
-        if fault := install.facts.sandbox_fault:
-            notices.append(f"Codex's sandbox does not work here ({fault}), so it had no shell and saw only the diff.")
-        if install.sends_instructions:
-            notices.append("Codex also sent your global AGENTS.md, which cannot be left out with a keyring login.")
-        return Readiness(self._info(install), reads_files=not fault, notice=" ".join(notices))
+        with reporting():
+            codex = self._open(Deadline(_PREPARE_SECONDS))
+            return Readiness(self._info(codex), reads_files=not codex.facts.why_no_tools)
 
-    def ask(self, call: Call, cancel: threading.Event, progress: Callable[[str], None]) -> Answer:
+    def ask(self, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
         deadline = Deadline(call.timeout, cancel)
-        with disk_errors():
-            install = self._install(deadline)
-            model = self._info(install).model
-            earlier = resumable(call.thread, install.home) if call.thread and call.snapshot else None
+        with reporting():
+            codex = self._open(deadline)
+        with reporting(codex.keys()):
+            earlier = _resumable(call.thread, codex.home()) if call.thread else None
             try:
-                with masking(install.keys()):
-                    turn, exit = self._run(install, call, earlier, deadline, progress)
-                    text = turn.answer(exit)
+                return with_retries(lambda: self._attempt(codex, call, earlier, deadline, progress), deadline, progress)
             except ReviewerError as error:
                 if error.kind in ("setup", "model"):
-                    install.forget()
+                    codex.forget()
                 raise
-        assert turn.totals
-        thread = None
-        if call.snapshot and turn.thread:
-            size, used = read_transcript(UUID(turn.thread), install.home)
-            thread, model = Thread(UUID(turn.thread), turn.totals, size).encode(), used or model
-        return Answer(text=text, thread=thread, usage=spent(turn.totals, earlier), model=model)
 
-    def _install(self, deadline: Deadline) -> Install:
-        if self._provider.base_url:
-            message = f"Provider `{self._name}` has a base_url, which Codex would not use."
+    def _open(self, deadline: Deadline) -> Codex:
+        spec = self._setup.spec
+        if spec.provider.base_url:
+            message = f"Provider `{spec.name}` has a base_url, which Codex would not use."
             raise ReviewerError("setup", message, "Set the endpoint in Codex's own config.toml.")
-        with self._lock:  # so that parallel calls share one probe
-            return Install(self._provider, self._foreign_keys, deadline)
+        with self._lock:  # so that parallel calls share one look
+            self._codex = self._codex or open_codex(self._setup, deadline)
+            return self._codex
 
-    def _info(self, install: Install) -> ReviewerInfo:
-        config, models = install.facts.config, install.facts.models
-        name = self._model or config.model or (models[0].name if models else None)
-        known = next((model for model in models if model.name == name), None)
-        if known and known.efforts and self._effort and self._effort not in known.efforts:
-            message = f"{name} has no reasoning level {self._effort!r}."
+    def _model(self, codex: Codex) -> tuple[str | None, Model | None]:
+        """The model that will be asked, and its entry in the catalogue if it has one."""
+        name = self._setup.spec.model or codex.config.model
+        for model in codex.facts.models:
+            if name in (None, model.name):
+                return model.name, model
+        return name, None
+
+    def _info(self, codex: Codex) -> ReviewerInfo:
+        """Raises if this model cannot be asked as it should be."""
+        name, known = self._model(codex)
+        effort = self._setup.effort
+        if known and known.efforts and effort and effort not in known.efforts:
+            message = f"{name} has no reasoning level {effort!r}."
             raise ReviewerError("model", message, f"Set `reasoning` to one of {', '.join(known.efforts)}.")
-        return ReviewerInfo(self._name, name, self._effort or config.effort or (known and known.default_effort) or None)
+        forced = list(codex.facts.forced_features)
+        if "shell_tool" in forced:
+            if not known or CATALOG in codex.facts.rejected:
+                message = f"A managed policy keeps Codex's shell on, and it cannot be taken from {name}."
+                raise ReviewerError("setup", message, "Choose a model that Codex lists, or another reviewer.")
+            forced.remove("shell_tool")
+        notes = []
+        if forced:
+            notes.append(f"A managed policy keeps these features of Codex on in a review: {', '.join(forced)}.")
+        if codex.facts.why_no_tools:
+            notes.append(tools_dropped("Codex", codex.facts.why_no_tools))
+        if codex.sends_instructions:
+            notes.append("Codex also sent your global AGENTS.md, which cannot be left out with a keyring login.")
+        default_effort = known.default_effort if known else None
+        return ReviewerInfo(self._setup.spec.name, name, effort or codex.config.effort or default_effort, tuple(notes))
+
+    def _attempt(
+        self, codex: Codex, call: Call, earlier: Thread | None, deadline: Deadline, progress: Progress
+    ) -> Answer:
+        """Run Codex, and again without whatever it or its provider rejects that a review can do without."""
+        while True:
+            reviewer = self._info(codex)
+            economy = self._economy(codex)
+            with serving(None if codex.facts.why_no_tools else call.view, progress) as served:
+                turn = self._run(codex, call, economy, served, earlier, deadline, progress)
+            rejected = turn.rejected_options(economy)
+            if rejected:
+                codex.reject_options(rejected)
+            elif turn.provider_rejected_tools and CATALOG in economy and self._model(codex)[1]:
+                codex.reject_options([CATALOG])
+            elif turn.provider_rejected_tools and served:
+                codex.reject_tools("its provider does not take them")
+            elif turn.could_not_start_server and served:
+                codex.reject_tools("it could not start their MCP server")
+            else:
+                return _answer(codex, reviewer, call, turn, served, earlier)
+
+    def _economy(self, codex: Codex) -> dict[str, object]:
+        options = dict(confinement.ECONOMY)
+        if codex.facts.models:
+            options[CATALOG] = str(codex.catalog)
+        return {key: value for key, value in options.items() if key not in codex.facts.rejected}
 
     def _run(
-        self, install: Install, call: Call, earlier: Thread | None, deadline: Deadline, progress: Callable[[str], None]
-    ) -> tuple[Turn, Exit]:
-        """Run Codex, again without any economy option that it or its server rejects."""
-        has_shell = bool(call.snapshot) and not install.facts.sandbox_fault
-        workspace = call.snapshot.resolve() if call.snapshot and has_shell else empty_dir()
+        self,
+        codex: Codex,
+        call: Call,
+        economy: dict[str, object],
+        served: Served | None,
+        earlier: Thread | None,
+        deadline: Deadline,
+        progress: Progress,
+    ) -> Turn:
         with TemporaryDirectory(dir=scratch_dir()) as scratch:
-            required = self._required(install, call, workspace, Path(scratch))
-            if not has_shell:
-                required["features.shell_tool"] = False
-            flags = self._flags(call, workspace, Path(scratch))
+            required = self._required(codex, call, served, Path(scratch))
             # Every option goes before `resume`: some versions drop those on one side when both have some.
-            resume = ["resume", str(earlier.id)] if earlier else []
-            while True:
-                offered = dict(ECONOMY) | ({CATALOG: str(install.catalog)} if install.facts.models else {})
-                economy = {key: value for key, value in offered.items() if key not in install.facts.rejected}
-                turn = Turn(str(earlier.id) if earlier else None, required, progress, str(install.program))
-                arguments = ["exec", *flags, *as_arguments(economy | required), *resume, "-"]
-                exit = install.run(arguments, deadline, call.prompt, turn.read)
-                if not (rejected := turn.rejected_options(exit, economy)):
-                    return turn, exit
-                install.reject(rejected)
+            arguments = ["exec", *self._flags(call, Path(scratch)), *confinement.as_arguments(economy | required)]
+            if earlier:
+                arguments += ["resume", str(earlier.id)]
+            turn = Turn(str(earlier.id) if earlier else None, required, progress, codex.program)
+            with suppress(Finished):
+                turn.exit = codex.run([*arguments, "-"], deadline, call.prompt, turn.read)
+        return turn
 
-    def _required(self, install: Install, call: Call, workspace: Path, scratch: Path) -> dict[str, object]:
+    def _required(self, codex: Codex, call: Call, served: Served | None, scratch: Path) -> dict[str, object]:
         instructions = scratch / "instructions.md"
         instructions.write_text(call.instructions.strip() or "Answer.", "utf-8", "backslashreplace")
-        options = dict(SAFETY) | confinement(workspace, install.facts.programs, install.hidden)
+        options = dict(confinement.SAFETY)
+        options |= confinement.read_only(empty_dir())
+        options |= confinement.mcp_servers(codex.facts.mcp_servers, served.command if served else None)
+        options |= confinement.skills_off(call.prompt, codex_home())
         options["model_instructions_file"] = str(instructions)
-        options["mcp_servers"] = {name: {"enabled": False} for name in install.facts.mcp_servers}
-        options["skills.config"] = skills_to_disable(call.prompt, workspace)
-        return options | ({"model_reasoning_effort": self._effort} if self._effort else {})
+        if self._setup.effort:
+            options["model_reasoning_effort"] = self._setup.effort
+        # A faster tier costs twice as much or more, and nobody is waiting. `flex` costs less.
+        if self._setup.host.background and codex.config.service_tier != "flex":
+            options["service_tier"] = "default"
+        return options
 
-    def _flags(self, call: Call, workspace: Path, scratch: Path) -> list[str]:
-        flags = ["--json", "--ignore-rules", "--skip-git-repo-check", "--cd", str(workspace)]
+    def _flags(self, call: Call, scratch: Path) -> list[str]:
+        flags = ["--json", "--ignore-rules", "--skip-git-repo-check", "--cd", str(empty_dir())]
         if call.schema is not None:
             (scratch / "schema.json").write_text(json.dumps(call.schema))
             flags += ["--output-schema", str(scratch / "schema.json")]
-        if self._model:
-            flags.append(f"--model={self._model}")
-        return flags if call.snapshot else [*flags, "--ephemeral"]
+        if self._setup.spec.model:
+            flags.append(f"--model={self._setup.spec.model}")
+        if not call.keeps_thread:
+            flags.append("--ephemeral")
+        return flags
+
+
+def _answer(
+    codex: Codex, reviewer: ReviewerInfo, call: Call, turn: Turn, served: Served | None, earlier: Thread | None
+) -> Answer:
+    transcript = _read_transcript(turn.thread, codex.home())
+    try:
+        text = turn.answer()
+    except ReviewerError as error:
+        if transcript.flagged and error.kind != "flagged":  # whatever words the provider chose
+            raise failure("Codex", "flagged", error.message.removeprefix("Codex: ")) from None
+        raise
+    assert turn.totals and turn.thread
+    usage = _spent(turn.totals, earlier)
+    if codex.config.custom_provider:
+        _check_read_whole(call.prompt, transcript.tokens_read or (usage.input_tokens,), resumed=bool(earlier))
+    notes = list(reviewer.notes)
+    model = transcript.model or reviewer.model
+    if turn.rerouted:
+        asked, model = turn.rerouted
+        notes.append(f"The provider had {model} answer in place of {asked}.")
+    if served and not served.server.was_asked:
+        notes.append(tools_dropped("Codex", "a managed policy may not allow their MCP server"))
+        codex.forget()
+    thread = Thread(UUID(turn.thread), turn.totals, transcript.size)
+    answer = Answer(
+        text=text,
+        thread=msgspec.json.encode(thread).decode() if call.keeps_thread else None,
+        usage=usage,
+        reviewer=replace(reviewer, model=model, notes=tuple(notes)),
+    )
+    return with_lookups(answer, served.server.toolbox, turn.lookups) if served else answer
+
+
+def _check_read_whole(prompt: str, tokens_read: tuple[int, ...], *, resumed: bool) -> None:
+    """Within a turn, each request holds all of the one before it."""
+    shrank = any(truncation.history_was_cut("", before, "", after) for before, after in pairwise(tokens_read))
+    if shrank or truncation.prompt_was_cut(prompt, tokens_read[-1]):
+        raise truncation.was_cut("Codex", tokens_read[-1], resumed=resumed)
+
+
+def _resumable(token: str, home: Path) -> Thread:
+    try:
+        thread = msgspec.json.decode(token, type=Thread)
+    except ValueError:
+        raise ReviewerError("thread_gone", "The earlier thread is not one of Codex's.") from None
+    size = _read_transcript(str(thread.id), home).size
+    if size and thread.size and size != thread.size:
+        raise ReviewerError("thread_gone", "The Codex thread has moved on since that review.")
+    return thread
+
+
+def _read_transcript(thread: str | None, home: Path) -> Transcript:
+    with suppress(OSError, ValueError, OverflowError):
+        day = date.fromtimestamp((UUID(thread or "").int >> 80) / 1000)  # the id starts with its time
+        for path in home.glob(f"sessions/{day:%Y/%m/%d}/*{thread}.jsonl"):
+            data = path.read_bytes()
+            last_turn = data.rpartition(b'"type":"turn_context"')[2]
+            model = _TURN_MODEL.search(last_turn.partition(b"\n")[0])
+            counts = [] if b'"type":"compacted"' in last_turn else _REQUEST_TOKENS.findall(last_turn)
+            return Transcript(
+                size=len(data),
+                model=model[1].decode() if model else None,
+                tokens_read=tuple(map(int, counts)),
+                flagged=b'"codex_error_info":"cyber_policy"' in last_turn,
+            )
+    return Transcript()
+
+
+def _spent(totals: Usage, earlier: Thread | None) -> Usage:
+    if not earlier or earlier.totals.input_tokens > totals.input_tokens:
+        return totals
+    before = earlier.totals
+    return Usage(
+        calls=1,
+        input_tokens=totals.input_tokens - before.input_tokens,
+        cached_input_tokens=max(0, totals.cached_input_tokens - before.cached_input_tokens),
+        output_tokens=max(0, totals.output_tokens - before.output_tokens),
+    )

@@ -1,11 +1,15 @@
-"""Each vendor's SDK behind pydantic-ai's one model interface."""
+"""Each vendor's SDK behind pydantic-ai's one model interface.
+
+A `connect_` function builds a client for one call, which never retries by itself. Each imports only its own SDK, since
+one takes half a second or more.
+"""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 from pydantic_ai.models import Model
 
-from crossreview_hooks.reviewers.api.endpoint import Endpoint
+from crossreview_hooks.reviewers.api.reviewer import Endpoint
 
 # Given no key, an SDK would take the vendor's from the environment and send it to the user's own endpoint.
 _NO_KEY = "none"
@@ -21,68 +25,66 @@ class Connection(NamedTuple):
     schema_with_tools: bool  # whether the model can still call tools while it is held to a schema
 
 
-def connect(endpoint: Endpoint, model: str, effort: str | None) -> Connection:
-    """Build a client for one call. It makes no request, and never retries one."""
-    return {"openai": _openai, "anthropic": _anthropic, "gemini": _gemini}[endpoint.kind](endpoint, model, effort)
-
-
-def _openai(endpoint: Endpoint, name: str, effort: str | None) -> Connection:
+def connect_openai(endpoint: Endpoint) -> Connection:
     from openai import AsyncOpenAI
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    client = AsyncOpenAI(api_key=endpoint.key or _NO_KEY, base_url=endpoint.base_url, max_retries=0)
-    if not endpoint.built_in:
+    client = AsyncOpenAI(api_key=endpoint.key or _NO_KEY, base_url=endpoint.spec.provider.base_url, max_retries=0)
+    if not endpoint.spec.is_built_in:
         client.organization = client.project = client.admin_api_key = None
         client._custom_headers = {}  # from OPENAI_CUSTOM_HEADERS, which can hold a key
     provider = OpenAIProvider(openai_client=client)
-    settings: dict[str, Any] = {"openai_reasoning_effort": effort} if effort else {}
+    settings: dict[str, Any] = {}
+    if endpoint.effort:
+        settings["openai_reasoning_effort"] = endpoint.effort
     profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-    if not endpoint.built_in:
+    if not endpoint.spec.is_built_in:
         profile["openai_chat_function_tools_require_reasoning_off"] = False  # the server's to say, not the name's
-    model: Model = OpenAIChatModel(name, provider=provider, profile=profile)
+    model: Model = OpenAIChatModel(endpoint.model, provider=provider, profile=profile)
     # OpenAI's newer models refuse tools together with reasoning anywhere but in the Responses API.
-    if client.base_url.host == "api.openai.com" or model.profile.get(
-        "openai_chat_function_tools_require_reasoning_off"
-    ):
-        model = OpenAIResponsesModel(name, provider=provider)
+    needs_responses = model.profile.get("openai_chat_function_tools_require_reasoning_off")
+    if needs_responses or client.base_url.host == "api.openai.com":
+        model = OpenAIResponsesModel(endpoint.model, provider=provider)
         settings["openai_store"] = False
     _ = client.chat.completions, client.responses  # imported on first use, so use them under the caller's lock
     # Local servers enforce a schema with a grammar, which leaves the model no way to call a tool.
-    return Connection(endpoint, model, settings, client.close, schema_with_tools=endpoint.built_in)
+    return Connection(endpoint, model, settings, client.close, schema_with_tools=endpoint.spec.is_built_in)
 
 
-def _anthropic(endpoint: Endpoint, name: str, effort: str | None) -> Connection:
+def connect_anthropic(endpoint: Endpoint) -> Connection:
     from anthropic import AsyncAnthropic
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.profiles import ModelProfile
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    client = AsyncAnthropic(api_key=endpoint.key or _NO_KEY, base_url=endpoint.base_url, max_retries=0)
-    if not endpoint.built_in:
+    client = AsyncAnthropic(api_key=endpoint.key or _NO_KEY, base_url=endpoint.spec.provider.base_url, max_retries=0)
+    if not endpoint.spec.is_built_in:
         client._custom_headers = {}  # from ANTHROPIC_CUSTOM_HEADERS, which can hold a key
     # The library assumes that a model newer than itself takes no schema.
     profile = ModelProfile(supports_json_schema_output=True)
-    model = AnthropicModel(name, provider=AnthropicProvider(anthropic_client=client), profile=profile)
-    settings: dict[str, Any] = {"max_tokens": _ANTHROPIC_OUTPUT_TOKENS, "cache": endpoint.built_in}
-    if effort:
-        settings["anthropic_effort"] = effort
+    model = AnthropicModel(endpoint.model, provider=AnthropicProvider(anthropic_client=client), profile=profile)
+    settings: dict[str, Any] = {"max_tokens": _ANTHROPIC_OUTPUT_TOKENS, "cache": endpoint.spec.is_built_in}
+    if endpoint.effort:
+        settings["anthropic_effort"] = endpoint.effort
         if model.profile.get("anthropic_supports_adaptive_thinking"):
             settings["anthropic_thinking"] = {"type": "adaptive"}
     _ = client.beta.messages
-    return Connection(endpoint, model, settings, client.close, schema_with_tools=endpoint.built_in)
+    return Connection(endpoint, model, settings, client.close, schema_with_tools=endpoint.spec.is_built_in)
 
 
-def _gemini(endpoint: Endpoint, name: str, effort: str | None) -> Connection:
+def connect_gemini(endpoint: Endpoint) -> Connection:
     from google.genai import Client
     from google.genai.types import HttpOptions
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
 
-    options = HttpOptions(base_url=endpoint.base_url, api_version="v1beta")
+    options = HttpOptions(base_url=endpoint.spec.provider.base_url, api_version="v1beta")
     client = Client(vertexai=False, api_key=endpoint.key or _NO_KEY, http_options=options)
-    model = GoogleModel(name, provider=GoogleProvider(client=client))
-    settings = {"google_thinking_config": {"thinking_level": effort.upper()}} if effort else {}
-    together = endpoint.built_in and bool(model.profile.get("google_supports_tool_combination"))
+    model = GoogleModel(endpoint.model, provider=GoogleProvider(client=client))
+    settings: dict[str, Any] = {}
+    if endpoint.effort:
+        settings["google_thinking_config"] = {"thinking_level": endpoint.effort.upper()}
+    together = endpoint.spec.is_built_in and bool(model.profile.get("google_supports_tool_combination"))
     return Connection(endpoint, model, settings, client.aio.aclose, schema_with_tools=together)

@@ -1,0 +1,143 @@
+"""Choose who advises, and put a question to that model or to the council, as passes on the review executor."""
+
+import os
+import threading
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crossreview_hooks.advisor import advisor_text
+from crossreview_hooks.advisor.config import AdvisorConfig, AdvisorProvider, config_file, load_keys
+from crossreview_hooks.advisor.workspace import Workspace
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.review.council import Seat, devils, members
+from crossreview_hooks.review.executor import Executor, Result
+from crossreview_hooks.review.passes import Pass
+from crossreview_hooks.review.prompt import fenced, join, section
+from crossreview_hooks.reviewers.base import Progress
+from crossreview_hooks.reviewers.environment import Host, inside_reviewer, keys_in
+from crossreview_hooks.reviewers.registry import backend_kind, choose_reviewer, open_reviewers
+from crossreview_hooks.settings.model import Provider, Settings
+from crossreview_hooks.text import one_line, visible
+from crossreview_hooks.view.view import View
+
+MAX_QUESTION_CHARS = 100_000
+
+
+class Advisor(Struct, frozen=True):
+    spec: str
+    settings: Settings
+    host: Host
+    notice: str
+
+
+class Opinion(Struct, frozen=True):
+    voice: str
+    text: str = ""
+    failure: str = ""
+    notes: tuple[str, ...] = ()  # such as that a fallback answered
+
+    def __str__(self) -> str:
+        return f"No answer: {self.failure}" if self.failure else self.text
+
+
+def refuse_recursion() -> None:
+    if inside_reviewer() or os.environ.get("CODEX_ADVISOR_CHILD") == "1":
+        raise UsageError("an advisor or a reviewer cannot ask for another opinion")
+
+
+def choose_advisor(
+    workspace: Workspace, config: AdvisorConfig, *, spec: str | None = None, agent: str | None = None
+) -> Advisor:
+    """crossreview's reviewer, unless advisor.toml or `spec` names another."""
+    refuse_recursion()
+    providers = dict(workspace.settings.providers)
+    for name, changes in config.providers.items():
+        providers[name] = _merged(name, providers.get(name, Provider()), changes)
+    settings = replace(workspace.settings, providers=providers)
+    if config_file().exists():
+        settings = replace(settings, reasoning=config.reasoning or "default")
+    named = spec or config.model.strip()
+    if named:  # the conversation may go to that vendor only
+        settings = replace(settings, reviewer=(named,), fallback=())
+    host = Host(project=workspace.repo.root if workspace.repo else None, stored_keys=load_keys())
+    choice = choose_reviewer(settings, agent=agent, host=host)
+    if choice.spec == "none":
+        raise UsageError(f"the reviewer is `none`. Name one with --reviewer, or as `model` in {config_file()}.")
+    own = config.providers.get(choice.spec.partition("/")[0])
+    if own and own.auth_method == "chatgpt":  # Codex would prefer a key to the login
+        variables = {name: value for name, value in host.variables.items() if name != "CODEX_API_KEY"}
+        host = replace(host, variables=variables)
+    return Advisor(choice.spec, settings, host, choice.notice)
+
+
+def _merged(name: str, provider: Provider, changes: AdvisorProvider) -> Provider:
+    provider = replace(provider, kind=changes.kind or provider.kind)
+    if backend_kind(name, provider) != "codex":
+        base_url = changes.base_url or provider.base_url
+        return replace(provider, base_url=base_url, api_key_env=changes.api_key_env or provider.api_key_env)
+    if changes.auth_method == "api":
+        return replace(provider, api_key_env=changes.api_key_env or "OPENAI_API_KEY")
+    return replace(provider, api_key_env=None)
+
+
+def question_section(question: str, hint: str = "") -> str:
+    if not question.strip():
+        raise UsageError("the question is empty")
+    if len(question) + len(hint) > MAX_QUESTION_CHARS:
+        raise UsageError(f"the question is longer than the limit of {MAX_QUESTION_CHARS:,} characters")
+    return join(fenced("hint", mask_text(hint)), section("question", mask_text(question))).rstrip()
+
+
+def file_section(name: str, text: str) -> str:
+    return fenced("file", mask_text(f"File: {one_line(name)}\n\n{text}"))
+
+
+def gather(
+    sections: Sequence[str],
+    advisor: Advisor,
+    view: View | None,
+    *,
+    council: bool = False,
+    cancel: threading.Event | None = None,
+    progress: Progress = lambda _: None,
+) -> list[Opinion]:
+    """One opinion for each seat, failures included. `sections` are already masked."""
+    question = join(*sections)
+    for key in keys_in(advisor.host.stored_keys, advisor.host.stored_keys):  # the masker knows only the environment's
+        question = question.replace(key, "[key]")
+    seats = members(advisor.settings, advisor.spec) if council else [Seat(advisor.spec, advisor.spec)]
+    reviewers = open_reviewers([seat.reviewer for seat in seats], advisor.settings, advisor.host)
+    executor = Executor(reviewers, advisor.settings.timeout, view, cancel or threading.Event(), progress)
+    results = executor.run(_passes(seats, question))
+    answered = [result for result in results if not _opinion(result).failure]
+    if council and answered:
+        answers = [fenced("answer", f"{result.of.voice}:\n{result.text}") for result in answered]
+        results += executor.run(_passes(devils([result.of.reviewer for result in answered]), question, *answers))
+    return [_opinion(result) for result in results]
+
+
+def _passes(seats: Sequence[Seat], question: str, *answers: str) -> list[Pass]:
+    return [
+        Pass(
+            title=seat.voice,
+            voice=seat.voice,
+            reviewer=seat.reviewer,
+            instructions=advisor_text("advisor"),
+            opening=join(question.rstrip(), section("your_task", seat.brief), *answers),
+            lane=lane,
+            expects="text",
+        )
+        for lane, seat in enumerate(seats)
+    ]
+
+
+def _opinion(result: Result) -> Opinion:
+    if result.problem:
+        return Opinion(result.of.voice, failure=visible(result.problem.with_remedy))
+    text = visible(result.text.replace("\r\n", "\n").strip())
+    if not text:
+        return Opinion(result.of.voice, failure="The model said nothing.")
+    return Opinion(result.of.voice, text, notes=result.reviewer.notes if result.reviewer else ())

@@ -1,0 +1,357 @@
+"""Ask Claude Code: one `claude --print` for each call, under the user's own login and endpoint."""
+
+import json
+import os
+import threading
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import read_text, remove_old
+from crossreview_hooks.records import ReviewerInfo, Usage
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers.base import (
+    Answer,
+    Call,
+    Deadline,
+    Progress,
+    Readiness,
+    ReviewerError,
+    failure,
+    kind_of,
+    reporting,
+)
+from crossreview_hooks.reviewers.environment import client_environment, key_from, keys_in, scratch_dir
+from crossreview_hooks.reviewers.lookups import Served, check_attempts, serving, tools_dropped, with_lookups
+from crossreview_hooks.reviewers.process import Exit, run_client
+from crossreview_hooks.reviewers.programs import Place, find_program, in_a_working_place, not_installed
+from crossreview_hooks.reviewers.registry import Setup
+from crossreview_hooks.view.server import SERVER_NAME
+from crossreview_hooks.view.tools import TOOLS
+
+_TITLE = "Claude Code"
+_INSTALL = "npm install -g @anthropic-ai/claude-code@latest"
+_LOGIN = "Run `claude auth login`, or correct the key that Claude Code is given."
+_PREPARE_SECONDS = 60
+
+_METERED_KEY = "ANTHROPIC_API_KEY"
+_TOKENS = (_METERED_KEY, "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+_CLOUD = Regex(r"CLAUDE_CODE_USE_(BEDROCK|VERTEX|FOUNDRY|MANTLE|GATEWAY\w*|ANTHROPIC_\w+)")
+# Claude's variables that choose the account and the way to it. The rest describe an agent that is running us.
+_OWN = Regex(
+    rf"{_CLOUD.pattern}|CLAUDE_CONFIG_DIR|CLAUDE_CODE_(OAUTH_TOKEN|SKIP_\w+_AUTH|CLIENT_(CERT|KEY\w*)|CERT_STORE"
+    r"|\w*PROXY\w*|API_KEY_HELPER_\w+|DISABLE_\w+|MAX_OUTPUT_TOKENS|MAX_RETRIES)"
+)
+_PREMIUM_TIER = "ANTHROPIC_BEDROCK_SERVICE_TIER"
+
+_OUR_TOOLS = tuple(f"mcp__{SERVER_NAME}__{name}" for name in TOOLS)
+_FLAGS = (
+    *("--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"),
+    # It ignores every settings file, and so their hooks and plugins. --safe-mode would also drop our MCP server.
+    "--restricted",
+    *("--tools=", "--disable-slash-commands", "--permission-mode=dontAsk"),
+)
+_MANAGED_SERVERS = "when an enterprise MCP config is present"
+_SWITCHES = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # or an @path in a diff would attach that file
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
+    "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+    "ENABLE_TOOL_SEARCH": "false",
+    "MAX_STRUCTURED_OUTPUT_RETRIES": "2",
+}
+_DEFAULTS = {"CLAUDE_CODE_MAX_RETRIES": "3"}  # it retries by itself, and its own ten take minutes
+
+
+class UserSettings(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """The part of settings.json that a review keeps. Claude is told to ignore the file, with its permissions."""
+
+    model: str | None = None
+    env: dict[str, str | int | float | bool] = {}
+    api_key_helper: str | None = None
+    proxy_auth_helper: str | None = None
+    aws_auth_refresh: str | None = None
+    aws_credential_export: str | None = None
+    gcp_auth_refresh: str | None = None
+
+
+class _Claude(Struct, frozen=True):
+    """A Claude Code that is known to run, and to have a login."""
+
+    program: Path
+    directory: Path
+    env: dict[str, str]
+    settings: UserSettings
+    notes: tuple[str, ...] = ()
+
+
+class ClaudeReviewer:
+    def __init__(self, setup: Setup) -> None:
+        self._setup = setup
+        self._lock = threading.Lock()
+        self._claude: _Claude | None = None
+
+    def is_set_up(self) -> bool:
+        try:
+            _find_claude(self._setup)
+            settings = _read_settings()
+            env = _environment(self._setup, settings)
+        except ReviewerError:
+            return False
+        return any(map(env.get, _TOKENS)) or _uses_cloud(env) or bool(settings.api_key_helper) or _has_stored_login()
+
+    def prepare(self) -> Readiness:
+        return Readiness(self._info(self._open(Deadline(_PREPARE_SECONDS))))
+
+    def ask(self, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
+        deadline = Deadline(call.timeout, cancel)
+        claude = self._open(deadline)
+        with reporting(keys_in(claude.env, _TOKENS)), serving(call.view, progress) as served:
+            turn = _Turn(_OUR_TOOLS if served else (), progress)
+            exit = self._run(claude, call, _only_our_server(served), turn, deadline)
+            if _MANAGED_SERVERS in exit.errors:  # it then takes no server from us, so we take no tool from it
+                exit = self._run(claude, call, ["--disallowedTools=mcp__*"], turn, deadline)
+            answer = turn.answer(exit, self._info(claude))
+        if not call.keeps_thread:
+            answer = replace(answer, thread=None)
+        return with_lookups(answer, served.server.toolbox, turn.lookups) if served else answer
+
+    def _run(self, claude: _Claude, call: Call, servers: list[str], turn: "_Turn", deadline: Deadline) -> Exit:
+        # client_composed: the text is taken as it is, never as a slash command.
+        message = {"type": "user", "client_composed": True, "message": {"role": "user", "content": call.prompt}}
+        stdin = json.dumps(message) + "\n"
+        with TemporaryDirectory(dir=scratch_dir()) as scratch:
+            command = [str(claude.program), *_FLAGS, *self._options(call), *servers]
+            command += [_instructions_flag(call, Path(scratch)), _settings_flag(claude.settings, Path(scratch))]
+            return run_client(
+                command, cwd=claude.directory, env=claude.env, deadline=deadline, stdin=stdin, on_line=turn.read
+            )
+
+    def _info(self, claude: _Claude) -> ReviewerInfo:
+        spec = self._setup.spec
+        model = spec.model or claude.env.get("ANTHROPIC_MODEL") or claude.settings.model
+        return ReviewerInfo(spec.name, model, self._setup.effort, claude.notes)
+
+    def _options(self, call: Call) -> list[str]:
+        options = []
+        if self._setup.spec.model:
+            options.append(f"--model={self._setup.spec.model}")
+        if self._setup.effort:
+            options.append(f"--effort={self._setup.effort}")
+        if call.schema:
+            schema = {key: value for key, value in call.schema.items() if key != "$schema"}
+            options.append(f"--json-schema={json.dumps(schema)}")
+        if not call.keeps_thread:
+            options.append("--no-session-persistence")
+        if call.thread:
+            # A fork leaves the earlier session as it was, so it can be neither busy nor moved on.
+            options += [f"--resume={_session_id(call.thread)}", "--fork-session"]
+        return options
+
+    def _open(self, deadline: Deadline) -> _Claude:
+        with self._lock, reporting():
+            if not self._claude:
+                self._claude = in_a_working_place(self._setup.host, lambda place: self._open_in(place, deadline))
+            return self._claude
+
+    def _open_in(self, place: Place, deadline: Deadline) -> _Claude:
+        program = _find_claude(self._setup)
+        settings = _read_settings()
+        env = _DEFAULTS | _environment(self._setup, settings) | _SWITCHES | place.variables
+        remove_old(scratch_dir(), days=2)
+        with TemporaryDirectory(dir=scratch_dir()) as scratch:
+            command = [str(program), "--restricted", _settings_flag(settings, Path(scratch)), "auth", "status"]
+            status = run_client(command, cwd=place.directory, env=env, deadline=deadline)
+        if "unknown option" in status.errors:
+            raise ReviewerError(
+                "setup", "This Claude Code is too old: it has no --restricted mode.", f"Run: {_INSTALL}"
+            )
+        if '"loggedIn"' not in status.output:
+            words = status.errors or f"exit code {status.code}"
+            raise ReviewerError("setup", f"{program} did not report its login: {words}", f"Run: {_INSTALL}")
+        if status.code == 0 or _has_stored_login():
+            return _Claude(program, place.directory, env, settings)
+        # Claude prefers a key to a subscription, so an inherited one is passed on only when there is nothing else.
+        inherited = self._setup.host.variables.get(_METERED_KEY)
+        if not inherited:
+            raise ReviewerError("auth", "Claude Code is not logged in.", _LOGIN)
+        note = f"Claude Code is not logged in, so this review is billed to {_METERED_KEY}."
+        return _Claude(program, place.directory, env | {_METERED_KEY: inherited}, settings, (note,))
+
+
+class _Turn:
+    """Follows the events of one `claude --print`, and says what came of it."""
+
+    def __init__(self, tools: Collection[str], progress: Progress) -> None:
+        self.lookups = 0
+        self._tools = set(tools)
+        self._progress = progress
+        self._tools_dropped = False
+        self._model: str | None = None
+        self._result: dict[str, Any] = {}
+        self._renewals_left = 0
+
+    def read(self, line: bytes) -> None:
+        """Raises as soon as the turn cannot succeed."""
+        try:
+            event = json.loads(line)
+        except ValueError:
+            return
+        match event:
+            case {"type": "system", "subtype": "init"}:
+                self._start(event)
+            case {"type": "system", "subtype": "api_retry", "error_status": 401 | 403 as status}:
+                if not self._renewals_left:
+                    raise failure(_TITLE, "auth", f"API Error: {status} {event.get('error')}.", _LOGIN)
+                self._renewals_left -= 1
+            case {"type": "system", "subtype": "api_retry"}:
+                self._progress("reconnecting")
+            case {"type": "assistant", "message": {"content": list(blocks), "model": str(model)}}:
+                if model != "<synthetic>":
+                    self._model = model
+                self.lookups += sum(block.get("name") in self._tools for block in blocks)
+                check_attempts(_TITLE, self.lookups)
+            case {"type": "result"}:
+                self._result = event
+
+    def _start(self, event: dict[str, Any]) -> None:
+        # A login's first 401 is how Claude learns to renew its token. A key's is final.
+        self._renewals_left = 1 if event.get("apiKeySource") in ("none", "apiKeyHelper") else 0
+        given = set(event.get("tools", ())) - {"StructuredOutput"}
+        extra = sorted(given - self._tools)
+        if extra:
+            message = f"Claude Code started with tools that a reviewer may not have: {', '.join(extra)}."
+            raise ReviewerError("setup", message, "Update crossreview, or choose another reviewer with --reviewer.")
+        self._tools_dropped = given != self._tools
+
+    def answer(self, exit: Exit, reviewer: ReviewerInfo) -> Answer:
+        result = self._result
+        if exit.code or result.get("is_error") or result.get("subtype") != "success":
+            raise self._failure(exit)
+        text = result.get("result") or ""
+        if result.get("structured_output") is not None:
+            text = json.dumps(result["structured_output"], ensure_ascii=False)
+        if not text.strip():
+            raise failure(_TITLE, "refusal", "the turn ended with no answer.")
+        tokens = result.get("usage", {})
+        cached = tokens.get("cache_read_input_tokens", 0)
+        sent = tokens.get("input_tokens", 0) + tokens.get("cache_creation_input_tokens", 0) + cached
+        notes = reviewer.notes
+        if self._tools_dropped:
+            notes += (tools_dropped(_TITLE, "managed settings may not allow their MCP server"),)
+        return Answer(
+            text=text,
+            thread=result.get("session_id"),
+            usage=Usage(1, sent, cached, tokens.get("output_tokens", 0)),
+            reviewer=replace(reviewer, model=self._model or reviewer.model, notes=notes),
+        )
+
+    def _failure(self, exit: Exit) -> ReviewerError:
+        result = self._result
+        words = result.get("result") or " ".join(result.get("errors", ())) or exit.errors.strip()
+        words = words or f"ended with code {exit.code} and no answer."
+        if "unknown option" in words and not result:
+            return failure(_TITLE, "setup", words, f"Run: {_INSTALL}")
+        if result.get("stop_reason") == "refusal":  # by Anthropic's classifiers
+            return failure(_TITLE, "flagged", words)
+        if result.get("subtype") == "error_max_structured_output_retries":
+            return failure(_TITLE, "refusal", words)
+        failed_to_start = not result and exit.code > 0
+        kind = kind_of(f"status {result.get('api_error_status')} {words}", "setup" if failed_to_start else "outage")
+        return failure(_TITLE, kind, words, _LOGIN if kind == "auth" else "")
+
+
+def _find_claude(setup: Setup) -> Path:
+    program = find_program("claude", _TITLE, setup.spec.provider.command, setup.host)
+    if not program:
+        raise not_installed("claude", _TITLE, f"{_INSTALL} && claude auth login", setup.host)
+    return program
+
+
+def _config_dir() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _read_settings() -> UserSettings:
+    """A broken file is an error: it may name the only endpoint that this user's code is allowed to reach."""
+    path = _config_dir() / "settings.json"
+    try:
+        text = read_text(path) if path.exists() else ""
+        return msgspec.json.decode(text.strip() or "{}", type=UserSettings)
+    except (UsageError, msgspec.DecodeError) as error:
+        message = f"Cannot use Claude Code's settings, {path}: {error}"
+        raise ReviewerError("setup", message, "Correct the file.") from error
+
+
+def _environment(setup: Setup, settings: UserSettings) -> dict[str, str]:
+    """It has a metered key only if the user set one for Claude itself."""
+    configured = {name: str(value) for name, value in settings.env.items()}
+    host = replace(setup.host, variables=setup.host.variables | configured)
+    kept = {name for name in host.variables if _OWN.fullmatch(name)}
+    if _METERED_KEY in configured:
+        kept.add(_METERED_KEY)
+    dropped = {_METERED_KEY}
+    if not settings.api_key_helper:  # which may read any variable
+        dropped |= setup.other_keys.difference(_TOKENS)
+    if host.background and host.variables.get(_PREMIUM_TIER) != "flex":
+        dropped.add(_PREMIUM_TIER)
+    env = client_environment(host, keep=kept, drop=dropped)
+    provider = setup.spec.provider
+    if provider.base_url:
+        env["ANTHROPIC_BASE_URL"] = provider.base_url
+    if provider.api_key_env:
+        env[_METERED_KEY] = key_from([provider.api_key_env], setup.spec.name, setup.host)
+    return env
+
+
+def _uses_cloud(env: dict[str, str]) -> bool:
+    return any(_CLOUD.fullmatch(name) and value.lower() not in ("", "0", "false") for name, value in env.items())
+
+
+def _has_stored_login() -> bool:
+    """Whether the user signed in, even if that has expired. On macOS the tokens themselves are in the keychain."""
+    state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+    for path, key in ((_config_dir() / ".credentials.json", "claudeAiOauth"), (state, "oauthAccount")):
+        with suppress(OSError, ValueError, AttributeError):
+            if json.loads(path.read_bytes()).get(key):
+                return True
+    return False
+
+
+def _session_id(thread: str) -> UUID:
+    try:
+        return UUID(thread)
+    except ValueError:
+        raise ReviewerError("thread_gone", "The earlier thread is not one of Claude Code's.") from None
+
+
+def _only_our_server(served: Served | None) -> list[str]:
+    options = ["--strict-mcp-config"]
+    if served:
+        server = {"command": served.command[0], "args": served.command[1:], "alwaysLoad": True}
+        options.append(f"--mcp-config={json.dumps({'mcpServers': {SERVER_NAME: server}})}")
+        options.append(f"--allowedTools=mcp__{SERVER_NAME}")
+    return options
+
+
+def _instructions_flag(call: Call, scratch: Path) -> str:
+    path = scratch / "instructions.md"
+    path.write_text(call.instructions, "utf-8", "backslashreplace")
+    return f"--system-prompt-file={path}"
+
+
+def _settings_flag(settings: UserSettings, scratch: Path) -> str:
+    """In a file, since a helper's command line can hold a secret. `env` is passed as the environment, filtered."""
+    path = scratch / "settings.json"
+    path.write_bytes(msgspec.json.encode(replace(settings, env={})))
+    return f"--settings={path}"
