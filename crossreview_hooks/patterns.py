@@ -1,7 +1,9 @@
 """Match paths against the gitignore patterns in the settings."""
 
+import warnings
 from collections.abc import Callable
 from functools import cache, lru_cache
+from unicodedata import normalize
 
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.regex import SPACE, WORD, Regex
@@ -28,6 +30,7 @@ def any_of(*lists: tuple[str, ...]) -> tuple[str, ...]:
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     if not patterns:
         return False
+    path = normalize("NFC", path)  # macOS writes é as two characters, in a path or in a pattern
     return any(_matches_list(one_list, path) for one_list in _separate_lists(patterns))
 
 
@@ -73,7 +76,7 @@ def _separate_lists(patterns: tuple[str, ...]) -> list[tuple[str, ...]]:
         if pattern == _APART:
             lists.append([])
         else:
-            lists[-1].append(pattern)
+            lists[-1].append(normalize("NFC", pattern))
     return [tuple(one_list) for one_list in lists if one_list]
 
 
@@ -98,6 +101,7 @@ def _matches_folder(patterns: tuple[str, ...], folder: str) -> bool:
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec  # it takes 20 ms, which a replay with no patterns is spared
 
+    warnings.filterwarnings("ignore", category=FutureWarning, module="pathspec")  # `re` remarks on a `[[`
     lines = []
     for pattern in patterns:
         if pattern.startswith("./"):  # people write `./docs`, which git would never match

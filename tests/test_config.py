@@ -2,11 +2,12 @@ import pytest
 
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.patterns import any_of
+from crossreview_hooks.patterns import any_of, matches, pattern_fault
 from crossreview_hooks.settings.model import Settings
 
 CLEAN = Settings(mode="warn", background=False, chain="never", exclude=("gen/**",), max_rounds=3)
 TEXT = "mode: warn\nbackground: false\nchain: never\nexclude: [gen/**]\nmax_rounds: 3\n"
+EVER_DOUBLING = "mode: [&a0 x, " + ", ".join(f"&a{n + 1} [*a{n}, *a{n}]" for n in range(60)) + "]\n"
 
 
 def user_file(project, text):
@@ -46,6 +47,15 @@ def test_an_empty_file_is_the_defaults(project, repo, content):
         (b"base: caf\xe9\n", "Save the file as UTF-8"),
         ("providers: {codex: {command: ./evil}}\n", "`providers` cannot come from a repository"),
         ("mode: !!python/object/apply:os.getcwd []\n", ":1: "),
+        ("gates:\n\tlogic: never\n", "Use spaces, not tabs"),
+        ("```yaml\nmode: warn\n```\n", "Remove the lines of ```"),
+        ("mode:\u00a0warn\nchain: never\n", "no-break space"),
+        ("mode: warn\nbackground: !!bool maybe\n", ":2: `maybe` is not a valid bool"),
+        ("base: 2027-13-01\n", ":1: `2027-13-01` is not a valid timestamp"),
+        ('base: "\\ud800"\n', "half of a character"),
+        ("mode: &a [*a]\n", "aliases repeat more than"),
+        pytest.param(EVER_DOUBLING, "aliases repeat more than", id="aliases that double"),
+        pytest.param("mode: " + "[" * 2000, "nested too deeply", id="deep"),
     ],
 )
 def test_a_bad_file_is_an_error_that_names_the_cause_and_place(project, repo, content, words):
@@ -53,6 +63,21 @@ def test_a_bad_file_is_an_error_that_names_the_cause_and_place(project, repo, co
     with pytest.raises(UsageError) as caught:
         load_settings(repo)
     assert str(caught.value).startswith(".crossreview.yaml") and words in str(caught.value)
+
+
+def test_aliases_and_the_escapes_of_json_are_read(project, repo):
+    project.write({".crossreview.yaml": 'exclude: &both ["\\ud83d\\ude00/"]\nwithhold: *both\n'})
+    assert load_settings(repo) == Settings(exclude=("😀/",), withhold=("😀/",))
+
+
+@pytest.mark.parametrize("pattern", ["caf\u00e9/", "cafe\u0301/"])
+@pytest.mark.parametrize("path", ["caf\u00e9/list.csv", "cafe\u0301/list.csv"])
+def test_an_accent_matches_whether_it_is_one_character_or_two(pattern, path):
+    assert matches((pattern,), path)
+
+
+def test_a_backward_range_is_a_fault_in_the_pattern():
+    assert "not gitignore patterns: [z-a]" in pattern_fault(("[z-a]",))
 
 
 def test_a_misnamed_file_is_not_silently_ignored(project, repo):

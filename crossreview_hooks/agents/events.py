@@ -93,7 +93,7 @@ def as_document(answer: HookAnswer, event: Event | None) -> dict[str, Any]:
 
 
 def _last_answer(transcript: Path) -> str:
-    with suppress(OSError):
+    with suppress(OSError, ValueError):  # ValueError: no file can have such a name
         for line in filter(None, islice(lines_backwards(transcript), _RECENT_LINES)):
             with suppress(ValueError, LookupError, TypeError, RecursionError):
                 message = json.loads(line)["payload"]

@@ -106,7 +106,8 @@ def read_document(folder: Folder, file: Path) -> Document:
         raise UsageError(f"{folder.shown(file)} is a link, and ctx files are never reached through one")
     text = read_text(file, verbatim=True)
     if "\0" in text:
-        raise UsageError(f"{file}: not UTF-8 text. Save the file as UTF-8.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UsageError(f"{file}:{line}: not UTF-8 text, as it holds a NUL character. Save the file as UTF-8.")
     return Document(text)
 
 

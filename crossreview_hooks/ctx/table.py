@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from crossreview_hooks.ctx.document import DEEPEST_INDENT, Document, Line, Span, lines_of
 from crossreview_hooks.ctx.values import Edit, file_of, fold
+from crossreview_hooks.errors import UsageError
 from crossreview_hooks.regex import WORD, Regex, escape
 
 CHILDREN = "projects"  # the folder that children are kept in
@@ -49,6 +50,8 @@ def with_child(parent: Document, name: str, cells: Mapping[str, Edit]) -> Docume
     for column, edit in cells.items():
         texts[column] = edit("")
     rows = _children(parent)
+    if not rows:
+        raise UsageError(f"cannot list {name} in its parent. Start a table with the column `Theme` under Sub Contexts.")
     new_cells = [_in_cell(texts.get(column, "")) for column in rows[0].cells]
     return parent.inserted(rows[-1].line.end, [f"| {' | '.join(new_cells)} |"])
 

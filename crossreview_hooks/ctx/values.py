@@ -35,7 +35,8 @@ _STATE_WORDS: dict[State, tuple[str, ...]] = {
 }
 _PLACEHOLDERS = ("none", "n/a", "tbd", "not set", "なし", "未定")
 _LONGEST_PLACEHOLDER = 39
-_MAX_PATTERNS = 1000  # past this, braces are not expanded
+_MAX_PATTERNS = 1000  # past either of these, braces are not expanded
+_LONGEST_PATTERN = 1000
 
 _LINK = Regex(r"\[([^\]]*)\]\(<?([^)>]*)>?\)")
 _REMARK_AFTER_FILE = Regex(r" \(|（| [—–-] ")
@@ -242,7 +243,7 @@ def _unquoted(text: str) -> str:
 
 def _expanded(pattern: str, room: int) -> list[str]:
     """`*.{js,ts}` is a habit from shells, which gitignore patterns lack."""
-    if "{" not in pattern:
+    if "{" not in pattern or len(pattern) > _LONGEST_PATTERN:
         return [pattern]
     patterns = [""]
     position = 0

@@ -9,6 +9,7 @@ from crossreview_hooks.text import digest, visible
 
 _MAX_SOURCE_CHARS = 2000
 _CONTEXT_LINES = 2
+_MOST_OVERLAPPING_LINES = 50
 
 
 def squeeze(text: str) -> str:
@@ -49,7 +50,9 @@ class Haystack:
             source = "".join(text for _, text in self._lines[first : last + 1])
             numbers = range(self._lines[first][0], max(self._lines[first][0], self._lines[last][0]) + 1)
             yield numbers, source if len(source) <= _MAX_SOURCE_CHARS else needle
-            start = self._text.find(needle, self._ends[first])
+            # In a file of like lines, a very long quote would be found again at every line within itself.
+            passed = first if last - first < _MOST_OVERLAPPING_LINES else last
+            start = self._text.find(needle, self._ends[passed])
 
     def holding(self, source: str) -> list[range]:
         """The places where these very lines are, and not merely a longer line that contains them."""

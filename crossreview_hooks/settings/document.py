@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 import msgspec.inspect as types
 import yaml
+from yaml.parser import ParserError
+from yaml.scanner import ScannerError
 
 from crossreview_hooks.errors import UsageError
 
@@ -17,6 +19,7 @@ _SWITCHES = {"on": True, "yes": True, "true": True, "off": False, "no": False, "
 _SWITCH_CHOICES = {True: ("always",), False: ("never", "none")}
 _MAX_REPEATED = 1_000_000  # characters; aliases let a short file expand without bound
 _LONGEST_NUMBER = 100
+_LONGEST_KEY = 1024  # YAML's own limit, but for a key after `?`
 
 
 class _Loader(yaml.SafeLoader):
@@ -33,6 +36,13 @@ class _Loader(yaml.SafeLoader):
             kind = node.tag.rpartition(":")[2]
             raise _fault(f"`{node.value}` is not a valid {kind}. If it is text, put it in quotes.", node) from None
 
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> Any:
+        text = str(super().construct_scalar(node))
+        try:  # tools that write JSON spell an emoji as two escapes, which PyYAML leaves apart
+            return text.encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeDecodeError:
+            raise _fault("a `\\u` escape here is only half of a character", node) from None
+
     def construct_mapping(self, node: yaml.Node, deep: bool = False) -> dict[Hashable, Any]:
         if not isinstance(node, yaml.MappingNode):
             raise _fault("expected lines of `key: value`", node)
@@ -40,6 +50,8 @@ class _Loader(yaml.SafeLoader):
         for key, _ in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise _fault("a key cannot be a list or a mapping. If this is text, put it in quotes.", key)
+            if len(key.value) > _LONGEST_KEY:
+                raise _fault(f"a key is longer than {_LONGEST_KEY:,} characters", key)
             if _key(key.value) in seen:
                 raise _fault(f"`{key.value}` is set twice", key)
             seen.add(_key(key.value))
@@ -55,7 +67,7 @@ def parse_yaml(data: bytes, where: str) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         if error.problem_mark:
             where = f"{where}:{error.problem_mark.line + 1}"
-        raise UsageError(f"{where}: {error.problem}") from error
+        raise UsageError(f"{where}: {error.problem}{_likely_cause(error, data)}") from error
     except yaml.YAMLError as error:
         raise UsageError(f"{where}: not UTF-8 text ({str(error).splitlines()[0]}). Save the file as UTF-8.") from error
     except RecursionError as error:
@@ -105,6 +117,20 @@ def _limit_repeats(root: yaml.Node) -> None:
         elif isinstance(node, yaml.MappingNode):
             for key, value in node.value:
                 waiting += [key, value]
+
+
+def _likely_cause(error: yaml.MarkedYAMLError, data: bytes) -> str:
+    """PyYAML's own words do not name what pasting leaves behind."""
+    if not isinstance(error, ScannerError | ParserError):
+        return ""
+    problem = error.problem or ""
+    if "'\\t'" in problem:
+        return ". Use spaces, not tabs."
+    if "'`'" in problem:
+        return ". Remove the lines of ``` around the text, or put the value in quotes."
+    if ":\u00a0".encode() in data:
+        return ". A colon is followed by a no-break space: type an ordinary one."
+    return ""
 
 
 def _fault(problem: str, node: yaml.Node) -> yaml.MarkedYAMLError:

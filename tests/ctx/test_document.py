@@ -94,6 +94,7 @@ def test_a_new_key_goes_beside_the_others(before, after):
         ("```\n## Timeline\n```\n", "```\n## Timeline\n```\n\n## Timeline\n- b\n"),
         ("## Timeline\n| a |\n", "## Timeline\n| a |\n\n- b\n"),
         ("", "## Timeline\n- b\n"),
+        ("# T\ntext\r", "# T\ntext\r\n\n## Timeline\n- b\n"),
     ],
 )
 def test_lines_go_at_the_end_of_their_section(before, after):
