@@ -288,6 +288,11 @@ def test_its_time_is_linear(name):
     check_linear(PARSERS[name])
 
 
+def test_a_long_label_does_not_indent_every_line_by_its_length():
+    lines = Look(width=60).hang("label " * 1000, "word " * 1000)
+    assert max(map(len, lines[1:])) < 100
+
+
 def test_quadratic_time_is_noticed():
     def quadratic(text):
         for end in range(len(text)):

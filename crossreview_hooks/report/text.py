@@ -24,6 +24,7 @@ _COLOURS = {
 }
 _NAMES_SHOWN = 20  # for each reason; `crossreview show` and the JSON report have them all
 _WIDEST_ALIGNED_LABEL = 24
+_DEEPEST_INDENT = 80  # or a very long label would be paid for again on every line
 
 
 class Look(Struct, frozen=True):
@@ -40,7 +41,7 @@ class Look(Struct, frozen=True):
     def hang(self, label: str, text: str, indent: int | None = None) -> list[str]:
         """The text after its label, with further lines indented beneath it."""
         if indent is None:
-            indent = len(label)
+            indent = min(len(label), _DEEPEST_INDENT)
         margin = " " * indent
         lines: list[str] = []
         for paragraph in visible(text).strip("\n").split("\n"):
