@@ -1,6 +1,8 @@
 """What is generated from the program: the reference pages, the settings' schema and shell completion."""
 
+import multiprocessing
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
 
 import pytest
@@ -40,7 +42,10 @@ REFUSED = [
 
 
 def test_generated_files_are_up_to_date():
-    stale = [path.name for path, text in generated().items() if path.read_text("utf-8") != text]
+    # In a process of its own: click caches a command's help option from its first caller, which may be another test.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        texts = fresh.submit(generated).result()
+    stale = [path.name for path, text in texts.items() if path.read_text("utf-8") != text]
     assert not stale, "Run: python scripts/reference.py"
 
 
