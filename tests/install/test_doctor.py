@@ -1,5 +1,4 @@
-import re
-
+from crossreview_hooks.regex import Regex
 from tests.support.samples import fake_token
 
 LISTED = "repos: [{repo: ../crossreview, rev: v1, hooks: [{id: crossreview-push}]}]"
@@ -7,7 +6,7 @@ LISTED = "repos: [{repo: ../crossreview, rev: v1, hooks: [{id: crossreview-push}
 
 def doctor(project, **options):
     result = project.crossreview("doctor", **options)
-    failed = re.findall(r"^FAIL +(\S+)", result.stdout, re.MULTILINE)
+    failed = Regex(r"(?m)^FAIL +(\S+)").findall(result.stdout)
     assert result.returncode == (3 if failed else 0), result.output
     return failed, result.stdout
 
@@ -18,7 +17,7 @@ def test_a_sound_set_up_passes_without_a_model_request(project, model):
     project.crossreview("install")
     failed, text = doctor(project)
     assert (failed, model.requests) == ([], [])
-    assert re.search(r"reviewer +codex \(.+, high\), confined", text)
+    assert Regex(r"reviewer +codex \(.+, high\), confined").search(text)
 
 
 def test_every_fault_is_named_with_its_next_command(project):
