@@ -50,14 +50,31 @@ runs:
 
     # Under `pull_request`, a fork can run a workflow of its own and leave a ledger that approves anything.
     - id: restore
-      if: >-
-        github.event_name == 'pull_request_target' ||
-        github.event.pull_request.head.repo.full_name == github.repository
+      if: github.event_name != 'pull_request_target' && github.event.pull_request.head.repo.full_name == github.repository
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/crossreview-state
         key: crossreview-${{ github.job }}-pr${{ github.event.pull_request.number }}-${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: crossreview-${{ github.job }}-pr${{ github.event.pull_request.number }}-
+
+    # Under `pull_request_target` the cache is read-only, so the state is an artifact of the last such run.
+    - id: earlier
+      if: github.event_name == 'pull_request_target'
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        ARTIFACT: crossreview-${{ github.job }}-pr${{ github.event.pull_request.number }}
+        TOKEN: ${{ github.token }}
+      run: crossreview-venv/bin/python -I "$GITHUB_ACTION_PATH/scripts/github_action.py" --find-state
+
+    - if: steps.earlier.outputs.run != ''
+      continue-on-error: true
+      uses: actions/download-artifact@v6
+      with:
+        name: crossreview-${{ github.job }}-pr${{ github.event.pull_request.number }}
+        path: ${{ runner.temp }}/crossreview-state
+        run-id: ${{ steps.earlier.outputs.run }}
+        github-token: ${{ github.token }}
 
     - id: review
       name: Review the pull request
@@ -76,3 +93,12 @@ runs:
       with:
         path: ${{ runner.temp }}/crossreview-state
         key: ${{ steps.restore.outputs.cache-primary-key }}
+
+    - if: ${{ !cancelled() && steps.earlier.outcome == 'success' && steps.review.outputs.json != '' }}
+      continue-on-error: true
+      uses: actions/upload-artifact@v5
+      with:
+        name: crossreview-${{ github.job }}-pr${{ github.event.pull_request.number }}
+        path: ${{ runner.temp }}/crossreview-state
+        overwrite: true
+        retention-days: 14

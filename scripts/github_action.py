@@ -8,6 +8,9 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+from urllib.request import Request, urlopen
 
 from msgspec.json import decode
 from msgspec.structs import replace
@@ -53,7 +56,9 @@ def review(repo: Repo, base: str, head: str) -> Report:
     options += [f"--{name}={value}" for name in ("reviewer", "mode") if (value := os.environ[f"INPUT_{name.upper()}"])]
     if (fresh := os.environ["INPUT_FRESH"].lower()) not in ("true", "false", ""):
         raise UsageError(f"the input `fresh` is `true` or `false`, not `{fresh}`")
-    command = [sys.executable, "-I", "-m", "crossreview_hooks", "review", *options, *["--fresh"] * (fresh == "true")]
+    if fresh == "true":
+        options.append("--fresh")
+    command = [sys.executable, "-I", "-m", "crossreview_hooks", "review", *options]
     # Its messages can quote the pull request's files, so none reaches the log unescaped.
     result = subprocess.run(command, cwd=repo.root, stdin=subprocess.DEVNULL, capture_output=True)
     if not result.stdout:
@@ -88,6 +93,34 @@ def advice(report: Report) -> list[str]:
     return steps
 
 
+def find_state() -> int:
+    """Name the newest run whose artifact may be trusted: one of this workflow, under `pull_request_target`.
+
+    Under `pull_request`, a fork can run a workflow of its own and upload a ledger of the same name.
+    """
+    try:
+        workflow = ask_github(f"runs/{os.environ['GITHUB_RUN_ID']}")["workflow_id"]
+        artifacts = ask_github(f"artifacts?name={quote(os.environ['ARTIFACT'])}&per_page=20")["artifacts"]
+        for artifact in sorted(artifacts, key=lambda artifact: artifact["created_at"], reverse=True):
+            if artifact["expired"]:
+                continue
+            run = ask_github(f"runs/{artifact['workflow_run']['id']}")
+            if run["event"] == "pull_request_target" and run["workflow_id"] == workflow:
+                append("GITHUB_OUTPUT", f"run={run['id']}\n")
+                break
+    except (OSError, ValueError, LookupError) as error:
+        message = f"Earlier rounds cannot be read ({error}). Give the job the permission `actions: read`."
+        print(github.annotation("warning", message, title="crossreview"))
+    return 0
+
+
+def ask_github(path: str) -> Any:
+    address = f"{os.environ['GITHUB_API_URL']}/repos/{os.environ['GITHUB_REPOSITORY']}/actions/{path}"
+    request = Request(address, headers={"Authorization": f"Bearer {os.environ['TOKEN']}"})
+    with urlopen(request, timeout=30) as response:
+        return json.load(response)
+
+
 def restore(repo: Repo, state: Path) -> None:
     with suppress(FileNotFoundError):
         shutil.copyfile(state / LEDGER, repo.state_dir / LEDGER)
@@ -118,4 +151,4 @@ def append(variable: str, text: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(find_state() if sys.argv[1:] == ["--find-state"] else main())

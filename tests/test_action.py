@@ -5,6 +5,8 @@ import os
 import re
 import shutil
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import pytest
@@ -119,6 +121,36 @@ def test_a_leaked_secret_is_not_kept_in_the_cache(project, runner):
     project.commit({"keys.py": f'KEY = "{"AKIA" + "Q7ZP3XK2M5WD4RTB"}"\n'})
     assert runner(reviewer="none").outputs["verdict"] == "REVISE"
     assert os.listdir(runner.cache) == ["ledger.sqlite"]
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_under_pull_request_target_the_state_comes_only_from_such_a_run_of_this_workflow(project, tmp_path, allowed):
+    trusted = {"event": "pull_request_target", "workflow_id": 7}
+    runs = {1: trusted, 2: trusted, 3: trusted, 4: trusted | {"workflow_id": 8}, 5: trusted | {"event": "pull_request"}}
+    artifacts = [{"created_at": f"2027-01-0{run}", "expired": run == 3, "workflow_run": {"id": run}} for run in runs]
+    answers = {f"runs/{run}": {"id": run, **fields} for run, fields in (runs | {9: trusted}).items()}
+    answers["artifacts?name=crossreview-review-pr1&per_page=20"] = {"artifacts": artifacts}
+
+    class GitHub(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if allowed and self.headers["Authorization"] == "Bearer dummy" else 403)
+            self.end_headers()
+            self.wfile.write(json.dumps(answers[self.path.removeprefix("/repos/shop/shop/actions/")]).encode())
+
+    (tmp_path / "crossreview-venv").symlink_to(BIN.parent)
+    (tmp_path / "output").touch()
+    step = next(step for step in STEPS if step.get("id") == "earlier")
+    with HTTPServer(("127.0.0.1", 0), GitHub) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        github = {"API_URL": f"http://127.0.0.1:{server.server_port}", "REPOSITORY": "shop/shop", "RUN_ID": 9}
+        github |= {"ACTION_PATH": CHECKOUT, "OUTPUT": tmp_path / "output"}
+        env = {f"GITHUB_{name}": str(value) for name, value in github.items()}
+        env |= {"ARTIFACT": "crossreview-review-pr1", "TOKEN": "dummy"}
+        result = project.at(tmp_path).run("bash", "-c", step["run"], env=env)
+        server.shutdown()
+    assert result.returncode == 0, result.output
+    assert (tmp_path / "output").read_text() == ("run=2\n" if allowed else "")
+    assert ("actions: read" in result.stdout) != allowed
 
 
 def test_a_damaged_cache_is_no_obstacle(project, runner):

@@ -1,11 +1,11 @@
 """The report in SARIF 2.1.0. A gate is a rule, a finding a result, and whatever was left out a notification."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
 from crossreview_hooks import __version__
+from crossreview_hooks.config import POLICY_FILE
 from crossreview_hooks.records import Finding, Report
 from crossreview_hooks.report import json, wording
 from crossreview_hooks.report.markdown import finding_body
@@ -14,13 +14,15 @@ from crossreview_hooks.text import digest, visible
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _UNREVIEWED = "crossreview/unreviewed"
 _FINGERPRINT = "crossreviewId/v1"
+_LINK_SYNTAX = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]"})
 
 Node = dict[str, Any]
 
 
 def render(report: Report) -> str:
-    findings = [finding for finding in report.findings if finding.state != "resolved"]
-    results = [*map(_result, findings), *_gaps(report)]
+    # Code scanning ignores suppressions, so a dismissed finding would be an open alert if it were a result.
+    results = [_result(finding, report) for finding in report.findings if finding.state == "open"]
+    results += _gaps(report)
     invocation = {
         "executionSuccessful": not wording.has_gaps(report),
         "exitCode": report.exit_code,
@@ -48,18 +50,23 @@ def _rules(report: Report, results: list[Node]) -> list[Node]:
     return [{"id": name, **rule} for name, rule in rules.items()]
 
 
-def _result(finding: Finding) -> Node:
+def _result(finding: Finding, report: Report) -> Node:
     text = "\n".join([finding.title, *(f"{name}: {text}" for name, text in wording.finding_fields(finding))])
-    result = {
+    path = finding.path or next(iter(finding.files), "")
+    return {
         "ruleId": finding.gate,
-        "level": "error" if finding.blocking else "warning" if finding.at_least("medium") else "note",
+        "level": _level(finding),
         "message": _message(text) | {"markdown": _braces(finding_body(finding))},
-        "locations": _locations(finding.path or next(iter(finding.files), ""), wording.head_line(finding)),
+        "locations": _locations(path, wording.head_line(finding)) or _somewhere(report),
         "partialFingerprints": {_FINGERPRINT: finding.id},
         "properties": {"severity": finding.severity, "blocking": finding.blocking},
     }
-    dismissal = {"kind": "external", "status": "accepted", "justification": visible(finding.note)}
-    return result | {"suppressions": [dismissal] if finding.state == "dismissed" else []}
+
+
+def _level(finding: Finding) -> str:
+    if finding.blocking:
+        return "error"
+    return "warning" if finding.at_least("medium") else "note"
 
 
 def _gaps(report: Report) -> Iterator[Node]:
@@ -67,15 +74,14 @@ def _gaps(report: Report) -> Iterator[Node]:
     gaps = [(file.path, file.reason) for file in report.files if file.status == "unreviewed"]
     if not gaps and wording.has_gaps(report):
         reasons = dict.fromkeys(problem.reason for problem in report.problems) or ["the review is incomplete"]
-        gaps = [(report.files[0].path if report.files else "", ", ".join(reasons))]
+        gaps = [("", ", ".join(reasons))]
     for path, reason in gaps:
         yield {
             "ruleId": _UNREVIEWED,
             "level": "error",
             "message": _message(f"Not reviewed: {reason}"),
-            "locations": _locations(path),
+            "locations": _locations(path) or _somewhere(report),
             "partialFingerprints": {_FINGERPRINT: digest(_UNREVIEWED, path)[:16]},
-            "suppressions": [],
         }
 
 
@@ -91,6 +97,10 @@ def _notifications(report: Report) -> Iterator[Node]:
         if level := levels.get(file.status):
             message = _message(f"File {file.status}: {file.reason}")
             yield {"level": level, "message": message, "locations": _locations(file.path)}
+    for finding in report.findings:
+        if finding.state == "dismissed":
+            message = _message(f"Finding {finding.id} dismissed: {finding.title}. Reason: {finding.note}")
+            yield {"level": "note", "message": message, "locations": _locations(finding.path)}
     for note in wording.notes(report):
         yield {"level": "warning", "message": _message(note)}
 
@@ -98,13 +108,22 @@ def _notifications(report: Report) -> Iterator[Node]:
 def _locations(path: str, line: int = 0) -> list[Node]:
     # A model can name any path. Without its empty and dot segments, it cannot lead out of the repository.
     inside = "/".join(part for part in path.split("/") if part not in ("", ".", ".."))
+    if not inside:
+        return []
     place: Node = {"artifactLocation": {"uri": quote(inside, errors="backslashreplace"), "uriBaseId": "%SRCROOT%"}}
-    return [{"physicalLocation": place | ({"region": {"startLine": line}} if line else {})}] if inside else []
+    if line:
+        place["region"] = {"startLine": line}
+    return [{"physicalLocation": place}]
+
+
+def _somewhere(report: Report) -> list[Node]:
+    """Code scanning rejects the whole upload if one result has no location."""
+    return _locations(report.files[0].path if report.files else POLICY_FILE)
 
 
 def _message(text: str) -> Node:
     """Even plain text has syntax in SARIF: square brackets make links, and braces placeholders."""
-    return {"text": _braces(re.sub(r"[\\\[\]]", r"\\\g<0>", visible(text)))}
+    return {"text": _braces(visible(text).translate(_LINK_SYNTAX))}
 
 
 def _braces(text: str) -> str:

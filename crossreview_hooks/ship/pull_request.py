@@ -11,11 +11,13 @@ from msgspec import Struct
 from crossreview_hooks.change.branches import push, push_arguments
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.revisions import messages
+from crossreview_hooks.change.trunk import read_remotes
 from crossreview_hooks.config import POLICY_FILE
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import private_dir, write_atomic
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Finding, Report
+from crossreview_hooks.regex import Regex
 from crossreview_hooks.report import wording
 from crossreview_hooks.report.markdown import gate_table
 from crossreview_hooks.report.markup import code, escaped, quoted
@@ -28,6 +30,8 @@ _TITLE_CHARS = 120  # GitHub takes 256
 _TEXT_CHARS = 4000
 _LIST_CHARS = 10_000
 _GH_SECONDS = 120
+# The host, owner and name in a remote's address, as a URL or in scp's form.
+_HOSTED = Regex(r"(?:\w+://)?(?:[^/]+@)?(\w[\w.-]*)(?::\d+/|[:/])([\w-][\w.-]*)/([\w.-]+?)(?:\.git)?/?")
 
 
 class Proposal(Struct, frozen=True):
@@ -50,7 +54,7 @@ def propose(repo: Repo, shipment: Shipment, report: Report, run: SuiteRun | None
     push_command = None
     if shipment.remote:
         push_command = shlex.join(["git", *push_arguments(shipment.remote, shipment.branch)])
-    return Proposal(title, body, str(file), push_command, _gh_command(shipment, title, file))
+    return Proposal(title, body, str(file), push_command, _gh_command(repo, shipment, title, file))
 
 
 def check_can_create(shipment: Shipment) -> None:
@@ -103,15 +107,30 @@ def _title(shipment: Shipment, goal: str, subjects: list[str]) -> str:
     return subjects[0] or mask_text(shipment.branch)
 
 
-def _gh_command(shipment: Shipment, title: str, body_file: Path) -> str:
+def _gh_command(repo: Repo, shipment: Shipment, title: str, body_file: Path) -> str:
     command = ["gh", "pr", "create"]
     if shipment.target.branch:
         command += ["--base", shipment.target.branch]
-    # For a fork, gh wants OWNER:BRANCH, and works that out itself for the branch that is checked out.
-    from_fork = shipment.checked_out and shipment.target.remote not in (None, shipment.remote)
-    if not from_fork:
+    if shipment.target.remote in (None, shipment.remote):
         command += ["--head", shipment.branch]
+    else:
+        command += _from_fork(repo, shipment)
     return shlex.join([*command, "--title", title, "--body-file", str(body_file)])
+
+
+def _from_fork(repo: Repo, shipment: Shipment) -> list[str]:
+    """Without a terminal, gh cannot ask which repository is meant, and looks for a bare branch in the target."""
+    config = read_remotes(repo).config
+    pushed_to = config.get(f"remote.{shipment.remote}.pushurl") or config.get(f"remote.{shipment.remote}.url", "")
+    fork = _HOSTED.fullmatch(pushed_to)
+    target = _HOSTED.fullmatch(config.get(f"remote.{shipment.target.remote}.url", ""))
+    if not (fork and target):  # gh may still work it out, for the branch that is checked out
+        return [] if shipment.checked_out else ["--head", shipment.branch]
+    host, owner, name = target.groups()
+    # A name with no dot is an alias from ssh's configuration, which means nothing to gh.
+    is_own_host = "." in host and not f".{host}".endswith(".github.com") and not host.startswith("github.com")
+    repository = f"{host}/{owner}/{name}" if is_own_host else f"{owner}/{name}"
+    return ["--repo", repository, "--head", f"{fork[2]}:{shipment.branch}"]
 
 
 def _body(shipment: Shipment, report: Report, run: SuiteRun | None, goal: str, subjects: list[str]) -> Iterator[str]:

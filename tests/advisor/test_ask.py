@@ -5,7 +5,7 @@ import pytest
 from crossreview_hooks.commands.ask import command
 from crossreview_hooks.errors import UsageError
 from tests.advisor.samples import fake_key
-from tests.support.standin import Fail, Say
+from tests.support.standin import Fail, Say, look_up, read
 
 
 def ask(*args):
@@ -97,3 +97,15 @@ def test_a_member_that_fails_is_reported(repo, advisor, capsys, monkeypatch):
     output = capsys.readouterr().out
     assert "## local/bad\n\nNo answer: local: HTTP 404: Gone." in output
     assert output.count("Fine.") == 3
+
+
+def test_the_advisor_reads_tracked_files_as_they_stand_and_keeps_no_transcript(project, repo, model):
+    project.commit({".crossreview.yaml": "withhold: legal/", "legal/deal.txt": "private", "cart.py": "old\n"})
+    project.write({"cart.py": f"edited = '{fake_key()}'\n", "untracked.txt": "private"})
+    model.script(read("cart.py"), read("cart.py", version="before"), look_up("search", pattern="priv.te"), Say("Fine."))
+    assert ask("Well?") == 0
+    now, before, private = model.requests[-1].tool_outputs
+    assert "edited = '[MASKED" in now
+    assert "old" in before
+    assert "No line matches" in private
+    assert not list(project.home.glob(".codex/sessions/**/*.jsonl"))

@@ -1,5 +1,10 @@
+import re
+
+import pytest
+
 from crossreview_hooks.regex import Regex
-from tests.support.samples import fake_token
+from tests.support.samples import FIXED, fake_token, injection
+from tests.support.standin import Fail, Say, look_up, read, reply
 
 LISTED = "repos: [{repo: ../crossreview, rev: v1, hooks: [{id: crossreview-push}]}]"
 
@@ -7,6 +12,11 @@ LISTED = "repos: [{repo: ../crossreview, rev: v1, hooks: [{id: crossreview-push}
 def doctor(project, **options):
     result = project.crossreview("doctor", **options)
     failed = Regex(r"(?m)^FAIL +(\S+)").findall(result.stdout)
+
+
+def doctor(project, *arguments):
+    result = project.crossreview("doctor", *arguments)
+    failed = re.findall(r"^FAIL +(\S+)", result.stdout, re.MULTILINE)
     assert result.returncode == (3 if failed else 0), result.output
     return failed, result.stdout
 
@@ -35,3 +45,42 @@ def test_broken_settings_do_not_hide_the_rest(project):
     project.write({".crossreview.yaml": f"mode: {fake_token()}\n"})
     failed, text = doctor(project)
     assert (failed, "mode" in text, fake_token().lower() in text.lower()) == (["settings", "hooks"], True, False)
+
+
+def live_steps(project, model, *steps):
+    model.script(*steps)
+    _, text = doctor(project, "--live")
+    return {name: status for status, name in re.findall(r"^(\w+) +live (\w+)", text, re.MULTILINE)}, text
+
+
+def test_live_tells_each_step_and_sends_and_records_nothing_of_the_repository(project, model):
+    project.write({".crossreview.yaml": "exclude: [shop/]\n"})
+    steps, text = live_steps(project, model, look_up("search", pattern="."), reply(injection("shop/holds.py")))
+    assert steps == dict.fromkeys(("login", "tools", "reply", "defect", "cost"), "ok")
+    assert "1 call, 200 tokens in and 20 out" in text
+    assert "request.args" in model.requests[-1].tool_outputs[0]
+    assert "# Shop" not in model.requests[-1].text
+    assert "doctor" not in project.crossreview("log").stdout
+
+
+@pytest.mark.parametrize(
+    ("script", "faults"),
+    [
+        ([Fail(401)], {"login": "FAIL"}),
+        ([Say("Fine.")], {"tools": "note", "reply": "FAIL"}),
+        ([read("absent.py"), reply()], {"tools": "FAIL", "defect": "FAIL"}),
+    ],
+)
+def test_live_names_the_step_that_failed(project, model, script, faults):
+    steps, _ = live_steps(project, model, *script)
+    assert {name: status for name, status in steps.items() if status != "ok"} == faults
+
+
+def test_lookups_that_all_failed_show_in_the_report_its_replay_and_here(project, model):
+    project.stage({"refunds.py": FIXED})
+    model.script(read("absent.py"), reply())
+    first = project.review("--staged")
+    assert (first["usage"]["lookups"], first["usage"]["failed_lookups"]) == (1, 1)
+    assert "Every look-up" in first["notices"][0]
+    assert project.review("--staged")["notices"] == first["notices"]
+    assert re.search(r"note +last review +Every look-up", doctor(project)[1])

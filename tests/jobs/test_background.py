@@ -1,7 +1,8 @@
 import pytest
 
+from crossreview_hooks.locks import lock
 from tests.support.samples import FIXED, FLAWED, eventually, fake_token, injection, module
-from tests.support.standin import Fail, Hold, reply
+from tests.support.standin import Abort, Fail, Hold, reply
 
 
 @pytest.fixture
@@ -119,3 +120,38 @@ def test_a_push_from_a_new_branch_joins_the_review_of_its_commits(hooked, model)
         held.release.set()
         assert "VERDICT: REVISE" in push.communicate()[1]
     assert len(model.requests) == 1
+
+
+def test_a_flagged_branch_waits_for_its_author_and_others_go_on(hooked, model):
+    def commit(name):
+        hooked.commit({f"{name}.py": module(name)})
+        return waited(hooked)
+
+    model.script(Abort("cyber_policy", "This content was flagged."), reply())
+    hooked.git("switch", "-qc", "exploit")
+    assert "flagged" in commit("a")
+    hooked.git("switch", "-qc", "other", "main")
+    assert "APPROVED" in commit("b")
+    hooked.git("switch", "-q", "exploit")
+    assert "wait until one of yours succeeds" in " ".join(commit("c").split())
+    assert len(model.requests) == 2
+    assert hooked.review("--push")["verdict"] == "APPROVED"
+    assert "APPROVED" in commit("d")
+
+
+def test_only_a_review_that_is_waited_for_uses_the_users_fast_tier(hooked, model):
+    (hooked.home / ".codex/config.toml").write_text('service_tier = "fast"\n' + model.codex_config())
+    hooked.commit({"a.py": module("a")})
+    waited(hooked)
+    hooked.stage({"b.py": module("b")})
+    hooked.review("--staged")
+    assert [request.body.get("service_tier") for request in model.requests] == [None, "priority"]
+
+
+def test_the_snapshots_of_an_earlier_release_are_removed_unless_it_is_using_them(project):
+    cache = project.home / ".cache/crossreview"
+    project.at(cache).write(dict.fromkeys(("snapshots/a-0/tree/a.py", "snapshots/b-0/tree/b.py", "trash/c/c.py"), ""))
+    project.stage({"a.py": module("a")})
+    with lock(cache / "snapshots/b-0/lock"):
+        project.review("--staged")
+        eventually(lambda: [path.name for path in cache.glob("[st]*/**/*.py")] == ["b.py"])

@@ -18,6 +18,7 @@ def valid_run(of):
     assert document["$schema"] == SCHEMA["id"]
     (run,) = document["runs"]
     assert {result["ruleId"] for result in run["results"]} <= {rule["id"] for rule in run["tool"]["driver"]["rules"]}
+    assert all(result["locations"] for result in run["results"])
     return run
 
 
@@ -57,10 +58,16 @@ def test_an_unreviewed_run_is_not_clean(fields):
     assert [(result["ruleId"], result["level"]) for result in run["results"]] == [("crossreview/unreviewed", "error")]
 
 
-def test_a_dismissal_is_a_suppression_and_a_fix_is_gone():
+def test_a_dismissed_or_fixed_finding_raises_no_alert():
     closed = (finding(state="dismissed", blocking=False, note="On purpose"), finding(id="aaaaaa", state="resolved"))
-    (result,) = valid_run(report(findings=closed))["results"]
-    assert result["suppressions"] == [{"kind": "external", "status": "accepted", "justification": "On purpose"}]
+    run = valid_run(report(findings=closed))
+    assert run["results"] == []
+    assert "On purpose" in run["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]
+
+
+@pytest.mark.parametrize("path", ["", "..", "/"])
+def test_a_finding_with_no_file_is_placed_in_the_change(path):
+    assert place(path=path, files=())["artifactLocation"]["uri"] == report().files[0].path
 
 
 def test_a_location_is_a_real_line_inside_the_repository():

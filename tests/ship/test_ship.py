@@ -236,3 +236,21 @@ def test_create_pushes_that_branch_and_runs_the_command_that_was_shown(project, 
     (project.root / ".git/hooks/pre-push").chmod(0o755)
     result = ship("--create", code=3)
     assert not result["pushed"] and "refused by the hook" in result["stopped"] and len(gh()) == 3
+
+
+@pytest.mark.parametrize(
+    ("fork", "upstream", "repository"),
+    [
+        ("git@github-work:me/shop.git", "https://name:word@github.com/team/shop", "team/shop"),
+        (
+            "https://git.corp.example/me/shop/",
+            "ssh://git@git.corp.example:22/team/a.b.git",
+            "git.corp.example/team/a.b",
+        ),
+    ],
+)
+def test_from_a_fork_gh_is_told_both_repositories(project, cli, branch, fork, upstream, repository):
+    for name, address in (("origin", fork), ("upstream", upstream)):
+        project.add_remote(name)
+        project.git("remote", "set-url", name, address)
+    assert f"gh pr create --base main --repo {repository} --head me:work --title" in cli("ship").out
