@@ -147,11 +147,15 @@ class View:
                 yield file
 
     def _masked(self, files: Iterable[TreeFile]) -> Iterator[tuple[str, bytes]]:
-        versions = [Version(file.path, file.blob) for file, _ in self._text_files(files)]
+        versions = []
+        contents = {}
+        for file, data in self._text_files(files):
+            versions.append(Version(file.path, file.blob))
+            contents[file.blob] = data
         shown = shown_blobs(self.repo, versions)
-        texts = dict(read_blobs(self.repo, shown.values()))
+        contents.update(read_blobs(self.repo, set(shown.values()) - contents.keys()))  # most are shown as they are
         for version in sorted(versions):
-            yield version.path, texts[shown[version]]
+            yield version.path, contents[shown[version]]
 
     def _text_files(self, files: Iterable[TreeFile]) -> Iterator[tuple[TreeFile, bytes]]:
         """The files that are not binary, with their bytes as committed."""
