@@ -1,7 +1,7 @@
 PYTHON ?= python3
 # The newest releases that were tried. Set NPM_CLIENTS to the names with @latest to try today's.
 NPM_CLIENTS ?= @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 husky@9.1.7 lefthook@2.2.2
-CONDA_CLIENTS := actionlint git-lfs
+CONDA_CLIENTS := actionlint git-lfs mise
 BIN := .venv/bin
 
 .PHONY: test lint demo bench reference clients

@@ -16,6 +16,7 @@ from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.view.readable import readable
 from crossreview_hooks.view.view import View, view_of
 
 _MAX_PATH_CHARS = 1000
@@ -57,7 +58,7 @@ class Workspace:
         text = read_text(self.directory / path)
         if "\0" in text:
             raise UsageError(f"{path} is not UTF-8 text")
-        return text
+        return readable(path.name, text.encode()).decode()
 
     def names_private_file(self, text: str, *, is_output: bool) -> bool:
         """Whether a tool's call or output has to do with a file that may not be sent, as far as names can tell."""

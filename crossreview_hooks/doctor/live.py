@@ -83,4 +83,4 @@ def _tools(report: Report) -> Check:
         return Check("live tools", "ok", f"reached, with {plural(answered, 'look-up')}", notes)
     if usage.lookups:
         return Check("live tools", "FAIL", "every look-up failed", notes)
-    return Check("live tools", "note", "not reached: the model made no look-up, though it was asked to", notes)
+    return Check("live tools", "note", "not reached: no look-up was made, though one was asked for", notes)

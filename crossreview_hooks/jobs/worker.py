@@ -1,5 +1,6 @@
 """The detached process that runs one review. It reads the job from stdin, and works in the job's folder."""
 
+import gc
 import os
 import signal
 import sys
@@ -25,6 +26,7 @@ def work(root: Path, held_lock: int) -> None:
     cancel = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda *_: cancel.set())
+    gc.set_threshold(100_000)  # collecting garbage while an SDK is imported would add a quarter to its time
     threading.Thread(target=warm_up, daemon=True).start()
     threading.Thread(target=remove_snapshots).start()
     job, repo = decode(sys.stdin.buffer.read(), type=Job), Repo(root)
@@ -32,6 +34,7 @@ def work(root: Path, held_lock: int) -> None:
     write_atomic(Path(REPORT), encode(report))
     os.close(held_lock)  # watchers go on from here, and need not wait for the housekeeping
     tidy(repo)
+    gc.freeze()
 
 
 def _tell(news: str) -> None:

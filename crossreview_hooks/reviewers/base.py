@@ -115,12 +115,12 @@ _SIGNS: Mapping[FailureKind, str] = {
     "thread_gone": r"no rollout found|already has an active writer|thread/resume|no conversation found"
     r"|invalid_encrypted_content",
     "outage": rf"{_STATUS}5\d\d|at capacity|overloaded",
-    "flagged": r"flagged|cyber|usage polic|content.(filter|policy)",
     "quota": rf"{_STATUS}402|usage.limit|(hit|reached) your [\w .'-]*limit|quota|credit balance|spend.cap"
     r"|out of (usage )?credits|out of extra usage|plan, upgrade",
     "rate_limit": rf"{_STATUS}429|rate.limit",
     "auth": rf"{_STATUS}40[13]|not logged in|(log|sign).?in again|/login|invalid.(x-)?api.key|refresh.token"
     r"|missing environment variable|authentication|auth command",
+    "flagged": r"(was|been) flagged|cyber_policy|cybersecurity risk|usage polic|content.(filter|policy)",
     "refusal": r"max_output_tokens|output token maximum|refusal",
     "model": rf"{_STATUS}4(00|04|13|22)|invalid.request|invalid_json_schema|model_not_found|not supported|unsupported"
     r"|does not exist|selected model|context window|too long|input_too_large|exceeds the maximum length",

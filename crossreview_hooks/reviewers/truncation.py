@@ -14,6 +14,11 @@ _WORD = Regex(r"\w+")
 _FILLER = Regex(r"[\s=_*#.~─-]{2,}")  # indentation and rules, of which one token can hold dozens
 
 
+def all_tokens(input_tokens: int, cached_tokens: int) -> int:
+    """Some gateways count as input only what was not in their cache."""
+    return input_tokens + cached_tokens if cached_tokens > input_tokens else input_tokens
+
+
 def prompt_was_cut(prompt: str, tokens_read: int) -> bool:
     """No tokeniser fits two words into a token."""
     if tokens_read <= _FEWEST_CREDIBLE_TOKENS or tokens_read * 2 >= len(prompt):

@@ -153,9 +153,10 @@ class _Conversation:
     def _request(self, *, with_tools: bool) -> ModelResponse:
         """Only this request is tried again, so a rate limit does not cost the look-ups so far."""
         response = with_retries(lambda: self._wait(self._stream(with_tools)), self._deadline, self._progress)
+        tokens_read = _tokens_read(response)
         is_vendors_own = self._spec.is_built_in and not self._spec.provider.base_url
-        if not is_vendors_own and self._was_cut(response.usage.input_tokens, with_tools):
-            raise truncation.was_cut(self._spec.name, response.usage.input_tokens, resumed=bool(self._call.thread))
+        if not is_vendors_own and self._was_cut(tokens_read, with_tools):
+            raise truncation.was_cut(self._spec.name, tokens_read, resumed=bool(self._call.thread))
         self._messages.append(response)
         return response
 
@@ -216,9 +217,11 @@ class _Conversation:
         if self._call.view and not with_tools:
             tokens_read += _TOOLS_TOKENS
         known = self._call.instructions + _said(self._messages[:position])
-        return truncation.history_was_cut(
-            known, earlier.usage.input_tokens, _said(self._messages[position:]), tokens_read
-        )
+        return truncation.history_was_cut(known, _tokens_read(earlier), _said(self._messages[position:]), tokens_read)
+
+
+def _tokens_read(response: ModelResponse) -> int:
+    return truncation.all_tokens(response.usage.input_tokens, response.usage.cache_read_tokens)
 
 
 def _said(messages: Sequence[ModelMessage]) -> str:
@@ -269,8 +272,9 @@ def _explain(error: Exception, who: str, *, resumed: bool) -> ReviewerError:
     if isinstance(error, exceptions.ModelContextWindowExceededError) or "exceed_context_size_error" in str(error):
         return failure(who, "thread_gone" if resumed else "model", words, "Use a larger context, or send less.")
     kind = _kind(error)
-    if kind in ("model", "outage") and kind_of(str(error)) in ("flagged", "thread_gone"):
-        kind = kind_of(str(error))
+    in_words = kind_of(str(error))
+    if kind in ("model", "outage") and (in_words == "flagged" or (in_words == "thread_gone" and resumed)):
+        kind = in_words
     if kind in ("outage", "rate_limit"):
         return failure(who, kind, words, retry_after=getattr(error, "retry_after", None) or 0)
     return failure(who, kind, words)

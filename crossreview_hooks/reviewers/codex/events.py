@@ -61,6 +61,7 @@ class Turn:
         self.lookups = 0
         self.rerouted: tuple[str, str] | None = None  # the model that was asked for, and the one that answered
         self.exit: Exit | None = None  # set if Codex ended before the turn did
+        self._is_resumed = thread is not None
         self._required = required
         self._progress = progress
         self._program = program
@@ -153,6 +154,8 @@ class Turn:
     def _failure(self, words: str) -> ReviewerError:
         # Codex passes on the body of a 400 as it is, and words every other failure itself.
         kind = kind_of(words, "model" if words.startswith("{") else "outage")
+        if kind == "thread_gone" and not self._is_resumed:  # so a new thread would not help
+            kind = "model"
         remedy = ""
         if kind == "auth":
             remedy = "Set that variable." if "Missing environment variable" in words else login_remedy(self._program)

@@ -38,7 +38,7 @@ from crossreview_hooks.reviewers.retry import with_retries
 
 _PREPARE_SECONDS = 60
 _TURN_MODEL = Regex(rb'"model":"([^"]+)"')
-_REQUEST_TOKENS = Regex(rb'"last_token_usage":\{"input_tokens":(\d+)')
+_REQUEST_TOKENS = Regex(rb'"last_token_usage":\{"input_tokens":(\d+),"cached_input_tokens":(\d+)')
 
 
 class Thread(Struct, frozen=True, array_like=True):
@@ -145,6 +145,7 @@ class CodexReviewer:
                 codex.reject_tools("its provider does not take them")
             elif turn.could_not_start_server and served:
                 codex.reject_tools("it could not start their MCP server")
+                codex.forget()  # the next review may have better luck
             else:
                 return _answer(codex, reviewer, call, turn, served, earlier)
 
@@ -263,7 +264,7 @@ def _read_transcript(thread: str | None, home: Path) -> Transcript:
             return Transcript(
                 size=len(data),
                 model=model[1].decode() if model else None,
-                tokens_read=tuple(map(int, counts)),
+                tokens_read=tuple(truncation.all_tokens(int(sent), int(cached)) for sent, cached in counts),
                 flagged=b'"codex_error_info":"cyber_policy"' in last_turn,
             )
     return Transcript()
