@@ -63,6 +63,7 @@ _LEAN_MODEL: Mapping[str, object] = {
     "apply_patch_tool_type": None,
     "experimental_supported_tools": [],
     "supports_search_tool": False,
+    "input_modalities": ["text"],  # older versions have no switch for their tool that opens a picture
 }
 # Codex adds these beside any MCP server. They cannot be removed, but their kilobyte of description can.
 _RESOURCE_TOOLS = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
