@@ -46,7 +46,7 @@ def test_a_failure_is_exit_3_with_its_cause(project, model):
 )
 def test_a_file_that_may_not_be_sent_stops_the_question(project, repo, advisor, name, cause):
     project.write({".crossreview.yaml": "withhold: legal/", "legal/deal.txt": "x", ".env": "A=1", "src/a": ""})
-    project.write({"logo.png": b"PNG\0", "big.txt": "x" * 900_000})
+    project.write({"logo.png": b"PNG\0", "big.txt": "x " * 450_000})
     project.write({"../other/.crossreview.yaml": "withhold: plans.txt", "../other/plans.txt": "x"})
     project.git("init", "-q", "../other")
     (repo.root / "to-env.txt").symlink_to(".env")

@@ -176,11 +176,11 @@ def test_a_background_review_inherits_no_premium_tier(codex, model, tier, waited
 
 @pytest.mark.parametrize("variable", ["GATEWAY_TOKEN", "ANTHROPIC_API_KEY"])
 def test_a_token_command_keeps_its_variable_and_the_token_is_not_printed(codex, model, monkeypatch, variable):
-    monkeypatch.setenv(variable, "from-the-command")
+    monkeypatch.setenv(variable, "from-command-7")
     configure(codex, model.codex_config() + f'auth = {{ command = "printenv", args = ["{variable}"] }}\n')
-    model.script(Fail(400, {"message": "Not from-the-command."}))
-    assert "from-the-command" not in str(codex.failure())
-    assert "Bearer from-the-command" in str(model.requests[0].headers)
+    model.script(Fail(400, {"message": "Not from-command-7."}))
+    assert "from-command-7" not in str(codex.failure())
+    assert "Bearer from-command-7" in str(model.requests[0].headers)
 
 
 def test_a_server_that_drops_the_start_of_the_conversation_gives_no_answer(codex, model):
