@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 from crossreview_hooks.regex import Regex
@@ -9,14 +7,9 @@ from tests.support.standin import Fail, Say, look_up, read, reply
 LISTED = "repos: [{repo: ../crossreview, rev: v1, hooks: [{id: crossreview-push}]}]"
 
 
-def doctor(project, **options):
-    result = project.crossreview("doctor", **options)
-    failed = Regex(r"(?m)^FAIL +(\S+)").findall(result.stdout)
-
-
 def doctor(project, *arguments):
     result = project.crossreview("doctor", *arguments)
-    failed = re.findall(r"^FAIL +(\S+)", result.stdout, re.MULTILINE)
+    failed = Regex(r"(?m)^FAIL +(\S+)").findall(result.stdout)
     assert result.returncode == (3 if failed else 0), result.output
     return failed, result.stdout
 
@@ -50,7 +43,7 @@ def test_broken_settings_do_not_hide_the_rest(project):
 def live_steps(project, model, *steps):
     model.script(*steps)
     _, text = doctor(project, "--live")
-    return {name: status for status, name in re.findall(r"^(\w+) +live (\w+)", text, re.MULTILINE)}, text
+    return {name: status for status, name in Regex(r"(?m)^(\w+) +live (\w+)").findall(text)}, text
 
 
 def test_live_tells_each_step_and_sends_and_records_nothing_of_the_repository(project, model):
@@ -83,4 +76,4 @@ def test_lookups_that_all_failed_show_in_the_report_its_replay_and_here(project,
     assert (first["usage"]["lookups"], first["usage"]["failed_lookups"]) == (1, 1)
     assert "Every look-up" in first["notices"][0]
     assert project.review("--staged")["notices"] == first["notices"]
-    assert re.search(r"note +last review +Every look-up", doctor(project)[1])
+    assert Regex("note +last review +Every look-up").search(doctor(project)[1])
