@@ -11,7 +11,7 @@ _CIPHERTEXT = Regex(
     rb"ENC[\[(]|EJ\[1:|\{cipher\}|\{\w+=*\}$|\{[\w+/]{20,}=*\}$"  # SOPS, eyaml, Jasypt, ejson, Spring, Maven, Jenkins
     rb"|\$ANSIBLE_VAULT|(?i:encrypted|enc|kms|secure|crypt):|vault:v\d|v1:[\w+/=]+:"  # dotenvx, Vault, Pulumi
     rb"|AQI[CD]AH|CiQA|gAAAAA|U2FsdGVkX1|YWdlLWVuY3J5cHRpb24|hQ[EGI][\w+/]{100}"  # KMS, Fernet, OpenSSL, age, GPG
-    rb"|Ag[A-D][\w+/]{300}"  # Sealed Secrets
+    rb"|Ag[\w+/]{300}"  # Sealed Secrets
     rb"|[\w+/=]+--[\w+/]{16}--[\w+/]{22}==$"  # Rails
 )
 _CIPHERTEXT_LEAD = Regex(
@@ -19,6 +19,7 @@ _CIPHERTEXT_LEAD = Regex(
     rb"|X-Amz-Credential=|AWSAccessKeyId="  # a signed link names its key, and does not hold it
     rb"|sha\d+-[\w+/]*|[A-Za-z0-9+/]{39}[+/])$"  # in enough base64, any vendor's prefix turns up
 )
+_ENCRYPTED_BLOCK = Regex(rb"""(?i)\s*["']?(?:encrypted|sealed|cipher)\w*["']? ?[:=]""")
 _PUBLIC_KEY = Regex(
     rb"pk_(?:live|test)_|pk\.eyJ|phc_|sb_publishable_|public-(?:token|live|test)-|pub[0-9a-f]{32}$|age1|NRJS-"
     rb"|ssh-(?:rsa|ed25519)|AAAA(?:B3Nza|C3Nza|E2Vj)|MIIBIjAN|MFkwEwYH|sha\d+[-:]"
@@ -45,6 +46,8 @@ def is_meant_to_be_committed(data: bytes, match: Match) -> bool:
     before = data[max(match.start - 100, 0) : match.start]
     if _CIPHERTEXT.match(match.value) or _CIPHERTEXT_LEAD.search(before) or _PUBLIC_KEY.match(match.value):
         return True
+    if len(match.value) >= 44 and _is_in_encrypted_block(data, match.start):
+        return True
     if match.rule == JWT:
         return _is_anonymous(match.value)
     if match.rule in (KEY, PASSWORD) and _is_in_documentation(data, match.start):
@@ -56,6 +59,16 @@ def is_meant_to_be_committed(data: bytes, match: Match) -> bool:
         return bool(_GOOGLE_CLIENT_CONFIG.search(around))
     is_a_service_key = match.rule == KEY or match.rule.startswith(("algolia", "amplitude", "codecov"))
     return is_a_service_key and len(match.value) <= 36 and bool(_BROWSER_SERVICE.search(around))
+
+
+def _is_in_encrypted_block(data: bytes, position: int) -> bool:
+    """Whether a key such as `encryptedData:` is the parent of this line."""
+    *above, line = data[max(position - 20_000, 0) : position].split(b"\n")
+    indent = len(line) - len(line.lstrip())
+    for parent in reversed(above[-30:]):
+        if parent.strip() and len(parent) - len(parent.lstrip()) < indent:
+            return bool(_ENCRYPTED_BLOCK.match(parent))
+    return False
 
 
 def _is_in_documentation(data: bytes, position: int) -> bool:

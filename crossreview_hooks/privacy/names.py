@@ -1,12 +1,13 @@
 """Secrets that a name gives away: `db_password = "…"`, a list called `API_KEYS`, or a `name` and a `value` apart."""
 
+import string
 from collections import Counter
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from crossreview_hooks.privacy.randomness import is_generated, is_random
+from crossreview_hooks.privacy.randomness import is_generated, is_random, only
 from crossreview_hooks.privacy.values import (
     KEY,
     PASSWORD,
@@ -14,8 +15,10 @@ from crossreview_hooks.privacy.values import (
     Match,
     grade_key,
     grade_password,
+    is_digest_or_id,
     is_reference,
     text_in_base64,
+    with_limits,
 )
 from crossreview_hooks.regex import Regex
 
@@ -34,6 +37,7 @@ class _Name(NamedTuple):
     text: bytes
     start: int
     end: int
+    limit: int  # its value stands before this
     meaning: Meaning
 
 
@@ -88,11 +92,16 @@ _TOPIC_NAME = Regex(
 _CLOSE = rb"""(?:\\?["'`])?(?:\[\w*\])?[\])]{0,2}"""
 _BLANKS = rb"[ \t]*"
 _LINE_BREAK = rb"[ \t]*\r?\n\s*"
+# Most names stand in a sentence, a path or an expression. One quick test spares those all the others.
+_LEADS_NOWHERE = Regex(
+    rb"""[`)\]]*(?:[;/*#]|[(,] ?(?:[^ "'`\\)bruLN@]|\w{3})| (?:[a-hj-nt-z][a-z]{0,10}|in|of|[A-Z][a-z]{2,10})[ .,\n])"""
+    rb"|[`)\]]+[.,]?\r?\n| \}"
+)
 _ASSIGNS = Regex(
     _CLOSE
     + _BLANKS
     + rb"(?:(?::|As )[\w &'.|?\[\]<>;]{1,30}? =|string =|:=|=>|[?|]{0,2}=|:-?|\|\||\?\?|<-"
-    + rb"|\([^()\n]*\)[^\n(){};]{0,20}(?:\{\s*return|=>))"
+    + rb"|\(\)[^\n(){};]{0,20}(?:\{\s*return|=>))"
     + _BLANKS
 )
 _STARTS_BELOW = Regex(rb"""(?:[|>][-+]?|<<[-~]?["']?[A-Z]+["']?|"{3}|'{3}|\\)""" + _LINE_BREAK)
@@ -100,11 +109,12 @@ _QUOTE_BELOW = Regex(rb"\(?" + _LINE_BREAK + rb"""["']""")
 _XML_TEXT = Regex(rb"(?:>|</\w+>\s*<(?:string|value)>)\s*(?:<!\[CDATA\[)?")
 _XML_TEXT_AFTER_ATTRIBUTES = Regex(rb"""["' ][^<>\n]*>\s*(?:<value>)?(?:<!\[CDATA\[)?""")
 _XML_END = Regex(rb"\s*(?:</|\]\]>)")
-_ADJOINS = Regex(_CLOSE + rb"(?:[ \t]*(?:[!=]==?|,|\(|\.equals\()[ \t]*|[ \t]+(?:is |or )?)")
+_ADJOINS = Regex(_CLOSE + rb"(?:[ \t]*(?:[!=]==?|[,({]|\.equals\()[ \t]*|[ \t]+(?:is |or )?)")
 _OPENS_BLOCK = Regex(_CLOSE + rb"[ \t]*[{,]")
 _AFTER_LABEL_KEY = Regex(rb"""(?i)(?:name|key|\bid|variable|\benv)\\?["']?[ \t]*(?:=>|[:=>])[ \t]*\\?["']?[\w/]*$""")
 
 # Values.
+_QUOTE = Regex(rb"""\\?["']""")
 _OPENING_QUOTE = Regex(rb"""(?:[bruLN@]|br|rb|u8)?(\\?["'`])(?:""|'')?""")
 _UP_TO_QUOTE = {
     b'"': Regex(rb'(?:[^"\\\n]|\\.)*"'),
@@ -118,13 +128,13 @@ _INLINE_END = Regex(rb"[&;,)\]}<]")
 _LINE_START = Regex(rb"(?:^[\xef\xbb\xbf\xfe\xff]*|[\r\n])[ \t#+-]*(?:(?:export|set|ENV|ARG) )?$")  # or a BOM
 _LINE_END = Regex(rb"[ \t]*(?:[\r\n#\\]|$)")
 _IDENTIFIER = Regex(rb"[A-Za-z_]\w*")
-_ONLY_WORDS = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
+_ONLY_WORDS = only(string.ascii_letters + string.digits + "_")
 _TOKEN_SHAPE = Regex(rb"[\w./+~:-]+=*")
 _EXPRESSION = Regex(
     rb"[-!&*@$:({\[]*[A-Za-z_][\w$]*(?:!?[(\[<{].*|(?:[?!]?\.|->|::)[A-Za-z_$].*|[?!]?[,;:)\]}]+)|[(\[{/|>=:].*"
-    rb"|.*(?:\|\||&&|\?\().*"
+    rb"|.*(?:\|\||&&|\?\().*|[!*&]+[A-Za-z_][\w:.-]*"  # the last is a YAML tag or anchor
 )
-_CALL_WITH_STRING = Regex(rb"""(?:\[\])?[\w.:]*[(\[{]+b?["'`]""")
+_CALL_WITH_STRING = Regex(rb"""(?:\[\])?[\w.:]*[(\[{]+(?:\w+=)?b?["'`]""")
 _CODE_AFTER_STRING = Regex(rb"[ \t]*(?:[,;)\]}]|[+.%&|]+[ \t$])")
 _LANGUAGE = frozenset(
     b"true false null none undefined string bytes bool boolean number text optional required await yield lambda "
@@ -137,11 +147,13 @@ _CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
 
 # The parts of the statement or block that follows a name.
 _PART = Regex(
-    rb"(?m)(\r?\n[ \t]*(?:- )?)"
-    rb"""|(?:\\?["'])?([A-Za-z_][\w.:-]*?)(?:\\?["'])?[ \t]*(?:=>|=|: |:\r?$|>)[ \t]*"""
-    rb"""|\\?["']([\w.-]+)\\?["']:"""
-    rb"""|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[\w+/.~-]+=*|[()\[\]{},;]"""
+    rb"(?m)(\r?\n[ \t]*(?:- )?)"  # a line break
+    rb"""|(\\?["'][\w.:-]+\\?["'][ \t]*(?:=>|=|:)|[A-Za-z_][\w.:-]*?[ \t]*(?:=>|=|: |:\r?$|>))[ \t]*"""  # a key
+    rb"""|("(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""  # a string
+    rb"|[\w+/.~-]+|[()\[\]{},;]"
 )
+_KEY_PUNCTUATION = b"\\\"'=>: \t\r"
+_LONE_WORD = Regex(rb"""(?m)([^\s"'#(\[{]\S*[^\s:,;])[ \t]*\r?$""")
 _VALUE_KEY = Regex(
     rb"(?i)(?:\w+:|parameter|default_?|string_?|plaintext_|secret_?|current)?value|default|secret_(?:string|data)"
 )
@@ -156,12 +168,13 @@ _BETWEEN_RECORDS = Regex(rb"[{}<]|\n\s*(?:- |\n)")
 def find_named_values(data: bytes) -> Iterator[Match]:
     words = []
     done_until = 0
-    for found in _NAME.finditer(data):
-        text = found.group()
-        meaning = _meaning_of(text) if len(text) <= _LONGEST_NAME else None
-        if not meaning or found.start() < done_until:
+    for start, end, limit in with_limits(_NAME, data, overlap=6):
+        if start < done_until or end - start > _LONGEST_NAME:
             continue
-        name = _Name(text, *found.span(), meaning)
+        meaning = _meaning_of(data[start:end])
+        if not meaning or _LEADS_NOWHERE.match(data, end, end + 20):
+            continue
+        name = _Name(data[start:end], start, end, limit, meaning)
         for value in _values_of(data, name):
             match = _judge(data, name, value)
             if not match:
@@ -196,7 +209,7 @@ def _meaning_of(name: bytes) -> Meaning | None:
 
 def _values_of(data: bytes, name: _Name) -> Iterator[_Value]:
     """The values that a name may be naming."""
-    limit = name.end + _REACH
+    limit = min(name.end + _REACH, name.limit)
     assigns = _ASSIGNS.match(data, name.end, limit)
     is_comparison = assigns and data[assigns.end() - 1 : assigns.end() + 1] in (b"==", b"::")
     if assigns and not is_comparison:
@@ -204,12 +217,13 @@ def _values_of(data: bytes, name: _Name) -> Iterator[_Value]:
         if value:
             yield value
         if name.meaning is not Meaning.HINT and not (value and value.is_quoted):
-            yield from _values_in_reach(data, name, assigns.end(), is_label=False)
+            yield from _values_in_reach(data, name, value.end if value else assigns.end(), is_label=False)
         return
     yield from _adjoining_values(data, name)
     if name.meaning is Meaning.HINT:
         return
-    after_name = name.end + data.startswith((b'"', b"'"), name.end)
+    closing_quote = _QUOTE.match(data, name.end)
+    after_name = closing_quote.end() if closing_quote else name.end
     if _AFTER_LABEL_KEY.search(data[max(name.start - 60, 0) : name.start]):
         siblings = list(_values_in_reach(data, name, after_name, is_label=True))
         yield from siblings or _value_before_label(data, name)
@@ -217,7 +231,7 @@ def _values_of(data: bytes, name: _Name) -> Iterator[_Value]:
         # `variable "password" { default = …`, or `option("--password", default=…)`
         start = opens.end() - opens.group().endswith(b"{")
         is_label = opens.group().endswith(b",")
-        if not is_label or after_name > name.end:
+        if closing_quote or not is_label:
             found = _values_in_reach(data, name, start, is_label=is_label)
             yield from (value for value in found if value.is_assigned)
 
@@ -235,10 +249,10 @@ def _assigned_value(data: bytes, name: _Name, start: int) -> _Value | None:
 
 def _adjoining_values(data: bytes, name: _Name) -> Iterator[_Value]:
     """What follows a name with no `=` between them: in XML, after an option, or as the next argument."""
-    limit = name.end + _REACH
+    limit = min(name.end + _REACH, name.limit)
     own_element = _XML_TEXT.match(data, name.end, limit)
     if element := own_element or _XML_TEXT_AFTER_ATTRIBUTES.match(data, name.end, limit):
-        text = _BARE.match(data, element.end(), element.end() + _LONGEST_VALUE)
+        text = _BARE.match(data, element.end(), min(element.end() + _LONGEST_VALUE, name.limit))
         length = len(text.group().partition(b"</")[0].partition(b"]]>")[0]) if text else 0
         end = element.end() + length
         if length and _XML_END.match(data, end, end + _REACH) and not data.startswith(b"<", element.end()):
@@ -257,61 +271,66 @@ def _adjoining_values(data: bytes, name: _Name) -> Iterator[_Value]:
 def _values_in_reach(data: bytes, name: _Name, start: int, *, is_label: bool) -> Iterator[_Value]:
     """Walk the statement or block that a name begins, or else the record that has it as a label.
 
-    A `value` or `default` there is assigned to the name. Other literals count if no name of their own comes between.
+    A `value` or `default` there is assigned to the name. Other literals count if no key of their own comes between.
     """
-    line_start = data.rfind(b"\n", max(name.start - _REACH, 0), name.start) + 1 or max(name.start - _REACH, 0)
-    line = data[line_start : name.start]
+    line = data[max(name.start - _REACH, 0) : name.start].rpartition(b"\n")[2]
     indent = len(line) - len(line.lstrip(b" \t-"))
-    is_collection = name.text.lower().endswith(b"s") and not name.text.lower().endswith((b"ss", b"credentials"))
     depth = 0
     key = b""
     key_depth = 0
-    for part in _PART.finditer(data, start, start + _REACH):
+    for part in _PART.finditer(data, start, min(start + _REACH, name.limit)):
         text = part.group()
-        if part.group(1):
-            if depth == 0 and _leaves_block(data, part.group(1), part.end(), indent, is_label=is_label):
-                return
-            if depth <= key_depth and not text.endswith(b"- "):
-                key = b""
-        elif text in b"([{":
+        line_break, new_key, literal = part.groups()
+        if line_break and depth == 0 and _leaves_block(data, part.span(), indent, is_label=is_label):
+            return
+        if text in b"([{":
             depth += 1
         elif text in b")]}":
             depth -= 1
-            if depth <= 0 and (depth < 0 or not key):
-                return
-        elif text == b";" or (text == b"," and depth == 0 and not is_label):
+        ends_statement = depth == 0 and (text in b";}" or (text == b"," and not is_label))
+        if depth < 0 or ends_statement:
             return
-        elif text == b",":
-            if depth <= key_depth:
-                key = b""
-        elif part.group(2) or part.group(3):
-            key = part.group(2) or part.group(3)
+
+        if new_key:
+            key = new_key.strip(_KEY_PUNCTUATION)
             key_depth = depth
             if _VALUE_KEY.fullmatch(key):
                 value = _value_at(data, name, part.end(), is_assigned=True, starts_line=b": " in text)
                 yield from filter(None, [value])
                 return
-            if is_label and _LABEL_KEY.fullmatch(key):
+            if is_label and _LABEL_KEY.fullmatch(key):  # the next record's
                 return
-        elif (
-            len(text) >= 12 and not is_label and (not key or (is_collection and not _NOT_A_SECRETS_KEY.fullmatch(key)))
-        ):
-            is_quoted = text.startswith((b'"', b"'"))
-            if is_quoted or _LINE_END.match(data, part.end(), part.end() + _REACH):
-                yield _Value(part.start() + is_quoted, part.end() - is_quoted, is_quoted, is_assigned=False)
+        elif depth <= key_depth and (text == b"," or (line_break and not text.endswith(b"- "))):
+            key = b""
+
+        if is_label or (key and not _is_member(key, name)):
+            continue
+        if literal and len(literal) > 8:
+            yield _Value(part.start() + 1, part.end() - 1, is_quoted=True, is_assigned=False)
+        elif line_break and (word := _LONE_WORD.match(data, part.end(), part.end() + _REACH)):
+            if _is_literal(word.group(1)):
+                yield _Value(*word.span(1), is_quoted=False, is_assigned=False)
 
 
-def _leaves_block(data: bytes, line_break: bytes, end: int, indent: int, *, is_label: bool) -> bool:
-    """A label's siblings stand level with it, and a name's block stands deeper."""
-    new_indent = len(line_break.lstrip(b"\r\n"))
+def _is_member(key: bytes, name: _Name) -> bool:
+    """Whether a key only says whose secret this is, as in `api_keys = {"billing": "…"}`."""
+    is_plural = name.text.lower().endswith(b"s") and not name.text.lower().endswith((b"ss", b"credentials"))
+    return is_plural and not _NOT_A_SECRETS_KEY.fullmatch(key)
+
+
+def _leaves_block(data: bytes, line_break: tuple[int, int], indent: int, *, is_label: bool) -> bool:
+    """A label's siblings stand level with it, and a name's block stands deeper, with or without empty lines."""
+    start, end = line_break
+    margin = data[start:end].lstrip(b"\r\n")
+    is_empty = data.startswith((b"\n", b"\r"), end)
     if is_label:
-        return line_break.endswith(b"- ") or new_indent < indent or data.startswith((b"\n", b"\r", b"["), end)
-    return new_indent <= indent
+        return is_empty or margin.endswith(b"- ") or len(margin) < indent or data.startswith(b"[", end)
+    return not is_empty and len(margin) <= indent
 
 
 def _value_before_label(data: bytes, name: _Name) -> Iterator[_Value]:
     """As in `{"value": "…", "name": "DB_PASSWORD"}`."""
-    keys = list(_VALUE_BEFORE.finditer(data, max(name.start - 300, 0), name.start))
+    keys = list(_VALUE_BEFORE.finditer(data, max(name.start - 200, 0), name.start))
     if keys:
         value = _value_at(data, name, keys[-1].end(), is_assigned=True, starts_line=True)
         if value and value.end < name.start and not _BETWEEN_RECORDS.search(data, value.end, name.start):
@@ -334,32 +353,33 @@ def _value_at(data: bytes, name: _Name, start: int, *, is_assigned: bool, starts
     if len(text) < 4 or b"\n" in text:
         return None
     # In `"password: " + name + "…"` the quote closes a string.
-    is_name_quoted = data.startswith((b'"', b"'", b"\\"), name.end)
-    if not is_name_quoted and _CODE_AFTER_STRING.match(text) and not is_generated(text):
+    if not _QUOTE.match(data, name.end) and _CODE_AFTER_STRING.match(text) and not is_generated(text):
         return None
     return _Value(start, end, is_quoted=True, is_assigned=is_assigned)
 
 
 def _bare_value(data: bytes, name: _Name, start: int, *, is_assigned: bool, starts_line: bool) -> _Value | None:
-    found = _BARE.match(data, start, start + _LONGEST_VALUE)
+    found = _BARE.match(data, start, min(start + _LONGEST_VALUE, name.limit))
     if not found or len(found.group()) < 4:
         return None
     # A setting's value runs to the end of its line. Inside a URL, a command or a sentence it stops sooner.
     is_alone = starts_line and bool(_LINE_END.match(data, found.end(), found.end() + _REACH))
     text = found.group() if is_alone else _inline_part(found.group())
-    if text.lower() in _LANGUAGE or len(text) < 4 or (text.isdigit() and len(text) < 6):
+    is_in_env_file = is_alone and name.text.isupper() and data[start - 1 : start] == b"="
+    if not _is_literal(text) and not (is_in_env_file and is_random(text)):
         return None
-    if len(text) > 200 and not _TOKEN_SHAPE.fullmatch(text):  # minified code
-        return None
-    if _CALL_WITH_STRING.match(text):
-        return None
-    if _EXPRESSION.fullmatch(text) and not is_generated(text):
-        in_env_file = is_alone and name.text.isupper() and data[start - 1 : start] == b"="
-        if not (in_env_file and is_random(text)):
-            return None
     if not is_alone and text.replace(b"_", b"").isalpha():
         is_assigned = False
     return _Value(start, start + len(text), is_quoted=False, is_assigned=is_assigned)
+
+
+def _is_literal(text: bytes) -> bool:
+    """Whether something unquoted is text and not code."""
+    if text.lower() in _LANGUAGE or len(text) < 4 or (text.isdigit() and len(text) < 6):
+        return False
+    if len(text) > 200 and not _TOKEN_SHAPE.fullmatch(text):  # minified code
+        return False
+    return not _CALL_WITH_STRING.match(text) and (not _EXPRESSION.fullmatch(text) or is_generated(text))
 
 
 def _inline_part(text: bytes) -> bytes:
@@ -382,35 +402,35 @@ def _inline_part(text: bytes) -> bytes:
 def _judge(data: bytes, name: _Name, value: _Value) -> Match | None:
     """None for what is not even masked: prose, labels, and names of fields, headers or variables."""
     text = data[value.start : value.end]
-    is_password = name.meaning is Meaning.PASSWORD
-    is_drawn = is_random(text) and (value.is_assigned or is_generated(text))
-    if not is_drawn and name.meaning in (Meaning.HINT, Meaning.TOPIC):
+    grade = _grade(text, name, is_assigned=value.is_assigned)
+    is_working_directory = name.text.lower() == b"pwd" and text.startswith(b"/")
+    if grade is None or is_working_directory or is_reference(text):
         return None
-    if not is_drawn and not value.is_assigned and not is_password:
-        return None
-    if is_reference(text) or (name.text.lower() == b"pwd" and text.startswith(b"/")):  # the working directory
-        return None
-    plain = text_in_base64(text)
+    rule = PASSWORD if name.meaning is Meaning.PASSWORD else KEY
+    return Match(value.start, value.end, rule, grade, text)
+
+
+def _grade(text: bytes, name: _Name, *, is_assigned: bool) -> Grade | None:
+    may_be_drawn = is_random(text) or (len(text) >= 10 and is_digest_or_id(text) and not text.isdigit())
+    is_drawn = may_be_drawn and (is_assigned or is_generated(text))
     if name.meaning is Meaning.HINT:
-        grade: Grade | None = Grade.HARMLESS
-    elif plain and is_drawn and not is_generated(plain):  # base64 makes any word look random
-        user, _, password = plain.rpartition(b":")
-        grade = _grade_words(password, Meaning.PASSWORD if user else name.meaning) or Grade.HARMLESS
-    elif is_drawn:
-        grade = _grade_drawn(text, name)
-    elif value.is_assigned:
-        grade = _grade_words(text, name.meaning)
-    else:
-        grade = _grade_nearby_password(text, name)
-    if grade is None:
-        return None
-    if name.text.lower().endswith(b"basic"):
-        grade = min(grade, Grade.LIKELY)
-    return Match(value.start, value.end, PASSWORD if is_password else KEY, grade, text)
+        return Grade.HARMLESS if is_drawn else None
+    if is_drawn:
+        return _grade_drawn(text, name)
+    if is_assigned:
+        return None if name.meaning is Meaning.TOPIC else _grade_words(text, name.meaning)
+    if name.meaning is Meaning.PASSWORD and _is_chosen_password(text) and name.text.lower() != b"pass":
+        return Grade.LIKELY
+    return Grade.HARMLESS if may_be_drawn and len(text) >= 12 else None
 
 
 def _grade_drawn(text: bytes, name: _Name) -> Grade:
     """For a value that looks random."""
+    plain = text_in_base64(text)
+    if plain and (b":" in plain or not is_generated(plain)):  # base64 makes any word look random
+        user, _, password = plain.rpartition(b":")
+        grade = _grade_words(password, Meaning.PASSWORD if user else name.meaning) or Grade.HARMLESS
+        return min(grade, Grade.LIKELY) if name.text.lower().endswith(b"basic") else grade
     if name.meaning is Meaning.PASSWORD:
         return grade_password(text)
     grade = grade_key(text)
@@ -438,11 +458,11 @@ def _grade_words(text: bytes, meaning: Meaning) -> Grade | None:
     return None
 
 
-def _grade_nearby_password(text: bytes, name: _Name) -> Grade | None:
+def _is_chosen_password(text: bytes) -> bool:
     """For a value that only stands beside the name, as in `setPassword("…")`."""
-    if name.text.lower() == b"pass" or _NAME_OF_A_KIND.fullmatch(text) or not _CAPITAL_OR_SYMBOL.search(text):
-        return None
-    return Grade.LIKELY if grade_password(text) >= Grade.LIKELY else None
+    if _NAME_OF_A_KIND.fullmatch(text) or not _CAPITAL_OR_SYMBOL.search(text):
+        return False
+    return grade_password(text) >= Grade.LIKELY
 
 
 def _without_variables(data: bytes, words: list[Match]) -> Iterator[Match]:

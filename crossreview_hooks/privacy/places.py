@@ -17,6 +17,7 @@ from crossreview_hooks.privacy.values import (
     is_reference,
     password_match,
     text_in_base64,
+    with_limits,
 )
 from crossreview_hooks.regex import Regex
 
@@ -52,7 +53,7 @@ _COMMANDS = {
 _PROGRAM = Regex(rb"\b(?:" + b"|".join(_COMMANDS) + rb")\b")
 _PASSWORD_OPTIONS = [(Regex(program), Regex(lead + _ARGUMENT)) for program, lead in _COMMANDS.items()]
 _ORACLE = Regex(rb"\b(?:sqlplus|expdp|impdp|jdbc:oracle:\w+:)")
-_ORACLE_LOGIN = Regex(rb"""(?: -\w+)* ?["']?\w+/([^\s@"']+)@""")
+_ORACLE_LOGIN = Regex(rb"""(?: -\w+)* ?["']?\w+/([^\s"']+)@""")
 _READS_PASSWORD = Regex(rb"\| *(?:sudo )?(?:chpasswd|passwd |sudo -S|\w+ (?:\w+ )?login)")
 _ECHOED = Regex(rb"""(?:echo|printf)(?: -n)? ["']?(?:[a-z_][\w-]*:)?([^\s"']+)["']? *$""")
 
@@ -76,7 +77,8 @@ _PASSWORD_ENTRY = Regex(rb"(?i).*(?:pass|passw(?:or)?d|pwd)")
 
 _PASSWORD_COLUMN = Regex(rb"(?i)(?:\w+[ _])?(?:password|secret|api[ _]?key)")
 _LONE_VALUE = Regex(rb"(?:\xef\xbb\xbf)?\s*([!-~]{6,512})\s*")
-_SETTING_OR_CODE = Regex(rb"""[A-Za-z_][\w.-]*[=:(][^=]|[<{\["'#*/!]""")
+_SETTING_OR_CODE = Regex(rb"""(?:[A-Z_][A-Z\d_]*|[a-z_][a-z\d_.-]*)[=:(][^=]|[<{\["'#*/!]|.*,.*,""")
+_CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
 
 
 def find_placed_values(data: bytes) -> Iterator[Match]:
@@ -95,16 +97,19 @@ def find_lone_value(data: bytes) -> Iterator[Match]:
     if not found:
         return
     value = found.group(1)
-    if is_reference(value) or (_SETTING_OR_CODE.match(value) and not is_generated(value[:16])):
+    if is_reference(value) or _SETTING_OR_CODE.match(value):
         return
     match = password_match(data, *found.span(1), WHOLE_FILE)
+    if not is_random(value) and not _CAPITAL_OR_SYMBOL.search(value):  # as likely a version or a name
+        yield match._replace(grade=min(match.grade, Grade.WEAK))
+        return
     only_its_name_can_tell = len(value) < 20 or is_digest_or_id(value)
     yield match._replace(grade=min(match.grade, Grade.LIKELY if only_its_name_can_tell else Grade.STRONG))
 
 
 def _in_urls(data: bytes) -> Iterator[Match]:
-    for user in _SCHEME_END.finditer(data):
-        rest = _URL_REST.match(data, user.end(), user.end() + _REACH)
+    for _, start, limit in with_limits(_SCHEME_END, data, overlap=2):
+        rest = _URL_REST.match(data, start, min(start + _REACH, limit))
         if not rest or _PORT.match(rest.group()):
             continue
         password, host = rest.groups()
@@ -130,11 +135,11 @@ def _in_connection_strings(data: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _in_commands(data: bytes) -> Iterator[tuple[int, int]]:
-    for program in _PROGRAM.finditer(data):
-        if not data.startswith((b" ", b'",', b"',"), program.end()):
+    for name_start, name_end, limit in with_limits(_PROGRAM, data, overlap=4):
+        if not data.startswith((b" ", b'",', b"',"), name_end):
             continue
-        option = next(option for name, option in _PASSWORD_OPTIONS if name.fullmatch(program.group()))
-        if found := option.match(data, program.end(), program.end() + _REACH):
+        option = next(option for name, option in _PASSWORD_OPTIONS if name.fullmatch(data[name_start:name_end]))
+        if found := option.match(data, name_end, min(name_end + _REACH, limit)):
             start, end = found.span(1)
             is_quoted = data.startswith((b'"', b"'"), start)
             if is_quoted:
@@ -156,26 +161,26 @@ def _is_port_or_prose(argument: bytes) -> bool:
 
 
 def _in_calls(data: bytes) -> Iterator[Match]:
-    for call in _LOGIN_CALL.finditer(data):
-        for position, start, end in _string_arguments(data, call.end()):
+    for _, opening, limit in with_limits(_LOGIN_CALL, data, overlap=2):
+        for position, start, end in _string_arguments(data, opening, limit):
             match = password_match(data, start, end)
             is_address = b"@" in match.value or b"=" in match.value or b":" in match.value
             if position and match.grade >= Grade.LIKELY and (is_generated(match.value) or not is_address):
                 yield match
-    for call in _SIGNING_CALL.finditer(data):
-        for _, start, end in _string_arguments(data, call.end()):
+    for _, opening, limit in with_limits(_SIGNING_CALL, data, overlap=2):
+        for _, start, end in _string_arguments(data, opening, limit):
             value = data[start:end]
             if is_generated(value):
                 yield Match(start, end, KEY, grade_key(value), value)
 
 
-def _string_arguments(data: bytes, start: int) -> Iterator[tuple[int, int, int]]:
+def _string_arguments(data: bytes, start: int, limit: int) -> Iterator[tuple[int, int, int]]:
     """The position, start and end of each literal that is passed without a name."""
     position = 0
     depth = 0
     braces = 0
     is_named = False
-    for part in _CALL_PART.finditer(data, start, start + _REACH):
+    for part in _CALL_PART.finditer(data, start, min(start + _REACH, limit)):
         text = part.group()
         if text in b"([":
             depth += 1

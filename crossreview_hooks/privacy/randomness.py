@@ -4,6 +4,7 @@
 down its list is a surprise. Random text is full of surprises, where names, routes and rules have few.
 """
 
+import string
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -27,18 +28,27 @@ _SHORTEST_HEX = 16
 _SHORTEST_NUMBER = 24  # more digits than any 64-bit constant has
 _ENOUGH_TO_JUDGE = 200
 
+
+def only(wanted: str) -> bytes:
+    """A table for `bytes.translate` that turns every other byte into a space."""
+    return bytes(byte if chr(byte) in wanted else ord(" ") for byte in range(256))
+
+
+_ONLY_ALPHANUMERIC = only(string.ascii_letters + string.digits)
+_ONLY_PRINTABLE = only(string.ascii_letters + string.digits + string.punctuation)
+_ONLY_HEX = only(string.hexdigits)
 _FOLD = bytes.maketrans(b"123456789\"'`", b"000000000   ")
 _HEX_DIGITS = b"0123456789abcdefABCDEF"
 _KEY_PUNCTUATION = b"+/_-="
 _STRING_EDGE = Regex(rb"""(?:^\w?|[(\[{=,:>]\w?|^-\w)(\\?["'`])|(\\?["'`])(?:[,;:)\]}>]|$)""")
-_CHUNK = Regex(rb"[!-~]{12,}")
 _UUID = Regex(UUID)
-_PIECE = Regex(rb"[A-Za-z0-9]+")
-_PLAIN_WORD = Regex(rb"[A-Za-z][a-z]{2,}|[A-Z]{3,}")
+_PLAIN_WORD = Regex(rb"(?:[A-Za-z][a-z]{2,}|[A-Z]{3,})\d{0,3}")
+_SETTING_NAME = Regex(rb"((?:-*[a-z]{2}[a-z_.-]*|[A-Z]{2}[A-Z_]*)=)[^=]")
 _PATTERN = Regex(rb"a-z|A-Z|0-9|a-f|\(\?[:=!<P]|\\[dws][+*{]|\[\^.*\][+*]|%Y.?%m|%H:%M|[Yy]{4}.?MM")
-# Escapes spell ordinary text. They also part a value from the line or colour before it.
+# Escapes spell ordinary text, and part a value from the line or colour before it. Numeric constants stay as well.
 _ESCAPES = Regex(
-    rb"(?:\\+u[0-9a-fA-F]{4})+|(?:\\+x[0-9a-fA-F]{2})+|(?:%[0-9A-F]{2}){2,}|\x1b\[[0-9;]*m|\b0x[0-9a-fA-F]{1,16}\b"
+    rb"\\[nrt]|(?:\\+u[0-9a-fA-F]{4})+|(?:\\+x[0-9a-fA-F]{2})+|(?:%[0-9A-F]{2}){2,}|\x1b\[[0-9;]*m|\b0x[0-9a-fA-F]{1,16}\b"
+    rb"|\b\d+\.\d{6,}(?:[eE][-+]?\d+)?\b"
 )
 
 
@@ -94,11 +104,17 @@ def random_spans(data: bytes) -> Iterator[Span]:
         if not is_patterned(found.group().replace(b"-", b"")):
             yield found.span()
     data = _ESCAPES.sub(lambda found: b" " * len(found.group()), data)
-    for found in _CHUNK.finditer(data):
-        chunk = found.group()
+    # String methods, since a call of RE2 for each word would take most of the scan's time.
+    text = b" " + data.translate(_ONLY_PRINTABLE) + b" "
+    position = 0
+    for chunk in text.split():
+        if len(chunk) < _SHORTEST:
+            continue
         spans = _remembered_spans(chunk) if len(chunk) < _ENOUGH_TO_JUDGE else _spans_in_chunk(chunk)
-        for start, end in spans:
-            yield found.start() + start, found.start() + end
+        if spans:
+            offset = text.index(b" " + chunk + b" ", position)
+            position = offset + len(chunk)
+            yield from ((offset + start, offset + end) for start, end in spans)
 
 
 def folded(text: bytes) -> bytes:
@@ -116,9 +132,12 @@ def _spans_in_chunk(chunk: bytes) -> list[Span]:
     spans = []
     offset = 0
     for number, part in enumerate(parts):
-        if len(part) >= _SHORTEST:
+        setting = _SETTING_NAME.match(part)
+        name = setting.group(1) if setting and not is_generated(setting.group(1)) else b""
+        if len(part) - len(name) >= _SHORTEST:
             is_literal = 0 < number < len(parts) - 1
-            spans += [(offset + start, offset + end) for start, end in _spans_in_part(part, is_literal)]
+            for start, end in _spans_in_part(part[len(name) :], is_literal):
+                spans.append((offset + len(name) + start, offset + len(name) + end))
         offset += len(part) + len(delimiter)
     return spans
 
@@ -128,7 +147,7 @@ _remembered_spans = lru_cache(maxsize=50_000)(_spans_in_chunk)
 
 def _has_surprising_stretch(chunk: bytes) -> bool:
     """A quick test that nearly all code fails."""
-    if len(chunk) - len(chunk.translate(None, b"0123456789")) >= 4:  # it may be hex
+    if max(map(len, chunk.translate(_ONLY_HEX).split()), default=0) >= _SHORTEST_HEX:
         return True
     total = 0.0
     for score in _scores(chunk):
@@ -140,6 +159,9 @@ def _has_surprising_stretch(chunk: bytes) -> bool:
 
 def _spans_in_part(part: bytes, is_literal: bool) -> Iterator[Span]:
     pieces = _pieces(part)
+    if is_literal and not _PATTERN.search(part) and _is_password_like(part, pieces):
+        yield 0, len(part)
+        return
     if _PATTERN.search(part):  # a regular expression or a date format, which the reviewer must be able to read
         groups = [range(number, number + 1) for number in range(len(pieces))]
     else:
@@ -148,12 +170,22 @@ def _spans_in_part(part: bytes, is_literal: bool) -> Iterator[Span]:
     for number, group in enumerate(groups):
         earliest = groups[number - 1].stop if number else 0
         latest = groups[number + 1].start if number + 1 < len(groups) else len(pieces)
-        first = group.start - _doubtful_count(pieces[earliest : group.start][::-1])
-        last = group.stop - 1 + _doubtful_count(pieces[group.stop : latest])
+        # A long run without punctuation is likely to be all of its value.
+        is_one_run = len(group) == 1 and pieces[group.start].end - pieces[group.start].start >= 20
+        readable = -1 if is_one_run else _READABLE
+        first = group.start - _doubtful_count(pieces[earliest : group.start][::-1], readable)
+        last = group.stop - 1 + _doubtful_count(pieces[group.stop : latest], readable)
         if is_literal and first == 0 and last == len(pieces) - 1:
             yield 0, len(part)
         else:
             yield _exact_span(part, pieces[first].start, pieces[last].end)
+
+
+def _is_password_like(literal: bytes, pieces: Sequence[_Piece]) -> bool:
+    """A short string of both cases and punctuation, with no word in it, has too few letters to prove itself random."""
+    if len(literal) > 32 or literal.islower() or literal.isupper() or any(piece.score < -4 for piece in pieces):
+        return False
+    return len(pieces) > 1 and sum(_scores(literal)) >= _RANDOM_WITH_PUNCTUATION and not is_patterned(literal)
 
 
 def _surprising_groups(pieces: Sequence[_Piece]) -> Iterator[range]:
@@ -180,23 +212,27 @@ def _is_random_group(part: bytes, pieces: Sequence[_Piece]) -> bool:
     text = part[pieces[0].start : pieces[-1].end]
     score = sum(piece.score + piece.joint for piece in pieces) - pieces[0].joint
     if len(pieces) > 1:
-        # Whatever draws punctuation also draws both cases and digits, so words of one case count against it.
+        # Whatever draws punctuation also draws both cases and digits, so a plain word counts against it.
         words = [part[piece.start : piece.end] for piece in pieces]
-        score -= sum(min(len(word) - 2, 8) for word in words if _PLAIN_WORD.fullmatch(word))
-    is_key_shaped = text.translate(None, _KEY_PUNCTUATION).isalnum()
-    needed = _RANDOM_WORD if is_key_shaped else _RANDOM_WITH_PUNCTUATION
-    is_long = len(text) >= _SHORTEST or score >= _RANDOM_WITH_PUNCTUATION + 8
-    is_dense = score >= 0.6 * min(len(text), 100)
-    return is_long and is_dense and score >= needed and not is_patterned(text)
+        score -= sum(min(len(word) - 1, 8) for word in words if _PLAIN_WORD.fullmatch(word))
+    if text.translate(None, _KEY_PUNCTUATION).isalnum():
+        needed = max(_RANDOM_WORD, 0.6 * min(len(text), 100))
+    elif text.islower() or text.isupper():  # as arithmetic is
+        needed = max(2 * _RANDOM_WITH_PUNCTUATION, 1.8 * min(len(text), 100))
+    else:
+        needed = max(_RANDOM_WITH_PUNCTUATION, 0.8 * min(len(text), 100))
+    if len(text) < _SHORTEST:
+        needed += 16
+    return score >= needed and not is_patterned(text)
 
 
-def _doubtful_count(neighbours: Sequence[_Piece]) -> int:
+def _doubtful_count(neighbours: Sequence[_Piece], readable: float) -> int:
     """How many of the pieces beside a random value may be part of it. Unless they are clearly readable, all are."""
     count = 0
     total = generous = best = 0.0
     for number, piece in enumerate(neighbours, 1):
         total += piece.score
-        if total <= _READABLE:
+        if total <= readable:
             return count
         generous += piece.score + piece.end - piece.start
         if generous > best:
@@ -218,17 +254,20 @@ def _exact_span(part: bytes, start: int, end: int) -> Span:
 def _pieces(text: bytes) -> list[_Piece]:
     scores = _scores(text)
     pieces = []
+    start = 0
     previous_end = 0
-    for found in _PIECE.finditer(text):
-        start, end = found.span()
-        word = found.group().removeprefix(b"0x")
-        score = sum(scores[start:end])
-        if _is_random_hex(word):
-            score = 3 * len(word)
-        elif not word.translate(None, _HEX_DIGITS):  # a number, a colour or a short commit id
-            score = min(score, 0)
-        pieces.append(_Piece(start, end, score, sum(scores[previous_end:start])))
-        previous_end = end
+    for word in text.translate(_ONLY_ALPHANUMERIC).split(b" "):
+        end = start + len(word)
+        if word:
+            score = sum(scores[start:end])
+            digits = word.removeprefix(b"0x")
+            if _is_random_hex(digits):
+                score = 3 * len(digits)
+            elif not digits.translate(None, _HEX_DIGITS):  # a number, a colour or a short commit id
+                score = min(score, 0)
+            pieces.append(_Piece(start, end, score, sum(scores[previous_end:start])))
+            previous_end = end
+        start = end + 1
     return pieces
 
 

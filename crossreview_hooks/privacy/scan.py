@@ -13,7 +13,7 @@ from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
 from crossreview_hooks.privacy.harmless import is_meant_to_be_committed
 from crossreview_hooks.privacy.names import find_named_values
 from crossreview_hooks.privacy.places import find_lone_value, find_placed_values
-from crossreview_hooks.privacy.randomness import UUID, is_generated, random_spans
+from crossreview_hooks.privacy.randomness import UUID, is_generated, random_spans, randomness
 from crossreview_hooks.privacy.tokens import find_common_tokens, find_key_store, find_private_keys, find_with_kingfisher
 from crossreview_hooks.privacy.values import BLANK_MASK, JWT, KEY, PRIVATE_KEY, WHOLE_FILE, Grade, Match
 from crossreview_hooks.regex import Regex
@@ -33,6 +33,7 @@ _ALLOW_COMMENT = Regex(
 )
 _WORDS = Regex(rb"\d+|[A-Z_.-]+|(?:[A-Z]?[a-z]{2,}|[_.-])+")
 _AFTER_A_KEY = Regex(rb"\s*(?::|=>|\])")
+_LEFT_OVER = Regex(rb"[^ ,;:][^ ]{4,}[^ ,;:]")
 _LINE_OF_TEXT = Regex(rb"[^\r\n ][^\r\n]*")
 
 # Identifiers that a reviewer needs to read, and what must stand before them on their line.
@@ -68,7 +69,7 @@ def find_masks(data: bytes) -> list[Hit]:
     """Every place in a file that is to be masked, in order and without overlap."""
 
     def in_text(text: bytes) -> list[Hit]:
-        matches = [match for match in _matches_in_file(text) if match.rule != WHOLE_FILE or is_generated(match.value)]
+        matches = [match for match in _matches_in_file(text) if match.rule != WHOLE_FILE or match.grade >= Grade.LIKELY]
         return _with_random_values(text, matches, _identifiers_in_file(text))
 
     return _in_every_width(data, in_text)
@@ -226,10 +227,23 @@ def _merged(hits: Iterable[Hit]) -> list[Hit]:
 
 def _with_random_values(data: bytes, matches: Sequence[Match], identifiers: Iterable[tuple[int, int]]) -> list[Hit]:
     hits = _hits(data, [*matches, *_repeats(data, matches)])
-    rest = _blanked(_blanked(data, identifiers), [(hit.start, hit.end) for hit in hits])
-    spans = random_spans(rest.replace(BLANK_MASK, b" " * len(BLANK_MASK)))
-    random_values = [Match(start, end, KEY, Grade.HARMLESS, data[start:end]) for start, end in spans]
+    searched = _blanked(data, identifiers).replace(BLANK_MASK, b" " * len(BLANK_MASK))
+    uncovered = _blanked(searched, [(hit.start, hit.end) for hit in hits])
+    random_values = []
+    for span in random_spans(searched):
+        for start, end in _left_to_mask(searched, uncovered, *span):
+            random_values.append(Match(start, end, KEY, Grade.HARMLESS, data[start:end]))
     return _merged([*hits, *_hits(data, random_values)])
+
+
+def _left_to_mask(data: bytes, uncovered: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """A name or a position gives the more exact place, but may have left a random part of the value out."""
+    if uncovered[start:end] == data[start:end]:
+        yield start, end
+        return
+    for part in _LEFT_OVER.finditer(uncovered, start, end):
+        if randomness(part.group()) > 4:
+            yield part.span()
 
 
 def _blanked(data: bytes, spans: Iterable[tuple[int, int]]) -> bytes:

@@ -1,6 +1,7 @@
 """How much a value looks like a real secret, as opposed to a name, a rule, a placeholder or a test password."""
 
 import binascii
+from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -45,6 +46,7 @@ _NEVER_A_SECRET = Regex(
     rb"|\[[^\]]*(?:a-z|A-Z|0-9|\\x\d)|\(\?P<|\(\?[=!]\.|^\^.*[*+}]\$$"  # a regular expression
     rb"|^\$\{.*\}$|^\{\{.*\}\}$"  # a slot
     rb"|^[A-Z]{2,}(?:_+[A-Z]{2,}\d*)+$"  # the name of a variable
+    rb"|^(?:[A-Za-z][a-z]+)*(?:PBKDF2|SHA-?(?:1|256|384|512)|AES-?\d{3}|[Aa]rgon2|pbkdf2)[A-Za-z_-]*\d{0,3}$"  # or algorithm
     rb"""|^['"] ?[.+].*[.+] ?['"]$"""  # code between two strings
 )
 _REFERENCE = Regex(
@@ -135,6 +137,17 @@ def is_digest_or_id(value: bytes) -> bool:
 def password_match(data: bytes, start: int, end: int, rule: str = PASSWORD) -> Match:
     value = data[start:end]
     return Match(start, end, rule, grade_password(value), value)
+
+
+def with_limits(pattern: Regex[bytes], data: bytes, *, overlap: int) -> Iterator[tuple[int, int, int]]:
+    """The start and end of each match, and how far to read on from it: up to the start of a later match.
+
+    No byte is then read for more than `overlap` matches, however densely they stand.
+    """
+    spans = [found.span() for found in pattern.finditer(data)]
+    limits = [start for start, _ in spans[overlap:]] + [len(data)] * overlap
+    for (start, end), limit in zip(spans, limits, strict=False):
+        yield start, end, limit
 
 
 def text_in_base64(value: bytes) -> bytes | None:
