@@ -13,11 +13,13 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.revisions import resolve
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.privacy.findings import Secret
+from crossreview_hooks.privacy.findings import Secret, read_secrets
 from crossreview_hooks.privacy.values import PRIVATE_KEY
 from crossreview_hooks.regex import Regex, compile_for_lines
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line, plural
+
+_FINGERPRINT = Regex(r"(?:([0-9a-f]{40,64}):)?([^#].*):[^:]+:(\d{1,9})")
 
 
 class _AllowList(Protocol):
@@ -108,40 +110,55 @@ def without_allowed(repo: Repo, head: str, settings: Settings, secrets: list[Sec
 
     Under `policy_from` the files come from that revision, or a change could clear its own secret.
     """
-    notices: list[str] = []
-    lists: list[tuple[str, list[_AllowList]]] = [("`secrets_allow`", [_Setting(settings.secrets_allow)])]
-    blobs = resolve(repo, *(f"{settings.policy_from or head}:{name}" for name in _READERS))
-    contents = dict(read_blobs(repo, filter(None, blobs)))
-    for (name, read), blob in zip(_READERS.items(), blobs, strict=True):
-        if not blob:
-            continue
-        try:
-            lists.append((name, list(read(contents[blob]))))
-        except UnicodeDecodeError:
-            notices.append(f"{name} clears no secret, since it is not UTF-8 text. Save it as UTF-8.")
-        except (ValueError, RecursionError, msgspec.ValidationError) as error:
-            notices.append(f"{name} clears no secret, since it cannot be read: {one_line(str(error))}")
-    for name, allow_lists in lists:
-        kept = [secret for secret in secrets if not any(one.clears(secret) for one in allow_lists)]
+    lists, notices = _read_lists(repo, settings.policy_from or head)
+    lists["`secrets_allow`"] = [_Setting(settings.secrets_allow)]
+    # An entry may name the line that a secret had in the commit that added it.
+    earlier = read_secrets(repo, [secret.leak.as_added for secret in secrets if secret.leak.as_added])
+    for name, allow_lists in lists.items():
+        cleared = set()
+        for secret in [*secrets, *earlier]:
+            if any(allow_list.clears(secret) for allow_list in allow_lists):
+                cleared.add(secret.leak.key)
+        kept = [secret for secret in secrets if secret.leak.key not in cleared]
         if len(kept) < len(secrets):
             notices.append(f"{name} cleared {plural(len(secrets) - len(kept), 'value')} that the secret scan found.")
         secrets = kept
     return secrets, notices
 
 
+def _read_lists(repo: Repo, revision: str) -> tuple[dict[str, list[_AllowList]], list[str]]:
+    """A fault in a file stops nothing by itself: what could not be read clears no secret."""
+    blobs = resolve(repo, *(f"{revision}:{name}" for name in _READERS))
+    contents = dict(read_blobs(repo, filter(None, blobs)))
+    lists: dict[str, list[_AllowList]] = {}
+    faults = []
+    for name, blob in zip(_READERS, blobs, strict=True):
+        if not blob:
+            continue
+        lists[name] = []
+        try:
+            for allow_list in _READERS[name](contents[blob]):
+                lists[name].append(allow_list)
+        except UnicodeDecodeError:
+            faults.append(f"{name} is not UTF-8 text, so the secret scan cannot use it. Save it as UTF-8.")
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            faults.append(f"{name} has a fault, so the secret scan cannot use all of it: {one_line(str(error))}")
+    return lists, faults
+
+
 def _read_gitleaksignore(content: bytes) -> Iterator[_AllowList]:
     places = set()
+    faulty_lines = []
     for number, line in enumerate(content.decode("utf-8-sig").splitlines(), 1):
         entry = line.partition(" #")[0].strip()
-        if not entry or entry.startswith("#"):
-            continue
-        found = _FINGERPRINT.fullmatch(entry)
-        if found:
+        if found := _FINGERPRINT.fullmatch(entry):
             commit, path, line_number = found.groups("")
             places.add((commit, _as_git_path(path), int(line_number)))
-        elif "\0" in entry:
-            raise ValueError(f"line {number} is not UTF-8 text. Save it as UTF-8.")
+        elif entry and not entry.startswith("#"):
+            faulty_lines.append(number)
     yield _GitleaksIgnore(places)
+    if faulty_lines:
+        raise ValueError(f"line {faulty_lines[0]} is not `path:rule:line` or `commit:path:rule:line` in UTF-8")
 
 
 def _read_gitleaks_config(content: bytes) -> Iterator[_AllowList]:
@@ -177,7 +194,6 @@ def _sha1(value: bytes) -> str:
     return hashlib.sha1(value, usedforsecurity=False).hexdigest()
 
 
-_FINGERPRINT = Regex(r"(?:([0-9a-f]{40,64}):)?(.+):[^:]+:(\d{1,9})")
 _READERS: dict[str, Callable[[bytes], Iterator[_AllowList]]] = {
     ".gitleaksignore": _read_gitleaksignore,
     ".gitleaks.toml": _read_gitleaks_config,

@@ -1,6 +1,6 @@
 """Scan blobs, each only once, and write the masked forms of those that hold a secret."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -10,32 +10,22 @@ from crossreview_hooks.change.snapshot_objects import keep_own_object, write_blo
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.scan import Hit, apply_masks, find_masks, find_secrets
 
-_ARCHIVES = (b"PK\3\4", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf", b"Rar!\x1a")
 _SAVE_EVERY = 1000  # so that an interrupted first scan of a large repository is not lost
 
 
 class Scan(Struct, frozen=True, array_like=True):
     size: int
     hits: tuple[Hit, ...] = ()
-    compressed: bool = False  # so the scan could not see what it holds
 
 
-def secrets_in_blobs(repo: Repo, blob_ids: Iterable[str], *, max_bytes: int | None = None) -> dict[str, Scan]:
+def scan_blobs(repo: Repo, blob_ids: Iterable[str], *, max_bytes: int | None = None) -> dict[str, Scan]:
     """The graded secrets in each blob. One over `max_bytes` is not read."""
     return _scan_once(repo, blob_ids, find_secrets, max_bytes)
 
 
-def scan_blobs(repo: Repo, blob_ids: Iterable[str], *, max_bytes: int | None = None) -> dict[str, Scan]:
-    """What is to be masked in each blob. One over `max_bytes` is not read."""
-    return _scan_once(repo, blob_ids, find_masks, max_bytes)
-
-
 def masked_blobs(repo: Repo, blob_ids: Iterable[str]) -> dict[str, str]:
-    """For each blob that holds a secret, the id of its masked form in our own object store."""
-    return write_masked(repo, scan_blobs(repo, blob_ids))
-
-
-def write_masked(repo: Repo, scans: Mapping[str, Scan]) -> dict[str, str]:
+    """For each blob that has something to mask, the id of its masked form in our own object store."""
+    scans = _scan_once(repo, blob_ids, find_masks, None)
     holders = [blob for blob, scan in scans.items() if scan.hits]
     written = recall(repo, "masked", holders, str)
     masked = {blob: form for blob, form in written.items() if keep_own_object(repo, form)}
@@ -61,7 +51,7 @@ def _scan_once(
     for start in range(0, len(new), _SAVE_EVERY):
         fresh = {}
         for blob, data in read_blobs(repo, new[start : start + _SAVE_EVERY]):
-            fresh[blob] = Scan(len(data), tuple(find(data)), data.startswith(_ARCHIVES))
+            fresh[blob] = Scan(len(data), tuple(find(data)))
         remember(repo, find.__name__, fresh)
         scans |= fresh
     return scans

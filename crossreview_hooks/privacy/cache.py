@@ -25,7 +25,7 @@ _KEPT_SECONDS = 30 * 86_400
 _TABLE = "CREATE TABLE IF NOT EXISTS scans (topic TEXT, id TEXT, value BLOB, PRIMARY KEY (topic, id)) WITHOUT ROWID"
 
 
-def rules_version() -> str:
+def _rules_version() -> str:
     """Changes with our code, with kingfisher's build and with the user's key."""
     return fingerprint(_code_digest(), user_key())[:16]
 
@@ -59,7 +59,7 @@ def _attempt(repo: Repo, work: Callable[[sqlite3.Connection], object]) -> None:
     if not key_is_lasting():
         return
     with suppress(OSError):
-        path = private_dir(repo.state_dir / "scans") / f"{rules_version()}.sqlite"
+        path = private_dir(repo.state_dir / "scans") / f"{_rules_version()}.sqlite"
         if not path.exists():
             _drop_old_versions(path.parent)
             path.touch(mode=0o600)

@@ -11,7 +11,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.revisions import is_object_id
 from crossreview_hooks.privacy import values
-from crossreview_hooks.privacy.blobs import secrets_in_blobs
+from crossreview_hooks.privacy.blobs import scan_blobs
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, TAG_MESSAGE
@@ -58,6 +58,7 @@ class Leak(Struct, frozen=True, array_like=True):
     blocks: bool  # otherwise it is a note
     commit: str | None = None
     in_head: bool = True
+    as_added: "Leak | None" = None  # where it stood in its commit, if the file has changed since
 
     @property
     def fingerprint(self) -> str:
@@ -109,7 +110,7 @@ def read_secrets(repo: Repo, leaks: Iterable[Leak]) -> list[Secret]:
     by_source: dict[str, list[Leak]] = {}
     for leak in leaks:
         by_source.setdefault(leak.source, []).append(leak)
-    scans = secrets_in_blobs(repo, [source for source, found in by_source.items() if not found[0].in_message])
+    scans = scan_blobs(repo, [source for source, found in by_source.items() if not found[0].in_message])
     secrets: list[Secret] = []
     for source, data in read_blobs(repo, by_source):
         if source in scans:

@@ -23,9 +23,12 @@ _ENCRYPTED_BLOCK = Regex(rb"""(?i)\s*["']?(?:encrypted|sealed|cipher)\w*["']? ?[
 _PUBLIC_KEY = Regex(
     rb"pk_(?:live|test)_|pk\.eyJ|phc_|sb_publishable_|public-(?:token|live|test)-|pub[0-9a-f]{32}$|age1|NRJS-"
     rb"|ssh-(?:rsa|ed25519)|AAAA(?:B3Nza|C3Nza|E2Vj)|MIIBIjAN|MFkwEwYH|sha\d+[-:]"
+    rb"|B[\w-]{86}$"  # for Web Push
     rb"|0x[0-9a-fA-F]{40}$"  # the address of an Ethereum account or token
     rb"|Eby8vdM02xNOcqFl|C2y6yDjf5/R\+ob0N"  # published for Azure's emulators
-    rb"|2YotnFZFEjr|tGzv3JOkF0X|czZCaGRSa3F|7Fjfp0ZBr1K|cf136dc3c1f|kd94hf93k42"  # and in the OAuth standards
+    rb"|Q3AM3UQ867SPQQA43P2F|zuf\+tfteSlsw"  # for MinIO's playground
+    rb"|2YotnFZFEjr|tGzv3JOkF0X|czZCaGRSa3F|7Fjfp0ZBr1K"  # and in the OAuth standards
+    rb"|cf136dc3c1f|kd94hf93k42|45ghiukldja"
 )
 # Google's keys for web pages and apps have the same shape as those for servers.
 _GOOGLE_CLIENT_CONFIG = Regex(

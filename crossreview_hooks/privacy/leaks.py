@@ -12,7 +12,7 @@ from crossreview_hooks.change.objects import empty_tree, read_blobs
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, Change, FileChange
 from crossreview_hooks.change.revisions import is_object_id, messages, resolve
 from crossreview_hooks.change.snapshot_objects import first_bytes
-from crossreview_hooks.privacy.blobs import Scan, secrets_in_blobs
+from crossreview_hooks.privacy.blobs import Scan, scan_blobs
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.findings import (
     Leak,
@@ -97,7 +97,7 @@ class LeakSearch:
 
     def scan(self, blobs: Iterable[str | None]) -> None:
         new = [blob for blob in blobs if blob and blob not in self._scans]
-        self._scans |= secrets_in_blobs(self.repo, new, max_bytes=self._max_kb * 1000)
+        self._scans |= scan_blobs(self.repo, new, max_bytes=self._max_kb * 1000)
 
     def scan_new_sides(self, files: Sequence[FileChange]) -> None:
         self.scan(map(_new_blob, files))
@@ -216,7 +216,8 @@ def _as_they_stand(search: LeakSearch, history: Sequence[Leak], files: Sequence[
         if leak.in_message:
             yield replace(leak, in_head=False)
         elif now:
-            yield replace(now, commit=leak.commit)
+            was_edited = now.path == leak.path and now.source != leak.source
+            yield replace(now, commit=leak.commit, as_added=leak if was_edited else None)
         elif leak.fingerprint not in cleared:
             yield replace(leak, in_head=False)
 

@@ -54,8 +54,8 @@ _REACH = 800  # bytes from a name in which its value may stand
 
 # Names.
 _NAME = Regex(
-    rb"(?i)[\w.-]*(?:pass|pwd|[_.-]pw|psk|secret|token|key|credential|auth|bearer|salt|pepper)[\w.-]*"
-    rb"|identified(?: with \w+)? by|authorization.{1,6}basic"
+    rb"(?i)identified(?: with \w+)? by|authorization\W{1,6}basic"
+    rb"|[\w.-]*(?:pass|pwd|[_.-]pw|psk|secret|token|key|credential|auth|bearer|salt|pepper)[\w.-]*"
 )
 _WORD = Regex(rb"[A-Z]?[a-z]+|[A-Z]+")
 _ACRONYM_THEN_WORD = Regex(rb"[A-Z][a-z]")
@@ -77,15 +77,17 @@ _CONSTANT_KEY_NAME = Regex(rb"[A-Z][A-Z0-9_]+_KEYS?")  # such as STRIPE_KEY
 _HINT_NAME = Regex(rb"passw|secret|token|key|credential|salt|\b(?:auth|pass|pwd)\b")
 _NOT_SECRET_NAME = Regex(
     rb"\b(?:public|pub|publishable|anon|site|page|next|continuation|sync|cancel|csrf|xsrf|authenticity|verification"
-    rb"|hash|hashed|encrypted|sealed|cipher|ciphertext|example|sample|dummy|fake|mock|device|push)\b"
+    rb"|hash|hashed|sha|md|digest|encrypted|sealed|cipher|ciphertext|example|sample|dummy|fake|mock|device|push)\b"
 )
+_BUNDLED_NAME = Regex(rb"(?:(?:NEXT|EXPO|NUXT)_)?PUBLIC_|VITE_|REACT_APP_|VUE_APP_|GATSBY_")  # sent to every browser
+_PRIVATE_WORD = Regex(rb"secret|passw|private|admin")
 _NOT_SECRET_KEY = Regex(
     rb"\b(?:cache|primary|foreign|partition|sort|idempotency|object|row|storage|state|context|gpg|pgp|apt|repo|ssh"
     rb"|host|kms|consumer|project|write|search|instrumentation|rsa|ec|dkim|map|maps)\b"
 )
 _TOPIC_NAME = Regex(
     rb"\b(?:wrong|incorrect|invalid|bad|forgot|forgotten|lost|reset|change|update|edit|confirm|repeat|show|hide|enter"
-    rb"|missing|weak|label|error|message|msg|route|path|url|view|icon|rule|no|use|has|is|with|allow|enable)\b"
+    rb"|missing|weak|label|error|message|msg|route|path|url|view|icon|rule|no|use|has|is|with|allow|enable|create|delete)\b"
 )
 
 # What stands between a name and its value.
@@ -194,7 +196,7 @@ def _meaning_of(name: bytes) -> Meaning | None:
     spaced = _ACRONYM_THEN_WORD.sub(lambda found: b" " + found.group(), name)
     words = b" ".join(_WORD.findall(spaced)).lower()
     last_part = b" ".join(words.split()[-4:])
-    if _NOT_SECRET_NAME.search(last_part):
+    if _NOT_SECRET_NAME.search(last_part) or (_BUNDLED_NAME.match(name) and not _PRIVATE_WORD.search(words)):
         return Meaning.HINT
     if _PASSWORD_NAME.search(words):
         return Meaning.TOPIC if _TOPIC_NAME.search(last_part) else Meaning.PASSWORD
@@ -216,7 +218,8 @@ def _values_of(data: bytes, name: _Name) -> Iterator[_Value]:
         value = _assigned_value(data, name, assigns.end())
         if value:
             yield value
-        if name.meaning is not Meaning.HINT and not (value and value.is_quoted):
+        may_be_a_function = not value or (not value.is_quoted and data[value.start : value.end].isalpha())
+        if name.meaning is not Meaning.HINT and may_be_a_function:
             yield from _values_in_reach(data, name, value.end if value else assigns.end(), is_label=False)
         return
     yield from _adjoining_values(data, name)
@@ -307,8 +310,9 @@ def _values_in_reach(data: bytes, name: _Name, start: int, *, is_label: bool) ->
             continue
         if literal and len(literal) > 8:
             yield _Value(part.start() + 1, part.end() - 1, is_quoted=True, is_assigned=False)
-        elif line_break and (word := _LONE_WORD.match(data, part.end(), part.end() + _REACH)):
-            if _is_literal(word.group(1)):
+        elif line_break:
+            word = _LONE_WORD.match(data, part.end(), part.end() + _REACH)
+            if word and _is_literal(word.group(1)):
                 yield _Value(*word.span(1), is_quoted=False, is_assigned=False)
 
 
@@ -368,6 +372,8 @@ def _bare_value(data: bytes, name: _Name, start: int, *, is_assigned: bool, star
     is_in_env_file = is_alone and name.text.isupper() and data[start - 1 : start] == b"="
     if not _is_literal(text) and not (is_in_env_file and is_random(text)):
         return None
+    if not is_alone and len(text) - len(text.translate(None, b"(){}[]")) >= 4:  # code without spaces
+        return None
     if not is_alone and text.replace(b"_", b"").isalpha():
         is_assigned = False
     return _Value(start, start + len(text), is_quoted=False, is_assigned=is_assigned)
@@ -406,6 +412,8 @@ def _judge(data: bytes, name: _Name, value: _Value) -> Match | None:
     is_working_directory = name.text.lower() == b"pwd" and text.startswith(b"/")
     if grade is None or is_working_directory or is_reference(text):
         return None
+    if name.text.lower().endswith(b"basic"):  # it may hold a password that could be guessed
+        grade = min(grade, Grade.LIKELY)
     rule = PASSWORD if name.meaning is Meaning.PASSWORD else KEY
     return Match(value.start, value.end, rule, grade, text)
 
@@ -429,8 +437,7 @@ def _grade_drawn(text: bytes, name: _Name) -> Grade:
     plain = text_in_base64(text)
     if plain and (b":" in plain or not is_generated(plain)):  # base64 makes any word look random
         user, _, password = plain.rpartition(b":")
-        grade = _grade_words(password, Meaning.PASSWORD if user else name.meaning) or Grade.HARMLESS
-        return min(grade, Grade.LIKELY) if name.text.lower().endswith(b"basic") else grade
+        return _grade_words(password, Meaning.PASSWORD if user else name.meaning) or Grade.HARMLESS
     if name.meaning is Meaning.PASSWORD:
         return grade_password(text)
     grade = grade_key(text)

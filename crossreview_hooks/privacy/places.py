@@ -76,7 +76,7 @@ _PUBLIC_ENTRY = Regex(rb"(?i).*(?:user|name|host|port|url|uri|id|region|bucket|\
 _PASSWORD_ENTRY = Regex(rb"(?i).*(?:pass|passw(?:or)?d|pwd)")
 
 _PASSWORD_COLUMN = Regex(rb"(?i)(?:\w+[ _])?(?:password|secret|api[ _]?key)")
-_LONE_VALUE = Regex(rb"(?:\xef\xbb\xbf)?\s*([!-~]{6,512})\s*")
+_LONE_VALUE = Regex(rb"[\xef\xbb\xbf\xfe\xff]*\s*([!-~]{6,512})\s*")
 _SETTING_OR_CODE = Regex(rb"""(?:[A-Z_][A-Z\d_]*|[a-z_][a-z\d_.-]*)[=:(][^=]|[<{\["'#*/!]|.*,.*,""")
 _CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
 

@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.privacy.scan import Hit
-from crossreview_hooks.privacy.values import WHOLE_FILE, Grade
+from crossreview_hooks.privacy.values import KEY, PASSWORD, WHOLE_FILE, Grade
 from crossreview_hooks.regex import Regex
 
 COMMIT_MESSAGE = "(commit message)"
@@ -13,9 +13,10 @@ TAG_MESSAGE = "(tag message)"
 _FOR_SHOW = Regex(
     r"(?i:(?:^|[/_.-])(?:tests?|testing|testdata|testutils?|specs?|e2e|cypress|fixtures?|mocks?|stubs?|snapshots?|seeds?"
     r"|playgrounds?|quickstart|local-env\w*|devcontainer|molecule"
-    r"|factories|dummy|examples?|samples?|demos?|docs?|tutorials?|locales?|i18n|conftest|stories)(?:$|[/_.-])"
+    r"|factories|dummy|examples?|samples?|demos?|docs?|documentation|insecure|tutorials?|locales?|lang|translations?|l10n|i18n|conftest|stories)(?:$|[/_.-])"
     r"|\.(?:md|mdx|rst|adoc|rdoc|po|template|dist)$)|Tests?[./]"
 )
+_GENERATED = Regex(r"(?:[.-]lock\.(?:json|ya?ml)|\.lock|\.min\.js|\.map)$")  # whose names mislead
 _TELLING_FILE = Regex(r"(?i)(?:^|/)\.?secrets?/|(?:secret|passw|token|key|credential)[^/]*$")
 # Files that hold one random value for another purpose.
 _NO_CREDENTIAL = Regex(
@@ -37,6 +38,8 @@ def effect_of(hit: Hit, path: str) -> Effect:
         return Effect.BLOCK if hit.grade >= Grade.STRONG else Effect.NONE
     if hit.grade == Grade.CERTAIN:
         return Effect.BLOCK
+    if hit.rule in (KEY, PASSWORD) and _GENERATED.search(path):
+        return Effect.NONE
     if hit.rule == WHOLE_FILE and not _may_be_a_credential(hit, path):
         return Effect.NONE
     if _FOR_SHOW.search(path):

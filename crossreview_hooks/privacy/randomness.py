@@ -133,7 +133,7 @@ def _spans_in_chunk(chunk: bytes) -> list[Span]:
     offset = 0
     for number, part in enumerate(parts):
         setting = _SETTING_NAME.match(part)
-        name = setting.group(1) if setting and not is_generated(setting.group(1)) else b""
+        name = setting.group(1) if setting and _is_a_name(setting.group(1)) else b""
         if len(part) - len(name) >= _SHORTEST:
             is_literal = 0 < number < len(parts) - 1
             for start, end in _spans_in_part(part[len(name) :], is_literal):
@@ -143,6 +143,11 @@ def _spans_in_chunk(chunk: bytes) -> list[Span]:
 
 
 _remembered_spans = lru_cache(maxsize=50_000)(_spans_in_chunk)
+
+
+def _is_a_name(text: bytes) -> bool:
+    """Names in capitals are too varied for the table."""
+    return randomness(text) < (_RANDOM_WORD if text.isupper() else 0)
 
 
 def _has_surprising_stretch(chunk: bytes) -> bool:
@@ -170,11 +175,8 @@ def _spans_in_part(part: bytes, is_literal: bool) -> Iterator[Span]:
     for number, group in enumerate(groups):
         earliest = groups[number - 1].stop if number else 0
         latest = groups[number + 1].start if number + 1 < len(groups) else len(pieces)
-        # A long run without punctuation is likely to be all of its value.
-        is_one_run = len(group) == 1 and pieces[group.start].end - pieces[group.start].start >= 20
-        readable = -1 if is_one_run else _READABLE
-        first = group.start - _doubtful_count(pieces[earliest : group.start][::-1], readable)
-        last = group.stop - 1 + _doubtful_count(pieces[group.stop : latest], readable)
+        first = group.start - _doubtful_count(pieces[group.start], pieces[earliest : group.start][::-1])
+        last = group.stop - 1 + _doubtful_count(pieces[group.stop - 1], pieces[group.stop : latest])
         if is_literal and first == 0 and last == len(pieces) - 1:
             yield 0, len(part)
         else:
@@ -226,8 +228,11 @@ def _is_random_group(part: bytes, pieces: Sequence[_Piece]) -> bool:
     return score >= needed and not is_patterned(text)
 
 
-def _doubtful_count(neighbours: Sequence[_Piece], readable: float) -> int:
+def _doubtful_count(edge: _Piece, neighbours: Sequence[_Piece]) -> int:
     """How many of the pieces beside a random value may be part of it. Unless they are clearly readable, all are."""
+    readable = _READABLE
+    if edge.end - edge.start >= 20:  # so long a run without punctuation is likely to be all of its value
+        readable = -1
     count = 0
     total = generous = best = 0.0
     for number, piece in enumerate(neighbours, 1):

@@ -77,7 +77,7 @@ def find_masks(data: bytes) -> list[Hit]:
 
 def find_masks_in_message(message: bytes) -> list[Hit]:
     """The same for other text. It needs no kingfisher, since a vendor's token is also a random value."""
-    text = _without_masks(message)
+    text = _without_masks(message.replace(b"\0", b"\n"))
     return _with_random_values(text, _matches(text, _OWN_DETECTORS), _identifiers_in_message(text))
 
 
@@ -242,7 +242,7 @@ def _left_to_mask(data: bytes, uncovered: bytes, start: int, end: int) -> Iterat
         yield start, end
         return
     for part in _LEFT_OVER.finditer(uncovered, start, end):
-        if randomness(part.group()) > 4:
+        if randomness(part.group()) >= len(part.group()):
             yield part.span()
 
 

@@ -100,13 +100,11 @@ def find_with_kingfisher(data: bytes) -> Iterator[Match]:
         start = max(location["start_offset"] - 1, 0)
         end = location["end_offset"] - 1
         value = data[start:end]
-        if _REPLACED_RULE.match(rule) or not value:
+        if _REPLACED_RULE.match(rule) or _PUBLIC_RULE.search(rule) or not value:
             continue
-        if not is_random(value) and (is_reference(value) or not finding.visible or _PUBLIC_RULE.search(rule)):
+        if not is_random(value) and (is_reference(value) or not finding.visible):
             continue
-        if _PUBLIC_RULE.search(rule):
-            grade = Grade.HARMLESS
-        elif not finding.visible:  # half of a pair
+        if not finding.visible:  # half of a pair
             grade = Grade.WEAK
         elif finding.confidence.lower() != "high" and not finding.rule_id.startswith("veles"):
             # It has no prefix of its own, and is known only by the vendor's name beside it.

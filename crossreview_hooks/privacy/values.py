@@ -41,12 +41,12 @@ BLANK_MASK = b"<***********>"
 
 _NEVER_A_SECRET = Regex(
     rb"^(?:[^\w\s]|[xX_])+$"
-    rb"|^[a-z][\w+]*://|^arn:"  # an address
+    rb"|^[a-z][\w+]*://|^[au]rn:|^[a-z][a-z\d.-]*@[a-z-]+\.[a-z.]+$"  # an address
     rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$"  # a version
     rb"|\[[^\]]*(?:a-z|A-Z|0-9|\\x\d)|\(\?P<|\(\?[=!]\.|^\^.*[*+}]\$$"  # a regular expression
     rb"|^\$\{.*\}$|^\{\{.*\}\}$"  # a slot
-    rb"|^[A-Z]{2,}(?:_+[A-Z]{2,}\d*)+$"  # the name of a variable
-    rb"|^(?:[A-Za-z][a-z]+)*(?:PBKDF2|SHA-?(?:1|256|384|512)|AES-?\d{3}|[Aa]rgon2|pbkdf2)[A-Za-z_-]*\d{0,3}$"  # or algorithm
+    rb"|^[A-Z]{2,}(?:_+[A-Z]{2,}\d*)+$"  # the name of a variable, and of an algorithm
+    rb"|^(?:[A-Za-z][a-z]+)*(?:PBKDF2|SHA-?(?:1|256|384|512)|AES-?\d{3}|[Aa]rgon2|pbkdf2)[A-Za-z_-]*\d{0,3}$"
     rb"""|^['"] ?[.+].*[.+] ?['"]$"""  # code between two strings
 )
 _REFERENCE = Regex(
@@ -63,10 +63,10 @@ _PLACEHOLDER_WORD = Regex(
     rb"|test|not[_-]?(?:a[_-]?)?(?:real|secret|secure)|foobar|deadbeef|todo|xxxx"
 )
 _FILLER = Regex(rb"(?i:123456|abcdef|qwer|asdf|fedcba|a1b2c3|abc123)|0{8}")
-_MASHED_KEYS = Regex(rb"[a-z\d]*(?:asd|sdf|lkj)[a-z\d]*")
+_MASHED_KEYS = Regex(rb"[a-z\d]*(?:asd|sdf|lkj)[a-z\d]*|[A-Z]*(?:ASD|SDF)[A-Z]*")
 _COMMON_PASSWORD = Regex(
     rb"(?i)(?:(?:my|new|old|db|the|some|dev|local)?[_-]?"
-    rb"(?:p[a@4][s$5]{2}(?:w[o0]r?d)?|[s$5][e3]cr[e3]t|[a@]dm[i1]n|root|user|guest|demo|default"
+    rb"(?:p[a@4][s$5]{2}(?:w[o0]r?d)?|[s$5][e3]cr[e3]t|[a@]dm[i1]n|root|user|guest|demo|default|change"
     rb"|postgres|mysql|mariadb|mongo|redis|rabbit|minio|docker|wordpress))+[\d\W_]{0,5}"
 )
 _PASSWORD_HASH = Regex(
@@ -114,7 +114,8 @@ def grade_password(value: bytes) -> Grade:
     has_filler = _has_filler(value)
     if len(value) >= 16 and is_generated(value) and not has_filler and not is_digest_or_id(value):
         return Grade.CERTAIN  # for a test or an example, people choose something simpler
-    if is_random(value) and not has_filler:
+    may_be_a_word = value.isalpha() and value[1:].islower() and not is_generated(value)
+    if is_random(value) and not has_filler and not may_be_a_word:
         return Grade.STRONG if len(value) >= 12 else Grade.LIKELY
     if _PASSPHRASE.fullmatch(value) or (_CHOSEN.search(value) and not has_filler):
         return Grade.LIKELY
@@ -127,7 +128,10 @@ def grade_key(value: bytes) -> Grade:
         return Grade.HARMLESS
     if len(value) < 16 or not is_generated(value):
         return Grade.WEAK
-    return Grade.STRONG if len(value) >= 20 else Grade.LIKELY
+    if len(value) >= 20:
+        return Grade.STRONG
+    is_of_one_case = value.islower() or value.isupper()  # as the examples that people type are
+    return Grade.WEAK if is_of_one_case else Grade.LIKELY
 
 
 def is_digest_or_id(value: bytes) -> bool:
@@ -166,7 +170,7 @@ def _can_be_typed(value: bytes) -> bool:
 
 def _has_filler(value: bytes) -> bool:
     """Whether someone ran a finger along the keyboard. In a long random value, a little of that is chance."""
-    if len(value) < 24 and _MASHED_KEYS.fullmatch(value):
+    if len(value) < 30 and _MASHED_KEYS.fullmatch(value):
         return True
     rest = _FILLER.sub(b"", value)
     if rest == value:

@@ -1,6 +1,10 @@
 import pytest
 
+from crossreview_hooks.change.diff import changed_files
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.privacy.mask import warm_up
+from crossreview_hooks.settings.model import Settings
 from tests.support.project import Project, scratch_env
 
 
@@ -12,6 +16,21 @@ def project(tmp_path):
     project.git("init", "-q")
     project.commit({"README.md": "# Shop\n"}, "Start")
     return project
+
+
+@pytest.fixture
+def leaks(project, repo):
+    """The leaks from `base` to the index, where the branch `start` marks the base by default."""
+    project.git("branch", "start")
+
+    def find(base="start", published=(), dismissals=None, **settings):
+        commits = project.git("rev-list", "--reverse", "HEAD", "--not", base, *published).split()
+        trees = {"base": project.git("rev-parse", f"{base}^{{tree}}"), "head": project.git("write-tree")}
+        change = Change(scope="push", label="", commits=tuple(commits), **trees)
+        files = changed_files(repo, change.base, change.head)
+        return find_leaks(repo, change, files, Settings(**settings), dismissals)
+
+    return find
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -1,7 +1,11 @@
 """Made-up secrets, built at run time so that none is committed. The same seed gives the same value."""
 
 import random
+import re
 import string
+
+from crossreview_hooks.privacy.policy import Effect, effect_of
+from crossreview_hooks.privacy.scan import apply_masks, find_masks, find_secrets
 
 ALNUM = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"
@@ -46,3 +50,12 @@ def private_key(seed=0, kind="RSA "):
     return "\n".join(
         [f"-----BEGIN {kind}PRIVATE" + " KEY-----", *key_lines(seed), f"-----END {kind}PRIVATE KEY-----\n"]
     )
+
+
+def masked(text):
+    data = text.encode()
+    return re.sub(r"\[MASKED:[0-9a-f]{4}\]", "§", apply_masks(data, find_masks(data)).decode())
+
+
+def blocks(text, path="shop/settings.py"):
+    return len({hit.fingerprint for hit in find_secrets(text.encode()) if effect_of(hit, path) is Effect.BLOCK})

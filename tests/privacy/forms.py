@@ -79,6 +79,7 @@ TELLING = {
     "pgpass": "db.shop.io:5432:shop:shop:§",
     "netrc": "machine api.shop.io login ops password §",
     "Redis configuration": "requirepass §",
+    "HTTP header": "Authorization: Basic §",
     "nginx header": 'proxy_set_header X-Api-Key "§";',
     "mysqldump": "mysqldump -u shop -p§ orders",
     "mysql in a list": '["mysql", "-u", "shop", "-p§"]',

@@ -1,4 +1,4 @@
-"""Text made to stall a scanner: a few of the pieces that it looks for, over and over. A test and a benchmark share it."""
+"""Text made to stall a scanner: a few of the pieces that it looks for, over and over."""
 
 import base64
 import json
@@ -7,13 +7,30 @@ import random
 from tests.privacy.fakes import HEX, chars, private_key, token
 from tests.privacy.forms import BARE, TELLING
 
+WITHOUT_SPACES = """
+    password passage api_keys token= secret: name= value= default= --token Bearer auth=( login( jwt.sign(
+    mysql curl redis-cli sqlplus -p -u -a :// u:p@h @tcp( |chpasswd kty "d":" eyJ .eyJ AKIA sk- sha256- 0x
+    " ' ` \\ \\" \\n \\u00e9 %2F = : , ; & ( ) [ ] { } < > </a> ${ - . / + _ a A 1 aA1 é \0 a\0
+"""
 PIECES = [
-    *"password passage api_keys token= secret: name= value= default= --token Bearer auth=( login( jwt.sign(".split(),
-    *"mysql curl redis-cli sqlplus -p -u -a :// u:p@h @tcp( |chpasswd kty \"d\":\" eyJ .eyJ AKIA sk- sha256- 0x".split(),
-    *"\" ' ` \\ \\\" \\n \\u00e9 %2F = : , ; & ( ) [ ] { } < > </a> ${ - . / + _ a A 1 aA1 é \0 a\0".split(),
+    *WITHOUT_SPACES.split(),
     *[" ", "  ", "\t", "\n", "\r\n", "\n  ", "\n- ", "\n---\n", "# ", "[MASKED:0a1b]", "gitleaks:allow"],
-    *["kind: Secret\n", "data:\n", '"data":{', "encryptedData:\n", "password,user\n", "h:5432:d:u:p", private_key()[:32]],
-    *[token(), chars(30), chars(64) + "\n", chars(40, 0, HEX), base64.b64encode(b"password=hunter2 and so on").decode()],
+    *[
+        "kind: Secret\n",
+        "data:\n",
+        '"data":{',
+        "encryptedData:\n",
+        "password,user\n",
+        "h:5432:d:u:p",
+        private_key()[:32],
+    ],
+    *[
+        token(),
+        chars(30),
+        chars(64) + "\n",
+        chars(40, 0, HEX),
+        base64.b64encode(b"password=hunter2 and so on").decode(),
+    ],
     json.dumps({"passage": "A line.\n" * 5})[:-2],
     "§",  # a different random value each time
 ]

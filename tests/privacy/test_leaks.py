@@ -4,29 +4,11 @@ import sys
 
 import pytest
 
-from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.records import Change
-from crossreview_hooks.privacy.leaks import find_leaks
-from crossreview_hooks.settings.model import Settings
 from tests.privacy.fakes import chars, private_key, token
 
 LINE = f'client = Client("{token()}")\n'
 FILLER = "".join(f"step_{number}()\n" for number in range(30))
-
-
-@pytest.fixture
-def leaks(project, repo):
-    """The leaks from `base` to the index, where the branch `start` marks the base by default."""
-    project.git("branch", "start")
-
-    def find(base="start", published=(), **settings):
-        commits = project.git("rev-list", "--reverse", "HEAD", "--not", base, *published).split()
-        trees = {"base": project.git("rev-parse", f"{base}^{{tree}}"), "head": project.git("write-tree")}
-        change = Change(scope="push", label="", commits=tuple(commits), **trees)
-        return find_leaks(repo, change, changed_files(repo, change.base, change.head), Settings(**settings))
-
-    return find
 
 
 def places(found):
@@ -138,6 +120,36 @@ def test_a_file_full_of_secrets_gives_a_short_list_that_covers_them_all(project,
     assert (len(findings), findings[-1].title) == (26, "Hard-coded GitHub token and 74 more secrets")
     project.stage({"a.txt": "".join(f"{token(seed)}\n" for seed in range(101))})
     assert leaks().findings[-1].id != findings[-1].id
+
+
+def test_keys_among_fixtures_are_a_few_notes(project, leaks):
+    project.commit({f"tests/keys/{number}.pem": private_key(number) for number in range(10)})
+    found = leaks()
+    assert found.findings == ()
+    assert [(note.blocking, note.severity) for note in found.notes] == [(False, "low")] * 3
+    assert "7 more files" in found.notices[0]
+
+
+def test_a_quote_holds_no_other_secret_of_its_line(project, leaks):
+    project.stage({"a.py": f'Client("{chars(30)}", "{token()}", "{chars(30, 1)}")\n'})
+    (finding,) = leaks().findings
+    assert re.sub(r"\[MASKED:\w{4}\]", "§", finding.quote) == 'Client("§", "§", "§")'
+
+
+@pytest.mark.parametrize(
+    ("text", "released_id"),
+    [
+        (LINE, "c086da"),
+        (private_key(), "b9775a"),
+        ('db_password = "Wint' + 'er2031!go"\n', "6979ed"),
+        (f"password: {chars(14)}\n", "aa1965"),
+        (f'url = "postgres://shop:{chars(24)}@db.shop.io/shop"\n', "4957b3"),
+    ],
+    ids=range(5),
+)
+def test_ids_are_those_that_users_have_dismissed(project, leaks, text, released_id):
+    project.stage({"a.py": text})
+    assert [finding.id for finding in leaks().findings] == [released_id]
 
 
 def test_oversize_files_are_listed_and_text_is_told_from_binary(project, leaks):

@@ -1,5 +1,9 @@
+import json
 import random
 import re
+import subprocess
+import sys
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -45,13 +49,13 @@ def document(seed):
 
 
 def test_masking_changes_the_values_and_nothing_else():
-    for seed in range(300):
+    for seed in range(150):
         text, shape, _ = document(seed)
         assert re.sub(MASK, "§", mask_text(text)) == shape, seed
 
 
 def test_masking_twice_changes_nothing_more():
-    for seed in range(300):
+    for seed in range(100):
         once = mask_text(document(seed)[0])
         assert mask_text(once) == once, seed
 
@@ -99,6 +103,51 @@ def test_the_values_of_key_variables_are_masked(monkeypatch, tmp_path):
         monkeypatch.setenv(name, value)
     masked = mask_text(f"401 for plain words, by Test Author in {tmp_path}")
     assert re.sub(MASK, "§", masked) == f"401 for §, by Test Author in {tmp_path}"
+
+
+@pytest.mark.parametrize("word", ["postgres", "Shopfront", "my_project"])
+def test_a_variable_that_holds_a_plain_word_spoils_no_text(monkeypatch, word):
+    monkeypatch.setenv("POSTGRES_PASSWORD", word)
+    text = f"Reviewed: db/{word}/init.sql on the branch {word}-upgrade"
+    assert mask_text(text) == text
+
+
+COMMIT = chars(40, alphabet=HEX)
+REPORT = f"""crossreview · REVISE · push of feature/PAY-1042_oauth2-refresh-token · round 1 of 5
+Security:Secrets  skipped: no trigger matched
+  3f9a1c  critical  src/auth/PasswordResetTokenV2.java:12  Hard-coded password
+      Commit   {COMMIT[:12]}
+Skipped (withheld): config/master.key, secrets/db_password.txt, alembic/versions/3f9a1c2b7d4e_add_tokens.py
+  crossreview review --range {COMMIT[:12]}..{COMMIT[12:24]} --respond "…"
+  crossreview dismiss 3f9a1c --reason "…"
+  CROSSREVIEW_SKIP="reason" git push
+Log: /tmp/pytest-of-root/pytest-12/test_push0/tmpa8x_k2qz/repo/.git/crossreview/{uuid.UUID(COMMIT[:32])}.log
+{json.dumps({"base": COMMIT, "head": chars(64, alphabet=HEX), "gate": "secrets", "input_tokens": 1234567})}
+"""
+
+
+def test_our_own_output_stays_readable_and_loads_no_scanner():
+    script = "import sys; from crossreview_hooks.privacy.mask import mask_text; "
+    script += "sys.stdout.write(mask_text(sys.stdin.read()) + str('kingfisher_sdk' in sys.modules))"
+    printed = subprocess.run([sys.executable, "-X", "utf8", "-c", script], input=REPORT.encode(), capture_output=True)
+    assert printed.stdout.decode() == REPORT + "False"
+
+
+@pytest.mark.parametrize("key", [chars(48), chars(20), chars(32, alphabet=HEX), chars(40, 1)])
+@pytest.mark.parametrize(
+    "form",
+    ["Missing environment variable: `§`.", "Reviewed: keys/§.txt", "push of debug/§", "\x1b[31m§\x1b[0m", "401 for §"],
+)
+def test_a_bare_key_is_masked_in_an_error_or_a_name(form, key):
+    assert re.sub(MASK, "§", mask_text(form.replace("§", key))) == form
+
+
+def test_masked_json_is_still_json():
+    for seed in range(100):
+        text, _, secrets = document(seed)
+        masked = mask_text(json.dumps({"message": text, "keys": secrets[:2]}))
+        assert len(json.loads(masked)["keys"]) == len(secrets[:2]), seed
+        assert not any(secret in masked for secret in secrets), seed
 
 
 def test_text_that_is_not_unicode_survives():

@@ -1,23 +1,12 @@
 import base64
 import json
-import re
 
 import pytest
 
-from crossreview_hooks.privacy.policy import Effect, effect_of
-from crossreview_hooks.privacy.scan import apply_masks, find_masks, find_secrets
-from tests.privacy.fakes import HEX, chars, key_lines, private_key, token, tokens
+from crossreview_hooks.privacy.scan import apply_masks, find_masks
+from tests.privacy.fakes import HEX, blocks, chars, key_lines, masked, private_key, token, tokens
 
 PASSWORD = "Wint" + "er2031!go"
-
-
-def masked(text):
-    data = text.encode()
-    return re.sub(r"\[MASKED:[0-9a-f]{4}\]", "§", apply_masks(data, find_masks(data)).decode())
-
-
-def blocks(text, path="shop/settings.py"):
-    return len({hit.fingerprint for hit in find_secrets(text.encode()) if effect_of(hit, path) is Effect.BLOCK})
 
 
 @pytest.mark.parametrize("vendor", [vendor for vendor in tokens() if vendor != "jwt"])

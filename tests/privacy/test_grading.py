@@ -1,0 +1,241 @@
+"""Masking is generous and blocking is sure, in many languages and formats."""
+
+import base64
+import hashlib
+import json
+import random
+import string
+import uuid
+
+import pytest
+
+from crossreview_hooks.privacy.policy import Effect, effect_of
+from crossreview_hooks.privacy.scan import find_secrets
+from tests.privacy.fakes import ALNUM, HEX, blocks, chars, masked, private_key, token, tokens
+from tests.privacy.forms import BARE, TELLING
+
+VALUES = [
+    chars(24),
+    chars(32, alphabet=HEX),
+    chars(21) + "+/" + chars(20, 1) + "=",
+    chars(9) + "&" + chars(5) + "!" + chars(6),
+    chars(30, alphabet=string.ascii_lowercase + string.digits),
+]
+COMMIT = chars(40, alphabet=HEX)
+DIGEST = chars(64, alphabet=HEX)
+ID = str(uuid.UUID(chars(32, 3, HEX)))
+
+
+def noise(size, seed=0):
+    return base64.b64encode(random.Random(seed).randbytes(size)).decode()
+
+
+def effects(content, path):
+    data = content if isinstance(content, bytes) else content.encode()
+    return {effect_of(hit, path) for hit in find_secrets(data)} - {Effect.NONE}
+
+
+@pytest.mark.parametrize("form", TELLING.values(), ids=TELLING)
+def test_a_value_that_its_name_or_place_gives_away_is_masked_exactly_and_blocks(form):
+    for value in [*VALUES, COMMIT]:
+        for text in (form + "\n", form.replace("\n", "\r\n") + "\r\n"):
+            assert masked(text.replace("§", value)) == text, value
+            assert blocks(text.replace("§", value)) == 1, value
+
+
+@pytest.mark.parametrize("form", BARE.values(), ids=BARE)
+def test_a_random_value_is_masked_whole_wherever_it_is_and_does_not_block(form):
+    for value in [*VALUES, DIGEST, ID, chars(16), chars(32, alphabet=string.digits)]:
+        text = f"first = 1\n{form}\n".replace("§", value)
+        assert not any(value[start : start + 4] in masked(text) for start in range(len(value) - 3)), value
+        assert blocks(text) == 0, value
+
+
+@pytest.mark.parametrize("alphabet", [ALNUM, ALNUM + "-_", HEX, string.ascii_uppercase, ALNUM + "!@#$%^&*()+=,.;:?"])
+def test_no_random_literal_gets_through(alphabet):
+    for seed in range(200):
+        assert masked(f'x = call("{chars(24, seed, alphabet)}")\n') == 'x = call("§")\n', seed
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "'password' => 'required|string|min:8|confirmed',",
+        "'password' => ['required', 'min:12', 'regex:/[A-Z]/'],",
+        'Password string `json:"password" validate:"required,min=8,max=72"`',
+        r'PASSWORD_PATTERN = "^(?=.*[a-z])(?=.*[A-Z])(?=.*\d)[\w!@#$%^&*]{8,}$"',
+        r"password: /^(?=.*\d)(?=.*[a-z]).{8,}$/,",
+        r'pattern = "^\+?[1-9]\d{1,14}$|^\(\d{3}\)\s?\d{3}-\d{4}$"',
+        "forgotPassword: 'auth/forgot-password-v2',",
+        "password: '/account/:id/password2',",
+        "token: 'api/v2/oauth2/token',",
+        '"wrongPassword": "Ungültig!",',
+        '"password": "Contraseña",',
+        '"invalidPassword": "Incorrect!",',
+        "password: varchar(255),",
+        "password: !Ref DbPassword",
+        "password: *default_password",
+        'passwordAlgorithm = "PBKDF2WithHmacSHA256"',
+        f"- uses: actions/checkout@{COMMIT} # v4",
+        f"rev: {COMMIT}",
+        f'source = "git+https://github.com/shop/lib#{COMMIT}"',
+        f"FROM python:3.12-slim@sha256:{DIGEST}",
+        f'checksum = "{DIGEST}"',
+        f'<script integrity="sha384-{noise(48)}"></script>',
+        f'tenantId = "{ID}"',
+        f'NAMESPACE = uuid.UUID("{ID}")',
+        "AbstractSingletonProxyFactoryBean xmlHttpRequest = getOAuth2AuthorizedClientV2(x509Cert);",
+        "__m256i v = _mm256_cvtepu8_epi32(_mm_loadl_epi64(p)); sqlite3_bind_int64(stmt, 1, 0x9E3779B97F4A7C15);",
+        "ssl_ciphers ECDHE-ECDSA-AES256-GCM-SHA384:ECDHE-RSA-CHACHA20-POLY1305;",
+        'import "k8s.io/apimachinery/pkg/apis/meta/v1beta1" // x86_64-unknown-linux-gnu',
+        'format = "%Y-%m-%dT%H:%M:%S.%fZ" or "yyyyMMdd\'T\'HHmmssZ"',
+        f'ALPHABET = "{string.ascii_uppercase}{string.ascii_lowercase}{string.digits}+/"',
+        r'"greeting": "\u041f\u0440\u0438\u0432\u0435\u0442\u0441\u0442\u0432\u0438\u0435"',
+        "z+=((w&(x^y))^y)+blk(i)+0x5A827999+rol(v,5); pi = 3.14159265358979323846264338327950288",
+        "MAX = 18446744073709551615",
+        '<div class="md:w-1/2 lg:grid-cols-[1fr_2fr] hover:bg-[#1da1f2]">',
+        "mysql -u shop -p orders && mkdir -p build2 && docker run -p 3306:3306 mysql",
+        'class Migration: dependencies = [("shop", "0042_auto_20240101_1200")]; revision = "3f9a1c2b7d4e"',
+    ],
+)
+def test_what_a_reviewer_needs_to_read_is_left_alone(line):
+    assert masked(f"first = 1\n{line}\n") == f"first = 1\n{line}\n"
+
+
+def supabase_key(role):
+    claims = base64.urlsafe_b64encode(json.dumps({"iss": "supabase", "role": role}).encode()).decode().rstrip("=")
+    return f"eyJ{chars(33)}.{claims}.{chars(43)}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"kind: SealedSecret\nspec:\n  encryptedData:\n    password: Ag{noise(540)}",
+        f"spec:\n  encryptedData:\n    user: x\n    token: {noise(96)}",
+        f'"db_password": "ENC[AES256_GCM,data:{noise(20)},iv:{noise(32, 2)},tag:{noise(16, 3)},type:str]"',
+        f"kind: Secret\nstringData:\n  password: ENC[AES256_GCM,data:{noise(20)},iv:{noise(32, 2)},type:str]",
+        f"db_password: !vault |\n  $ANSIBLE_VAULT;1.1;AES256\n  {chars(80, 0, HEX)}\n  {chars(80, 1, HEX)}",
+        f"db_password: >\n  ENC[PKCS7,{noise(90)}\n  {noise(45)}]",
+        f"spring.datasource.password=ENC({noise(32)})",
+        f"password: '{{cipher}}{DIGEST}'",
+        f'DB_PASSWORD="encrypted:{noise(90)}"',
+        f'"password": "EJ[1:{noise(32)}:{noise(24)}:{noise(40)}]"',
+        f"deploy:\n  api_key:\n    secure: {noise(256)}",
+        f"config:\n  shop:dbPassword:\n    secure: AAABA{noise(45)}",
+        f'password = "AQICAHh{noise(120)}"',
+        f"<password>{{{noise(48)}}}</password>",
+        f'api_key = "vault:v1:{noise(48)}"',
+        f"password: $2b$12${chars(53)}",
+        f"password: $6${chars(16)}${chars(86)}",
+        f'htpasswd: "ops:$apr1${chars(8)}${chars(22)}"',
+        f'password_hash = "{DIGEST}"',
+        f'apiKey: "AIzaSy{chars(33)}",\nauthDomain: "shop.firebaseapp.com",',
+        f'"api_key": [{{"current_key": "AIzaSy{chars(33)}"}}]',
+        f"<key>API_KEY</key>\n<string>AIzaSy{chars(33)}</string>\n<key>GCM_SENDER_ID</key>",
+        f'<script src="https://maps.googleapis.com/maps/api/js?key=AIzaSy{chars(33)}">',
+        f'posthog.init("phc_{chars(43)}");',
+        f'const STRIPE_KEY = "pk_live_{chars(48)}";',
+        f'mapboxgl.accessToken = "pk.eyJ{chars(57)}.{chars(22)}";',
+        f'SUPABASE_KEY = "{supabase_key("anon")}"',
+        f'NEXT_PUBLIC_SHOP_SEARCH_API_KEY="{chars(32)}"',
+        f'VITE_ANALYTICS_TOKEN="{chars(32)}"',
+        f'RECAPTCHA_SITE_KEY = "6L{chars(38)}"',
+        f'algolia: {{\n  appId: "{chars(10).upper()}",\n  apiKey: "{chars(32, 0, HEX)}",\n  indexName: "shop",\n}}',
+        f'datadogRum.init({{ clientToken: "pub{chars(32, 0, HEX)}" }});',
+        f'dsn: "https://{chars(32, 0, HEX)}@o1.ingest.sentry.io/7"',
+        f'SENTRY_KEY = "https://{chars(32, 0, HEX)}@o1.ingest.sentry.io/7"',
+        f'deploy_key = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI{chars(43)} ops"',
+        f'JWT_PUBLIC_KEY = "{noise(64)}"',
+        f'PublicKeyToken={chars(16, 0, HEX)}"',
+        f'client_id = "{chars(32)}"',
+        f'auth: {{\n  clientId: "{chars(32)}",\n}}',
+        f'"js-tokens": {{\n  "integrity": "sha1-{noise(20)}"\n}}',
+        f'cache_key = "{chars(32)}"',
+        f"https://s3.shop.io/a.png?X-Amz-Credential={tokens()['aws id']}%2F20310101",
+        f'/**\n * client.setToken("{chars(32)}")\n */',
+        f'// For example:\n//   token = "{chars(32)}"',
+        f"- name: DB_PASSWORD\n  valueFrom: {{}}\n- name: BUILD\n  value: {chars(24)}",
+        f'variable "db_password" {{}}\nvariable "build" {{\n  default = "{chars(24)}"\n}}',
+        f'[{{"name": "DB_PASSWORD"}}, {{"name": "BUILD", "value": "{chars(24)}"}}]',
+        f"kind: ConfigMap\ndata:\n  build: {chars(24)}\n---\nkind: Secret\ndata:\n  username: YWRtaW4=",
+        "kind: Secret\ndata:\n  password: Y2hhbmdlbWU=",
+    ],
+)
+def test_what_is_meant_to_be_committed_does_not_block(text):
+    assert blocks(text + "\n", "deploy/app.conf") == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f'GEMINI_API_KEY = "AIzaSy{chars(33)}"\nimport firebase_admin',
+        f'client = Client("AIzaSy{chars(33)}")',
+        f'SUPABASE_KEY = "{supabase_key("service_role")}"',
+        f'ALGOLIA_ADMIN_KEY = "{chars(32, 0, HEX)}"',
+        f"NEXT_PUBLIC_GITHUB={token()}",
+        f'# password = "{chars(24)}"',
+        f"kind: Secret\ndata:\n  signing: {noise(32)}",
+        f"kind: Secret\ndata:\n  password: {base64.b64encode(b'Wint' + b'er2031!go').decode()}",
+        f'{{"auths": {{"shop.io": {{"auth": "{base64.b64encode(f"ops:{chars(20)}".encode()).decode()}"}}}}}}',
+        f'{{"kty": "EC", "x": "{chars(43, 1)}", "d": "{chars(43)}"}}',
+    ],
+)
+def test_what_only_resembles_those_blocks(text):
+    assert blocks(text + "\n", "deploy/app.conf") == 1
+
+
+@pytest.mark.parametrize("word", ["mock", "test", "example", "your", "TODO", "xxxx", "dummy", "123456", "asdf"])
+def test_a_word_among_random_characters_makes_no_placeholder(word):
+    assert blocks(f"password: {chars(28)}{word}{chars(28, 1)}\n") == 1
+    assert blocks(f"api_key: {chars(14)}{word}{chars(14, 1)}\n") == 1
+    assert blocks(f"x = 'ghp_{chars(16)}{word}{chars(16, 1)}'\n") == 1
+
+
+@pytest.mark.parametrize("value", [f"test-{chars(24)}", "your_api_key_goes_here_1", "0123456789abcdef" * 2])
+def test_a_value_that_says_it_is_made_up_does_not_block(value):
+    assert blocks(f"api_key: {value}\n") == 0
+
+
+JAVA_STORE = b"\xfe\xed\xfe\xed\0\0\0\2"
+JAVA_KEY = b"\x2b\x06\x01\x04\x01\x2a\x02\x11\x01\x01" + hashlib.sha512().digest()
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "expected"),
+    [
+        ("config/master.key", chars(32, 0, HEX), True),
+        ("config/credentials/production.key", chars(32, 0, HEX) + "\r\n", True),
+        ("secrets/db", "Wint" + "er2031!go\n", True),
+        ("deploy/token.txt", COMMIT + "\n", True),
+        ("deploy/prod", chars(40) + "\n", True),
+        ("deploy/prod.txt", ("\ufeff" + chars(40) + "\r\n").encode("utf-16-le"), True),
+        (".vault_pass", "correcthorse\n", True),
+        ("session.key", hashlib.sha256().digest(), True),
+        ("release.jks", JAVA_STORE + JAVA_KEY, True),
+        ("release.p12", b"\x30\x82\x09\x00\x02\x01\x03\x06\x0b\x2a\x86\x48\x86\xf7\x0d\x01\x0c\x0a\x01\x02", True),
+        ("truststore.jks", JAVA_STORE + hashlib.sha512().digest(), False),
+        ("debug.keystore", JAVA_STORE + b"androiddebugkey" + JAVA_KEY, False),
+        ("REVISION", COMMIT + "\n", False),
+        ("dist/shop.tar.gz.sha256", DIGEST + "\n", False),
+        ("config/credentials.yml.enc", f"{noise(300)}--{noise(12)}--{noise(16)}", False),
+        ("keys/signing.pub", noise(32) + "\n", False),
+        (".python-version", "pypy3.10-7.3.15\n", False),
+    ],
+)
+def test_a_file_that_is_nothing_but_a_credential_blocks(path, content, expected):
+    assert (Effect.BLOCK in effects(content, path)) == expected
+
+
+@pytest.mark.parametrize("path", ["tests/keys/rsa.pem", "src/test/java/JwtTest.java", "auth_test.go", "docs/usage.rst"])
+@pytest.mark.parametrize("text", [private_key(), f'x = "{tokens()["jwt"]}"', f'client_secret = "{chars(32)}"'])
+def test_a_key_or_token_made_for_a_test_or_an_example_is_a_note(path, text):
+    assert effects(text, path) == {Effect.NOTE}
+    assert effects(text, "src/latest/auth.py") == {Effect.BLOCK}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [token(), f'API_KEY = "{chars(32)}"', f"DB_PASSWORD={chars(24)}", f"mysql://shop:{chars(14)}@db.shop.io/shop"],
+)
+def test_what_a_service_issued_blocks_even_in_tests_and_docs(text):
+    assert effects(text, "tests/test_shop.py") == effects(text, "README.md") == {Effect.BLOCK}
