@@ -19,9 +19,10 @@ from crossreview_hooks.settings.model import Settings
 def readable_commits(repo: Repo) -> list[str]:
     """HEAD's history, oldest first, less the commits that change a large file which the clone lacks."""
     missing = {row[1:] for row in repo.text("rev-list", "--objects", "--missing=print", "--quiet", "HEAD").split()}
-    log = repo.text("log", "--reverse", "--format=%x00%H", "--raw", "-c", "--no-renames", "--no-abbrev", "HEAD")
+    log = repo.text("log", "--reverse", "--format=%x00%H", "--raw", "-m", "--no-renames", "--no-abbrev", "HEAD")
     entries = [entry.split() for entry in log.split("\0")[1:]]
-    return [words[0] for words in entries if missing.isdisjoint(words)]
+    unreadable = {words[0] for words in entries if not missing.isdisjoint(words)}
+    return [commit for commit in dict.fromkeys(words[0] for words in entries) if commit not in unreadable]
 
 
 def measure(clone: Path, *, show_notes: bool) -> None:

@@ -11,7 +11,7 @@ _CIPHERTEXT = Regex(
     rb"ENC[\[(]|EJ\[1:|\{cipher\}|\{\w+=*\}$|\{[\w+/]{20,}=*\}$"  # SOPS, eyaml, Jasypt, ejson, Spring, Maven, Jenkins
     rb"|\$ANSIBLE_VAULT|(?i:encrypted|enc|kms|secure|crypt):|vault:v\d|v1:[\w+/=]+:"  # dotenvx, Vault, Pulumi
     rb"|AQI[CD]AH|CiQA|gAAAAA|U2FsdGVkX1|YWdlLWVuY3J5cHRpb24|hQ[EGI][\w+/]{100}"  # KMS, Fernet, OpenSSL, age, GPG
-    rb"|Ag[\w+/]{300}"  # Sealed Secrets
+    rb"|Ag[\w+/]{300}|01000000d08c9ddf"  # Sealed Secrets, PowerShell
     rb"|[\w+/=]+--[\w+/]{16}--[\w+/]{22}==$"  # Rails
 )
 _CIPHERTEXT_LEAD = Regex(
@@ -22,6 +22,7 @@ _CIPHERTEXT_LEAD = Regex(
 _ENCRYPTED_BLOCK = Regex(rb"""(?i)\s*["']?(?:encrypted|sealed|cipher)\w*["']? ?[:=]""")
 _PUBLIC_KEY = Regex(
     rb"pk_(?:live|test)_|pk\.eyJ|phc_|sb_publishable_|public-(?:token|live|test)-|pub[0-9a-f]{32}$|age1|NRJS-"
+    rb"|appl_|goog_|pubkey-"
     rb"|ssh-(?:rsa|ed25519)|AAAA(?:B3Nza|C3Nza|E2Vj)|MIIBIjAN|MFkwEwYH|sha\d+[-:]"
     rb"|B[\w-]{86}$"  # for Web Push
     rb"|0x[0-9a-fA-F]{40}$"  # the address of an Ethereum account or token
@@ -33,7 +34,7 @@ _PUBLIC_KEY = Regex(
 # Google's keys for web pages and apps have the same shape as those for servers.
 _GOOGLE_CLIENT_CONFIG = Regex(
     rb"(?i)firebase|auth_?domain|messaging_?sender|mobilesdk_app_id|current_key|GCM_SENDER_ID|GOOGLE_APP_ID"
-    rb"|maps\.google|maps/embed|geo\.API_KEY|GMSServices|(?:PUBLIC|VITE|REACT_APP)_\w+ ?[=:]"
+    rb"|maps\.google|maps/embed|geo\.API_KEY|GMSServices|maps_?(?:api_?)?key|(?:PUBLIC|VITE|REACT_APP)_\w+ ?[=:]"
 )
 _BROWSER_SERVICE = Regex(
     rb"(?i)docsearch|algolia|indexName|mixpanel|amplitude|bugsnag|cf-beacon|badge\.svg|shields\.io|post_client_item"

@@ -61,7 +61,7 @@ _WORD = Regex(rb"[A-Z]?[a-z]+|[A-Z]+")
 _ACRONYM_THEN_WORD = Regex(rb"[A-Z][a-z]")
 _ENDING = rb"s?(?: (?:prod|production|live|staging|dev|value|base|hex|b|str|string|plain|bytes|list|old|new))?$"
 _PASSWORD_NAME = Regex(
-    rb"(?:passw(?:or)?d|pass ?phrase|passwort|(?:^| |db|require|store|key|root|bind)(?:pass|pwd|pw)|\bpsk"
+    rb"(?:passw(?:or)?d|pass ?phrase|passwort|(?:^| |db|require|store|key|root|bind|ssh)(?:pass|pwd|pw)|\bpsk"
     rb"|masterauth|^identified.*)" + _ENDING
 )
 _SECRET_NAME = Regex(
@@ -77,7 +77,7 @@ _CONSTANT_KEY_NAME = Regex(rb"[A-Z][A-Z0-9_]+_KEYS?")  # such as STRIPE_KEY
 _HINT_NAME = Regex(rb"passw|secret|token|key|credential|salt|\b(?:auth|pass|pwd)\b")
 _NOT_SECRET_NAME = Regex(
     rb"\b(?:public|pub|publishable|anon|site|page|next|continuation|sync|cancel|csrf|xsrf|authenticity|verification"
-    rb"|hash|hashed|sha|md|digest|encrypted|sealed|cipher|ciphertext|example|sample|dummy|fake|mock|device|push)\b"
+    rb"|hash|hashed|sha|md|digest|encrypted|sealed|cipher|ciphertext|example|sample|dummy|fake|mock|device|push|storefront)\b"
 )
 _BUNDLED_NAME = Regex(rb"(?:(?:NEXT|EXPO|NUXT)_)?PUBLIC_|VITE_|REACT_APP_|VUE_APP_|GATSBY_")  # sent to every browser
 _PRIVATE_WORD = Regex(rb"secret|passw|private|admin")
@@ -113,7 +113,9 @@ _XML_TEXT_AFTER_ATTRIBUTES = Regex(rb"""["' ][^<>\n]*>\s*(?:<value>)?(?:<!\[CDAT
 _XML_END = Regex(rb"\s*(?:</|\]\]>)")
 _ADJOINS = Regex(_CLOSE + rb"(?:[ \t]*(?:[!=]==?|[,({]|\.equals\()[ \t]*|[ \t]+(?:is |or )?)")
 _OPENS_BLOCK = Regex(_CLOSE + rb"[ \t]*[{,]")
-_AFTER_LABEL_KEY = Regex(rb"""(?i)(?:name|key|\bid|variable|\benv)\\?["']?[ \t]*(?:=>|[:=>])[ \t]*\\?["']?[\w/]*$""")
+_AFTER_LABEL_KEY = Regex(
+    rb"""(?i)(?:name|key|\bid|variable|\benv)\\?["']?[ \t]*(?:=>|[:=>])[ \t]*\\?["']?[\w/]*$|--name ["']?[\w/]*$"""
+)
 
 # Values.
 _QUOTE = Regex(rb"""\\?["']""")
@@ -150,19 +152,21 @@ _CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
 # The parts of the statement or block that follows a name.
 _PART = Regex(
     rb"(?m)(\r?\n[ \t]*(?:- )?)"  # a line break
-    rb"""|(\\?["'][\w.:-]+\\?["'][ \t]*(?:=>|=|:)|[A-Za-z_][\w.:-]*?[ \t]*(?:=>|=|: |:\r?$|>))[ \t]*"""  # a key
+    rb"""|(\\?["'][\w.:-]+\\?["'][ \t]*(?:=>|=|:)|[A-Za-z_][\w.:-]*?[ \t]*(?:=>|=|: |:\r?$|>)"""  # a key
+    rb"|--value )[ \t]*"
     rb"""|("(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""  # a string
     rb"|[\w+/.~-]+|[()\[\]{},;]"
 )
-_KEY_PUNCTUATION = b"\\\"'=>: \t\r"
+_KEY_PUNCTUATION = b"\\\"'=>:- \t\r"
 _LONE_WORD = Regex(rb"""(?m)([^\s"'#(\[{]\S*[^\s:,;])[ \t]*\r?$""")
 _VALUE_KEY = Regex(
     rb"(?i)(?:\w+:|parameter|default_?|string_?|plaintext_|secret_?|current)?value|default|secret_(?:string|data)"
 )
 _LABEL_KEY = Regex(rb"(?i).*(?:name|key)|id|variable")
 _NOT_A_SECRETS_KEY = Regex(
-    rb"(?i).*(?:id|name|url|uri|arn|path|file|ref|hash|version|integrity|sum|digest|sha)|[nexy]|x5[tc].*|mac|iv"
+    rb"(?i).*(?:id|name|url|uri|arn|path|file|ref|hash|version|integrity|sum|digest|sha)|encrypted.*|[nexy]|x5[tc].*|mac|iv"
 )
+_STAGE_KEY = Regex(rb"(?i)prod|production|live|staging|dev|development|primary|secondary|current|previous|plain|text")
 _VALUE_BEFORE = Regex(rb"""(?i)\b(?:parameter)?value\\?["']?[ \t]*(?:=>|[:=])[ \t]*""")
 _BETWEEN_RECORDS = Regex(rb"[{}<]|\n\s*(?:- |\n)")
 
@@ -261,7 +265,8 @@ def _adjoining_values(data: bytes, name: _Name) -> Iterator[_Value]:
         if length and _XML_END.match(data, end, end + _REACH) and not data.startswith(b"<", element.end()):
             yield _Value(element.end(), end, is_quoted=True, is_assigned=bool(own_element))
             return
-    if adjoins := _ADJOINS.match(data, name.end, limit):
+    adjoins = _ADJOINS.match(data, name.end, limit)
+    if adjoins and not _is_plural(name):  # a plural beside a value is the name of a table
         # `--password x`, `ENV PASSWORD x`, `IDENTIFIED BY 'x'`
         is_setting = adjoins.group().isspace() and (name.text.startswith(b"--") or name.text.isupper())
         value = _value_at(
@@ -310,7 +315,7 @@ def _values_in_reach(data: bytes, name: _Name, start: int, *, is_label: bool) ->
             continue
         if literal and len(literal) > 8:
             yield _Value(part.start() + 1, part.end() - 1, is_quoted=True, is_assigned=False)
-        elif line_break:
+        elif line_break or new_key:
             word = _LONE_WORD.match(data, part.end(), part.end() + _REACH)
             if word and _is_literal(word.group(1)):
                 yield _Value(*word.span(1), is_quoted=False, is_assigned=False)
@@ -318,8 +323,11 @@ def _values_in_reach(data: bytes, name: _Name, start: int, *, is_label: bool) ->
 
 def _is_member(key: bytes, name: _Name) -> bool:
     """Whether a key only says whose secret this is, as in `api_keys = {"billing": "…"}`."""
-    is_plural = name.text.lower().endswith(b"s") and not name.text.lower().endswith((b"ss", b"credentials"))
-    return is_plural and not _NOT_A_SECRETS_KEY.fullmatch(key)
+    return bool(_STAGE_KEY.fullmatch(key)) or (_is_plural(name) and not _NOT_A_SECRETS_KEY.fullmatch(key))
+
+
+def _is_plural(name: _Name) -> bool:
+    return name.text.lower().endswith(b"s") and not name.text.lower().endswith((b"ss", b"credentials"))
 
 
 def _leaves_block(data: bytes, line_break: tuple[int, int], indent: int, *, is_label: bool) -> bool:
@@ -437,7 +445,9 @@ def _grade_drawn(text: bytes, name: _Name) -> Grade:
     plain = text_in_base64(text)
     if plain and (b":" in plain or not is_generated(plain)):  # base64 makes any word look random
         user, _, password = plain.rpartition(b":")
-        return _grade_words(password, Meaning.PASSWORD if user else name.meaning) or Grade.HARMLESS
+        grade = _grade_words(password, Meaning.PASSWORD if user else name.meaning)
+        is_a_file = b"\n" in plain  # which is scanned as one
+        return Grade.HARMLESS if is_a_file or not grade else min(grade, Grade.STRONG)
     if name.meaning is Meaning.PASSWORD:
         return grade_password(text)
     grade = grade_key(text)
@@ -455,7 +465,8 @@ def _grade_words(text: bytes, meaning: Meaning) -> Grade | None:
         return Grade.WEAK if is_passphrase else None
     grade = grade_password(text) if is_password else grade_key(text)
     is_wordy = bool(_NAME_OF_A_KIND.fullmatch(text))
-    if is_wordy and not text.isascii():  # a translation
+    is_mostly_foreign = len(text.decode(errors="ignore")) < 0.7 * len(text)
+    if is_mostly_foreign or (is_wordy and not text.isascii()):  # a translation
         return None
     if is_wordy and _SPEAKS_OF_SECRETS.search(text):
         # `my-secret-key` could well be in use, while `password` and `API_KEY` name a field.

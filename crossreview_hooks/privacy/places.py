@@ -30,6 +30,7 @@ _PERCENT_ESCAPE = Regex(rb"%[0-9A-Fa-f]{2}")
 _TRIAL_HOST = Regex(rb"localhost|127\.|0\.0\.0\.0|\[|[^.]*$|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid)$")
 _GO_ADDRESS = Regex(rb"@(?:tcp|unix|cloudsql)\(")
 _GO_LOGIN = Regex(rb"""(?:^|[\s"'`=/])[\w.-]+:([^\s"'`]+)$""")
+_LOGIN_AT_HOST = Regex(rb"""[\w.-]:([^\s:@"'`]{12,})@[A-Za-z][\w-]*[.:/]""")
 _PGPASS_LINE = Regex(rb"(?m)^[\w.*-]+:(?:\d{4,5}|\*):[A-Za-z_*][\w-]*:[A-Za-z_*][\w.@-]*:((?:[^\s:\\]|\\.)+)\r?$")
 
 _ARGUMENT = rb"""("[^"\n]+"|'[^'\n]+'|[^\s"'`\\-][^\s"'`]*)"""
@@ -39,7 +40,7 @@ _BREAK = rb"""["',\s]+"""  # between arguments, in a shell or in a list
 _COMMANDS = {
     rb"mysql\w*|mariadb[\w-]*|7za?|unrar": _WORDS + rb"""[\s"']-p""",
     rb"sshpass": rb"""["',\s]+-p[\s,]*""",
-    rb"mongo\w*|(?:docker|podman|helm registry|az|oc|cf|skopeo) login": _WORDS + rb"\s-p[ =]",
+    rb"mongo\w*|cqlsh|(?:docker|podman|helm registry|az|oc|cf|skopeo) login": _WORDS + rb"\s-p[ =]",
     rb"redis-cli|valkey-cli": _WORDS + rb"\s-a ",
     rb"sqlcmd|bcp|osql|mosquitto_[ps]ub|ipmitool|unzip|zip": _WORDS + rb"\s-P ?",
     rb"ldap(?:search|add|modify|delete|whoami|passwd)": _WORDS + rb"\s-w ",
@@ -48,6 +49,8 @@ _COMMANDS = {
     rb"smbclient|rpcclient": _WORDS + rb"""\s-U ["']?[^\s%]+%""",
     rb"htpasswd": rb" -\w*b\w* (?:\S+ )?\S+ \S+ ",
     rb"rabbitmqctl": rb" (?:add_user|change_password) \S+ ",
+    rb"vault login": rb" ",
+    rb"create secret": _WORDS + rb"\s--from-literal[ =](?:[\w.-]*(?i:key|sign)[\w.-]*)=",
     rb"ConvertTo-SecureString": rb"(?: -String)? ",
 }
 _PROGRAM = Regex(rb"\b(?:" + b"|".join(_COMMANDS) + rb")\b")
@@ -117,8 +120,8 @@ def _in_urls(data: bytes) -> Iterator[Match]:
             continue
         grade = grade_password(_PERCENT_ESCAPE.sub(b"_", password))
         is_trial = _TRIAL_HOST.match(host)
-        if grade == Grade.LIKELY and is_trial:
-            grade = Grade.WEAK
+        if grade <= Grade.LIKELY and is_trial:
+            grade = Grade.HARMLESS
         elif grade >= Grade.STRONG:  # nobody makes up both a random password and a real host
             grade = Grade.STRONG if is_trial else Grade.CERTAIN
         yield Match(*rest.span(1), URL_PASSWORD, grade, password)
@@ -127,6 +130,11 @@ def _in_urls(data: bytes) -> Iterator[Match]:
 def _in_connection_strings(data: bytes) -> Iterator[tuple[int, int]]:
     for address in _GO_ADDRESS.finditer(data):
         yield from _just_before(data, address.start(), _GO_LOGIN)
+    for login in _LOGIN_AT_HOST.finditer(data):  # a DSN with no scheme
+        is_something_else = data.endswith((b"mailto", b"cid"), 0, login.start() + 1) or b"@sha" in login.group()
+        is_a_url = b"://" in data[max(login.start() - 100, 0) : login.end()].rpartition(b" ")[2]
+        if is_generated(login.group(1)) and not is_something_else and not is_a_url:
+            yield login.span(1)
     for client in _ORACLE.finditer(data):
         if login := _ORACLE_LOGIN.match(data, client.end(), client.end() + _REACH):
             yield login.span(1)

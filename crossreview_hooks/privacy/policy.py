@@ -11,12 +11,14 @@ COMMIT_MESSAGE = "(commit message)"
 TAG_MESSAGE = "(tag message)"
 
 _FOR_SHOW = Regex(
-    r"(?i:(?:^|[/_.-])(?:tests?|testing|testdata|testutils?|specs?|e2e|cypress|fixtures?|mocks?|stubs?|snapshots?|seeds?"
+    r"(?i:(?:^|[/_.-])(?:tests?|localhost|howto|specs?|e2e|cypress|fixtures?|mocks?|stubs?|snapshots?|seeds?"
     r"|playgrounds?|quickstart|local-env\w*|devcontainer|molecule"
     r"|factories|dummy|examples?|samples?|demos?|docs?|documentation|insecure|tutorials?|locales?|lang|translations?|l10n|i18n|conftest|stories)(?:$|[/_.-])"
     r"|\.(?:md|mdx|rst|adoc|rdoc|po|template|dist)$)|Tests?[./]"
 )
-_GENERATED = Regex(r"(?:[.-]lock\.(?:json|ya?ml)|\.lock|\.min\.js|\.map)$")  # whose names mislead
+_TEST_WORD = Regex(r"(?:^|[/_.-])(?:test[a-z]+|[a-z]+tests?/)")  # as in `testdata` and `smoketests/`
+_NO_TEST = Regex(r"testi[fm]|testament|(?:la|con|at|pro|grea|fas|shor)test")
+_GENERATED = Regex(r"(?:[.-]lock\.(?:json|ya?ml)|\.lock|\.min\.js|\.css|\.map)$")  # whose names mislead
 _TELLING_FILE = Regex(r"(?i)(?:^|/)\.?secrets?/|(?:secret|passw|token|key|credential)[^/]*$")
 # Files that hold one random value for another purpose.
 _NO_CREDENTIAL = Regex(
@@ -42,11 +44,16 @@ def effect_of(hit: Hit, path: str) -> Effect:
         return Effect.NONE
     if hit.rule == WHOLE_FILE and not _may_be_a_credential(hit, path):
         return Effect.NONE
-    if _FOR_SHOW.search(path):
+    if _is_for_show(path):
         return Effect.NOTE if hit.grade == Grade.STRONG else Effect.NONE
     if hit.grade >= Grade.LIKELY or is_credential_file(path):
         return Effect.BLOCK
     return Effect.NONE
+
+
+def _is_for_show(path: str) -> bool:
+    """Whether a file is a test, an example, a translation or documentation."""
+    return bool(_FOR_SHOW.search(path) or _TEST_WORD.search(_NO_TEST.sub("", path)))
 
 
 def _may_be_a_credential(hit: Hit, path: str) -> bool:

@@ -74,7 +74,7 @@ def is_generated(value: bytes) -> bool:
 def randomness(value: bytes) -> float:
     """The score of a value, or that of the random part of one such as `shop-production-key-…`."""
     value = value[:_ENOUGH_TO_JUDGE]
-    if b" " in value or not value.isascii():
+    if b" " in value or b"\n" in value or not value.isascii():
         return 0
     digits = value.replace(b"-", b"")
     if _is_random_hex(digits):

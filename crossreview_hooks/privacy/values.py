@@ -41,7 +41,7 @@ BLANK_MASK = b"<***********>"
 
 _NEVER_A_SECRET = Regex(
     rb"^(?:[^\w\s]|[xX_])+$"
-    rb"|^[a-z][\w+]*://|^[au]rn:|^[a-z][a-z\d.-]*@[a-z-]+\.[a-z.]+$"  # an address
+    rb"|://|^-----|^[au]rn:|^[a-z][a-z\d.-]*@[a-z-]+\.[a-z.]+$"  # an address
     rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$"  # a version
     rb"|\[[^\]]*(?:a-z|A-Z|0-9|\\x\d)|\(\?P<|\(\?[=!]\.|^\^.*[*+}]\$$"  # a regular expression
     rb"|^\$\{.*\}$|^\{\{.*\}\}$"  # a slot
@@ -53,14 +53,16 @@ _REFERENCE = Regex(
     rb"\$\{|\$\(|\{\{|\{%|<%|#\{|%\(|\{[\w.\[\]!:]*\}"  # a slot in a template
     rb"|^%\w+%?$|^<.*>$|^\[[\w -]*\]$|^@[\w.-]+@$|^__\w+__$"
     rb"|^\$[A-Za-z_][\w.:>-]*$|^\.[\w$>-]+\(.*\)\.$"  # a variable, or PHP between two strings
-    rb"|^(?:~|\.\.?)/|^/[a-z_.-]+/[\w./:-]*$|^[#@]?/?[a-z][\w.-]*(?:/[:a-z][\w.#-]*)+/?$|^/[a-z][a-z\d_.-]*$"  # a path
+    rb"|^(?:~|\.\.?)/|^/[a-z_.-]+/[\w./:-]*$"  # a path
+    rb"|^[#@]?/?[a-z][\w.-]*(?:/[:a-z\d][\w.#-]*)+/?$|^/[a-z][a-z\d_.-]*$"  # a route
     rb"|^[a-z_]+(?:[:=][\w.,]+)?(?:[|,;][a-z_]+(?:[:=][^|]+)?)+$|^[a-z_]+[:=]\d+$"  # `required|min:8`
     rb"|^[A-Za-z]+\(\d+\)$"  # `varchar(255)`
+    rb"|^\w+(?:\|\w+)+$"  # choices
 )
 _ELIDED = Regex(rb"(?i)x{6}|\*\*\*|\.\.\.|\xe2\x80\xa6")
 _PLACEHOLDER_WORD = Regex(
-    rb"(?i)example|sample|dummy|placeholder|redacted|change[_-]?(?:me|it|this)|replace|insert|your|fake|mock|invalid"
-    rb"|test|not[_-]?(?:a[_-]?)?(?:real|secret|secure)|foobar|deadbeef|todo|xxxx"
+    rb"(?i)example|sample|dummy|placeholder|redacted|ch[a4]n[g69][e3][_-]?(?:m[e3]|it|this)|replace|insert|your"
+    rb"|fake|mock|invalid|masked|test|not[_-]?(?:a[_-]?)?(?:real|secret|secure)|foobar|deadbeef|todo|xxxx"
 )
 _FILLER = Regex(rb"(?i:123456|abcdef|qwer|asdf|fedcba|a1b2c3|abc123)|0{8}")
 _MASHED_KEYS = Regex(rb"[a-z\d]*(?:asd|sdf|lkj)[a-z\d]*|[A-Z]*(?:ASD|SDF)[A-Z]*")
@@ -72,10 +74,11 @@ _COMMON_PASSWORD = Regex(
 _PASSWORD_HASH = Regex(
     rb"(?:[\w.-]+:)?\$+(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[156yPH])\$|pbkdf2[_:]sha|scrypt:|\{\w+\}"
 )
-_CHOSEN = Regex(rb"[A-Za-z].*[\d!@#$%^&*?+].|[A-Za-z].*\d|[\d!@#$%^&*?+].*[A-Za-z]")
+_CHOSEN = Regex(rb"[A-Za-z].*(?:\d|[!@#$%&].)|[\d!@#$%&].*[A-Za-z]")
+_ABOUT_PASSWORDS = Regex(rb"[#.]?(?:[a-z\d]+[_.:-])*(?:pass(?:word)?|pwd|secret|lock|key)\d*(?:[_.:-][a-z\d]+)*")
 _PASSPHRASE = Regex(rb"[a-z]+(?:-[a-z]+){3,}")
 _BASE64 = Regex(rb"(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
-_PLAIN_TEXT = Regex(rb"[ -~]{4,}\r?\n?")
+_PLAIN_TEXT = Regex(rb"[ -~\t\r\n]{4,}")
 _LONG_ENOUGH_ALONE = 40  # so many random characters are a secret, whatever word stands among them
 
 
@@ -117,6 +120,8 @@ def grade_password(value: bytes) -> Grade:
     may_be_a_word = value.isalpha() and value[1:].islower() and not is_generated(value)
     if is_random(value) and not has_filler and not may_be_a_word:
         return Grade.STRONG if len(value) >= 12 else Grade.LIKELY
+    if _ABOUT_PASSWORDS.fullmatch(value):  # more likely a selector, an icon or a message's name
+        return Grade.WEAK
     if _PASSPHRASE.fullmatch(value) or (_CHOSEN.search(value) and not has_filler):
         return Grade.LIKELY
     return Grade.WEAK
@@ -155,7 +160,7 @@ def with_limits(pattern: Regex[bytes], data: bytes, *, overlap: int) -> Iterator
 
 
 def text_in_base64(value: bytes) -> bytes | None:
-    """The line of text that a value encodes, if it is such a thing."""
+    """The text that a value encodes, if it is such a thing."""
     if len(value) < 8 or not _BASE64.fullmatch(value):
         return None
     decoded = binascii.a2b_base64(value)

@@ -88,6 +88,11 @@ TELLING = {
     "sqlcmd": 'sqlcmd -S db -U sa \\\n  -P "§"',
     "docker login": "echo '§' | docker login -u ops --password-stdin",
     "curl": "curl -u ops:§ https://api.shop.io",
+    "kubectl": "kubectl create secret generic shop --from-literal=signing=§",
+    "AWS parameter": "aws ssm put-parameter --name /prod/db/password --type SecureString --value §",
+    "DSN with no scheme": 'sql.Open("snowflake", "shop:§@acme.eu/orders")',
+    "YAML map": "secrets:\n  billing: §",
+    "YAML, by stage": "api_key:\n  production: §",
     "long option": "deploy --token § --wait",
 }
 

@@ -159,6 +159,13 @@ def supabase_key(role):
         f'[{{"name": "DB_PASSWORD"}}, {{"name": "BUILD", "value": "{chars(24)}"}}]',
         f"kind: ConfigMap\ndata:\n  build: {chars(24)}\n---\nkind: Secret\ndata:\n  username: YWRtaW4=",
         "kind: Secret\ndata:\n  password: Y2hhbmdlbWU=",
+        "kind: Secret\ndata:\n  alerts.yaml: " + base64.b64encode(b"global:\n  resolve_timeout: 5m\n").decode(),
+        f'"password": "@Microsoft.KeyVault(SecretUri=https://shop.vault.azure.net/secrets/db/{chars(32, 0, HEX)})"',
+        "password: projects/1042/secrets/db/versions/3",
+        f"password: |\n  -----BEGIN PGP MESSAGE-----\n\n  {noise(48)}\n  -----END PGP MESSAGE-----",
+        "password: '#login-password2'",
+        "input[type=password]:disabled+label{color:red}",
+        '"password": "パスワードはA1から8文字以上"',
     ],
 )
 def test_what_is_meant_to_be_committed_does_not_block(text):
@@ -226,7 +233,9 @@ def test_a_file_that_is_nothing_but_a_credential_blocks(path, content, expected)
     assert (Effect.BLOCK in effects(content, path)) == expected
 
 
-@pytest.mark.parametrize("path", ["tests/keys/rsa.pem", "src/test/java/JwtTest.java", "auth_test.go", "docs/usage.rst"])
+@pytest.mark.parametrize(
+    "path", ["tests/keys/rsa.pem", "src/test/java/JwtTest.java", "auth_test.go", "smoketest/a.key", "docs/usage.rst"]
+)
 @pytest.mark.parametrize("text", [private_key(), f'x = "{tokens()["jwt"]}"', f'client_secret = "{chars(32)}"'])
 def test_a_key_or_token_made_for_a_test_or_an_example_is_a_note(path, text):
     assert effects(text, path) == {Effect.NOTE}
