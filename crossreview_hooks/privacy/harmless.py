@@ -22,7 +22,7 @@ _CIPHERTEXT_LEAD = Regex(
 _ENCRYPTED_BLOCK = Regex(rb"""(?i)\s*["']?(?:encrypted|sealed|cipher)\w*["']? ?[:=]""")
 _PUBLIC_KEY = Regex(
     rb"pk_(?:live|test)_|pk\.eyJ|phc_|sb_publishable_|public-(?:token|live|test)-|pub[0-9a-f]{32}$|age1|NRJS-"
-    rb"|appl_|goog_|pubkey-"
+    rb"|AEdPqrE|appl_|goog_|pubkey-"
     rb"|ssh-(?:rsa|ed25519)|AAAA(?:B3Nza|C3Nza|E2Vj)|MIIBIjAN|MFkwEwYH|sha\d+[-:]"
     rb"|B[\w-]{86}$"  # for Web Push
     rb"|0x[0-9a-fA-F]{40}$"  # the address of an Ethereum account or token
@@ -40,6 +40,7 @@ _BROWSER_SERVICE = Regex(
     rb"(?i)docsearch|algolia|indexName|mixpanel|amplitude|bugsnag|cf-beacon|badge\.svg|shields\.io|post_client_item"
 )
 _PRIVATE_ROLE = Regex(rb"(?i)(?:secret|admin|private|write|server|gemini|passw)[^\n]*$")
+_CONTROL_BYTE = Regex(rb"[\x01-\x08\x0e-\x1a]")
 _DOC_COMMENT = Regex(rb"[ \t]*(?:\* |///|//!|//\t|>>> )")
 _COMMENT = Regex(rb"[ \t]*(?://|#|--|;)")
 _SAYS_EXAMPLE = Regex(rb"(?i)\bexamples?(?:[^.\w]|$)|\be\.g\.")
@@ -55,6 +56,8 @@ def is_meant_to_be_committed(data: bytes, match: Match) -> bool:
     if match.rule == JWT:
         return _is_anonymous(match.value)
     if match.rule in (KEY, PASSWORD) and _is_in_documentation(data, match.start):
+        return True
+    if len(match.value) < 16 and _CONTROL_BYTE.search(before):  # in a picture, a name turns up by chance
         return True
     if _PRIVATE_ROLE.search(before[-60:]):
         return False

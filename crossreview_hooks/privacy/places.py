@@ -130,11 +130,11 @@ def _in_urls(data: bytes) -> Iterator[Match]:
 def _in_connection_strings(data: bytes) -> Iterator[tuple[int, int]]:
     for address in _GO_ADDRESS.finditer(data):
         yield from _just_before(data, address.start(), _GO_LOGIN)
-    for login in _LOGIN_AT_HOST.finditer(data):  # a DSN with no scheme
-        is_something_else = data.endswith((b"mailto", b"cid"), 0, login.start() + 1) or b"@sha" in login.group()
-        is_a_url = b"://" in data[max(login.start() - 100, 0) : login.end()].rpartition(b" ")[2]
-        if is_generated(login.group(1)) and not is_something_else and not is_a_url:
-            yield login.span(1)
+    for dsn in _LOGIN_AT_HOST.finditer(data):
+        word = data[max(dsn.start() - 100, 0) : dsn.end()].rpartition(b" ")[2]
+        is_something_else = any(sign in word for sign in (b"://", b"mailto:", b"cid:"))
+        if is_generated(dsn.group(1)) and not is_something_else and b"@sha" not in word:  # a pinned image
+            yield dsn.span(1)
     for client in _ORACLE.finditer(data):
         if login := _ORACLE_LOGIN.match(data, client.end(), client.end() + _REACH):
             yield login.span(1)

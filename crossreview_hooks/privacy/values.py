@@ -58,6 +58,7 @@ _REFERENCE = Regex(
     rb"|^[a-z_]+(?:[:=][\w.,]+)?(?:[|,;][a-z_]+(?:[:=][^|]+)?)+$|^[a-z_]+[:=]\d+$"  # `required|min:8`
     rb"|^[A-Za-z]+\(\d+\)$"  # `varchar(255)`
     rb"|^\w+(?:\|\w+)+$"  # choices
+    rb"|(?i:^(?:iso|utf|windows|cp)[_-]?\d[\d_-]*$)"  # an encoding
 )
 _ELIDED = Regex(rb"(?i)x{6}|\*\*\*|\.\.\.|\xe2\x80\xa6")
 _PLACEHOLDER_WORD = Regex(
