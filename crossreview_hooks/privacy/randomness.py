@@ -1,7 +1,7 @@
 """Tell text that a machine drew at random from code and words.
 
-`followers.txt` lists, for each pair of characters, those that follow it in real code, commonest first. A character far
-down its list is a surprise. Random text is full of surprises, where names, routes and rules have few.
+`followers.txt` lists, for each pair of characters, those that follow it in real code, and how rarely. A rare one is a
+surprise. Random text is full of surprises, where names, routes and rules have few.
 """
 
 import string
@@ -42,13 +42,15 @@ _HEX_DIGITS = b"0123456789abcdefABCDEF"
 _KEY_PUNCTUATION = b"+/_-="
 _STRING_EDGE = Regex(rb"""(?:^\w?|[(\[{=,:>]\w?|^-\w)(\\?["'`])|(\\?["'`])(?:[,;:)\]}>]|$)""")
 _UUID = Regex(UUID)
+_BYTE_LIST = Regex(rb"(?:0x[0-9a-fA-F]{2},\s*){15,}0x[0-9a-fA-F]{2}\b|(?:\\x[0-9a-fA-F]{2}){16,}")
+_BYTE = Regex(rb"x([0-9a-fA-F]{2})")
 _PLAIN_WORD = Regex(rb"(?:[A-Za-z][a-z]{2,}|[A-Z]{3,})\d{0,3}")
 _SETTING_NAME = Regex(rb"((?:-*[a-z]{2}[a-z_.-]*|[A-Z]{2}[A-Z_]*)=)[^=]")
 _PATTERN = Regex(rb"a-z|A-Z|0-9|a-f|\(\?[:=!<P]|\\[dws][+*{]|\[\^.*\][+*]|%Y.?%m|%H:%M|[Yy]{4}.?MM")
 # Escapes spell ordinary text, and part a value from the line or colour before it. Numeric constants stay as well.
 _ESCAPES = Regex(
-    rb"\\[nrt]|(?:\\+u[0-9a-fA-F]{4})+|(?:\\+x[0-9a-fA-F]{2})+|(?:%[0-9A-F]{2}){2,}|\x1b\[[0-9;]*m|\b0x[0-9a-fA-F]{1,16}\b"
-    rb"|\b\d+\.\d{6,}(?:[eE][-+]?\d+)?\b"
+    rb"\\[nrt]|(?:\\+u[0-9a-fA-F]{4})+|(?:\\+x[0-9a-fA-F]{2})+|(?:%[0-9A-F]{2}){2,}|\x1b\[[0-9;]*m"
+    rb"|\b0x[0-9a-fA-F]{1,16}\b|\b\d+\.\d{6,}(?:[eE][-+]?\d+)?\b"
 )
 
 
@@ -103,6 +105,9 @@ def random_spans(data: bytes) -> Iterator[Span]:
     for found in _UUID.finditer(data):
         if not is_patterned(found.group().replace(b"-", b"")):
             yield found.span()
+    for found in _BYTE_LIST.finditer(data):
+        if _is_a_key(bytes.fromhex(b"".join(_BYTE.findall(found.group())).decode())):
+            yield found.span()
     data = _ESCAPES.sub(lambda found: b" " * len(found.group()), data)
     # String methods, since a call of RE2 for each word would take most of the scan's time.
     text = b" " + data.translate(_ONLY_PRINTABLE) + b" "
@@ -122,12 +127,20 @@ def folded(text: bytes) -> bytes:
     return text.translate(_FOLD)
 
 
+def _is_a_key(key: bytes) -> bool:
+    """For bytes that are spelt out. Text, a table and a file's header are not spread so evenly, or are longer."""
+    is_text = "\ufffd" not in key.decode(errors="replace")
+    is_varied = len(set(key)) >= 0.7 * len(key) and not is_patterned(key)
+    return len(key) <= 128 and is_varied and not is_text
+
+
 def _spans_in_chunk(chunk: bytes) -> list[Span]:
     """A chunk is text without spaces. Its first kind of quote divides it, and any other kind may be in a password."""
     if not _has_surprising_stretch(chunk):
         return []
-    quote = _STRING_EDGE.search(chunk)
-    delimiter = quote.group(1) or quote.group(2) if quote else b" "
+    delimiter = b" "
+    if quote := _STRING_EDGE.search(chunk):
+        delimiter = quote.group(1) or quote.group(2)
     parts = chunk.replace(b"\\" + delimiter, b"\\ ").split(delimiter)
     spans = []
     offset = 0
@@ -156,7 +169,9 @@ def _has_surprising_stretch(chunk: bytes) -> bool:
         return True
     total = 0.0
     for score in _scores(chunk):
-        total = total + score if total > 0 else score
+        if total < 0:
+            total = 0
+        total += score
         if total >= _RANDOM_WORD:
             return True
     return False
@@ -247,7 +262,7 @@ def _doubtful_count(edge: _Piece, neighbours: Sequence[_Piece]) -> int:
 
 
 def _exact_span(part: bytes, start: int, end: int) -> Span:
-    """With base64's padding, and without half of an escape such as `\\n`."""
+    """With base64's padding, and without the second half of an escape."""
     if part[max(start - 1, 0) : start] == b"\\":
         start += 1
     for padding in (b"==", b"="):
@@ -313,7 +328,8 @@ def _cost(context: bytes, character: bytes) -> int:
     position = followers.find(character)
     if position >= 0:
         return int(costs[position : position + 1], 16)
-    return _cost(context[1:], character) + _UNSEEN_BITS * (1 + (len(followers) > 20))
+    is_well_known = len(followers) > 20  # so that an unseen follower is the more surprising
+    return _cost(context[1:], character) + (2 * _UNSEEN_BITS if is_well_known else _UNSEEN_BITS)
 
 
 @cache

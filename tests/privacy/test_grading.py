@@ -57,6 +57,15 @@ def test_no_random_literal_gets_through(alphabet):
         assert masked(f'x = call("{chars(24, seed, alphabet)}")\n') == 'x = call("§")\n', seed
 
 
+@pytest.mark.parametrize(("form", "byte", "between"), [("k = {§};", "0x%02X", ", "), ("k = b'§'", "\\x%02x", "")])
+def test_a_key_that_is_spelt_as_bytes_is_masked(form, byte, between):
+    for seed in range(100):
+        spelt = between.join(byte % value for value in random.Random(seed).randbytes(32))
+        assert masked(f"first = 1\n{form}\n".replace("§", spelt)) == f"first = 1\n{form}\n"
+    table = between.join(byte % value for value in range(120, 152))
+    assert "§" not in masked(f"first = 1\n{form}\n".replace("§", table))
+
+
 @pytest.mark.parametrize(
     "line",
     [
