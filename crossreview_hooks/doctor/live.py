@@ -82,5 +82,5 @@ def _tools(report: Report) -> Check:
     if answered:
         return Check("live tools", "ok", f"reached, with {plural(answered, 'look-up')}", notes)
     if usage.lookups:
-        return Check("live tools", "FAIL", "every look-up failed", notes)
+        return Check("live tools", "note", "called, but every look-up failed", notes)
     return Check("live tools", "note", "not reached: no look-up was made, though one was asked for", notes)

@@ -61,7 +61,7 @@ def test_live_tells_each_step_and_sends_and_records_nothing_of_the_repository(pr
     [
         ([Fail(401)], {"login": "FAIL"}),
         ([Say("Fine.")], {"tools": "note", "reply": "FAIL"}),
-        ([read("absent.py"), reply()], {"tools": "FAIL", "defect": "FAIL"}),
+        ([read("absent.py"), reply()], {"tools": "note", "defect": "FAIL"}),
     ],
 )
 def test_live_names_the_step_that_failed(project, model, script, faults):
