@@ -78,10 +78,11 @@ def find_leaks(
 
     findings = _findings(repo, commits, [secret for secret in secrets if secret.leak.blocks], dismissals)
     for_show = _one_for_each_file(secret for secret in secrets if not secret.leak.blocks)
-    if len(for_show) > _MOST_NOTES:
-        more = plural(len(for_show) - _MOST_NOTES, "more file")
-        notices.append(f"The secret scan found keys or tokens in {more} among tests and examples.")
-    notes = describe(for_show[:_MOST_NOTES])
+    listed = _MOST_NOTES if len(commits) <= LONG_HISTORY else 0
+    if len(for_show) > listed:
+        count = plural(len(for_show), "file")
+        notices.append(f"The secret scan found keys or tokens in {count} among tests and examples. They do not block.")
+    notes = describe(for_show[:listed])
     return Leaks(tuple(findings), tuple(notes), tuple(notices), search.unscanned, frozenset(search.oversize_text))
 
 

@@ -182,11 +182,7 @@ def _spans_in_part(part: bytes, is_literal: bool) -> Iterator[Span]:
     if is_literal and not _PATTERN.search(part) and _is_password_like(part, pieces):
         yield 0, len(part)
         return
-    if _PATTERN.search(part):  # a regular expression or a date format, which the reviewer must be able to read
-        groups = [range(number, number + 1) for number in range(len(pieces))]
-    else:
-        groups = list(_surprising_groups(pieces))
-    groups = [group for group in groups if _is_random_group(part, pieces[group.start : group.stop])]
+    groups = list(_random_groups(part, pieces))
     for number, group in enumerate(groups):
         earliest = groups[number - 1].stop if number else 0
         latest = groups[number + 1].start if number + 1 < len(groups) else len(pieces)
@@ -203,6 +199,18 @@ def _is_password_like(literal: bytes, pieces: Sequence[_Piece]) -> bool:
     if len(literal) > 32 or literal.islower() or literal.isupper() or any(piece.score < -4 for piece in pieces):
         return False
     return len(pieces) > 1 and sum(_scores(literal)) >= _RANDOM_WITH_PUNCTUATION and not is_patterned(literal)
+
+
+def _random_groups(part: bytes, pieces: Sequence[_Piece]) -> Iterator[range]:
+    """Where a group is not random as a whole, one of its pieces still may be."""
+    is_pattern = _PATTERN.search(part)  # a regular expression or a date format, which the reviewer must be able to read
+    for group in _surprising_groups(pieces):
+        if not is_pattern and _is_random_group(part, pieces[group.start : group.stop]):
+            yield group
+            continue
+        for number in group:
+            if pieces[number].score >= _RANDOM_WORD and _is_random_group(part, [pieces[number]]):
+                yield range(number, number + 1)
 
 
 def _surprising_groups(pieces: Sequence[_Piece]) -> Iterator[range]:

@@ -54,7 +54,14 @@ def test_a_random_value_is_masked_whole_wherever_it_is_and_does_not_block(form):
 @pytest.mark.parametrize("alphabet", [ALNUM, ALNUM + "-_", HEX, string.ascii_uppercase, ALNUM + "!@#$%^&*()+=,.;:?"])
 def test_no_random_literal_gets_through(alphabet):
     for seed in range(200):
-        assert masked(f'x = call("{chars(24, seed, alphabet)}")\n') == 'x = call("§")\n', seed
+        value = chars(24, seed, alphabet)
+        assert masked(f'x = call("{value}")\n') == 'x = call("§")\n', seed
+
+
+def test_a_word_beside_a_random_value_does_not_hide_it():
+    for seed in range(200):
+        value = chars(24, seed, string.ascii_lowercase)
+        assert value not in masked(f"git clone https://{value}@git.shop.io/shop.git\n"), seed
 
 
 @pytest.mark.parametrize(("form", "byte", "between"), [("k = {§};", "0x%02X", ", "), ("k = b'§'", "\\x%02x", "")])

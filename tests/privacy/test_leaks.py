@@ -127,7 +127,7 @@ def test_keys_among_fixtures_are_a_few_notes(project, leaks):
     found = leaks()
     assert found.findings == ()
     assert [(note.blocking, note.severity) for note in found.notes] == [(False, "low")] * 3
-    assert "7 more files" in found.notices[0]
+    assert "10 files" in found.notices[0]
 
 
 def test_a_quote_holds_no_other_secret_of_its_line(project, leaks):
