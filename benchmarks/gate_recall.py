@@ -50,7 +50,7 @@ def read_cases(manifest: Path, clones: Path) -> Iterator[Case]:
             if row["kind"] == "defect":
                 base, head = head, base
             files = [file for file in changed_files(repo, base, head) if paths & {file.path, file.old_path}]
-            skipped = skipped_files(repo, base, files, Settings())
+            skipped = skipped_files(repo, base, head, files, Settings())
             files = [file for file in files if file.path not in skipped]
             yield Case(row["id"], row["gate"], read_patches(repo, files, context=CONTEXT_LINES))
 

@@ -7,8 +7,9 @@ from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.privacy.scan import apply_masks, find_masks
 from tests.privacy.hostile import hostile_text
 
-SMALL = 50_000
+SMALL = 25_000
 LARGE = 400_000
+WORTH_A_SECOND_LOOK = 0.02  # seconds for the small size
 
 
 def seconds_for(seed: int, size: int) -> float:
@@ -23,22 +24,20 @@ def seconds_for(seed: int, size: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=500)
+    parser.add_argument("--count", type=int, default=2000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     arguments = parser.parse_args()
     warm_up()
-    seconds = {}
-    growth = {}
-    for seed in range(arguments.first, arguments.first + arguments.count):
-        small = seconds_for(seed, SMALL)
-        seconds[seed] = seconds_for(seed, LARGE)
-        growth[seed] = seconds[seed] / small
-    print(f"{len(seconds):,} patterns, at {SMALL // 1000} kB and at {LARGE // SMALL} times that.")
-    for title, figures in (("The slowest", seconds), ("Those that grew most", growth)):
-        print(title)
-        for seed in sorted(figures, key=figures.__getitem__, reverse=True)[:5]:
-            sample = hostile_text(seed, 60)[:90]
-            print(f"  seed {seed}: {seconds[seed]:.2f} s, {growth[seed]:.0f} times as long: {sample!r}")
+    seeds = range(arguments.first, arguments.first + arguments.count)
+    small = {seed: seconds_for(seed, SMALL) for seed in seeds}
+    slowest = sorted(small, key=small.__getitem__, reverse=True)[:15]
+    middling = [seed for seed in seeds if small[seed] > WORTH_A_SECOND_LOOK and seed not in slowest][:25]
+    large = {seed: seconds_for(seed, LARGE) for seed in slowest + middling}
+    print(f"{len(small):,} patterns. The text grows {LARGE // SMALL} times, to {LARGE // 1000} kB.")
+    for seed in sorted(large, key=large.__getitem__, reverse=True)[:10]:
+        growth = large[seed] / small[seed]
+        print(f"  seed {seed}: {large[seed]:.1f} s, {growth:.0f} times as long: {hostile_text(seed, 60)[:90]!r}")
+    print(f"The most that any grew: {max(large[seed] / small[seed] for seed in large):.0f} times.")
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ def measure(root: Path) -> None:
 
     imported = time.perf_counter()
     files = changed_files(repo, "main^", "main")
-    skipped = skipped_files(repo, "main^", files, settings)
+    skipped = skipped_files(repo, "main^", "main", files, settings)
     patches = read_patches(
         repo, [file for file in files if file.path not in skipped], context=context_lines(len(files))
     )

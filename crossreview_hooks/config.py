@@ -1,6 +1,7 @@
 """Resolve the settings from their layers: defaults, user, repository, variables, flags."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,20 @@ from crossreview_hooks.patterns import any_of, typing_fault
 from crossreview_hooks.settings.document import convert, parse_yaml
 from crossreview_hooks.settings.gates import expand_shorthand
 from crossreview_hooks.settings.model import PERSONAL, USER_ONLY, Settings
+from crossreview_hooks.text import word_set
 
 POLICY_FILE = ".crossreview.yaml"
 _LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "secrets_allow")
 _MAPPINGS = ("gates", "providers")
+# These change when or how long a review runs, and not what it lets through.
+_HARMLESS = word_set("timeout wait max_rounds max_diff_kb background background_quiet background_per_day council")
+_STRICTEST_FIRST = {
+    "mode": ("block", "warn"),
+    "on_error": ("block", "warn"),
+    "block_on": ("low", "medium", "high", "critical"),
+    "reasoning": ("max", "xhigh", "high", "medium", "default", "low", "minimal", "none"),
+    "chain": ("always", "auto", "never"),
+}
 
 
 def user_file() -> Path:
@@ -29,18 +40,27 @@ def user_file() -> Path:
 
 def load_settings(repo: Repo | None, **flags: Any) -> Settings:
     """`flags` are setting names; one whose value is None was not given."""
-    user = _layer(_read(user_file(), str(user_file())), str(user_file()))
-    variables = _variables()
-    given = _layer({key: value for key, value in flags.items() if value is not None}, "the command line")
-    policy_from = (user | variables | given).get("policy_from")
-    policy = _policy(repo, policy_from) if repo else {}
-    policy = {key: value for key, value in policy.items() if not (key in PERSONAL and key in user)}
-    if "gates" in policy:
-        policy["gates"] = user.get("gates", {}) | policy["gates"]
-    layers = (user, policy, variables, given)
-    withhold = any_of(*(layer.get("withhold", ()) for layer in layers))  # no layer takes from what another hides
-    merged = {key: value for layer in layers for key, value in layer.items()}
-    return replace(Settings(), **(merged | {"withhold": withhold, "policy_from": policy_from}))
+    given = {key: value for key, value in flags.items() if value is not None}
+    return _merged(repo, _variables(), _layer(given, "the command line"))
+
+
+def weakening(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple[str, ...]:
+    """The variables and flags that make these settings less strict than the files alone would have them."""
+    names = {key: _variable_for(key) for key in Settings.__struct_fields__ if os.environ.get(_variable_for(key))}
+    names |= {key: f"--{key.replace('_', '-')}" for key, value in flags.items() if value is not None}
+    if names.keys() <= _HARMLESS:
+        return ()
+    try:
+        usual = _merged(repo)
+    except UsageError:
+        usual = Settings()
+    found = []
+    for key in Settings.__struct_fields__:
+        # A setting that was not given can differ only because the policy was taken from elsewhere.
+        name = names.get(key) or names.get("policy_from")
+        if name and _is_weaker(key, getattr(settings, key), getattr(usual, key)):
+            found.append(name)
+    return tuple(dict.fromkeys(found))
 
 
 def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Settings:
@@ -74,6 +94,38 @@ def _trunks(repo: Repo, settings: Settings, branch: str | None) -> list[str]:
     return [remotes.commit_of(trunk) or trunk.revision for trunk in trunks if trunk]
 
 
+def _merged(repo: Repo | None, *overrides: dict[str, Any]) -> Settings:
+    user = _layer(_read(user_file(), str(user_file())), str(user_file()))
+    policy_from = None
+    for layer in (user, *overrides):
+        policy_from = layer.get("policy_from", policy_from)
+
+    policy = _policy(repo, policy_from) if repo else {}
+    policy = {key: value for key, value in policy.items() if not (key in PERSONAL and key in user)}
+    if "gates" in policy:
+        policy["gates"] = user.get("gates", {}) | policy["gates"]
+
+    layers = (user, policy, *overrides)
+    merged = {key: value for layer in layers for key, value in layer.items()}
+    merged["withhold"] = any_of(*(layer.get("withhold", ()) for layer in layers))  # none takes from what another hides
+    return replace(Settings(), **merged)
+
+
+def _is_weaker(key: str, value: Any, usual: Any) -> bool:
+    """In doubt, as with another reviewer or other gates, any difference is."""
+    if value == usual or key in _HARMLESS or key == "policy_from":
+        return False
+    if order := _STRICTEST_FIRST.get(key):
+        return order.index(value) > order.index(usual)
+    if key in ("max_file_kb", "max_commits"):  # what is past these is scanned less
+        return bool(value < usual)
+    return True
+
+
+def _variable_for(key: str) -> str:
+    return f"CROSSREVIEW_{key.upper()}"
+
+
 def _read(path: Path, where: str) -> dict[str, Any]:
     if path.exists():
         return parse_yaml(read_bytes(path), where)
@@ -100,7 +152,7 @@ def _policy(repo: Repo, revision: str | None) -> dict[str, Any]:
 def _variables() -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key in Settings.__struct_fields__:
-        name = f"CROSSREVIEW_{key.upper()}"
+        name = _variable_for(key)
         if text := os.environ.get(name):
             document: dict[str, Any] = {key: text}
             if key in _MAPPINGS or (key in _LISTS and text.startswith("[")):

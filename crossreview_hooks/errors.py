@@ -21,5 +21,9 @@ class TooLargeError(CrossreviewError):
     """The change is past a configured limit."""
 
 
+class OutOfTimeError(CrossreviewError):
+    """Our own work has outlasted its deadline."""
+
+
 def missing_extra(name: str) -> str:
     return f"The `{name}` extra is not installed. In crossreview's checkout, run: pip install '.[{name}]'"

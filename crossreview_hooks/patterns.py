@@ -10,6 +10,7 @@ from crossreview_hooks.regex import SPACE, WORD, Regex
 from crossreview_hooks.text import one_line
 
 _APART = "\0"  # stands between lists that are matched each on its own
+_BELOW = "\1"  # begins a list's first item, if that is the folder that the paths to be matched are in
 _LONGEST_FOLDER = 4096  # no system can check out a longer path
 _AS_A_LIST = "Write one pattern for each item of a list, such as [customers/, '*.csv']."
 _BRACES = Regex(r"\{.*,.*\}")
@@ -25,6 +26,11 @@ def any_of(*lists: tuple[str, ...]) -> tuple[str, ...]:
             joined.append(_APART)
         joined += patterns
     return tuple(joined)
+
+
+def as_seen_from(folder: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """Patterns that match a path inside the folder just when these match the whole path."""
+    return any_of(*((_BELOW + folder, *one_list) for one_list in _separate_lists(patterns)))
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
@@ -82,6 +88,8 @@ def _separate_lists(patterns: tuple[str, ...]) -> list[tuple[str, ...]]:
 
 def _matches_list(patterns: tuple[str, ...], path: str) -> bool:
     """As in git, and unlike in pathspec, `!` cannot take a file back out of a folder that matches."""
+    if patterns[0].startswith(_BELOW):
+        return _matches_list(patterns[1:], f"{patterns[0].removeprefix(_BELOW)}/{path}")
     if _matcher(patterns)(path):
         return True
     if not any(pattern.startswith("!") for pattern in patterns):

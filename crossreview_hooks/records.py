@@ -5,15 +5,36 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 ID_LENGTH = 6
-# Why a gate that no reviewer was given has findings.
-FOUND_BY_SCAN, RAISED_UNASKED = "found by the secret scan", "raised unasked"
 
 Severity = Literal["critical", "high", "medium", "low"]
 Verdict = Literal["DEADLOCK", "REVISE", "UNREVIEWED", "APPROVED", "SKIPPED"]
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+Origin = Literal["review", "pre-commit", "pre-push", "background", "agent", "plan", "ship", "mcp"]
+GateStatus = Literal["clean", "findings", "skipped", "unreviewed"]
+ProblemKind = Literal[
+    "setup",
+    "auth",
+    "quota",
+    "rate_limit",
+    "model",
+    "outage",
+    "timeout",
+    "refusal",
+    "flagged",
+    "cancelled",
+    "invalid",
+    "incomplete",
+    "too_large",
+    "running",
+    "deferred",
+    "deadlock",
+    "crash",
+    "thread_gone",
+]
+
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # worst first
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
 
-_REASONS = {
+_REASONS: dict[ProblemKind, str] = {
     "setup": "the reviewer is not set up",
     "auth": "the reviewer is not logged in",
     "quota": "the reviewer's quota is used up",
@@ -31,7 +52,19 @@ _REASONS = {
     "deferred": "not reviewed yet",
     "deadlock": "no rounds are left",
     "crash": "the review stopped unexpectedly",
+    "thread_gone": "the reviewer lost its thread",
 }
+
+
+def is_at_least(severity: Severity, bar: Severity) -> bool:
+    return SEVERITIES.index(severity) <= SEVERITIES.index(bar)
+
+
+class Progress(Struct, frozen=True):
+    """News of a review that is under way."""
+
+    text: str
+    is_headline: bool = False  # worth keeping on the screen, and in a log
 
 
 class Remark(Struct, frozen=True):
@@ -40,6 +73,8 @@ class Remark(Struct, frozen=True):
 
 
 class Finding(Struct, frozen=True, kw_only=True):
+    """A finding as people see it."""
+
     id: str
     state: Literal["open", "resolved", "dismissed"] = "open"
     gate: str
@@ -58,7 +93,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     anchor: Literal["found", "removed", "missing"] = "found"
     # The reviewer's latest word on an earlier finding, or the reason given for a dismissal.
     note: str = ""
-    # Why an open finding does not block, such as "below block_on" or "fix not verified".
+    # Why an open finding does not block, such as "below high" or "fix not verified".
     why_not_blocking: str = ""
     raised_by: tuple[str, ...] = ()
     also: tuple[Remark, ...] = ()  # the same defect in other reviewers' words
@@ -67,15 +102,17 @@ class Finding(Struct, frozen=True, kw_only=True):
     commit: str | None = None  # for a secret: the commit that adds it
     history: str | None = None  # for the secrets of a long history: the commit up to which this finding stands for all
     places: tuple[str, ...] = ()  # where each of those is
+
+
+class TrackedFinding(Finding, frozen=True, kw_only=True):
+    """A finding, with what it takes to follow it from one version of the code to the next."""
+
     source: str = ""  # the whole lines that the quote is on, without spacing
     context: str = ""  # a digest of the lines above them, which tells them from identical lines
     in_diff: bool = False  # whether the reviewer was sent them as added or removed
     edits: tuple[str, ...] = ()  # if not: digests of the changed lines nearest to them
     files: tuple[str, ...] = ()  # the changed files that the finding belongs to
     blob: str | None = None  # its file's content when the finding was last judged
-
-    def at_least(self, severity: Severity) -> bool:
-        return SEVERITIES.index(self.severity) <= SEVERITIES.index(severity)
 
 
 class Dismissal(Struct, frozen=True, kw_only=True):
@@ -115,10 +152,11 @@ class ReviewerInfo(Struct, frozen=True):
 class GateResult(Struct, frozen=True):
     id: str
     label: str
-    status: Literal["clean", "findings", "skipped", "unreviewed"]
+    status: GateStatus
     reason: str
     note: str = ""  # what the reviewer said that it examined
     reused: bool = False  # the result is an earlier review's
+    status_without_findings: GateStatus | None = None  # an open finding marks its gate, whether or not that ran
 
 
 class FileResult(Struct, frozen=True):
@@ -130,14 +168,14 @@ class FileResult(Struct, frozen=True):
 class Problem(Struct, frozen=True):
     """Why something was not reviewed."""
 
-    kind: str  # one of the keys of _REASONS
+    kind: ProblemKind
     message: str
     remedy: str = ""
 
     @property
     def reason(self) -> str:
         """In a few words, for each gate and file that it touches."""
-        return _REASONS.get(self.kind, "the reviewer failed")
+        return _REASONS[self.kind]
 
     @property
     def with_remedy(self) -> str:
@@ -152,6 +190,18 @@ class ChangeInfo(Struct, frozen=True):
     revisions: str | None = None  # an argument for `review --range` that names the same change
 
 
+Passage = Literal["passed", "warned", "stopped"]
+
+
+def passage_of(origin: Origin, verdict: Verdict, exit_code: int) -> Passage | None:
+    """What became of the commit or push that a git hook was asked about. None for any other run."""
+    if origin not in ("pre-commit", "pre-push"):
+        return None
+    if exit_code:
+        return "stopped"
+    return "passed" if verdict in ("APPROVED", "SKIPPED") else "warned"
+
+
 class Report(Struct, frozen=True, kw_only=True):
     version: int = 1
     verdict: Verdict
@@ -163,21 +213,26 @@ class Report(Struct, frozen=True, kw_only=True):
     subject: Literal["code", "plan", "code-against-plan"] = "code"
     change: ChangeInfo
     command: str = ""  # reviews the same thing again; empty if nothing can, as for a plan that has no file
-    origin: str = "review"  # review, pre-commit, pre-push, background, agent, plan, ship or mcp
+    origin: Origin = "review"
     reviewer: ReviewerInfo
     usage: Usage = Usage()
     summary: str = ""
     gates: tuple[GateResult, ...] = ()
     files: tuple[FileResult, ...] = ()
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[TrackedFinding, ...] = ()
     problems: tuple[Problem, ...] = ()
     notices: tuple[str, ...] = ()
     skip_reason: str | None = None  # from CROSSREVIEW_SKIP
+    weakened_by: tuple[str, ...] = ()  # the variables and flags that made a hook's review less strict
     response: str | None = None  # from --respond
     fresh: bool = False
     added_dismissals: tuple[Dismissal, ...] = ()  # shared dismissals that this change itself adds
     links: tuple[int, ...] = ()  # the ledger's latest review of each subject
 
     @property
-    def blocking(self) -> tuple[Finding, ...]:
+    def blocking(self) -> tuple[TrackedFinding, ...]:
         return tuple(finding for finding in self.findings if finding.blocking)
+
+    @property
+    def passage(self) -> Passage | None:
+        return passage_of(self.origin, self.verdict, self.exit_code)

@@ -1,8 +1,9 @@
 """Small text helpers shared by prompts and reports."""
 
 import hashlib
+from datetime import datetime
 
-HEADLINE = "crossreview · "  # begins a report, and each line of progress that is worth keeping on screen
+HEADLINE = "crossreview · "  # begins a report, and each headline of progress
 
 # C0 and C1 controls other than tab and newline, line separators, and bidirectional overrides.
 _UNSAFE = (*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
@@ -45,3 +46,11 @@ def short_range(revisions: str) -> str:
         else:
             names.append(name[:12])
     return "..".join(names)
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def local_time(seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(seconds)).astimezone()

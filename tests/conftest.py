@@ -16,6 +16,14 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def scratch_home(tmp_path_factory, monkeypatch):
+    """No test reads or writes the settings and caches of whoever runs it."""
+    monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp()))
+    for name in ("XDG_CONFIG_HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+
+
 @pytest.fixture
 def model():
     with StandIn() as server:
@@ -51,7 +59,5 @@ def repo(project, monkeypatch):
 
 
 @pytest.fixture
-def inline(repo, model, monkeypatch):
-    reviewer = Inline(repo, model)
-    monkeypatch.setattr("crossreview_hooks.reviewers.registry.open_reviewer", lambda *_: reviewer)
-    return reviewer
+def inline(repo, model):
+    return Inline(repo, model)

@@ -24,10 +24,10 @@ from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.references import References
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.gates.select import select_gates
-from crossreview_hooks.ledger.shared import parse_shared
+from crossreview_hooks.ledger.dismissals import parse_shared
 from crossreview_hooks.report import formats, markup
 from crossreview_hooks.report.text import Look, render
-from crossreview_hooks.reuse.quotes import Haystack
+from crossreview_hooks.reuse.quotes import Lines
 from crossreview_hooks.review.reply import InvalidReplyError, parse_reply
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.ship.config import parse_suite
@@ -140,7 +140,7 @@ def diff_hunks(text):
 
 
 def quote_search(text):
-    haystack = Haystack(enumerate(text.split("\n"), 1))
+    haystack = Lines.of_text(text)
     for quote in (text[:3], text[: len(text) // 2], text[: len(text) // 2] + "?"):
         list(haystack.find(quote))
         haystack.holding(quote)

@@ -1,7 +1,6 @@
-"""Choose who advises, and put a question to that model or to the council, as passes on the review executor."""
+"""Choose who advises, and put a question to that model or to the council."""
 
 import os
-import threading
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -12,11 +11,9 @@ from crossreview_hooks.advisor.config import AdvisorConfig, AdvisorProvider, con
 from crossreview_hooks.advisor.workspace import Workspace
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.review.council import Seat, devils, members
-from crossreview_hooks.review.executor import Executor, Result
-from crossreview_hooks.review.passes import Pass
-from crossreview_hooks.review.prompt import fenced, join, section
-from crossreview_hooks.reviewers.base import Progress
+from crossreview_hooks.review.calls import Call, Caller, CallResult, Watcher, lasting_failures, make_calls
+from crossreview_hooks.review.council import Role, devils, members
+from crossreview_hooks.review.sections import fenced, join, section
 from crossreview_hooks.reviewers.environment import Host, inside_reviewer, keys_in
 from crossreview_hooks.reviewers.registry import backend_kind, choose_reviewer, open_reviewers
 from crossreview_hooks.settings.model import Provider, Settings
@@ -34,7 +31,7 @@ class Advisor(Struct, frozen=True):
 
 
 class Opinion(Struct, frozen=True):
-    voice: str
+    label: str
     text: str = ""
     failure: str = ""
     notes: tuple[str, ...] = ()  # such as that a fallback answered
@@ -101,43 +98,42 @@ def gather(
     view: View | None,
     *,
     council: bool = False,
-    cancel: threading.Event | None = None,
-    progress: Progress = lambda _: None,
+    watcher: Watcher | None = None,
 ) -> list[Opinion]:
-    """One opinion for each seat, failures included. `sections` are already masked."""
+    """One opinion for each role, failures included. `sections` are already masked."""
     question = join(*sections)
     for key in keys_in(advisor.host.stored_keys, advisor.host.stored_keys):  # the masker knows only the environment's
         question = question.replace(key, "[key]")
-    seats = members(advisor.settings, advisor.spec) if council else [Seat(advisor.spec, advisor.spec)]
-    reviewers = open_reviewers([seat.reviewer for seat in seats], advisor.settings, advisor.host)
-    executor = Executor(reviewers, advisor.settings.timeout, view, cancel or threading.Event(), progress)
-    results = executor.run(_passes(seats, question))
+    roles = members(advisor.settings, advisor.spec) if council else [Role(advisor.spec, advisor.spec)]
+    reviewers = open_reviewers([role.reviewer for role in roles], advisor.settings, advisor.host)
+    caller = Caller(reviewers=reviewers, timeout=advisor.settings.timeout, view=view, watcher=watcher or Watcher())
+    results = make_calls(caller, _calls(roles, question))
     answered = [result for result in results if not _opinion(result).failure]
     if council and answered:
-        answers = [fenced("answer", f"{result.of.voice}:\n{result.text}") for result in answered]
-        results += executor.run(_passes(devils([result.of.reviewer for result in answered]), question, *answers))
+        answers = [fenced("answer", f"{result.call.label}:\n{result.text}") for result in answered]
+        attacks = _calls(devils([result.call.reviewer for result in answered]), question, *answers)
+        results += make_calls(caller, attacks, failed=lasting_failures(results))
     return [_opinion(result) for result in results]
 
 
-def _passes(seats: Sequence[Seat], question: str, *answers: str) -> list[Pass]:
+def _calls(roles: Sequence[Role], question: str, *answers: str) -> list[Call]:
     return [
-        Pass(
-            title=seat.voice,
-            voice=seat.voice,
-            reviewer=seat.reviewer,
+        Call(
+            title=role.label,
+            label=role.label,
+            reviewer=role.reviewer,
             instructions=advisor_text("advisor"),
-            opening=join(question.rstrip(), section("your_task", seat.brief), *answers),
-            lane=lane,
+            opening=join(question.rstrip(), section("your_task", role.brief), *answers),
             expects="text",
         )
-        for lane, seat in enumerate(seats)
+        for role in roles
     ]
 
 
-def _opinion(result: Result) -> Opinion:
+def _opinion(result: CallResult) -> Opinion:
     if result.problem:
-        return Opinion(result.of.voice, failure=visible(result.problem.with_remedy))
+        return Opinion(result.call.label, failure=visible(result.problem.with_remedy))
     text = visible(result.text.replace("\r\n", "\n").strip())
     if not text:
-        return Opinion(result.of.voice, failure="The model said nothing.")
-    return Opinion(result.of.voice, text, notes=result.reviewer.notes if result.reviewer else ())
+        return Opinion(result.call.label, failure="The model said nothing.")
+    return Opinion(result.call.label, text, notes=result.reviewer.notes if result.reviewer else ())

@@ -2,37 +2,42 @@
 
 import threading
 from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
 
 from crossreview_hooks.advisor.ask import refuse_recursion
 from crossreview_hooks.advisor.workspace import Workspace
-from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.push import next_push
-from crossreview_hooks.change.records import Change
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.jobs.client import mark_shown, review
-from crossreview_hooks.ledger.store import owed_trees
+from crossreview_hooks.jobs.client import Patience, get_report, mark_shown
 from crossreview_hooks.plan.files import default_plan, log_beside
 from crossreview_hooks.plan.log import check_log
 from crossreview_hooks.report.text import render
-from crossreview_hooks.review.job import Job, make_job
-from crossreview_hooks.review.modes import default_change, plan_job
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.review.job import Job, checked
+from crossreview_hooks.review.scope import ScopeName, change_of, default_change, plan_job
 
 _CALLS_TO_WAIT = 3  # within the tool timeout that the registration sets
 
 
-def review_change(scope: str, base: str, focus: str, response: str, agent: str | None, cancel: threading.Event) -> str:
+def review_change(
+    scope: ScopeName | Literal["auto"], base: str, focus: str, response: str, agent: str | None, cancel: threading.Event
+) -> str:
     refuse_recursion()
     if base and scope not in ("auto", "branch"):
         raise UsageError("`base` goes with the scope `branch`")
     repo = Repo()
     settings = load_settings(repo, base=base or None)
-    change = _change(repo, settings, "branch" if base else scope)
-    return _run(
-        repo, make_job(repo, change, settings, agent=agent, origin="mcp", focus=focus, response=response), cancel
-    )
+    if base:
+        change = change_of(repo, settings, "branch")
+    elif scope == "auto":
+        # Not the staged part first, as on the command line: an agent that asks means all of its work.
+        change = default_change(repo, settings, staged_first=False)
+    else:
+        change = change_of(repo, settings, scope)
+    job = Job(change=change, settings=settings, origin="mcp", agent=agent, focus=focus, response=response)
+    return _run(repo, job, cancel)
 
 
 def review_plan(name: str, text: str, response: str, agent: str | None, cancel: threading.Event) -> str:
@@ -45,24 +50,14 @@ def review_plan(name: str, text: str, response: str, agent: str | None, cancel: 
         if not path.resolve().is_relative_to(repo.root) or path.resolve().is_relative_to(repo.common_dir):
             raise UsageError(f"{name} is outside the repository's files. Pass the plan as `text`.")
         workspace.check_shareable(path)
-        check_log(log := log_beside(path, repo.root), path)
-    job = plan_job(repo, workspace.settings, path, text or None, agent=agent, origin="mcp", response=response)
-    return _run(repo, job, cancel, log)
-
-
-def _change(repo: Repo, settings: Settings, scope: str) -> Change:
-    if scope == "staged":
-        return scopes.staged(repo)
-    if scope == "push":
-        return next_push(repo, settings, owed=owed_trees(repo))
-    # Not the staged part first, as on the command line: an agent that asks means all of its work.
-    if scope == "auto":
-        return default_change(repo, settings, staged_first=False)
-    return scopes.worktree(repo) if scope == "worktree" else scopes.branch(repo, settings)
+        log = log_beside(path, repo.root)
+        check_log(log, path)
+    job = plan_job(repo, workspace.settings, path, text or None)
+    return _run(repo, replace(job, origin="mcp", agent=agent, response=response), cancel, log)
 
 
 def _run(repo: Repo, job: Job, cancel: threading.Event, plan_log: Path | None = None) -> str:
-    report = review(repo, job, wait=_CALLS_TO_WAIT * job.settings.timeout)
+    report = get_report(repo, checked(repo, job), Patience.of(_CALLS_TO_WAIT * job.settings.timeout))
     # An agent that gave up on the call has not seen the report, so it must not cost a round.
     if not cancel.is_set():
         mark_shown(repo, report, plan_log)

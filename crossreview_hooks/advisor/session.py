@@ -11,7 +11,8 @@ from crossreview_hooks.advisor.context import recent_conversation
 from crossreview_hooks.advisor.transcripts import codex_thread, find_transcript
 from crossreview_hooks.advisor.workspace import Workspace
 from crossreview_hooks.errors import CrossreviewError, UsageError
-from crossreview_hooks.review.prompt import fenced
+from crossreview_hooks.review.calls import Watcher
+from crossreview_hooks.review.sections import fenced
 from crossreview_hooks.reviewers.registry import open_reviewer
 
 _ALONE = "Only the question and the hint were sent: no transcript of this session in this project was found."
@@ -36,7 +37,7 @@ class Session:
         transcript = find_transcript(meta, workspace.root)
         conversation = recent_conversation(transcript, config.max_context_chars, workspace) if transcript else ""
         sections = [fenced("conversation", conversation), asked]
-        (opinion,) = gather(sections, advisor, workspace.view(), cancel=cancel)
+        (opinion,) = gather(sections, advisor, workspace.view(), watcher=Watcher(cancel=cancel))
         if opinion.failure:
             raise CrossreviewError(opinion.failure)
         notes = [

@@ -15,7 +15,7 @@ from crossreview_hooks.config import load_settings, with_all_withheld
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.privacy.withheld import is_credential_file
 from crossreview_hooks.view.readable import readable
 from crossreview_hooks.view.view import View, view_of
 

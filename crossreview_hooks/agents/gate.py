@@ -1,8 +1,5 @@
 """Review what an agent's event is about, and decide who hears of it."""
 
-import time
-from typing import Any
-
 from msgspec.structs import replace
 
 from crossreview_hooks.agents import feedback, memory
@@ -12,14 +9,13 @@ from crossreview_hooks.agents.settings_file import TIMEOUT
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import empty_tree
-from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import merge_base, rebasing, resolve
-from crossreview_hooks.jobs.client import mark_shown, review
-from crossreview_hooks.ledger.store import owed_trees
+from crossreview_hooks.config import weakening
+from crossreview_hooks.jobs.client import Patience, get_report, mark_shown
 from crossreview_hooks.records import Report
-from crossreview_hooks.review.job import Job, make_job
-from crossreview_hooks.review.modes import plan_job
+from crossreview_hooks.review.job import Job, checked
+from crossreview_hooks.review.scope import change_of, plan_job
 from crossreview_hooks.settings.model import Settings
 
 WAIT = TIMEOUT - 40  # the agent would kill the hook without a word
@@ -28,18 +24,19 @@ WAIT = TIMEOUT - 40  # the agent would kill the hook without a word
 def judge(
     repo: Repo, settings: Settings, event: Event, agent: Agent, opt_in: OptIn, skip_reason: str | None
 ) -> HookAnswer | None:
-    deadline = time.monotonic() + WAIT
-    options: dict[str, Any] = {"agent": agent, "origin": "agent", "skip_reason": skip_reason}
+    patience = Patience.of(WAIT)
     jobs: list[Job] = []
     plan = proposed_plan(event)
     if plan:
-        jobs = [plan_job(repo, settings, plan.path, plan.text, **options)]
+        jobs = [plan_job(repo, settings, plan.path, plan.text)]
     elif opt_in.on_stop and event.permission_mode != "plan" and not rebasing(repo):
-        jobs = [make_job(repo, change, settings, **options) for change in _changes(repo, settings, opt_in)]
+        jobs = [Job(change=change, settings=settings) for change in _changes(repo, settings, opt_in)]
     if not jobs:
         return None
+    weakened_by = weakening(repo, settings, {})
     for job in jobs:
-        report = review(repo, job, wait=max(deadline - time.monotonic(), 0))
+        job = replace(job, origin="agent", agent=agent, skip_reason=skip_reason, weakened_by=weakened_by)
+        report = get_report(repo, checked(repo, job), patience)
         if any(problem.kind not in ("deadlock", "too_large") for problem in report.problems):
             break  # an outage would only be met again
     return _answer(repo, event, report)
@@ -51,10 +48,10 @@ def _changes(repo: Repo, settings: Settings, opt_in: OptIn) -> list[Change]:
     In two steps, so that the ledger has a link for the pre-push hook and one for the pre-commit hook.
     """
     committed = _unpushed(repo, settings, opt_in.since)
-    uncommitted = scopes.worktree(repo)
-    if not committed.commits and uncommitted.empty:
+    uncommitted = change_of(repo, settings, "worktree")
+    if not committed.work and uncommitted.empty:
         return []
-    if not committed.commits:
+    if not committed.work:
         return [uncommitted]
     if uncommitted.empty:
         return [committed]
@@ -64,7 +61,7 @@ def _changes(repo: Repo, settings: Settings, opt_in: OptIn) -> list[Change]:
 
 
 def _unpushed(repo: Repo, settings: Settings, since: str | None) -> Change:
-    change = next_push(repo, settings, owed=owed_trees(repo))
+    change = change_of(repo, settings, "push")
     never_pushed = change.work and change.base == empty_tree(repo)
     if never_pushed and since and resolve(repo, f"{since}^{{commit}}") != [None] and merge_base(repo, since, "HEAD"):
         return replace(scopes.commit_range(repo, f"{since}..HEAD"), label="commits since the install")

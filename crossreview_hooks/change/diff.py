@@ -1,6 +1,5 @@
 """Which files differ between two trees, and how."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
@@ -12,7 +11,7 @@ from crossreview_hooks.errors import GitError, TooLargeError
 _RAW = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
 _RENAMES = ("-M", "-l1000")
 _PATCH = ("-p", "--text", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short")
-_SECTION = re.compile(rb"^diff --git a/(\d+) b/\d+\n", re.MULTILINE)
+_SECTION = b"\ndiff --git a/"  # no line of a hunk can start like this
 
 
 def changed_files(repo: Repo, base: str, head: str, *, renames: bool = True) -> tuple[FileChange, ...]:
@@ -83,9 +82,9 @@ def read_patches(
         if process.wait():
             raise GitError(f"git failed: {process.stderr.read().decode(errors='replace').strip()}")
     hunks: list[list[Hunk]] = [[] for _ in files]
-    sections = _SECTION.split(output)
-    for number, section in zip(sections[1::2], sections[2::2], strict=True):
-        hunks[int(number)] += parse_hunks(section)
+    for section in (b"\n" + output).split(_SECTION)[1:]:
+        number, _, rest = section.partition(b" ")
+        hunks[int(number)] += parse_hunks(rest.removesuffix(b"\n") + b"\n")
     return [Patch(file, tuple(found)) for file, found in zip(files, hunks, strict=True)]
 
 

@@ -103,6 +103,11 @@ class Repo:
         return private_dir(self.common_dir / "crossreview")
 
     @cached_property
+    def is_partial(self) -> bool:
+        """Whether this is a partial clone, which downloads objects when they are asked for."""
+        return any((self.objects / "pack").glob("*.promisor"))
+
+    @cached_property
     def own_objects(self) -> Path:
         store = self.state_dir / "objects"
         alternates = private_dir(store / "info") / "alternates"

@@ -1,13 +1,15 @@
 """The trees that the index and the working tree would commit, made without touching either."""
 
+import copy
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.objects import scratch_dir
+from crossreview_hooks.change.objects import scratch_dir, write_blobs
+from crossreview_hooks.change.records import FileChange, LooseFile
 from crossreview_hooks.errors import GitError, UsageError
 
 _ANY_LINE_ENDINGS = ("-c", "core.safecrlf=false")
@@ -23,38 +25,69 @@ def staged_tree(repo: Repo) -> str:
             raise
 
 
-def worktree_tree(repo: Repo) -> str:
-    """What `git add -A` would stage. The user's clean filters apply, or git-crypt's files would be read unencrypted."""
-    add = (*_ANY_LINE_ENDINGS, "add", "-A", "--sparse")
+def worktree_tree(repo: Repo, untracked: Sequence[bytes] = ()) -> str:
+    """The tracked files as they are on disk, and these untracked ones.
+
+    The user's clean filters apply, or git-crypt's files would be read unencrypted.
+    """
     with _index_copy(repo) as index:
-        try:
-            repo.git(*add, env=index)
-        except GitError:
-            # Git gives up at an untracked repository that has no commit. None of its files would be ours anyway.
-            untracked = repo.git("ls-files", "--others", "--exclude-standard", "-z", env=index).split(b"\0")
-            nested = b"".join(b":(top,exclude,literal)%s\0" % path for path in untracked if path.endswith(b"/"))
-            repo.git(*add, "--pathspec-from-file=-", "--pathspec-file-nul", stdin=b":/\0" + nested, env=index)
+        repo.git(*_ANY_LINE_ENDINGS, "add", "--update", "--sparse", env=index)
+        if untracked:
+            names = b"".join(name + b"\0" for name in untracked)
+            # With --remove, a file that has gone since it was listed is no error.
+            options = ("--add", "--remove", "--replace", "-z", "--stdin")
+            repo.git(*_ANY_LINE_ENDINGS, "update-index", *options, stdin=names, env=index)
         return repo.text("write-tree", env=index)
 
 
 def edited_tree(repo: Repo, new_files: Collection[Path] = ()) -> str:
     """The index with the unstaged edits of tracked files, and with those of `new_files` that git does not ignore."""
-    with _index_copy(repo) as index:
-        repo.git(*_ANY_LINE_ENDINGS, "add", "--update", "--sparse", env=index)
-        if new_files:
-            wanted = {path.parent.resolve() / path.name for path in new_files}
-            untracked = repo.git("ls-files", "--others", "--exclude-standard", "-z", env=index).split(b"\0")
-            names = b"".join(name + b"\0" for name in untracked if name and repo.root / os.fsdecode(name) in wanted)
-            repo.git(*_ANY_LINE_ENDINGS, "update-index", "--add", "-z", "--stdin", stdin=names, env=index)
-        return repo.text("write-tree", env=index)
+    wanted = {path.parent.resolve() / path.name for path in new_files}
+    untracked = untracked_paths(repo) if wanted else []
+    return worktree_tree(repo, [name for name in untracked if repo.root / os.fsdecode(name) in wanted])
+
+
+def untracked_paths(repo: Repo) -> list[bytes]:
+    """Those that git does not ignore. A repository inside this one is listed as its folder, with a slash."""
+    _require_work_tree(repo)
+    listing = repo.git("ls-files", "--others", "--exclude-standard", "-z", env={"GIT_INDEX_FILE": str(repo.index)})
+    return listing.split(b"\0")[:-1]
+
+
+@contextmanager
+def with_loose_files(
+    repo: Repo, loose: Sequence[LooseFile], most_bytes: int
+) -> Iterator[tuple[Repo, list[FileChange]]]:
+    """A repository that also holds these files, for the length of the block. Bulk data is left out."""
+    contents = {}
+    for file in loose:
+        path = repo.root / os.fsdecode(file.raw_path)
+        with suppress(OSError):  # it has gone since
+            if not file.is_bulk and path.stat().st_size <= most_bytes:
+                contents[file] = path.read_bytes()
+                most_bytes -= len(contents[file])
+    if not contents:
+        yield repo, []
+        return
+    with scratch_dir(repo) as store:
+        (store / "info").mkdir()
+        (store / "info/alternates").write_text("../objects\n")
+        holder = copy.copy(repo)
+        holder.env = repo.env | {"GIT_OBJECT_DIRECTORY": str(store)}
+        blobs = write_blobs(holder, contents.values())
+        yield holder, [FileChange.added(file.raw_path, blob) for file, blob in zip(contents, blobs, strict=True)]
 
 
 @contextmanager
 def _index_copy(repo: Repo) -> Iterator[dict[str, str]]:
-    if not repo.has_work_tree:
-        raise UsageError("there is no working tree here. Run this inside one, or name commits with --range A..B.")
+    _require_work_tree(repo)
     with scratch_dir(repo) as scratch:
         with suppress(FileNotFoundError):
             # With its time: git compares that with each entry's to notice an edit in the same instant.
             shutil.copy2(repo.index, scratch / "index")
         yield {"GIT_INDEX_FILE": str(scratch / "index")}
+
+
+def _require_work_tree(repo: Repo) -> None:
+    if not repo.has_work_tree:
+        raise UsageError("there is no working tree here. Run this inside one, or name commits with --range A..B.")

@@ -18,13 +18,16 @@ from msgspec.structs import replace
 from crossreview_hooks.change.destination import Update, commits_at
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import Listed, list_commits, span_of
-from crossreview_hooks.change.objects import empty_tree
+from crossreview_hooks.change.merge import merge
+from crossreview_hooks.change.objects import edit_tree, empty_tree
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch, is_object_id, resolve
 from crossreview_hooks.change.trunk import UPSTREAM, Remotes, find_trunk, is_trunk_like, published_copy, read_remotes
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import short_range
+
+_MOST_PICKED = 30  # each costs several git processes
 
 
 class _Push(Struct, frozen=True):
@@ -164,19 +167,20 @@ def _change_for(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> Chang
     # Nobody can rewrite what upstream has published, so a fork's user is not asked to.
     upstream = push.remotes.branches.get(UPSTREAM, {}).values()
     unseen = list_commits(repo, [tip.commit], [*push.seen, *upstream, *covered])
+    passengers: list[Listed] = []
     if tip.update.remote_ref.startswith("refs/notes/"):
         work = []
     elif _goes_to_trunk(push, tip.update):
         work = _work_for_trunk(repo, push, tip)
     else:
-        work = _work_for_side_branch(repo, push, tip, covered)
+        work, passengers = _work_for_side_branch(repo, push, tip, covered)
 
     span = span_of(repo, tip.commit, work)
     start = span.boundaries[0] if span.boundaries else empty_tree(repo)
     return Change(
         scope="push",
         label="",
-        base=span.base,
+        base=_picked_onto(repo, span.base, passengers),
         head=tip.tree,
         work=span.commits,
         commits=tuple(commit.id for commit in unseen),
@@ -215,13 +219,24 @@ def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> list[Listed]:
     return _from(ours | _owed_among(lacking, push), lacking)
 
 
-def _work_for_side_branch(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> list[Listed]:
+def _work_for_side_branch(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> tuple[list[Listed], list[Listed]]:
+    """The range to review, and those of its commits that are in it only because they build on what is owed."""
     settled = [*filter(None, [push.trunk_commit]), *covered]
     new = list_commits(repo, [tip.commit], [*push.seen, *settled])
     if not push.owed:
-        return new
+        return new, []
     beyond_trunk = list_commits(repo, [tip.commit], settled)
-    return _from({commit.id for commit in new} | _owed_among(beyond_trunk, push), beyond_trunk)
+    ours = {commit.id for commit in new} | _owed_among(beyond_trunk, push)
+    work = _from(ours, beyond_trunk)
+    return work, [commit for commit in work if commit.id not in ours]
+
+
+def _picked_onto(repo: Repo, base: str, commits: list[Listed]) -> str:
+    """The base with these commits picked onto it, so that they drop out of the diff. What conflicts stays in."""
+    for commit in commits[:_MOST_PICKED]:
+        if len(commit.parents) == 1:
+            base = edit_tree(repo, base, merge(repo, commit.parents[0], commit.id, base).edits)
+    return base
 
 
 def _owed_among(commits: list[Listed], push: _Push) -> set[str]:

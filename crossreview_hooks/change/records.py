@@ -1,10 +1,13 @@
 """A change, and the parts of its diff."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+PLAIN_FILE = "100644"
+EXECUTABLE = "100755"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 _ABSENT = "000000"
@@ -13,6 +16,15 @@ _ABSENT = "000000"
 class Commit(NamedTuple):
     id: str
     tree: str
+
+
+class LooseFile(NamedTuple):
+    """An untracked file that no reviewer would be sent. It is reported as skipped, and is in no tree."""
+
+    path: str
+    raw_path: bytes
+    reason: str
+    is_bulk: bool  # binary or vendored, and so not worth the secret scan's time before it is added
 
 
 class Change(Struct, frozen=True, kw_only=True):
@@ -27,12 +39,13 @@ class Change(Struct, frozen=True, kw_only=True):
     # For the secret scan: what the destination has not seen. A push to a new remote has more of that than of work.
     commits: tuple[str, ...] = ()  # oldest first
     tags: tuple[str, ...] = ()  # the ids of annotated tags
+    loose: tuple[LooseFile, ...] = ()
     revisions: str | None = None  # an argument for `review --range` that names the same change
     flags: tuple[str, ...] = ()  # the options of `review` that name this scope, once the author has changed more
 
     @property
     def empty(self) -> bool:
-        return self.base == self.head
+        return self.base == self.head and not self.loose
 
 
 class FileChange(Struct, frozen=True, kw_only=True):
@@ -48,6 +61,29 @@ class FileChange(Struct, frozen=True, kw_only=True):
     blob: str | None  # a commit id when the mode is SUBMODULE
     old_blob: str | None
 
+    @classmethod
+    def added(cls, raw_path: bytes, blob: str) -> "FileChange":
+        path = raw_path.decode(errors="backslashreplace")
+        return cls(
+            status="A",
+            path=path,
+            old_path=path,
+            raw_path=raw_path,
+            raw_old_path=raw_path,
+            mode=PLAIN_FILE,
+            old_mode=_ABSENT,
+            blob=blob,
+            old_blob=None,
+        )
+
+    @property
+    def names(self) -> set[str]:
+        return {self.old_path, self.path}
+
+    @property
+    def changes_mode(self) -> bool:
+        return bool(self.blob and self.old_blob) and self.mode != self.old_mode
+
     @property
     def blobs(self) -> tuple[str, ...]:
         """The sides that have content in this repository."""
@@ -59,6 +95,11 @@ class FileChange(Struct, frozen=True, kw_only=True):
             replace(self, status="D", path=self.old_path, raw_path=self.raw_old_path, mode=_ABSENT, blob=None),
             replace(self, status="A", old_path=self.path, raw_old_path=self.raw_path, old_mode=_ABSENT, old_blob=None),
         )
+
+
+def names_of(files: Iterable[FileChange]) -> set[str]:
+    """Their old names and their new."""
+    return {name for file in files for name in (file.old_path, file.path)}
 
 
 class Line(NamedTuple):

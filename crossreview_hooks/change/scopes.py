@@ -1,5 +1,7 @@
 """Turn a scope into a change."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
@@ -29,13 +31,14 @@ def staged(repo: Repo) -> Change:
     )
 
 
-def worktree(repo: Repo) -> Change:
-    base, head, branch = _committed_tree(repo), worktree_tree(repo), current_branch(repo)
+def worktree(repo: Repo, untracked: Sequence[bytes] = ()) -> Change:
+    """The tracked files as they are on disk, and these untracked ones."""
+    base, head, branch = _committed_tree(repo), worktree_tree(repo, untracked), current_branch(repo)
     return Change(scope="worktree", label="working tree", base=base, head=head, branch=branch, flags=("--worktree",))
 
 
-def branch(repo: Repo, settings: Settings, name: str | None = None, *, uncommitted: bool = False) -> Change:
-    """A branch against its base. With `uncommitted`, the working tree counts if the branch is checked out."""
+def branch(repo: Repo, settings: Settings, name: str | None = None) -> Change:
+    """A branch against its base. Default: the one checked out."""
     current = current_branch(repo)
     name = name or current
     if name == current and resolve(repo, "HEAD") == [None]:
@@ -47,8 +50,9 @@ def branch(repo: Repo, settings: Settings, name: str | None = None, *, uncommitt
         change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
     if name != current:
         return replace(change, flags=("--range", change.label))
-    change = replace(change, flags=("--branch", *(("--base", settings.base) if settings.base else ())))
-    return with_uncommitted(change, worktree(repo)) if uncommitted else change
+    if settings.base:
+        return replace(change, flags=("--branch", "--base", settings.base))
+    return replace(change, flags=("--branch",))
 
 
 def require_base(repo: Repo, settings: Settings, branch: str | None) -> Base:
@@ -63,10 +67,10 @@ def require_base(repo: Repo, settings: Settings, branch: str | None) -> Base:
 
 def with_uncommitted(change: Change, working: Change) -> Change:
     """The checked-out branch's change, with the working tree on top."""
-    if working.head == change.head:
+    if working.head == change.head and not working.loose:
         return change
     label, flags = f"{change.label} and uncommitted work", (*change.flags, "--uncommitted")
-    return replace(change, head=working.head, label=label, revisions=None, flags=flags)
+    return replace(change, head=working.head, loose=working.loose, label=label, revisions=None, flags=flags)
 
 
 def commit_range(repo: Repo, text: str) -> Change:

@@ -8,7 +8,10 @@ import click
 from crossreview_hooks.advisor.ask import choose_advisor, file_section, gather, question_section
 from crossreview_hooks.advisor.config import load_config
 from crossreview_hooks.advisor.workspace import Workspace
+from crossreview_hooks.commands import terminal
 from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.records import Progress
+from crossreview_hooks.review.calls import Watcher
 from crossreview_hooks.text import one_line
 
 MAX_FILES_CHARS = 800_000  # Codex takes a million in all
@@ -26,16 +29,16 @@ def command(question: str, files: tuple[Path, ...], reviewer: str | None, counci
     advisor = choose_advisor(workspace, load_config(), spec=reviewer)
     sections = [*_file_sections(workspace, files), question_section(question)]
     if advisor.notice and not council:
-        click.echo(one_line(advisor.notice), err=True)
-    opinions = gather(sections, advisor, workspace.view(), council=council, progress=_show_progress)
+        terminal.show(one_line(advisor.notice), err=True)
+    opinions = gather(sections, advisor, workspace.view(), council=council, watcher=Watcher(_show_progress))
     for note in dict.fromkeys(note for opinion in opinions for note in opinion.notes):
-        click.echo(one_line(note), err=True)
+        terminal.show(one_line(note), err=True)
     if council:
-        click.echo("\n\n".join(f"## {one_line(opinion.voice)}\n\n{opinion}" for opinion in opinions))
+        terminal.show("\n\n".join(f"## {one_line(opinion.label)}\n\n{opinion}" for opinion in opinions))
     elif opinions[0].failure:
         raise CrossreviewError(opinions[0].failure)
     else:
-        click.echo(opinions[0].text)
+        terminal.show(opinions[0].text)
     return 3 if any(opinion.failure for opinion in opinions) else 0
 
 
@@ -51,6 +54,6 @@ def _file_sections(workspace: Workspace, files: tuple[Path, ...]) -> list[str]:
     return sections
 
 
-def _show_progress(news: str) -> None:
+def _show_progress(news: Progress) -> None:
     if sys.stderr.isatty():
-        click.echo(one_line(news), err=True)
+        terminal.show(one_line(news.text), err=True)

@@ -19,4 +19,6 @@ def command(context: click.Context, shell: str) -> None:
     ~/.zshrc, after compinit:    eval "$(crossreview completion zsh)"
     ~/.config/fish/config.fish:  crossreview completion fish | source
     """
-    terminal.show(_SHELLS[shell](context.find_root().command, {}, "crossreview", "_CROSSREVIEW_COMPLETE").source())
+    terminal.show_verbatim(
+        _SHELLS[shell](context.find_root().command, {}, "crossreview", "_CROSSREVIEW_COMPLETE").source()
+    )

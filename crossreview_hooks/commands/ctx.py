@@ -20,7 +20,6 @@ from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, load, read_documen
 from crossreview_hooks.ctx.rename import rename as rename_ctx
 from crossreview_hooks.ctx.update import update as update_ctx
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.report import json
 from crossreview_hooks.text import one_line, plural, visible
 
 optional_name = click.argument("name", required=False)
@@ -55,7 +54,7 @@ def list_(output: str) -> None:
     folder = _folder()
     found = summaries(folder, list(folder.files))
     if output == "json":
-        terminal.show(json.render({"contexts": found}))
+        terminal.show_json({"contexts": found})
     else:
         terminal.show("\n".join(tree(found)) or "There is no ctx yet. Start one with: crossreview ctx create NAME")
         _say([], (one.fault for one in found if one.fault))
@@ -71,7 +70,7 @@ def show(name: str | None, output: str) -> None:
     text = read_document(folder, ctx.file).text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     (summary,) = summaries(folder, [ctx.name])
     if output == "json":
-        terminal.show(json.render({"context": summary, "text": text}))
+        terminal.show_json({"context": summary, "text": text})
     else:
         facts = [fact for fact in (summary.name, summary.file, *columns(summary)) if fact]
         _say([" · ".join(facts), ""], [ctx.fault] if ctx.fault else [])

@@ -1,18 +1,19 @@
 """`crossreview dismiss`"""
 
-import re
-
 import click
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.ledger.shared import share
+from crossreview_hooks.ledger.dismissals import share
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import ID_LENGTH, Dismissal
+from crossreview_hooks.regex import Regex
 from crossreview_hooks.settings.model import SHARED_DISMISSALS
 from crossreview_hooks.text import one_line
+
+_ID = Regex("[0-9a-f]" * ID_LENGTH)
 
 
 @click.command()
@@ -23,7 +24,9 @@ def command(finding_id: str, reason: str, shared: bool) -> None:
     """Close a finding, with no model call."""
     if not reason.strip():
         raise UsageError("--reason cannot be empty")
-    repo, finding_id, reason = Repo(), one_line(finding_id.strip().lower()), mask_text(reason.strip())
+    repo = Repo()
+    finding_id = one_line(finding_id.strip().lower())
+    reason = mask_text(reason.strip())  # it is stored
 
     def dismiss(ledger: Ledger) -> Dismissal:
         if finding := ledger.finding(finding_id):
@@ -36,7 +39,7 @@ def command(finding_id: str, reason: str, shared: bool) -> None:
                 severity=finding.severity,
                 history=finding.history,
             )
-        elif shared and re.fullmatch("[0-9a-f]" * ID_LENGTH, finding_id):  # CI raised it, unknown to this ledger
+        elif shared and _ID.fullmatch(finding_id):  # CI raised it, unknown to this ledger
             dismissal = Dismissal(id=finding_id, reason=reason)
         else:
             raise UsageError(f"no finding has the id `{finding_id}`. `crossreview status` lists the open ones.")

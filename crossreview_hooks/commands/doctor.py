@@ -15,7 +15,6 @@ from crossreview_hooks.doctor.checks import Check, guarded
 from crossreview_hooks.doctor.hook_checks import check_agent, check_git_hooks
 from crossreview_hooks.doctor.live import check_live
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.text import one_line, plural
 
 _TONES = {"ok": "clean", "note": "findings", "FAIL": "high"}
@@ -30,9 +29,9 @@ def command(live: bool) -> int:
     """
     look, failures = terminal.look(), 0
     for check in _checks(live):
-        lines = look.hang(f"{check.status:<5} {check.name:<13} ", one_line(mask_text(check.detail)))
+        lines = look.hang(f"{check.status:<5} {check.name:<13} ", one_line(check.detail))
         lines[0] = look.paint(check.status, _TONES[check.status]) + lines[0].removeprefix(check.status)
-        for step in (one_line(mask_text(step)) for step in check.steps if step):
+        for step in (one_line(step) for step in check.steps if step):
             lines += [f"      {step}"] if step.startswith(" ") else look.hang("      ", step)
         terminal.show("\n".join(lines))
         failures += check.status == "FAIL"

@@ -1,68 +1,112 @@
 """`crossreview gates`"""
 
-from typing import Any
+from typing import Any, Literal
 
 import click
+from msgspec import Struct
+from msgspec.structs import replace
 
-from crossreview_hooks.change.diff import read_patches
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.config import load_settings, with_all_withheld
+from crossreview_hooks.config import load_settings
 from crossreview_hooks.errors import TooLargeError
-from crossreview_hooks.gates.select import context_lines, select_gates
-from crossreview_hooks.gates.skips import files_between, skipped_files
+from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import FileResult
-from crossreview_hooks.report import json, text
-from crossreview_hooks.review.limits import MAX_SELECTED_BYTES, check_file_sizes
-from crossreview_hooks.review.modes import default_change
+from crossreview_hooks.report import text
+from crossreview_hooks.review import pipeline
+from crossreview_hooks.review.job import Job, checked
+from crossreview_hooks.review.run import start_run
+from crossreview_hooks.review.scope import default_change
+from crossreview_hooks.review.select import MAX_READ_BYTES, Selection
 from crossreview_hooks.text import HEADLINE, one_line, plural
+
+_COVERED = "covered by an earlier review"
+
+
+class _Gate(Struct, frozen=True):
+    id: str
+    label: str
+    status: Literal["selected", "skipped"]
+    reason: str
+
+
+class _File(Struct, frozen=True):
+    path: str
+    status: Literal["selected", "skipped"]
+    reason: str
 
 
 @click.command()
 @shared.scope_options
 @shared.policy_option
 @shared.format_option("text", "json")
-def command(output: str, base: str | None, policy_from: str | None, **scope: Any) -> None:
+def command(output: str, **flags: Any) -> None:
     """Show which gates would run, and why. No model is called."""
     repo = Repo()
-    settings = load_settings(repo, policy_from=policy_from, base=base)
-    change = shared.scoped_change(repo, settings, scope, base) or default_change(repo, settings)
-    settings = with_all_withheld(repo, change, settings)
-    files = files_between(repo, change.base, change.head, settings)
-    skipped = skipped_files(repo, change.base, files, settings)
-    to_review = [file for file in files if file.path not in skipped]
-    try:
-        check_file_sizes(repo, to_review, settings)
-    except TooLargeError as error:
-        raise TooLargeError(f"{error} List it under `exclude:`, or raise the limit.") from error
-    patches = read_patches(repo, to_review, context=context_lines(len(to_review)), max_bytes=MAX_SELECTED_BYTES)
-    choices = select_gates(patches, settings, other_paths=[file.path for file in files])
+    scope = shared.ScopeOptions.taken_from(flags)
+    settings = load_settings(repo, **flags)
+    change = shared.scoped_change(repo, settings, scope, flags["base"]) or default_change(repo, settings)
+    job = checked(repo, Job(change=change, settings=settings))
+
+    selection = _selection(repo, job)
+    obstacle = selection.obstacle
+    if obstacle and not selection.choices:
+        # It is over `max_diff_kb`. Its gates can still be told, short of what can be read at all.
+        unlimited = replace(job.settings, max_diff_kb=MAX_READ_BYTES // 1000)
+        selection = _selection(repo, replace(job, settings=unlimited))
+    if selection.obstacle and not selection.choices:
+        raise TooLargeError(selection.obstacle.with_remedy)
+
+    gates, files = _gates(selection), _files(selection)
     if output == "json":
-        gates = [
-            {"id": one.gate.id, "label": one.gate.label, "status": _status(one.selected), "reason": one.reason}
-            for one in choices
-        ]
-        listed = [
-            {
-                "path": file.path,
-                "status": _status(file.path not in skipped),
-                "reason": skipped.get(file.path, "needs review"),
-            }
-            for file in files
-        ]
-        terminal.show(json.render({"scope": change.scope, "gates": gates, "files": listed}))
-        return
-    look, labels = terminal.look(), [choice.gate.label for choice in choices]
-    lines = [look.paint(f"{HEADLINE}{plural(len(files), 'file')}, {one_line(change.label)}", bold=True), ""]
-    for choice in choices:
-        said = look.hang(
-            text.gate_label(choice.gate.label, labels), f"{_status(choice.selected)}: {one_line(choice.reason)}"
-        )
-        lines += [look.paint(line, _status(choice.selected)) for line in said]
-    left_out = [FileResult(path, "skipped", reason) for path, reason in skipped.items()]
-    terminal.show("\n".join([*lines, "", *text.file_lines(left_out, look)]).rstrip())
+        terminal.show_json({"scope": change.scope, "gates": gates, "files": files})
+    else:
+        terminal.show("\n".join(_lines(change.label, gates, files)).rstrip())
+    if obstacle:
+        terminal.show(f"Nothing would be sent now. {one_line(obstacle.with_remedy)}", err=True)
 
 
-def _status(selected: bool) -> str:
-    return "selected" if selected else "skipped"
+def _selection(repo: Repo, job: Job) -> Selection:
+    def select(ledger: Ledger) -> Selection:
+        return pipeline.select_all(start_run(repo, ledger, job))[0]
+
+    return with_ledger(repo.state_dir, select)
+
+
+def _gates(selection: Selection) -> list[_Gate]:
+    choices = {choice.gate.id: choice for choice in selection.choices}
+    skipped = selection.coverage.remainder.skipped
+    has_nothing_to_read = all(file.path in skipped for file in selection.subject.files)
+    gates = []
+    for gate in selection.subject.gates:
+        if choice := choices.get(gate.id):
+            gates.append(_Gate(gate.id, gate.label, "selected" if choice.selected else "skipped", choice.reason))
+        else:
+            gates.append(
+                _Gate(gate.id, gate.label, "skipped", "no file needs review" if has_nothing_to_read else _COVERED)
+            )
+    return gates
+
+
+def _files(selection: Selection) -> list[_File]:
+    skipped = selection.coverage.remainder.skipped
+    sent = {file.path for file in selection.files}
+    files = []
+    for file in selection.subject.files:
+        if file.path in sent:
+            files.append(_File(file.path, "selected", "needs review"))
+        else:
+            files.append(_File(file.path, "skipped", str(skipped.get(file.path, _COVERED))))
+    return files + [_File(file.path, "skipped", file.reason) for file in selection.subject.change.loose]
+
+
+def _lines(label: str, gates: list[_Gate], files: list[_File]) -> list[str]:
+    look = terminal.look()
+    labels = [gate.label for gate in gates]
+    lines = [look.paint(f"{HEADLINE}{plural(len(files), 'file')}, {one_line(label)}", bold=True), ""]
+    for gate in gates:
+        said = look.hang(text.gate_label(gate.label, labels), f"{gate.status}: {one_line(gate.reason)}")
+        lines += [look.paint(line, gate.status) for line in said]
+    left_out = [FileResult(file.path, "skipped", file.reason) for file in files if file.status == "skipped"]
+    return [*lines, "", *text.file_lines(left_out, look)]

@@ -1,8 +1,8 @@
 """`crossreview hook`: what git, pre-commit and coding agents call."""
 
 import sys
-import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -11,20 +11,24 @@ from msgspec.structs import replace
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.index import staged_tree
-from crossreview_hooks.change.push import next_push, parse_updates, pushed_changes
+from crossreview_hooks.change.push import parse_updates, pushed_changes
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.main import describe
-from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
-from crossreview_hooks.errors import UsageError
+from crossreview_hooks.commands.running import deliver, run_jobs, settings_unless_skipped, skip_reason
+from crossreview_hooks.config import weakening
+from crossreview_hooks.errors import OutOfTimeError, UsageError
 from crossreview_hooks.install import framework
 from crossreview_hooks.install.framework import HookCall
-from crossreview_hooks.jobs.queue import Queue
-from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
+from crossreview_hooks.jobs.background import Queue
+from crossreview_hooks.jobs.client import Patience, get_reports
+from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.records import Report
 from crossreview_hooks.report.wording import skip_command
-from crossreview_hooks.review.job import make_job
+from crossreview_hooks.review.job import Job, checked
+from crossreview_hooks.review.scope import change_of
 from crossreview_hooks.review.verdict import exit_code
 from crossreview_hooks.reviewers.environment import under_agent
 from crossreview_hooks.settings.model import Settings
@@ -97,33 +101,62 @@ def _serve(call: HookCall, for_id: str | None) -> int:
 
 
 def _review(repo: Repo, call: HookCall) -> int:
+    if call.skipped_by:
+        _record_skip(repo, call)
+        return 0
     settings = Settings()
     try:
         settings = settings_unless_skipped(repo, **call.flags)
-        wait = min(settings.wait, AGENT_WAIT) if under_agent() else settings.wait
-        deadline = time.monotonic() + wait
+        patience = Patience.of(min(settings.wait, AGENT_WAIT) if under_agent() else settings.wait)
         notices = Queue(repo).take_error()
-        changes = _pushed if call.hook == "pre-push" else _committed
+        weakened_by = weakening(repo, settings, call.flags)
 
-        failures = []
-        for change in changes(repo, call, settings, notices):
-            job = make_job(repo, change, settings, origin=call.hook, skip_reason=skip_reason(), notices=notices)
-            report = run_job(repo, job, wait=max(deadline - time.monotonic(), 0))
-            code = deliver(repo, report, err=True)
-            if code:
-                failures.append(code)
-            if code and call.hook == "pre-commit":  # a push goes on, to tell of every ref
-                break
-        return min(failures, default=0)
+        def job_for(change: Change) -> Job:
+            job = Job(change=change, settings=settings, origin=call.hook, notices=tuple(notices))
+            return checked(repo, replace(job, skip_reason=skip_reason(), weakened_by=weakened_by))
+
+        if call.hook == "pre-push":  # every ref is reported on, though the first failure decides
+            jobs = [job_for(change) for change in _pushed(repo, call, settings, notices)]
+            codes = [
+                _deliver(repo, job, report) for job, report in zip(jobs, run_jobs(repo, jobs, patience), strict=True)
+            ]
+            return min(filter(None, codes), default=0)
+        for change in _committed(repo, call, settings, notices):
+            report = next(run_jobs(repo, [job_for(change)], patience))
+            if code := deliver(repo, report, err=True):
+                return code
+        return 0
     except Exception as error:
         return _failed(error, call.hook, settings)
+
+
+def _deliver(repo: Repo, job: Job, report: Report) -> int:
+    """A ref that is only scanned, such as a tag's message or a note, is not worth a report unless there is news."""
+    is_only_scanned = job.change.scope == "push" and bool(job.change.tags or job.change.commits) and not job.change.work
+    if is_only_scanned and not (report.findings or report.problems or report.notices):
+        return report.exit_code
+    return deliver(repo, report, err=True)
+
+
+def _record_skip(repo: Repo, call: HookCall) -> None:
+    """The framework has been told to leave us out. So we stop nothing and print nothing, but the record says so."""
+    with suppress(Exception):
+        settings = Settings(mode="warn")
+        changes = _pushed(repo, call, settings, []) if call.hook == "pre-push" else [scopes.staged(repo)]
+        jobs = []
+        for change in changes:
+            job = Job(change=change, settings=settings, origin=call.hook, skip_reason=call.skipped_by)
+            jobs.append(checked(repo, job))
+        list(get_reports(repo, jobs, Patience.of(0)))
 
 
 def _failed(error: Exception, hook: str, settings: Settings) -> int:
     """Even a bug of ours must honour a skip and `on_error`."""
     code = 2 if isinstance(error, UsageError) else exit_code("UNREVIEWED", settings)
     lines = [describe(error)]
-    if skip_reason():
+    if skip_reason() and isinstance(error, OutOfTimeError):
+        code = OutOfTimeError.exit_code  # a skip leaves out the model, and never the secret scan
+    elif skip_reason():
         code = 0
         lines.append("Going ahead as you asked. The skip was not recorded, and the secret scan did not finish.")
     elif code:
@@ -168,7 +201,7 @@ def _pushed(repo: Repo, call: HookCall, settings: Settings, notices: list[str]) 
         notices.append(_NO_REFS)
         yield scopes.staged(repo)
     else:
-        yield _with_edits(next_push(repo, settings, owed=owed_trees(repo)), call)
+        yield _with_edits(change_of(repo, settings, "push"), call)
 
 
 def _branch_with_edits(repo: Repo, settings: Settings, staged: Change, call: HookCall) -> Change:

@@ -12,7 +12,7 @@ from crossreview_hooks.agents.optin import AGENTS, Agent, read_opt_in
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands.running import settings_unless_skipped, skip_reason
 from crossreview_hooks.errors import CrossreviewError, UsageError
-from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.mask import mask_record
 from crossreview_hooks.reviewers.environment import inside_reviewer
 from crossreview_hooks.text import one_line
 
@@ -30,11 +30,9 @@ def serve(arguments: tuple[str, ...]) -> None:
         answer = _answer(event, named[0] if named else event.agent)
     except Exception as error:
         cause = str(error) if isinstance(error, CrossreviewError | OSError) else f"internal error: {error!r}"
-        answer = HookAnswer(
-            clipped(f"crossreview: UNREVIEWED, and the agent goes on: {one_line(mask_text(cause))}", 2000)
-        )
+        answer = HookAnswer(clipped(f"crossreview: UNREVIEWED, and the agent goes on: {one_line(cause)}", 2000))
     if answer:
-        sys.stdout.write(json.dumps(as_document(answer, event)) + "\n")
+        sys.stdout.write(json.dumps(mask_record(as_document(answer, event))) + "\n")
 
 
 def _answer(event: Event, agent: Agent) -> HookAnswer | None:

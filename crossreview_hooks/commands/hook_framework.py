@@ -47,6 +47,8 @@ def run_as_legacy_script(call: HookCall, review: Review, for_id: str | None) -> 
         flags = _parse_flags(entry.command.arguments)
         os.environ.update(entry.command.variables)
     if flags is None and for_id:
+        if entry and for_id == entry.environment and not entry.names.isdisjoint(run.skipped):
+            review(Repo(), replace(call, skipped_by=f"SKIP={','.join(run.skipped)}"))
         legacy.leave_note(run, legacy.Note(call.refs))
         return 0
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import islice
+from typing import get_args
 
 import click
 from msgspec import Struct
@@ -12,23 +13,23 @@ from msgspec.structs import asdict
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.commands.options import format_option
-from crossreview_hooks.commands.reading import days_option, local_time, read
-from crossreview_hooks.ledger.store import Ledger, Run
-from crossreview_hooks.records import VERDICTS, ChangeInfo, Dismissal, ReviewerInfo, Usage
-from crossreview_hooks.report import json
+from crossreview_hooks.commands.options import days_option, format_option
+from crossreview_hooks.commands.running import read_ledger
+from crossreview_hooks.ledger.store import Ledger, RecordedRun
+from crossreview_hooks.records import VERDICTS, ChangeInfo, Dismissal, Origin, Passage, Report, ReviewerInfo, Usage
 from crossreview_hooks.report.text import Look
-from crossreview_hooks.text import one_line, plural
+from crossreview_hooks.text import local_time, one_line, plural
 
-_ORIGINS = ("review", "pre-commit", "pre-push", "background", "agent", "plan", "ship", "mcp")
-_Events = Iterable[tuple[float, Run | Dismissal]]
+_ORIGINS = get_args(Origin)
+_PASSAGES = {"stopped": "stopped", "warned": "went ahead on a warning"}
 
 
-class _Ran(Struct, frozen=True):
+class _Ran(Struct, frozen=True, kw_only=True):
     id: int
     time: datetime
     verdict: str
     origin: str
+    passage: Passage | None
     scope: str
     change: ChangeInfo
     reviewer: ReviewerInfo
@@ -37,6 +38,7 @@ class _Ran(Struct, frozen=True):
     fresh: bool
     usage: Usage
     skip_reason: str | None
+    weakened_by: tuple[str, ...]
     response: str | None
     open: list[str]  # ids of findings
     dismissed: list[str]
@@ -47,6 +49,9 @@ class _Dismissed(Dismissal, frozen=True):
     time: datetime
 
 
+_Timed = Iterable[tuple[float, _Ran | _Dismissed]]
+
+
 @click.command()
 @click.option(
     "-n", "--limit", metavar="N", type=click.IntRange(0), default=20, help="At most N lines. Default: 20. 0: all."
@@ -55,7 +60,7 @@ class _Dismissed(Dismissal, frozen=True):
 @click.option("--branch", metavar="NAME", help="Only runs on this branch.")
 @click.option("--origin", metavar="NAME", type=click.Choice(_ORIGINS, False), help=f"One of {', '.join(_ORIGINS)}.")
 @click.option("--verdict", metavar="NAME", type=click.Choice(VERDICTS, False), help="Only runs with this verdict.")
-@click.option("--skips", is_flag=True, help="Only runs that were skipped with CROSSREVIEW_SKIP.")
+@click.option("--skips", is_flag=True, help="Only runs that were skipped or weakened, or went ahead on a warning.")
 @click.option("--dismissals", is_flag=True, help="Only dismissals.")
 @format_option("text", "json")
 def command(
@@ -73,48 +78,73 @@ def command(
     if only_runs and dismissals:
         raise click.UsageError("--dismissals cannot be combined with a filter on runs")
 
+    def is_wanted(report: Report) -> bool:
+        if verdict and report.verdict != verdict:
+            return False
+        return not skips or bool(report.skip_reason or report.weakened_by or report.passage == "warned")
+
     def newest(ledger: Ledger) -> list[_Ran | _Dismissed]:
-        runs: Iterable[Run] = () if dismissals else ledger.runs(since=since, branch=branch, origin=origin)
-        runs = (run for run in runs if verdict in (None, run.report.verdict) and (run.report.skip_reason or not skips))
-        closed: _Events = [] if only_runs else ledger.dismissal_times(since)
-        ran: _Events = ((run.time, run) for run in runs)
-        events = heapq.merge(ran, closed, key=lambda event: -event[0])
-        return [_entry(*event) for event in islice(events, min(limit, sys.maxsize) or None)]
+        ran: _Timed = ()
+        closed: _Timed = ()
+        if not dismissals:
+            runs = ledger.runs(since=since, branch=branch, origin=origin)
+            ran = ((run.time, _entry_for(run)) for run in runs if is_wanted(run.report))
+        if not only_runs:
+            dismissed = ledger.dismissal_times(since)
+            closed = ((when, _Dismissed(time=local_time(when), **asdict(one))) for when, one in dismissed)
+        merged = heapq.merge(ran, closed, key=lambda timed: timed[0], reverse=True)
+        return [entry for _, entry in islice(merged, min(limit, sys.maxsize) or None)]
 
-    entries = read(Repo(), newest)
+    entries = read_ledger(Repo(), newest)
     if output == "json":
-        kinds = {"runs": _Ran, "dismissals": _Dismissed}
-        terminal.show(json.render({name: [e for e in entries if isinstance(e, kind)] for name, kind in kinds.items()}))
-    else:
+        runs = [entry for entry in entries if isinstance(entry, _Ran)]
+        terminal.show_json({"runs": runs, "dismissals": [entry for entry in entries if isinstance(entry, _Dismissed)]})
+    elif entries:
         look = terminal.look()
-        terminal.show("\n".join(_line(entry, look) for entry in entries) or "Nothing is recorded that matches.")
+        terminal.show("\n".join(_line(entry, look) for entry in entries))
+    else:
+        terminal.show("Nothing is recorded that matches.")
 
 
-def _entry(when: float, event: Run | Dismissal) -> _Ran | _Dismissed:
-    if isinstance(event, Dismissal):
-        return _Dismissed(time=local_time(when), **asdict(event))
-    report = event.report
-    fields = {name: value for name, value in asdict(report).items() if name in _Ran.__struct_fields__}
-    fields |= {state: [one.id for one in report.findings if one.state == state] for state in ("open", "dismissed")}
-    fields["problems"] = [problem.reason for problem in report.problems]
-    return _Ran(id=event.id, time=local_time(when), **fields)
+def _entry_for(run: RecordedRun) -> _Ran:
+    report = run.report
+    copied = {name: value for name, value in asdict(report).items() if name in _Ran.__struct_fields__}
+    copied["problems"] = [problem.reason for problem in report.problems]
+    return _Ran(
+        id=run.id,
+        time=local_time(run.time),
+        passage=report.passage,
+        open=[finding.id for finding in report.findings if finding.state == "open"],
+        dismissed=[finding.id for finding in report.findings if finding.state == "dismissed"],
+        **copied,
+    )
 
 
 def _line(entry: _Ran | _Dismissed, look: Look) -> str:
     if isinstance(entry, _Dismissed):
         word, origin, details = "dismissed", "", [entry.title, f"reason: {entry.reason}"]
     else:
-        word, origin = entry.verdict, entry.origin
-        details = [
-            entry.change.label,
-            f"round {entry.round}" * (entry.round > 1),
-            plural(len(entry.open), "finding") * bool(entry.open),
-            f"{len(entry.dismissed)} dismissed" * bool(entry.dismissed),
-            "replayed" * entry.replayed,
-            "--fresh" * entry.fresh,
-            "--respond" * bool(entry.response),
-            f"skipped: {entry.skip_reason}" * bool(entry.skip_reason),
-            *dict.fromkeys(entry.problems),
-        ]
+        word, origin, details = entry.verdict, entry.origin, _details(entry)
     text = one_line(" · ".join(filter(None, details)))
     return f"{entry.id:>6}  {entry.time:%Y-%m-%d %H:%M}  {look.paint(word.ljust(10), word)}  {origin:<10}  {text}"
+
+
+def _details(run: _Ran) -> list[str]:
+    details = [run.change.label, _PASSAGES.get(run.passage or "", "")]
+    if run.round > 1:
+        details.append(f"round {run.round}")
+    if run.open:
+        details.append(plural(len(run.open), "finding"))
+    if run.dismissed:
+        details.append(f"{len(run.dismissed)} dismissed")
+    if run.replayed:
+        details.append("replayed")
+    if run.fresh:
+        details.append("--fresh")
+    if run.response:
+        details.append("--respond")
+    if run.skip_reason:
+        details.append(f"skipped: {run.skip_reason}")
+    if run.weakened_by:
+        details.append(f"weakened by {', '.join(run.weakened_by)}")
+    return [*details, *dict.fromkeys(run.problems)]

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import sys
 
@@ -9,6 +10,7 @@ import click
 
 from crossreview_hooks import __version__
 from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.system import unsupported_platform
 from crossreview_hooks.text import visible
 
 # Each is the `command` of the module with that name, imported only when it is used.
@@ -37,6 +39,9 @@ def cli() -> None:
 
 
 def main() -> None:
+    if reason := unsupported_platform():
+        click.echo(f"crossreview: {reason}", err=True)
+        sys.exit(CrossreviewError.exit_code)
     # A replay is mostly imports. Collecting garbage during them, and again at exit, would add a tenth to its time.
     gc.set_threshold(100_000)
     code = _run()
@@ -44,25 +49,27 @@ def main() -> None:
     sys.exit(code)
 
 
+def describe(error: Exception) -> str:
+    if isinstance(error, CrossreviewError | OSError):
+        return f"crossreview: {visible(str(error))}"
+    if os.environ.get("CROSSREVIEW_DEBUG"):
+        raise error
+    return f"crossreview: internal error: {visible(repr(error))}. Set CROSSREVIEW_DEBUG=1 for the traceback."
+
+
 def _run() -> int:
     """A command's return value is its exit code. Exit code 1 is kept for REVISE and DEADLOCK."""
+    from crossreview_hooks.commands import terminal  # it cannot be imported on a platform that we do not support
+
     try:
         return cli.main(prog_name="crossreview", standalone_mode=False) or 0
     except click.ClickException as error:
-        error.show()
+        said = io.StringIO()
+        error.show(said)
+        terminal.show(visible(said.getvalue()), err=True)
         return 2
     except (click.Abort, KeyboardInterrupt):
         return 130
     except Exception as error:
-        click.echo(describe(error), err=True)
-        return error.exit_code if isinstance(error, CrossreviewError) else 3
-
-
-def describe(error: Exception) -> str:
-    expected = isinstance(error, CrossreviewError | OSError)
-    if not expected and os.environ.get("CROSSREVIEW_DEBUG"):
-        raise error
-    from crossreview_hooks.privacy.mask import mask_text
-
-    message = str(error) if expected else f"internal error: {error!r}. Set CROSSREVIEW_DEBUG=1 for the traceback."
-    return f"crossreview: {visible(mask_text(message))}"
+        terminal.show(describe(error), err=True)
+        return error.exit_code if isinstance(error, CrossreviewError) else CrossreviewError.exit_code

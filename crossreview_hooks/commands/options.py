@@ -1,17 +1,18 @@
 """Options that several commands share."""
 
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+from msgspec import Struct
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.report.formats import FORMATS
+from crossreview_hooks.review.scope import ScopeName, change_of, working_tree
 from crossreview_hooks.settings.model import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,8 +32,16 @@ def format_option(*names: str) -> Callable[[F], F]:
     return click.option("--format", "output", type=choice, default="text", help="The form of the output.")
 
 
+def _days_ago(context: click.Context, option: click.Parameter, days: int | None) -> float:
+    return time.time() - days * 86_400 if days else 0
+
+
+days_option = click.option(
+    "--days", "since", metavar="N", type=click.IntRange(1, 36_500), callback=_days_ago, help="Only the last N days."
+)
 base_option = click.option("--base", metavar="REF", help="What the branch is compared with.")
 policy_option = click.option("--policy-from", metavar="REF", help="Take .crossreview.yaml from this trusted revision.")
+
 scope_options = together(
     click.option("--staged", is_flag=True, help="What the next commit would hold."),
     click.option("--worktree", is_flag=True, help="Staged, unstaged and untracked work."),
@@ -42,6 +51,7 @@ scope_options = together(
     click.option("--range", "revisions", metavar="A..B", help="The commits of B that A lacks."),
     click.option("--uncommitted", is_flag=True, help="With --branch, --push or a range to HEAD: the working tree too."),
 )
+
 # Named as the settings that they override.
 setting_options = together(
     click.option("--mode", type=click.Choice(["block", "warn"], case_sensitive=False), help="`warn` always exits 0."),
@@ -49,7 +59,7 @@ setting_options = together(
     click.option("--timeout", metavar="S", type=float, help="Seconds for one reviewer call."),
     policy_option,
 )
-# Named as the fields of a job.
+
 round_options = together(
     click.option("--council", is_flag=True, help="Several reviewers side by side, then two devils."),
     click.option("--focus", metavar="TEXT", default="", help="What the reviewer should look at hardest."),
@@ -57,30 +67,55 @@ round_options = together(
     click.option("--fresh", is_flag=True, help="Start the count of rounds again. Findings stay."),
     click.option("--show-prompt", is_flag=True, help="Print what would be sent, and send nothing."),
 )
-SCOPES = ("staged", "worktree", "branch", "push", "revisions", "uncommitted")
-SETTINGS = ("base", "mode", "reviewer", "timeout", "policy_from")
 
 
-def take(options: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    """Move these options out of a command's arguments."""
-    return {name: options.pop(name) for name in names if name in options}
+class ScopeOptions(Struct, frozen=True):
+    """What `scope_options` were given, but for `--base`, which is also a setting."""
+
+    staged: bool
+    worktree: bool
+    branch: bool
+    push: bool
+    revisions: str | None
+    uncommitted: bool
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any]) -> "ScopeOptions":
+        return cls(**{name: options.pop(name) for name in cls.__struct_fields__})
+
+    @property
+    def names(self) -> list[ScopeName]:
+        given: dict[ScopeName, bool] = {
+            "staged": self.staged,
+            "worktree": self.worktree,
+            "branch": self.branch,
+            "push": self.push,
+        }
+        return [name for name, is_given in given.items() if is_given]
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self.names or self.revisions or self.uncommitted)
 
 
-def scoped_change(repo: Repo, settings: Settings, scope: dict[str, Any], base: str | None) -> Change | None:
+def scoped_change(repo: Repo, settings: Settings, scope: ScopeOptions, base: str | None) -> Change | None:
     """The change that the scope options name, if they name one. `--base` alone means `--branch`."""
-    given = [name for name, value in scope.items() if value and name != "uncommitted"] or ["branch"] * bool(base)
-    if len(given) > 1:
+    names = scope.names
+    if base and not (names or scope.revisions):
+        names = ["branch"]
+    if len(names) + bool(scope.revisions) > 1:
         raise UsageError("give one scope: --staged, --worktree, --branch, --push or --range")
-    if base and given != ["branch"]:
+    if base and names != ["branch"]:
         raise UsageError("--base goes with --branch")
-    if scope["uncommitted"] and given in ([], ["staged"], ["worktree"]):
+    if scope.uncommitted and not (scope.revisions or names in (["branch"], ["push"])):
         raise UsageError("--uncommitted goes with --branch, --push or --range. Alone, it is --worktree.")
-    changes: dict[str, Callable[[], Change]] = {
-        "staged": lambda: scopes.staged(repo),
-        "worktree": lambda: scopes.worktree(repo),
-        "branch": lambda: scopes.branch(repo, settings),
-        "push": lambda: next_push(repo, settings, owed=owed_trees(repo)),
-        "revisions": lambda: scopes.commit_range(repo, scope["revisions"]),
-    }
-    change = changes[given[0]]() if given else None
-    return scopes.with_uncommitted(change, scopes.worktree(repo)) if change and scope["uncommitted"] else change
+
+    if scope.revisions:
+        change = scopes.commit_range(repo, scope.revisions)
+    elif names:
+        change = change_of(repo, settings, names[0])
+    else:
+        return None
+    if scope.uncommitted:
+        return scopes.with_uncommitted(change, working_tree(repo, settings))
+    return change

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
@@ -12,7 +13,8 @@ from crossreview_hooks.commands.running import deliver, print_prompts, run_job
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.plan.files import default_plan, log_beside, write_template
 from crossreview_hooks.plan.log import check_log
-from crossreview_hooks.review.modes import plan_job
+from crossreview_hooks.review.job import checked
+from crossreview_hooks.review.scope import plan_job
 from crossreview_hooks.text import HEADLINE, one_line
 
 
@@ -25,7 +27,17 @@ from crossreview_hooks.text import HEADLINE, one_line
 @shared.setting_options
 @shared.format_option()
 def command(
-    file: Path | None, init: bool, rounds: int | None, log: Path | None, output: str, show_prompt: bool, **options: Any
+    file: Path | None,
+    init: bool,
+    rounds: int | None,
+    log: Path | None,
+    council: bool,
+    focus: str,
+    response: str,
+    fresh: bool,
+    show_prompt: bool,
+    output: str,
+    **flags: Any,
 ) -> int:
     """Run one round of review on a plan.
 
@@ -37,8 +49,9 @@ def command(
         write_template(file)
         terminal.show(f"Wrote {one_line(str(file))}. Fill it in, then run: crossreview plan")
         return 0
-    settings = load_settings(repo, max_rounds=rounds, **shared.take(options, shared.SETTINGS))
-    job = plan_job(repo, settings, file, origin="plan", **options)
+    settings = load_settings(repo, max_rounds=rounds, **flags)
+    job = plan_job(repo, settings, file)
+    job = checked(repo, replace(job, origin="plan", council=council, focus=focus, response=response, fresh=fresh))
     if show_prompt:
         return print_prompts(repo, job)
     log = log or log_beside(file, repo.root)

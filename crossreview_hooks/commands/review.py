@@ -8,14 +8,18 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.revisions import current_branch
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
 from crossreview_hooks.config import load_settings
-from crossreview_hooks.ctx.lookup import find_ctx
+from crossreview_hooks.ctx.lookup import Ctx, find_ctx
+from crossreview_hooks.ctx.timeline import record_approval
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.plan.files import log_beside
-from crossreview_hooks.review.job import load_plan, make_job
-from crossreview_hooks.review.modes import default_change, pick_mode, plan_job
+from crossreview_hooks.plan.log import check_log
+from crossreview_hooks.review.job import Job, checked, load_plan
+from crossreview_hooks.review.scope import default_change, default_scope, plan_job, working_tree
+from crossreview_hooks.settings.model import Settings
 
 
 @click.command()
@@ -27,48 +31,78 @@ from crossreview_hooks.review.modes import default_change, pick_mode, plan_job
 @shared.round_options
 @shared.setting_options
 @shared.format_option()
-def command(ctx_name: str | None, plan: Path | None, output: str, show_prompt: bool, **options: Any) -> int:
+def command(
+    ctx_name: str | None,
+    plan: Path | None,
+    gates: tuple[str, ...],
+    chain: bool,
+    council: bool,
+    focus: str,
+    response: str,
+    fresh: bool,
+    show_prompt: bool,
+    output: str,
+    **flags: Any,
+) -> int:
     """Review a change.
 
     With no scope: the first of staged, worktree and branch that is not empty.
     """
     repo = Repo()
-    scope, flags = shared.take(options, shared.SCOPES), shared.take(options, shared.SETTINGS)
+    scope = shared.ScopeOptions.taken_from(flags)
     settings = load_settings(repo, **flags)
-    options["gates"] = tuple(gate.lower() for gate in options["gates"])
+
     ctx = find_ctx(repo, settings, ctx_name) if ctx_name else None
+    if ctx and scope.is_given:
+        raise UsageError("--ctx is a scope of its own, so it takes no other")
     if ctx:
-        if any(scope.values()):
-            raise UsageError("--ctx is a scope of its own, so it takes no other")
-        options |= {"paths": ctx.paths, "goal": ctx.goal, "notices": ctx.notices}
-    change = (
-        scopes.branch(repo, settings, ctx.require_branch(), uncommitted=True)
-        if ctx
-        else shared.scoped_change(repo, settings, scope, flags["base"])
-    )
-    if ctx and change:
-        change = replace(change, flags=("--ctx", ctx.name))
-    if not change:
-        about_code = plan or options["gates"] or options["chain"]
-        change, plan = (default_change(repo, settings), plan) if about_code else pick_mode(repo, settings)
-    if change:
-        job = make_job(repo, change, settings, plan=plan and load_plan(repo, plan), **options)
+        job = _ctx_job(repo, settings, ctx)
+    elif change := shared.scoped_change(repo, settings, scope, flags["base"]):
+        job = Job(change=change, settings=settings)
+    elif plan or gates or chain:  # these are about code, so a plan alone will not do
+        job = Job(change=default_change(repo, settings), settings=settings)
     else:
-        assert plan
-        job = plan_job(repo, settings, plan, **options)
+        job, plan = _default_job(repo, settings)
+    if plan and not job.plan:
+        job = replace(job, plan=load_plan(repo, plan))
+
+    gates = tuple(gate.lower() for gate in gates)
+    job = replace(job, gates=gates, chain=chain, council=council, focus=focus, response=response, fresh=fresh)
+    job = checked(repo, job)
     if show_prompt:
         return print_prompts(repo, job)
-    log = plan and log_beside(plan, repo.root)
-    if log and change and not log.exists():
-        log = None  # code is logged only for a plan that has been through its own rounds
-    if plan and log:
-        from crossreview_hooks.plan.log import check_log
 
-        check_log(log, plan)
+    log = _plan_log(repo, job, plan)
     report = run_job(repo, job)
     code = deliver(repo, report, output, plan_log=log)
     if ctx and report.verdict == "APPROVED":
-        from crossreview_hooks.ctx.timeline import record_approval
-
         record_approval(repo, settings, ctx, report)
     return code
+
+
+def _ctx_job(repo: Repo, settings: Settings, ctx: Ctx) -> Job:
+    branch = ctx.require_branch()
+    change = scopes.branch(repo, settings, branch)
+    if branch == current_branch(repo):
+        change = scopes.with_uncommitted(change, working_tree(repo, settings))
+    change = replace(change, flags=("--ctx", ctx.name))
+    return Job(change=change, settings=settings, paths=ctx.paths, goal=ctx.goal, notices=ctx.notices)
+
+
+def _default_job(repo: Repo, settings: Settings) -> tuple[Job, Path | None]:
+    change, plan = default_scope(repo, settings)
+    if change:
+        return Job(change=change, settings=settings), plan
+    assert plan
+    return plan_job(repo, settings, plan), plan
+
+
+def _plan_log(repo: Repo, job: Job, plan: Path | None) -> Path | None:
+    """Code is logged only for a plan that has been through its own rounds."""
+    if not plan:
+        return None
+    log = log_beside(plan, repo.root)
+    if job.subject != "plan" and not log.exists():
+        return None
+    check_log(log, plan)
+    return log

@@ -1,23 +1,30 @@
-"""Run a job and print its report, the same way from every command."""
+"""Run jobs and hand over their reports, the same way from every command."""
 
 import os
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.config import load_settings
-from crossreview_hooks.errors import UsageError
+from crossreview_hooks.errors import TooLargeError, UsageError
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.install import framework
-from crossreview_hooks.jobs.client import mark_shown, review
-from crossreview_hooks.ledger.store import with_ledger
-from crossreview_hooks.records import Report
-from crossreview_hooks.report import formats, text
-from crossreview_hooks.review.engine import Review
+from crossreview_hooks.jobs.client import Patience, get_reports, mark_shown
+from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.records import Progress, Report
+from crossreview_hooks.review import pipeline
+from crossreview_hooks.review.calls import Call
 from crossreview_hooks.review.job import Job
-from crossreview_hooks.reviewers.registry import check_spec
+from crossreview_hooks.review.run import start_run
+from crossreview_hooks.reviewers.registry import check_spec, open_reviewers
 from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.text import visible
+
+T = TypeVar("T")
 
 _STASHED = (
     "The framework has stashed your unstaged edits, and could lose whatever you typed during a wait.\n"
@@ -25,41 +32,66 @@ _STASHED = (
 )
 
 
-def run_job(repo: Repo, job: Job, *, wait: float | None = None) -> Report:
-    stashed = framework.endangers_edits()
-    with terminal.progress() as tell:
-        report = review(repo, job, wait=0 if stashed else wait, progress=tell)
-    if stashed and any(problem.kind == "running" for problem in report.problems):
-        terminal.show(_STASHED, err=True)
-    return report
+def run_job(repo: Repo, job: Job) -> Report:
+    return next(run_jobs(repo, [job], Patience()))
 
 
-def print_report(report: Report, output: str = "text", *, err: bool = False) -> None:
-    terminal.show(
-        text.render(report, terminal.look(err=err)) if output == "text" else formats.render(report, output), err=err
-    )
+def run_jobs(repo: Repo, jobs: Sequence[Job], patience: Patience) -> Iterator[Report]:
+    """Show progress while each is waited for."""
+    is_stashed = framework.endangers_edits()
+    if is_stashed:
+        patience = Patience.of(0)
+
+    def tell(news: Progress) -> None:
+        show_progress(news)
+
+    reports = get_reports(repo, jobs, replace(patience, tell=tell))
+    for _ in jobs:
+        with terminal.progress() as show_progress:  # its line is cleared before each report is printed
+            report = next(reports)
+        if is_stashed and any(problem.kind == "running" for problem in report.problems):
+            terminal.show(_STASHED, err=True)
+        yield report
 
 
 def deliver(
     repo: Repo, report: Report, output: str = "text", *, err: bool = False, plan_log: Path | None = None
 ) -> int:
     """Print the report, note that the author has it, and return the exit code."""
-    print_report(report, output, err=err)
+    terminal.show_report(report, output, err=err)
     mark_shown(repo, report, plan_log)
     return report.exit_code
 
 
 def print_prompts(repo: Repo, job: Job) -> int:
-    passes = with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job, record=False).passes())
-    if not passes:
+    def write_calls(ledger: Ledger) -> list[Call]:
+        selections, calls = pipeline.preview(start_run(repo, ledger, job), open_reviewers)
+        for selection in selections:
+            if selection.obstacle and selection.obstacle.kind == "too_large":
+                raise TooLargeError(selection.obstacle.with_remedy)
+        return calls
+
+    calls = [] if job.is_skipped else with_ledger(repo.state_dir, write_calls)
+    if not calls:
         terminal.show("Nothing would be sent: no part of this change needs a reviewer now.", err=True)
-    lanes = set()
-    for one in passes:
-        continues = one.thread or one.lane in lanes
-        lanes.add(one.lane)
-        terminal.show(f"==== {one.title}{', continuing its thread' if continues else ''} ====", err=True)
-        terminal.show(one.follow_up if continues else f"{one.instructions}\n\n{one.opening}")
+    begun = set()
+    for call in calls:
+        if call.thread or call.conversation in begun:
+            terminal.show(f"==== {call.title}, continuing its thread ====", err=True)
+            terminal.show_verbatim(call.follow_up)
+        else:
+            terminal.show(f"==== {call.title} ====", err=True)
+            terminal.show_verbatim(f"{call.instructions}\n\n{call.opening}")
+        begun.add(call.conversation)
     return 0
+
+
+def read_ledger(repo: Repo, question: Callable[[Ledger], T]) -> T:
+    """If the ledger was damaged, say so, or its short answer would pass for the truth."""
+    answer, notice = with_ledger(repo.state_dir, lambda ledger: (question(ledger), ledger.notice))
+    if notice:
+        terminal.show(visible(notice), err=True)
+    return answer
 
 
 def skip_reason() -> str | None:
@@ -68,14 +100,13 @@ def skip_reason() -> str | None:
 
 def settings_unless_skipped(repo: Repo, **flags: Any) -> Settings:
     """For hooks and `ship`, where a skip must work even with a broken configuration."""
+    if not skip_reason():
+        return load_settings(repo, **flags)
     try:
         settings = load_settings(repo, **flags)
-        if skip_reason():
-            load_gates(settings)
-            for spec in set(settings.reviewer) - {"none"}:
-                check_spec(spec, settings)
+        load_gates(settings)
+        for reviewer in set(settings.reviewer) - {"none"}:
+            check_spec(reviewer, settings)
     except UsageError:
-        if not skip_reason():
-            raise
         return Settings()
     return settings

@@ -10,4 +10,4 @@ from crossreview_hooks.settings.schema import policy_schema
 @click.command()
 def command() -> None:
     """Print the JSON schema of .crossreview.yaml, for an editor."""
-    terminal.show(json.render(policy_schema()))
+    terminal.show_verbatim(json.render(policy_schema()))

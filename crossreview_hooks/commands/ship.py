@@ -11,16 +11,15 @@ from msgspec.structs import replace
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.commands.running import deliver, print_report, run_job, settings_unless_skipped, skip_reason
+from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
+from crossreview_hooks.config import weakening
 from crossreview_hooks.ctx.timeline import Entry, record, review_entry
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.plan.files import log_beside
 from crossreview_hooks.plan.log import check_log
-from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.records import ChangeInfo, Report
-from crossreview_hooks.report import json
+from crossreview_hooks.records import Report
 from crossreview_hooks.report.markup import code
-from crossreview_hooks.review.job import make_job
+from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.ship.config import SHIP_FILE
 from crossreview_hooks.ship.pull_request import Proposal, check_can_create, open_pull_request, propose, push_branch
 from crossreview_hooks.ship.shipment import Shipment, prepare, require_unmoved, some
@@ -73,40 +72,40 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
     for_program = output != "text"
 
     def say(text: str) -> None:
-        terminal.show(mask_text(text), err=for_program)
+        terminal.show(text, err=for_program)
 
-    report = _review(repo, shipment, err=for_program)
+    report = _review(repo, shipment, weakening(repo, settings, flags | {"base": None}), err=for_program)
     outcome = _first_outcome(shipment)
     try:
         exit_code = _ship(repo, shipment, report, outcome, test_timeout, create, say)
     except (CrossreviewError, OSError) as error:
-        outcome.stopped = mask_text(str(error))
+        outcome.stopped = str(error)
         exit_code = getattr(error, "exit_code", CrossreviewError.exit_code)
     if outcome.stopped:
         say("\n" + "\n".join(terminal.look(err=for_program).hang("SHIP STOPPED: ", outcome.stopped, 2)))
     report = replace(report, exit_code=exit_code)
     if output == "json":
-        terminal.show(json.render(to_builtins(report) | {"ship": _masked(to_builtins(outcome))}))
+        terminal.show_json(to_builtins(report) | {"ship": outcome})
     elif for_program:
-        print_report(report, output)
+        terminal.show_report(report, output)
     return exit_code
 
 
-def _review(repo: Repo, shipment: Shipment, *, err: bool) -> Report:
+def _review(repo: Repo, shipment: Shipment, weakened_by: tuple[str, ...], *, err: bool) -> Report:
     """A program gets its document at the very end, so until then the report is shown on stderr."""
-    job = make_job(
-        repo,
-        shipment.change,
-        shipment.settings,
+    job = Job(
+        change=shipment.change,
+        settings=shipment.settings,
         origin="ship",
         plan=shipment.plan,
         goal=shipment.goal,
         skip_reason=skip_reason(),
-        notices=tuple(map(mask_text, shipment.notices)),
+        weakened_by=weakened_by,
+        notices=shipment.notices,
     )
+    job = checked(repo, job)
     log = _plan_log(repo, shipment)
     report = run_job(repo, job)
-    report = replace(report, change=ChangeInfo(**_masked(to_builtins(report.change))))
     deliver(repo, report, err=err, plan_log=log)
     return report
 
@@ -206,14 +205,3 @@ def _show_test_output(line: bytes) -> None:
     text = click.unstyle(line.decode(errors="replace"))
     last_drawn = text.rstrip("\r").rpartition("\r")[2]  # a progress bar draws over itself
     terminal.show(visible(last_drawn), err=True)
-
-
-def _masked(value: Any) -> Any:
-    """A branch's name, a path and a test command can each hold a secret."""
-    if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_masked, value))
-    if isinstance(value, str):
-        return mask_text(value)
-    return value

@@ -1,20 +1,22 @@
 """`crossreview show`"""
 
-import re
-
 import click
 from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.options import format_option
-from crossreview_hooks.commands.reading import local_time, read
+from crossreview_hooks.commands.running import read_ledger
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.client import mark_shown
-from crossreview_hooks.ledger.store import Ledger, Run
+from crossreview_hooks.ledger.store import Ledger, RecordedRun
 from crossreview_hooks.records import Dismissal, Report
-from crossreview_hooks.report import formats, text
-from crossreview_hooks.text import one_line
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.report import text
+from crossreview_hooks.review.blocking import with_dismissal
+from crossreview_hooks.text import local_time, one_line
+
+_RUN_NUMBER = Regex("[1-9][0-9]{0,14}")
 
 
 @click.command()
@@ -22,35 +24,38 @@ from crossreview_hooks.text import one_line
 @format_option()
 def command(name: str | None, output: str) -> None:
     """Print a recorded report, or one finding. Default: the last run."""
-    repo, wanted = Repo(), None if name is None else one_line(name.strip().lower())
-    run, dismissals = read(repo, lambda ledger: (_find(ledger, wanted), ledger.dismissals()))
+    repo = Repo()
+    wanted = None if name is None else one_line(name.strip().lower())
+    run, dismissals = read_ledger(repo, lambda ledger: (_find(ledger, wanted), ledger.dismissals()))
     if not run:
         what = "no run is recorded yet" if wanted is None else f"`{wanted}` is neither a run nor a finding"
         raise UsageError(f"{what}. `crossreview log` lists the runs.")
-    finding = next((finding for finding in run.report.findings if finding.id == wanted), None)
+
     report = run.report
+    finding = next((with_dismissal(found, dismissals) for found in report.findings if found.id == wanted), None)
     if finding:
-        if dismissal := dismissals.get(finding.id):
-            finding = replace(finding, state="dismissed", blocking=False, note=dismissal.reason)
-        report = replace(report, findings=(finding,), gates=tuple(g for g in report.gates if g.id == finding.gate))
+        its_gate = tuple(gate for gate in report.gates if gate.id == finding.gate)
+        report = replace(report, findings=(finding,), gates=its_gate)
     report = _with_later_dismissals(report, dismissals)
+
+    look = replace(terminal.look(), all_files=True)
     if output == "text":
-        look = replace(terminal.look(), all_files=True)
         terminal.show(f"Run {run.id}, {local_time(run.time):%Y-%m-%d %H:%M}, from {report.origin}")
-        terminal.show(
-            "\n".join(text.finding_lines(finding, look, whole=True)) if finding else text.render(report, look)
-        )
+    if output == "text" and finding:
+        terminal.show("\n".join(text.finding_lines(finding, look, whole=True)))
     else:
-        terminal.show(formats.render(report, output))
+        terminal.show_report(report, output, style=look)
     mark_shown(repo, report)
 
 
-def _find(ledger: Ledger, wanted: str | None) -> Run | None:
+def _find(ledger: Ledger, wanted: str | None) -> RecordedRun | None:
     if wanted is None:
         return next(ledger.runs(limit=1), None)
     if ledger.finding(wanted):  # first, since an id may be all digits
         return next(ledger.runs_reporting(wanted), None)
-    return next(ledger.runs(id=int(wanted)), None) if re.fullmatch("[1-9][0-9]{0,14}", wanted) else None
+    if _RUN_NUMBER.fullmatch(wanted):
+        return next(ledger.runs(id=int(wanted)), None)
+    return None
 
 
 def _with_later_dismissals(report: Report, dismissals: dict[str, Dismissal]) -> Report:

@@ -6,10 +6,9 @@ import click
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.commands.options import format_option
-from crossreview_hooks.commands.reading import days_option, read
+from crossreview_hooks.commands.options import days_option, format_option
+from crossreview_hooks.commands.running import read_ledger
 from crossreview_hooks.ledger.stats import Stats, collect
-from crossreview_hooks.report import json
 from crossreview_hooks.text import one_line, plural
 
 _COLUMNS = ("ran", "skipped", "unreviewed", "found", "resolved", "dismissed")
@@ -20,8 +19,11 @@ _COLUMNS = ("ran", "skipped", "unreviewed", "found", "resolved", "dismissed")
 @format_option("text", "json")
 def command(since: float, output: str) -> None:
     """Count what each gate ran and found, and the skips, tokens and reuse."""
-    stats = read(Repo(), lambda ledger: collect(ledger, since))
-    terminal.show(json.render(stats) if output == "json" else "\n".join(_lines(stats)))
+    stats = read_ledger(Repo(), lambda ledger: collect(ledger, since))
+    if output == "json":
+        terminal.show_json(stats)
+    else:
+        terminal.show("\n".join(_lines(stats)))
 
 
 def _lines(stats: Stats) -> Iterator[str]:
@@ -34,10 +36,20 @@ def _lines(stats: Stats) -> Iterator[str]:
     yield f"Reviews   {stats.reviews:,}, in {plural(usage.calls, 'call')}"
     yield f"Reused    {plural(stats.replayed, 'run')} needed no call"
     yield f"Skips     {stats.skips:,} with CROSSREVIEW_SKIP"
+    for name, count in stats.weakened.items():
+        yield f"Weakened  {count:,} by {one_line(name)}"
+    if stats.stopped or stats.warned:
+        yield f"Hooks     {stats.stopped:,} stopped, {stats.warned:,} went ahead on a warning"
     yield f"Tokens    {usage.input_tokens:,} in ({usage.cached_input_tokens:,} cached), {usage.output_tokens:,} out"
     if stats.gates:
-        rows = [("Gate", *(name.capitalize() for name in _COLUMNS))]
-        rows += [(one_line(gate.label), *(f"{getattr(gate, name):,}" for name in _COLUMNS)) for gate in stats.gates]
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
         yield ""
-        yield from ("  ".join([label.ljust(first), *map(str.rjust, counts, widths)]) for label, *counts in rows)
+        yield from _gate_table(stats)
+
+
+def _gate_table(stats: Stats) -> Iterator[str]:
+    rows = [["Gate", *(column.capitalize() for column in _COLUMNS)]]
+    for gate in stats.gates:
+        rows.append([one_line(gate.label), *(f"{getattr(gate, column):,}" for column in _COLUMNS)])
+    label_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for label, *counts in rows:
+        yield "  ".join([label.ljust(label_width), *map(str.rjust, counts, widths)])

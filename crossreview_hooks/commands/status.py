@@ -9,10 +9,9 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.config import load_settings
-from crossreview_hooks.jobs.client import mark_shown
-from crossreview_hooks.jobs.overview import Overview, overview, wait_for_all
+from crossreview_hooks.jobs.client import Patience, mark_shown
+from crossreview_hooks.jobs.status import Status, find_status, wait_for_all
 from crossreview_hooks.records import Report
-from crossreview_hooks.report import json
 from crossreview_hooks.report.text import Look, file_lines, finding_lines
 from crossreview_hooks.report.wording import next_steps
 from crossreview_hooks.text import one_line, plural, short_range
@@ -27,13 +26,16 @@ def command(wait: bool, output: str) -> None:
     settings = load_settings(repo)
     if wait:
         with terminal.progress() as tell:
-            wait_for_all(repo, tell)
-    state = overview(repo, settings)
-    terminal.show(json.render(state) if output == "json" else "\n".join(_lines(state, terminal.look())))
+            wait_for_all(repo, Patience(tell))
+    state = find_status(repo, settings)
+    if output == "json":
+        terminal.show_json(state)
+    else:
+        terminal.show("\n".join(_lines(state, terminal.look())))
     mark_shown(repo, state.next_push)
 
 
-def _lines(state: Overview, look: Look) -> Iterator[str]:
+def _lines(state: Status, look: Look) -> Iterator[str]:
     for job in state.running:
         yield f"Running: {one_line(job.label)}, for {time.time() - job.started:.0f} s ({job.origin})"
     if state.queued:
@@ -43,18 +45,19 @@ def _lines(state: Overview, look: Look) -> Iterator[str]:
     for problem in state.background:
         yield from look.hang("Background: ", f"{problem.message} {problem.remedy}", 2)
     for notice in state.next_push.notices:
-        if not state.background or "background" not in notice:
-            yield from look.hang("Note: ", notice, 2)
+        yield from look.hang("Note: ", notice, 2)
     for report in filter(None, (state.next_push, state.uncommitted)):
         yield ""
-        yield from _standing(report, look)
+        yield from _where_it_stands(report, look)
     for gap in state.pushed_unreviewed:
         yield ""
         yield from look.hang("Pushed unreviewed ", f"({one_line(gap.reason)}). Review it with:", 2)
         yield f"  crossreview review --range {short_range(gap.revisions)}"
+    for weakened in state.weakened:
+        yield from look.hang("Weakened: ", f"{one_line(weakened.label)}, by {', '.join(weakened.by)}", 2)
 
 
-def _standing(report: Report, look: Look) -> Iterator[str]:
+def _where_it_stands(report: Report, look: Look) -> Iterator[str]:
     label = one_line(report.change.label)
     label = label[:1].upper() + label[1:]
     if not (report.files or report.findings):
@@ -63,7 +66,8 @@ def _standing(report: Report, look: Look) -> Iterator[str]:
     yield look.paint(f"{label}: {report.verdict}, {plural(len(report.files), 'file')}", report.verdict, bold=True)
     yield from file_lines(report.files, look)
     for finding in report.findings:
-        yield from finding_lines(finding, look) if finding.state == "open" else ()
+        if finding.state == "open":
+            yield from finding_lines(finding, look)
     if report.blocking:
         yield from next_steps(report)
     for problem in report.problems:

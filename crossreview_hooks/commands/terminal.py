@@ -1,4 +1,4 @@
-"""Writing to the terminal: colour, width, ASCII, and live progress."""
+"""The one exit for all that commands print. It masks secrets, and sees to colour, width, ASCII and live progress."""
 
 import locale
 import os
@@ -10,67 +10,112 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TextIO
 
+import msgspec
+
+from crossreview_hooks.privacy.mask import mask_record, mask_text
+from crossreview_hooks.records import Progress, Report
+from crossreview_hooks.report import formats, json, text
 from crossreview_hooks.report.text import Look
-from crossreview_hooks.text import HEADLINE
+from crossreview_hooks.text import HEADLINE, one_line
 
 _ASCII = str.maketrans({"✅": "ok", "⚠": "!!", "\ufe0f": "", "❓": "??", "—": "--", "·": "-", "…": "...", "’": "'"})
 _MAX_WIDTH = 120
+_CLEAR_LINE = "\r\x1b[K"
 
 
 def look(*, err: bool = False) -> Look:
-    terminal = (sys.stderr if err else sys.stdout).isatty()
-    colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Look(colour, min(shutil.get_terminal_size().columns - 1, _MAX_WIDTH) if terminal else None)
+    if not _stream(err).isatty():
+        return Look()
+    has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return Look(has_colour, min(shutil.get_terminal_size().columns - 1, _MAX_WIDTH))
 
 
-def show(text: str, *, err: bool = False) -> None:
-    """Print text that is safe already, as a line or lines."""
-    _write(sys.stderr if err else sys.stdout, text.removesuffix("\n") + "\n")
+def show(lines: str, *, err: bool = False) -> None:
+    """Print text whose control characters have been spelt out already."""
+    show_verbatim(mask_text(lines), err=err)
 
 
-def _write(stream: TextIO, text: str) -> None:
-    if not all("utf" in name.lower() for name in (stream.encoding, locale.getencoding())):
-        text = text.translate(_ASCII).encode("ascii", "backslashreplace").decode()
-    stream.write(text)
-    stream.flush()
+def show_json(document: object) -> None:
+    """Each string is masked by itself, so that the document stays whole."""
+    show_verbatim(json.render(mask_record(msgspec.to_builtins(document))))
+
+
+def show_report(report: Report, output: str = "text", *, err: bool = False, style: Look | None = None) -> None:
+    report = mask_record(report)
+    if output == "text":
+        show_verbatim(text.render(report, style or look(err=err)), err=err)
+    else:
+        show_verbatim(formats.render(report, output), err=err)
+
+
+def show_verbatim(lines: str, *, err: bool = False) -> None:
+    """For our own words, and for what has been masked already."""
+    _write(_stream(err), lines.removesuffix("\n") + "\n")
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
+def progress() -> Iterator[Callable[[Progress], None]]:
     """A callback for a review's news. A terminal gets a line that ticks; elsewhere only the headlines are written."""
     with ExitStack() as stack:
-        terminal = sys.stderr if sys.stderr.isatty() else None
+        screen = sys.stderr if sys.stderr.isatty() else None
         if os.environ.get("PRE_COMMIT"):  # the framework holds back our streams until we end
-            terminal = None
+            screen = None
             with suppress(OSError):
-                terminal = stack.enter_context(open("/dev/tty", "w"))
-        if terminal and os.environ.get("TERM") != "dumb":
-            ticker = _Ticker(terminal)
+                screen = stack.enter_context(open("/dev/tty", "w"))
+
+        def write_headline(news: Progress) -> None:
+            if news.is_headline:
+                _write(screen or sys.stderr, _line_for(news) + "\n")
+
+        if screen and os.environ.get("TERM") != "dumb":
+            ticker = _Ticker(screen)
             stack.callback(ticker.stop)
             yield ticker.tell
         else:
-            yield lambda news: _write(terminal or sys.stderr, news + "\n") if news.startswith(HEADLINE) else None
+            yield write_headline
+
+
+def _line_for(news: Progress) -> str:
+    line = one_line(mask_text(news.text))
+    return HEADLINE + line if news.is_headline else line
+
+
+def _stream(err: bool) -> TextIO:
+    return sys.stderr if err else sys.stdout
+
+
+def _write(stream: TextIO, output: str) -> None:
+    if not all("utf" in name.lower() for name in (stream.encoding, locale.getencoding())):
+        output = output.translate(_ASCII).encode("ascii", "backslashreplace").decode()
+    stream.write(output)
+    stream.flush()
 
 
 class _Ticker:
-    def __init__(self, terminal: TextIO) -> None:
-        self._terminal, self._started = terminal, time.monotonic()
-        self._news = ""
-        self._lock, self._stopped = threading.Lock(), threading.Event()
+    """One line with the time so far and the latest news, redrawn each second."""
 
-    def tell(self, news: str) -> None:
-        if not self._news:
-            if self._terminal is not sys.stderr:
+    def __init__(self, screen: TextIO) -> None:
+        self._screen = screen
+        self._started = time.monotonic()
+        self._latest = ""
+        self._lock = threading.Lock()
+        self._stopped = threading.Event()
+
+    def tell(self, news: Progress) -> None:
+        if not self._latest:
+            if self._screen is not sys.stderr:
                 self._draw("\n")  # off the framework's own unfinished line
             threading.Thread(target=self._tick, daemon=True).start()
-        if news.startswith(HEADLINE):
-            self._draw(f"\r\x1b[K{news}\n")
-        self._news = "reviewing" if news.startswith(HEADLINE) else news
+        if news.is_headline:
+            self._draw(f"{_CLEAR_LINE}{_line_for(news)}\n")
+            self._latest = "reviewing"
+        else:
+            self._latest = _line_for(news)
         self._redraw()
 
     def stop(self) -> None:
-        if self._news:
-            self._draw("\r\x1b[K", last=True)
+        if self._latest:
+            self._draw(_CLEAR_LINE, is_last=True)
 
     def _tick(self) -> None:
         while not self._stopped.wait(1):
@@ -78,11 +123,12 @@ class _Ticker:
 
     def _redraw(self) -> None:
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
-        self._draw("\r\x1b[K" + f"{minutes}:{seconds:02}  {self._news}"[: shutil.get_terminal_size().columns - 2])
+        line = f"{minutes}:{seconds:02}  {self._latest}"
+        self._draw(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 2])
 
-    def _draw(self, text: str, last: bool = False) -> None:
+    def _draw(self, output: str, is_last: bool = False) -> None:
         with self._lock, suppress(OSError):
             if not self._stopped.is_set():
-                _write(self._terminal, text)
-            if last:
+                _write(self._screen, output)
+            if is_last:
                 self._stopped.set()

@@ -10,7 +10,7 @@ from msgspec import Struct
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import Ctx, load
 from crossreview_hooks.ctx.values import fold
-from crossreview_hooks.ledger.store import Ledger, Run, with_ledger
+from crossreview_hooks.ledger.store import Ledger, RecordedRun, with_ledger
 from crossreview_hooks.records import Verdict
 from crossreview_hooks.text import one_line
 
@@ -49,7 +49,7 @@ def summaries(folder: Folder, names: list[str]) -> list[Summary]:
     return [_summary(folder, ctx, last_reviews.get(ctx.branch or "")) for ctx in contexts]
 
 
-def results(ledger: Ledger, branch: str) -> Iterator[Run]:
+def results(ledger: Ledger, branch: str) -> Iterator[RecordedRun]:
     """The runs that judged a branch's code, newest first. One that was put off or had nothing to look at is none."""
     for run in ledger.runs(branch=branch):
         report = run.report

@@ -12,9 +12,9 @@ from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.folder import Folder, raw_bytes, within
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
-from crossreview_hooks.gates.skips import is_withheld
 from crossreview_hooks.patterns import matches, pattern_fault
 from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.regex import Regex, escape
 from crossreview_hooks.settings.model import Settings
 
@@ -151,7 +151,11 @@ def plan_file(folder: Folder, named: str, ctx_file: Path) -> Path | None:
     beside = within(folder.repo, ctx_file.parent / named)
     if beside and os.path.exists(beside) and not (plan and os.path.exists(plan)):
         plan = beside  # as a Markdown link means it
-    if not plan or plan.suffix.lower() not in _PLAN_SUFFIXES or is_withheld(folder.shown(plan), folder.settings):
+    if (
+        not plan
+        or plan.suffix.lower() not in _PLAN_SUFFIXES
+        or folder.shown(plan) in Withheld(folder.settings.withhold)
+    ):
         return None
     return plan
 

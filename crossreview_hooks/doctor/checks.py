@@ -8,13 +8,12 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.hooks_dir import git_version
+from crossreview_hooks.change.revisions import current_branch
 from crossreview_hooks.config import POLICY_FILE, load_settings, user_file
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.gates.catalogue import load_gates
-from crossreview_hooks.install.script import content
-from crossreview_hooks.jobs.queue import Queue
+from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.ledger.store import with_ledger
-from crossreview_hooks.locks import is_locked
 from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.reviewers.base import ReviewerError
 from crossreview_hooks.reviewers.environment import Host
@@ -104,15 +103,14 @@ def check_background(repo: Repo, settings: Settings) -> Iterator[Check]:
         yield Check("background", "ok", "turned off by `background: false`")
         return
     queue = Queue(repo)
-    last = with_ledger(repo.state_dir, lambda ledger: [run.report for run in ledger.runs(limit=1)])
-    failures = [content(queue.error)] if queue.error.exists() else []
-    for report in last:
-        if report.origin == "background":
-            failures += [problem.with_remedy for problem in report.problems if problem.kind != "deferred"]
+    branch = current_branch(repo)
+    problems = with_ledger(repo.state_dir, lambda ledger: ledger.background_problems(branch))
+    failures = [queue.error()] if queue.error() else []
+    failures += [problem.with_remedy for problem in problems if problem.kind != "deferred"]
     if failures:
         steps = ["Try it again with:", "  crossreview review --push"]
         yield Check("background", "note", f"the last review failed: {failures[0]}", steps)
-    elif queue.marker.exists() and not is_locked(queue.folder / "lock"):
+    elif queue.marker.exists() and not queue.is_served:
         yield Check("background", "note", "a review is queued, and not started", ["  crossreview status --wait"])
     else:
-        yield Check("background", "ok", "a review is queued or running" if queue.busy else "idle")
+        yield Check("background", "ok", "a review is queued or running" if queue.is_busy else "idle")

@@ -1,6 +1,5 @@
 """`doctor --live`: one real review of a built-in flawed change, told step by step."""
 
-import threading
 import time
 from collections.abc import Iterator
 
@@ -10,8 +9,10 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.doctor.checks import Check
 from crossreview_hooks.ledger.store import without_ledger
 from crossreview_hooks.records import Report
-from crossreview_hooks.review.engine import Review
-from crossreview_hooks.review.job import make_job
+from crossreview_hooks.review import pipeline
+from crossreview_hooks.review.job import Job, checked
+from crossreview_hooks.review.run import start_run
+from crossreview_hooks.reviewers.registry import open_reviewers
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import plural
 
@@ -35,12 +36,12 @@ def check_live(repo: Repo, settings: Settings) -> Iterator[Check]:
         reviewer=settings.reviewer, reasoning=settings.reasoning, timeout=settings.timeout, providers=settings.providers
     )
     change = Change(scope="range", label="doctor's sample", base=_sample(repo, _SOUND), head=_sample(repo, _FLAWED))
-    job = make_job(repo, change, reviewers_settings, focus=_FOCUS)
+    job = checked(repo, Job(change=change, settings=reviewers_settings, focus=_FOCUS))
     if job.reviewer == "none":
         yield Check("live", "FAIL", "there is no reviewer to try", ["Set `reviewer`."])
         return
     started = time.monotonic()
-    report = without_ledger(lambda ledger: Review(repo, ledger, job).run(threading.Event(), lambda _: None), "")
+    report = without_ledger(lambda ledger: pipeline.review(start_run(repo, ledger, job), open_reviewers), "")
     seconds = time.monotonic() - started
     yield from _steps(report)
     usage = report.usage

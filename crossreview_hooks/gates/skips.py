@@ -2,29 +2,30 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs, sizes
-from crossreview_hooks.change.records import SUBMODULE, SYMLINK, FileChange
-from crossreview_hooks.gates.names import BINARY, IMAGE, MINIFIED, PROSE, VENDORED, is_instruction_name, reason_in_name
+from crossreview_hooks.change.records import EXECUTABLE, SUBMODULE, SYMLINK, FileChange
+from crossreview_hooks.gates.borrowed import borrowed_files, may_be_vendored
+from crossreview_hooks.gates.kinds import kinds_of
+from crossreview_hooks.gates.skip_rules import (
+    HEAD_BYTES,
+    Skip,
+    is_binary,
+    is_instruction_name,
+    is_laid_out_by_hand,
+    is_minified,
+    is_plain_svg,
+    reason_in_content,
+    reason_in_name,
+)
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.privacy.withheld import Withheld, could_name_a_script, is_credential_file
 from crossreview_hooks.settings.model import SHARED_DISMISSALS, Settings
 
-WITHHELD = "withheld"  # begins the reason of every file that must never be sent
-_PLAN_LOG, _CTX_FILE, _DISMISSALS = "plan log", "ctx file", "shared dismissals, which the report lists"
-_EXECUTABLE = "100755"
-_LARGEST_WHOLE = 16 << 20
-
-
-def skip_reason_by_name(path: str, settings: Settings) -> str | None:
-    """The reason that a name gives. `skipped_files` also knows when not to believe it."""
-    return _withheld(path, settings) or _excluded(path, settings) or _needs_no_review(path, settings)
-
-
-def is_withheld(path: str, settings: Settings) -> bool:
-    return _withheld(path, settings) is not None
+_LARGEST_WHOLE = 16 << 20  # bytes of one file that are held in memory to judge it
 
 
 def files_between(repo: Repo, base: str, head: str, settings: Settings) -> tuple[FileChange, ...]:
@@ -38,162 +39,192 @@ def files_between(repo: Repo, base: str, head: str, settings: Settings) -> tuple
     return tuple(files)
 
 
-def _comes_into_review(file: FileChange, settings: Settings) -> bool:
-    if not skip_reason_by_name(file.old_path, settings) or skip_reason_by_name(file.path, settings):
-        return False
-    from crossreview_hooks.gates.kinds import kinds_of
-
-    # What was withheld stays so, unless its new name makes it a program, which must not pass unread.
-    return not is_withheld(file.old_path, settings) or bool(kinds_of(file.path) & {"code", "shell", "test"})
-
-
-def is_bookkeeping(path: str, settings: Settings) -> bool:
-    """A file that crossreview's own commands write to, and that is no part of the work."""
-    return _needs_no_review(path, settings) in (_PLAN_LOG, _CTX_FILE, _DISMISSALS)
+def withheld_in(repo: Repo, files: Sequence[FileChange], settings: Settings) -> Withheld:
+    """What is withheld from the review of these files."""
+    by_name = Withheld(settings.withhold, scripts=_scripts_with_unlucky_names(repo, files))
+    # The diff of a rename shows the old file's lines.
+    renames = [file for file in files if file.status == "R" and any(name in by_name for name in file.names)]
+    return Withheld(settings.withhold, frozenset(name for file in renames for name in file.names), by_name.scripts)
 
 
-def may_hold_a_fix(reason: str) -> bool:
-    """Whether a file skipped for this reason can still change how the program behaves."""
-    return reason.startswith(("lock", "generated", VENDORED, "minified", "excluded"))
-
-
-def skipped_files(repo: Repo, base_tree: str, files: Sequence[FileChange], settings: Settings) -> dict[str, str]:
-    """Path to reason, for each file that needs no reviewer."""
-    reasons: dict[str, str] = {}
-    drawings, undecided = [], []
+def skipped_files(repo: Repo, base: str, head: str, files: Sequence[FileChange], settings: Settings) -> dict[str, Skip]:
+    """The reason for each file that needs no reviewer. The cheapest signs are tried first."""
+    withheld = withheld_in(repo, files, settings)
+    reasons: dict[str, Skip] = {}
+    undecided = []
     for file in files:
-        withheld = _withheld(file.path, settings) or _renamed_from_withheld(file, settings)
-        if reason := withheld or _excluded(file.path, settings):
+        if reason := _by_settings(file, withheld, settings):
             reasons[file.path] = reason
-        elif {file.mode, file.old_mode} & {SYMLINK, SUBMODULE}:
-            continue
-        elif not (reason := _believable_name(file, settings)):
+        elif file.mode == SUBMODULE or (file.old_mode == SUBMODULE and not file.blob):
+            reasons[file.path] = Skip.SUBMODULE
+        elif SYMLINK not in (file.mode, file.old_mode) and file.old_mode != SUBMODULE:
             undecided.append(file)
-        elif file.blob and reason != VENDORED and file.path.lower().endswith(".svg"):
-            drawings.append(file)
-        else:
-            reasons[file.path] = reason
-    reasons |= _plain_drawings(repo, drawings)
-    reasons |= _huge_deletions(repo, undecided, settings)
-    reasons |= _by_content(repo, [file for file in undecided if file.path not in reasons])
-    reasons |= _by_attribute(repo, base_tree, [file for file in undecided if file.path not in reasons])
+
+    signs: tuple[Callable[[list[FileChange]], dict[str, Skip]], ...] = (
+        lambda files: _by_name(repo, files, settings),
+        lambda files: borrowed_files(repo, base, head, files),
+        lambda files: _huge_deletions(repo, files, settings),
+        lambda files: _by_content(repo, files),
+    )
+    for sign in signs:
+        reasons |= sign(undecided)
+        undecided = [file for file in undecided if file.path not in reasons]
     return {file.path: reasons[file.path] for file in files if file.path in reasons}
 
 
-def _withheld(path: str, settings: Settings) -> str | None:
+def skip_reason_by_name(path: str, settings: Settings) -> Skip | None:
+    """The reason that a name gives. `skipped_files` also knows when not to believe it."""
     if matches(settings.withhold, path):
-        return "withheld by the settings"
-    return "withheld: credential file" if is_credential_file(path) else None
+        return Skip.WITHHELD
+    if is_credential_file(path):
+        return Skip.CREDENTIALS
+    if matches(settings.exclude, path):
+        return Skip.EXCLUDED
+    return _kind_that_needs_no_review(path, settings)
 
 
-def _renamed_from_withheld(file: FileChange, settings: Settings) -> str | None:
-    """The diff of a rename shows the old file's lines."""
-    if file.old_path != file.path and _withheld(file.old_path, settings):
-        return "withheld: renamed from a withheld file"
-    return None
+def reason_to_leave_on_disk(path: str, file: Path, settings: Settings) -> Skip | None:
+    """Why an untracked file need not be copied for a review. Prose and lock files are, for the reviewer to read."""
+    if path.endswith("/"):
+        return Skip.SUBMODULE
+    if file.is_symlink():
+        return None
+    try:
+        with open(file, "rb") as stream:
+            head = stream.read(HEAD_BYTES)
+    except FileNotFoundError:
+        return None
+    reason = skip_reason_by_name(path, settings)
+    if reason == Skip.CREDENTIALS and could_name_a_script(path) and head.startswith(b"#!"):
+        return None
+    if reason and (reason.is_withheld or reason in (Skip.EXCLUDED, Skip.VENDORED)):
+        return reason
+    if reason in (Skip.IMAGE, Skip.BINARY) and b"\0" in head and not head.startswith(b"#!"):
+        return reason
+    return Skip.BINARY if is_binary(path, head) else None
 
 
-def _excluded(path: str, settings: Settings) -> str | None:
-    return "excluded by the settings" if matches(settings.exclude, path) else None
+def is_bookkeeping(path: str, settings: Settings) -> bool:
+    reason = _kind_that_needs_no_review(path, settings)
+    return reason is not None and reason.is_bookkeeping
 
 
-def _needs_no_review(path: str, settings: Settings) -> str | None:
+def _comes_into_review(file: FileChange, settings: Settings) -> bool:
+    old_reason = skip_reason_by_name(file.old_path, settings)
+    if not (old_reason or may_be_vendored(file.old_path)) or skip_reason_by_name(file.path, settings):
+        return False
+    # What was withheld stays so, unless its new name makes it a program, which must not pass unread.
+    if old_reason and old_reason.is_withheld:
+        return bool(kinds_of(file.path) & {"code", "shell", "test"})
+    return True
+
+
+def _scripts_with_unlucky_names(repo: Repo, files: Sequence[FileChange]) -> frozenset[str]:
+    suspects = [file for file in files if any(map(could_name_a_script, file.names))]
+    openings = dict(read_blobs(repo, (blob for file in suspects for blob in file.blobs), limit=2))
+    scripts = [file for file in suspects if all(openings[blob] == b"#!" for blob in file.blobs)]
+    return frozenset(name for file in scripts for name in file.names if could_name_a_script(name))
+
+
+def _by_settings(file: FileChange, withheld: Withheld, settings: Settings) -> Skip | None:
+    if matches(settings.withhold, file.path):
+        return Skip.WITHHELD
+    if file.path in withheld:
+        return Skip.CREDENTIALS if is_credential_file(file.path) else Skip.RENAMED_FROM_WITHHELD
+    return Skip.EXCLUDED if matches(settings.exclude, file.path) else None
+
+
+def _kind_that_needs_no_review(path: str, settings: Settings) -> Skip | None:
     name = posixpath.basename(path)
     if path == SHARED_DISMISSALS:
-        return _DISMISSALS
+        return Skip.DISMISSALS
     if name.upper() == "PLAN-REVIEW-LOG.MD":
-        return _PLAN_LOG
+        return Skip.PLAN_LOG
     in_ctx = path.startswith(f"{posixpath.normpath(settings.ctx_dir)}/")
     if in_ctx and name.lower().endswith(".md") and not is_instruction_name(name):
-        return _CTX_FILE
+        return Skip.CTX_FILE
     reason = reason_in_name(path)
-    if reason == PROSE and any(
-        isinstance(g.always, tuple) and matches(g.always, path) for g in settings.gates.values()
-    ):
+    if reason == Skip.PROSE and _has_a_gate_of_its_own(path, settings):
         return None
     return reason
 
 
-def _believable_name(file: FileChange, settings: Settings) -> str | None:
-    reason = _needs_no_review(file.path, settings)
-    if file.old_path != file.path and not _needs_no_review(file.old_path, settings):
-        return None
-    return None if _EXECUTABLE in (file.mode, file.old_mode) and reason != VENDORED else reason
+def _has_a_gate_of_its_own(path: str, settings: Settings) -> bool:
+    return any(isinstance(gate.always, tuple) and matches(gate.always, path) for gate in settings.gates.values())
 
 
-def _huge_deletions(repo: Repo, files: Sequence[FileChange], settings: Settings) -> dict[str, str]:
+def _by_name(repo: Repo, files: Sequence[FileChange], settings: Settings) -> dict[str, Skip]:
+    """A name is not believed of an executable, of code that was renamed to it, or against the content."""
+    reasons = {}
+    drawings, bundles = {}, {}
+    for file in files:
+        reason = _kind_that_needs_no_review(file.path, settings)
+        if not reason or not _kind_that_needs_no_review(file.old_path, settings):
+            continue
+        if EXECUTABLE in (file.mode, file.old_mode) and reason != Skip.VENDORED:
+            continue
+        reasons[file.path] = reason
+        if file.blob and reason == Skip.IMAGE and file.path.lower().endswith(".svg"):
+            drawings[file.path] = file.blob
+        elif file.blob and reason == Skip.MINIFIED:
+            bundles[file.path] = file.blob
+
+    plain = _passing(repo, drawings.values(), is_plain_svg)
+    heads = read_blobs(repo, bundles.values(), limit=HEAD_BYTES)
+    believed = plain | {blob for blob, head in heads if not is_laid_out_by_hand(head)}
+    for path, blob in (drawings | bundles).items():
+        if blob not in believed:
+            del reasons[path]
+    return reasons
+
+
+def _huge_deletions(repo: Repo, files: Sequence[FileChange], settings: Settings) -> dict[str, Skip]:
     """Refusing these would leave no way to be rid of a dump that was committed by mistake."""
-    deleted = [file for file in files if file.status == "D"]
-    size = sizes(repo, (blob for file in deleted for blob in file.blobs))
+    deleted = {file.path: file.old_blob for file in files if file.old_blob and not file.blob}
+    size = sizes(repo, deleted.values())
     limit = settings.max_file_kb * 1000
-    return {
-        file.path: "deleted, and over `max_file_kb`" for file in deleted if size.get(file.old_blob or "", 0) > limit
-    }
+    return {path: Skip.HUGE_DELETION for path, blob in deleted.items() if size.get(blob, 0) > limit}
 
 
-def _plain_drawings(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:
-    if not files:
-        return {}
-    from crossreview_hooks.gates.contents import is_plain_svg
+def _by_content(repo: Repo, files: Sequence[FileChange]) -> dict[str, Skip]:
+    """Both sides must give the reason, so that a change cannot hide a file by marking it."""
+    said_now = _said_by(repo, [(file, file.blobs[-1]) for file in files])
+    files = [file for file in files if file.path in said_now]
+    said_before = _said_by(repo, [(file, file.blobs[0]) for file in files])
+    reasons = {}
+    for file in files:
+        reason = said_now[file.path]
+        if (
+            reason == Skip.LFS
+            or (reason == Skip.BINARY and said_before.get(file.path) in (Skip.BINARY, Skip.LFS))
+            or (reason == said_before.get(file.path) and file.old_blob and not file.changes_mode)
+        ):  # a pointer holds nothing to read, whatever it replaces
+            reasons[file.path] = reason
 
-    plain = _passing(repo, [file.blob for file in files if file.blob], is_plain_svg)
-    return {file.path: IMAGE for file in files if file.blob in plain}
+    # So far only the start of each was read.
+    bundles = [file for file in files if reasons.get(file.path) == Skip.MINIFIED]
+    wholly_minified = _passing(repo, (blob for file in bundles for blob in file.blobs), is_minified)
+    for file in bundles:
+        if not wholly_minified.issuperset(file.blobs):
+            del reasons[file.path]
+    return reasons
+
+
+def _said_by(repo: Repo, contents: Sequence[tuple[FileChange, str]]) -> dict[str, Skip]:
+    """The reason that each file's given blob shows, under both names if the file was renamed."""
+    owners: dict[str, list[FileChange]] = {}
+    for file, blob in contents:
+        owners.setdefault(blob, []).append(file)
+    reasons = {}
+    for blob, head in read_blobs(repo, owners, limit=HEAD_BYTES):
+        for file in owners[blob]:
+            reason, *others = {reason_in_content(name, head) for name in file.names}
+            if reason and not others:
+                reasons[file.path] = reason
+    return reasons
 
 
 def _passing(repo: Repo, blobs: Iterable[str], test: Callable[[bytes], bool]) -> set[str]:
     """The blobs that pass a test of their whole content. One too large to hold does not."""
     contents = read_blobs(repo, blobs, limit=_LARGEST_WHOLE)
     return {blob for blob, data in contents if len(data) < _LARGEST_WHOLE and test(data)}
-
-
-def _by_content(repo: Repo, files: Sequence[FileChange]) -> dict[str, str]:
-    """Both sides must give the reason, so that a change cannot hide a file by marking it."""
-    if not files:
-        return {}
-    from crossreview_hooks.gates.contents import is_minified
-
-    reasons = _said_by_side(repo, files, 0)
-    files = [file for file in files if file.path in reasons]
-    confirmed = _said_by_side(repo, files, -1)
-    minified = {blob for file in files if confirmed.get(file.path) == MINIFIED for blob in file.blobs}
-    partly_minified = minified - _passing(repo, minified, is_minified)
-    return {
-        file.path: reason
-        for file in files
-        if (reason := reasons[file.path]) == confirmed.get(file.path)
-        and (reason == BINARY or (file.old_blob and not _changes_mode(file)))
-        and partly_minified.isdisjoint(file.blobs)
-    }
-
-
-def _said_by_side(repo: Repo, files: Sequence[FileChange], side: int) -> dict[str, str]:
-    """The reasons that the files' first (0) or last (-1) content gives, under both names of a renamed file."""
-    from crossreview_hooks.gates.contents import HEAD_BYTES, reason_in_content
-
-    owners: dict[str, list[FileChange]] = {}
-    for file in files:
-        owners.setdefault(file.blobs[side], []).append(file)
-    reasons = {}
-    for blob, head in read_blobs(repo, owners, limit=HEAD_BYTES):
-        for file in owners[blob]:
-            reason, *others = {reason_in_content(path, head) for path in {file.path, file.old_path}}
-            if reason and not others:
-                reasons[file.path] = reason
-    return reasons
-
-
-def _by_attribute(repo: Repo, base_tree: str, files: Sequence[FileChange]) -> dict[str, str]:
-    if not (files := [file for file in files if not _changes_mode(file)]):
-        return {}
-    from crossreview_hooks.change.attributes import linguist_marks
-
-    marks = linguist_marks(repo, base_tree, {path for file in files for path in (file.raw_path, file.raw_old_path)})
-    return {
-        file.path: f"{marks[file.raw_path]} (.gitattributes)"
-        for file in files
-        if file.raw_path in marks and file.raw_old_path in marks and not file.path.endswith(".gitattributes")
-    }
-
-
-def _changes_mode(file: FileChange) -> bool:
-    return bool(file.blob and file.old_blob) and file.mode != file.old_mode

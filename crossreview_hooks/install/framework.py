@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -24,12 +24,13 @@ _CLOCK_SLACK_SECONDS = 600  # a home directory on a network has another machine'
 class HookCall(Struct, frozen=True):
     """What a commit or push hook is asked to review, whether git or the framework asks."""
 
-    hook: str
+    hook: Literal["pre-commit", "pre-push"]
     flags: dict[str, Any]  # settings from the command line
     remote: str = ""
     url: str = ""
     refs: str = ""  # a pre-push hook's input
     edited_tree: str | None = None  # the index with the unstaged edits that a run by hand has left in place
+    skipped_by: str = ""  # the framework's own variable, if that leaves us out
 
 
 class HookRun(Struct, frozen=True):

@@ -1,37 +1,120 @@
-"""The short-lived process behind the post-commit hook: wait for quiet, then review what the next push would send."""
+"""Review after each commit, ahead of the push: the queue, and the short-lived process that empties it."""
 
 import os
-import re
 import sys
 import time
 from pathlib import Path
+
+from msgspec import Struct
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.revisions import current_branch, messages, rebasing
 from crossreview_hooks.config import load_settings
-from crossreview_hooks.jobs.client import review
-from crossreview_hooks.jobs.queue import Queue
+from crossreview_hooks.files import private_dir
+from crossreview_hooks.jobs.client import get_report
+from crossreview_hooks.jobs.running import start_module
 from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
-from crossreview_hooks.review.job import make_job
+from crossreview_hooks.locks import is_locked, try_lock
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import Problem
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line
 
 PAUSE_SECONDS = 3600  # after a login or quota failure
 _REBASE_SECONDS = 3600  # a rebase left open for longer is not waited for
-_UNFINISHED = re.compile(r"\W*wip\b|(?:fixup|squash|amend)!", re.IGNORECASE)
+_DAY = 86_400
+_UNFINISHED = Regex(r"(?i)\W*wip\b|(?:fixup|squash|amend)!")
 
 
-def serve(repo: Repo, queue: Queue) -> None:
+class Queue(Struct, frozen=True):
+    """One worktree's queue: a file whose time is that of the last commit, and whose lines are branches."""
+
+    repo: Repo
+
+    @property
+    def marker(self) -> Path:
+        return self.repo.git_dir / "crossreview-queued"  # the native hook writes it before Python starts
+
+    @property
+    def folder(self) -> Path:
+        return self.repo.git_dir / "crossreview-background"
+
+    @property
+    def is_served(self) -> bool:
+        return is_locked(self.folder / "lock")
+
+    @property
+    def is_busy(self) -> bool:
+        return self.marker.exists() or self.is_served
+
+    def add(self, branch: str | None) -> None:
+        with open(self.marker, "a", encoding="utf-8") as marker:
+            marker.write(f"{branch or ''}\n")
+        self.serve()
+
+    def hurry(self) -> None:
+        """End the quiet period now."""
+        try:
+            os.utime(self.marker, (0, 0))
+        except FileNotFoundError:
+            return
+        self.serve()
+
+    def serve(self) -> None:
+        """Start the process that empties the queue, unless it is running."""
+        held = try_lock(private_dir(self.folder) / "lock")
+        if held:
+            with held:
+                start_module(self.repo, "background", self.folder, held=held)
+
+    def take(self) -> list[str]:
+        taken = self.folder / "taken"
+        try:
+            self.marker.replace(taken)
+        except FileNotFoundError:
+            return []
+        branches = taken.read_text(encoding="utf-8").split()
+        taken.unlink()
+        return branches
+
+    def error(self) -> str:
+        """The last failure that came before any report could be made."""
+        try:
+            return (self.folder / "error").read_text(encoding="utf-8")
+        except FileNotFoundError:
+            return ""
+
+    def set_error(self, message: str) -> None:
+        if message:
+            (self.folder / "error").write_text(one_line(mask_text(message)), encoding="utf-8")
+        else:
+            (self.folder / "error").unlink(missing_ok=True)
+
+    def take_error(self) -> list[str]:
+        """A notice of that failure, given once."""
+        message = self.error()
+        if not message:
+            return []
+        self.set_error("")
+        return [f"The last background review failed: {message}"]
+
+
+def empty_queue(repo: Repo, queue: Queue) -> None:
     while _wait_for_quiet(repo, queue, load_settings(repo)):
         settings = load_settings(repo)
-        queue.error.unlink(missing_ok=True)
+        queue.set_error("")
         for branch in dict.fromkeys([*queue.take(), current_branch(repo)]):
             change = next_push(repo, settings, branch, owed_trees(repo))
-            if change.work and settings.background:
-                deferral = _deferral(repo, change, settings)
-                review(repo, make_job(repo, change, settings, origin="background", max_calls=1, deferral=deferral))
+            if not (change.work and settings.background):
+                continue
+            reason = _reason_to_defer(repo, change, settings)
+            obstacle = Problem("deferred", reason) if reason else None
+            job = Job(change=change, settings=settings, origin="background", max_calls=1, obstacle=obstacle)
+            get_report(repo, checked(repo, job))
 
 
 def _wait_for_quiet(repo: Repo, queue: Queue, settings: Settings) -> bool:
@@ -49,34 +132,31 @@ def _wait_for_quiet(repo: Repo, queue: Queue, settings: Settings) -> bool:
     return False
 
 
-def _deferral(repo: Repo, change: Change, settings: Settings) -> str:
+def _reason_to_defer(repo: Repo, change: Change, settings: Settings) -> str:
     """Why the reviewer is not to be called for this change now. The secret scan runs either way."""
-    if _UNFINISHED.match(messages(repo, [change.work[-1].id], "%s")[0]):
+    (subject,) = messages(repo, [change.work[-1].id], "%s")
+    if _UNFINISHED.match(subject):
         return "The last commit is marked as unfinished, so its review is left for later."
-    return with_ledger(
-        repo.state_dir, lambda ledger: _flag_deferral(ledger, change) or _quota_deferral(ledger, settings)
-    )
+    return with_ledger(repo.state_dir, lambda ledger: _was_flagged(ledger, change) or _is_over_quota(ledger, settings))
 
 
-def _flag_deferral(ledger: Ledger, change: Change) -> str:
+def _was_flagged(ledger: Ledger, change: Change) -> str:
     """Each commit would send the flagged code again, and flags add up on the user's account."""
     for run in ledger.runs(called=True, branch=change.branch):
         if not run.report.problems:
             break
         if any(problem.kind == "flagged" for problem in run.report.problems):
-            return (
-                "The provider flagged this branch's change, so its background reviews wait until one of yours succeeds."
-            )
+            return "The provider flagged this branch, so its background reviews wait until one of yours succeeds."
     return ""
 
 
-def _quota_deferral(ledger: Ledger, settings: Settings) -> str:
+def _is_over_quota(ledger: Ledger, settings: Settings) -> str:
     now = time.time()
     for run in list(ledger.runs(called=True, since=now - PAUSE_SECONDS, limit=1)):
         for problem in run.report.problems:
             if problem.kind in ("auth", "quota"):
                 return f"Background reviews are paused for an hour, or until a review succeeds: {problem.message}"
-    if len(list(ledger.runs(called=True, origin="background", since=now - 86_400))) >= settings.background_per_day:
+    if len(list(ledger.runs(called=True, origin="background", since=now - _DAY))) >= settings.background_per_day:
         return f"The limit of {settings.background_per_day} background reviews a day (`background_per_day`) is reached."
     return ""
 
@@ -85,12 +165,10 @@ def main(root: Path, held_lock: int) -> None:
     repo = Repo(root)
     queue = Queue(repo)
     try:
-        serve(repo, queue)
+        empty_queue(repo, queue)
     except Exception as error:  # nobody is watching, so keep it for `status` and the next hook
-        from crossreview_hooks.privacy.mask import mask_text
-
         queue.take()
-        queue.error.write_text(one_line(mask_text(str(error) or repr(error))), encoding="utf-8")
+        queue.set_error(str(error) or repr(error))
     os.close(held_lock)
     if queue.marker.exists():  # a commit came as we were leaving, and found the lock still held
         queue.serve()

@@ -1,70 +1,95 @@
-"""`review()`: the one way in for every command, hook and integration."""
+"""`get_report()`: the one way to a review for every command, hook and integration.
+
+What the ledger covers is replayed on the spot. The rest is reviewed by a worker, which outlives the command.
+"""
 
 import os
 import shutil
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.json import decode
 from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.errors import CrossreviewError, OutOfTimeError
+from crossreview_hooks.jobs.running import ERROR, MOST_AT_ONCE, PROGRESS, REPORT, RunningJob, start_or_join
 from crossreview_hooks.ledger.store import Ledger, with_ledger, without_ledger
-from crossreview_hooks.records import Problem, Report
-from crossreview_hooks.review.engine import Review
-from crossreview_hooks.review.job import Job
-from crossreview_hooks.text import HEADLINE, one_line
+from crossreview_hooks.plan.log import append_round
+from crossreview_hooks.records import Problem, Progress, Report
+from crossreview_hooks.review import pipeline
+from crossreview_hooks.review.job import Job, SubmoduleReport
+from crossreview_hooks.review.run import start_run
+from crossreview_hooks.review.submodules import submodule_jobs
+from crossreview_hooks.system.process import ran_out_of_time, time_limit
 
-if TYPE_CHECKING:
-    from crossreview_hooks.jobs.board import Posting
+Tell = Callable[[Progress], None]
 
-Progress = Callable[[str], None]
+GRACE_SECONDS = 15  # for our own work, on top of any limit that was meant for a model
 _POLL_SECONDS = 0.01
 _CANCEL_SECONDS = 5
+_WAIT_REMEDY = "Wait for it with: crossreview status --wait"
 
 
-def review(repo: Repo, job: Job, *, wait: float | None = None, progress: Progress = lambda _: None) -> Report:
-    """Replay what is covered, join a review that is under way, and have a worker do the rest.
+def _tell_nobody(progress: Progress) -> None:
+    pass
 
-    After `wait` seconds the report is UNREVIEWED, and the worker carries on. Ctrl-C stops only our own worker.
-    """
-    deadline = None if wait is None else time.monotonic() + wait
-    notices: list[str] = []
 
-    def replay(ledger: Ledger) -> Report | None:
-        current = Review(repo, ledger, job)
-        if job.deferral or not current.needs_reviewer:
-            return current.without_reviewer(Problem("deferred", job.deferral))
-        notices.extend(filter(None, [ledger.notice]))
-        return None
+class Patience(Struct, frozen=True):
+    """How long a command waits for reviews, and who hears how they go meanwhile."""
 
-    if job.skip_reason:
-        return _skip(repo, job)
-    while not (report := with_ledger(repo.state_dir, replay)):
-        from crossreview_hooks.jobs.board import start_or_join
+    tell: Tell = _tell_nobody
+    seconds: float | None = None  # None: until they end
+    since: float = 0
 
-        posting = start_or_join(repo, replace(job, notices=(*job.notices, *notices)))
-        if not posting.worker:
-            progress(f"{HEADLINE}joining the running review of {one_line(posting.notice.label)}")
-        if not follow(posting, deadline, progress):
-            message = f"Waited {wait:.0f} s. The review goes on in the background, and nothing is lost."
-            return _as_things_stand(
-                repo, job, Problem("running", message, "Wait for it with: crossreview status --wait")
-            )
-        if posting.worker:
-            return _collect(repo, job, posting)
-    return report
+    @classmethod
+    def of(cls, seconds: float | None, tell: Tell = _tell_nobody) -> "Patience":
+        return cls(tell, seconds, time.monotonic())
+
+    @property
+    def seconds_left(self) -> float | None:
+        if self.seconds is None:
+            return None
+        return max(self.since + self.seconds - time.monotonic(), 0)
+
+    @property
+    def has_run_out(self) -> bool:
+        return self.seconds_left == 0
+
+
+def get_report(repo: Repo, job: Job, patience: Patience | None = None) -> Report:
+    """When patience runs out the report is UNREVIEWED, and the worker carries on. Ctrl-C stops only our own worker."""
+    return next(get_reports(repo, [job], patience or Patience()))
+
+
+def get_reports(repo: Repo, jobs: Sequence[Job], patience: Patience) -> Iterator[Report]:
+    """In order. While one is waited for, the next few are reviewed beside it."""
+    started: dict[int, RunningJob] = {}
+
+    def start_those_after(position: int) -> None:
+        for later in range(position + 1, min(position + MOST_AT_ONCE, len(jobs))):
+            if later not in started and (running := _start_early(repo, jobs[later])):
+                started[later] = running
+
+    try:
+        for position, job in enumerate(jobs):
+            ours = started.pop(position, None)
+            yield _see_through(repo, job, ours, patience, partial(start_those_after, position))
+    except KeyboardInterrupt:
+        for running in started.values():
+            _cancel(running)
+        raise
 
 
 def peek(repo: Repo, job: Job) -> Report:
-    """What is covered and open, with no reviewer called and no run recorded."""
+    """What is covered and open, with no reviewer called and nothing recorded."""
     pending = Problem("deferred", "Part of it has not been reviewed.")
-    return with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job, record=False).without_reviewer(pending))
+    return _as_things_stand(repo, replace(job, leaves_record=False), pending, Patience())
 
 
 def mark_shown(repo: Repo, report: Report, plan_log: Path | None = None) -> None:
@@ -72,66 +97,133 @@ def mark_shown(repo: Repo, report: Report, plan_log: Path | None = None) -> None
     if report.links:
         with_ledger(repo.state_dir, lambda ledger: ledger.mark_shown(report.links))
     if plan_log:
-        from crossreview_hooks.plan.log import append_round
-
         append_round(plan_log, report)
 
 
-def follow(posting: "Posting", deadline: float | None, progress: Progress) -> bool:
-    """Pass on a job's progress until it ends (True) or the deadline comes (False)."""
-    from crossreview_hooks.jobs.board import NEWS
-
-    told = 0
+def follow(running: RunningJob, patience: Patience) -> bool:
+    """Pass on a job's progress until it ends (True) or patience does (False)."""
+    told = 0  # bytes of its progress file
     try:
         while True:
-            alive = posting.alive
-            with suppress(FileNotFoundError), open(posting.folder / NEWS, "rb") as news:
-                news.seek(told)
-                for line in filter(lambda line: line.endswith(b"\n"), news):
-                    told += len(line)
-                    progress(line.decode().rstrip())
-            if not alive or (deadline is not None and time.monotonic() >= deadline):
-                return not alive
+            is_alive = running.is_alive
+            with suppress(FileNotFoundError), open(running.folder / PROGRESS, "rb") as lines:
+                lines.seek(told)
+                for line in lines:
+                    if line.endswith(b"\n"):
+                        told += len(line)
+                        patience.tell(decode(line, type=Progress))
+            if not is_alive or patience.has_run_out:
+                return not is_alive
             time.sleep(_POLL_SECONDS)
     except KeyboardInterrupt:
-        if posting.worker:
-            posting.worker.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                posting.worker.wait(_CANCEL_SECONDS)
-            posting.worker.kill()
+        _cancel(running)
         raise
 
 
-def _skip(repo: Repo, job: Job) -> Report:
-    """A ledger that cannot be written must not stand in the way of a skip, nor of its secret scan."""
+def _see_through(
+    repo: Repo, job: Job, running: RunningJob | None, patience: Patience, meanwhile: Callable[[], None]
+) -> Report:
+    """`running` is a worker that has been started for the job already."""
+    job = _with_submodule_reports(repo, job, patience)
+    while True:
+        if not running:
+            report, job = _replay(repo, job, patience)
+            if report:
+                return report
+            running = _wait_for_room(repo, job, patience)
+        if not running:
+            message = f"It has not started, as {MOST_AT_ONCE} other reviews are running."
+            return _as_things_stand(repo, job, Problem("running", message, f"{_WAIT_REMEDY}, and try again"), patience)
 
-    def scan(ledger: Ledger) -> Report:
-        return Review(repo, ledger, job).without_reviewer()
+        if not running.worker:
+            patience.tell(Progress(f"joining the running review of {running.info.label}", is_headline=True))
+        meanwhile()
+        if not follow(running, patience):
+            message = f"Waited {patience.seconds:.0f} s. The review goes on in the background, and nothing is lost."
+            return _as_things_stand(repo, job, Problem("running", message, _WAIT_REMEDY), patience)
+        if running.worker:
+            return _collect(repo, job, running, patience)
+        running = None  # somebody else's review has ended, and the ledger says what is left of ours
 
+
+def _replay(repo: Repo, job: Job, patience: Patience) -> tuple[Report | None, Job]:
+    """The report, if no reviewer is needed. Otherwise the job, with news of any damage that the ledger met."""
+
+    def replay(ledger: Ledger) -> tuple[Report | None, Job]:
+        report = pipeline.replay(start_run(repo, ledger, job))
+        return report, replace(job, notices=(*job.notices, ledger.notice)) if ledger.notice else job
+
+    seconds_left = patience.seconds_left
+    with time_limit((job.settings.timeout if seconds_left is None else seconds_left) + GRACE_SECONDS):
+        try:
+            return with_ledger(repo.state_dir, replay)
+        except (CrossreviewError, OSError) as error:
+            if not job.skip_reason or isinstance(error, OutOfTimeError):
+                raise
+            # A ledger that cannot be written must not stand in the way of a skip, nor of its secret scan.
+            return without_ledger(replay, f"The skip could not be recorded: {error}")
+
+
+def _as_things_stand(repo: Repo, job: Job, problem: Problem, patience: Patience) -> Report:
+    report, _ = _replay(repo, replace(job, obstacle=job.obstacle or problem), patience)
+    assert report
+    return report
+
+
+def _wait_for_room(repo: Repo, job: Job, patience: Patience) -> RunningJob | None:
+    running = start_or_join(repo, job)
+    if not running:
+        patience.tell(Progress(f"waiting for one of {MOST_AT_ONCE} other reviews to end", is_headline=True))
+    while not (running or patience.has_run_out):
+        time.sleep(_POLL_SECONDS * 10)
+        running = start_or_join(repo, job)
+    return running
+
+
+def _start_early(repo: Repo, job: Job) -> RunningJob | None:
+    """A worker of our own, if the job needs one and waits for no other."""
+    if job.is_skipped or job.obstacle or submodule_jobs(repo, job):
+        return None
+    if not with_ledger(repo.state_dir, lambda ledger: pipeline.needs_reviewer(start_run(repo, ledger, job))):
+        return None
+    running = start_or_join(repo, job)
+    return running if running and running.worker else None
+
+
+def _with_submodule_reports(repo: Repo, job: Job, patience: Patience) -> Job:
+    reports = []
+    for path, submodule, its_job in submodule_jobs(repo, job):
+        report = get_report(submodule, its_job, patience)
+        if job.leaves_record and job.origin != "background":
+            mark_shown(submodule, report)
+        reports.append(SubmoduleReport(path, report))
+    return replace(job, submodules=tuple(reports))
+
+
+def _collect(repo: Repo, job: Job, running: RunningJob, patience: Patience) -> Report:
     try:
-        return with_ledger(repo.state_dir, scan)
-    except (CrossreviewError, OSError) as error:
-        return without_ledger(scan, f"The skip could not be recorded: {error}")
-
-
-def _collect(repo: Repo, job: Job, posting: "Posting") -> Report:
-    from crossreview_hooks.jobs.board import ERROR, REPORT
-
-    try:
-        return decode((posting.folder / REPORT).read_bytes(), type=Report)
+        return decode((running.folder / REPORT).read_bytes(), type=Report)
     except FileNotFoundError:
-        from crossreview_hooks.privacy.mask import mask_text
-
-        last_words = (posting.folder / ERROR).read_text(errors="replace").strip().splitlines()[-1:]
-        message = f"The review stopped unexpectedly: {mask_text(last_words[0]) if last_words else 'it was killed'}"
-        if os.environ.get("CROSSREVIEW_DEBUG"):
-            message += "\n" + mask_text((posting.folder / ERROR).read_text(errors="replace"))
-        return _as_things_stand(
-            repo, job, Problem("crash", message, "Run it again. `crossreview doctor` checks the set-up.")
-        )
+        return _as_things_stand(repo, job, _why_it_ended(running), patience)
     finally:
-        shutil.rmtree(posting.folder, ignore_errors=True)
+        shutil.rmtree(running.folder, ignore_errors=True)
 
 
-def _as_things_stand(repo: Repo, job: Job, problem: Problem) -> Report:
-    return with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job).without_reviewer(problem))
+def _why_it_ended(running: RunningJob) -> Problem:
+    assert running.worker
+    if ran_out_of_time(running.worker):
+        return Problem("timeout", "The review made no progress in time.", "Try again, or raise `timeout`.")
+    errors = (running.folder / ERROR).read_text(errors="replace").strip()
+    last_words = errors.splitlines()[-1] if errors else "it was killed"
+    message = f"The review stopped unexpectedly: {last_words}"
+    if os.environ.get("CROSSREVIEW_DEBUG"):
+        message += f"\n{errors}"
+    return Problem("crash", message, "Run it again. `crossreview doctor` checks the set-up.")
+
+
+def _cancel(running: RunningJob) -> None:
+    if running.worker:
+        running.worker.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            running.worker.wait(_CANCEL_SECONDS)
+        running.worker.kill()

@@ -1,49 +1,98 @@
 """The detached process that runs one review. It reads the job from stdin, and works in the job's folder."""
 
-import gc
 import os
-import signal
+import shutil
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec.json import decode, encode
+from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.files import write_atomic
-from crossreview_hooks.jobs.board import NEWS, REPORT
-from crossreview_hooks.jobs.tidy import remove_snapshots, tidy
+from crossreview_hooks.files import cache_dir, write_atomic
+from crossreview_hooks.jobs.client import GRACE_SECONDS
+from crossreview_hooks.jobs.running import PROGRESS, REPORT
 from crossreview_hooks.ledger.store import with_ledger
-from crossreview_hooks.privacy.mask import warm_up
-from crossreview_hooks.review.engine import Review
+from crossreview_hooks.locks import is_locked
+from crossreview_hooks.privacy.mask import mask_text, warm_up
+from crossreview_hooks.records import Progress
+from crossreview_hooks.review import pipeline
+from crossreview_hooks.review.calls import Watcher
 from crossreview_hooks.review.job import Job
+from crossreview_hooks.review.run import start_run
+from crossreview_hooks.reviewers.registry import open_reviewers
+from crossreview_hooks.system.process import end_after, on_termination
 from crossreview_hooks.text import one_line
+
+_SECONDS_TO_WIND_UP = 4  # after a request to stop
+_DAY = 86_400
+_OBJECT_DAYS = 30  # after that, an uncommitted attempt is reviewed again from its base
 
 
 def work(root: Path, held_lock: int) -> None:
     cancel = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: cancel.set())
-    gc.set_threshold(100_000)  # collecting garbage while an SDK is imported would add a quarter to its time
+
+    def stop() -> None:
+        cancel.set()
+        end_after(_SECONDS_TO_WIND_UP)
+
+    on_termination(stop)
     threading.Thread(target=warm_up, daemon=True).start()
     threading.Thread(target=remove_snapshots).start()
-    job, repo = decode(sys.stdin.buffer.read(), type=Job), Repo(root)
-    report = with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job).run(cancel, _tell))
+    job = decode(sys.stdin.buffer.read(), type=Job)
+
+    # Every request begins with news and ends within `timeout`, so a longer silence means that our own work is stuck.
+    longest_silence = job.settings.timeout + GRACE_SECONDS
+
+    def tell(progress: Progress) -> None:
+        if not cancel.is_set():
+            end_after(longest_silence)
+        with suppress(OSError), open(PROGRESS, "ab") as lines:
+            lines.write(encode(replace(progress, text=one_line(mask_text(progress.text)))) + b"\n")
+
+    end_after(longest_silence)
+    repo = Repo(root)
+    watcher = Watcher(tell, cancel)
+    report = with_ledger(
+        repo.state_dir, lambda ledger: pipeline.review(start_run(repo, ledger, job, watcher), open_reviewers)
+    )
     write_atomic(Path(REPORT), encode(report))
     os.close(held_lock)  # watchers go on from here, and need not wait for the housekeeping
     tidy(repo)
-    gc.freeze()
 
 
-def _tell(news: str) -> None:
-    with suppress(OSError), open(NEWS, "a", encoding="utf-8") as stream:
-        stream.write(one_line(news) + "\n")
+def tidy(repo: Repo) -> None:
+    """Keep the state directory from growing without bound, at most once a day. The ledger is never pruned."""
+    stamp, now = repo.state_dir / "tidied", time.time()
+    with suppress(OSError):
+        if stamp.exists() and now - stamp.stat().st_mtime < _DAY:
+            return
+        stamp.touch()
+        for scratch in repo.state_dir.glob("tmp-*"):  # left by a killed process
+            if now - scratch.stat().st_mtime > _DAY:
+                shutil.rmtree(scratch, ignore_errors=True)
+        for stored in repo.own_objects.glob("??/*"):
+            if now - stored.stat().st_mtime > _OBJECT_DAYS * _DAY:
+                stored.unlink()
+
+
+def remove_snapshots() -> None:
+    """Release 0.1 kept a copy of each reviewed tree in the user's cache. One that it is using now is left."""
+    with suppress(OSError):
+        shutil.rmtree(cache_dir() / "trash", ignore_errors=True)
+        snapshots = cache_dir() / "snapshots"
+        for snapshot in list(snapshots.iterdir()):
+            if snapshot.is_dir() and not is_locked(snapshot / "lock"):
+                shutil.rmtree(snapshot, ignore_errors=True)
+        snapshots.rmdir()
 
 
 if __name__ == "__main__":
     try:
         work(Path(sys.argv[1]), int(sys.argv[2]))
     except (CrossreviewError, OSError) as error:
-        sys.exit(one_line(str(error)))
+        sys.exit(one_line(mask_text(str(error))))

@@ -33,6 +33,10 @@ MIGRATIONS = (
     """
     CREATE TABLE owed (tree TEXT PRIMARY KEY);
     INSERT OR IGNORE INTO owed SELECT head FROM runs WHERE gap OR instr(body, CAST('"blocking":true' AS BLOB));
+    UPDATE runs SET body = CAST(replace(replace(CAST(body AS TEXT),
+        '"reason":"raised unasked"', '"reason":"raised unasked","status_without_findings":"skipped"'),
+        '"reason":"found by the secret scan"', '"reason":"found by the secret scan","status_without_findings":"skipped"'
+    ) AS BLOB) WHERE called AND instr(body, CAST('"status":"findings"' AS BLOB));
     """,
 )
 FORMAT_VERSION = len(MIGRATIONS)

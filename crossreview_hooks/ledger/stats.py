@@ -6,10 +6,9 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from crossreview_hooks.ledger.store import Ledger
-from crossreview_hooks.records import FOUND_BY_SCAN, RAISED_UNASKED, VERDICTS, GateResult, Problem, Usage
+from crossreview_hooks.records import VERDICTS, GateResult, Origin, Usage, Verdict, passage_of
 
 _GATES = Decoder(tuple[GateResult, ...])
-_NOT_ASKED = (FOUND_BY_SCAN, RAISED_UNASKED)
 
 
 class GateStats(Struct, frozen=True):
@@ -28,6 +27,9 @@ class Stats(Struct, frozen=True, kw_only=True):
     reviews: int  # runs that called a reviewer
     replayed: int  # runs answered wholly by earlier reviews
     skips: int  # runs with CROSSREVIEW_SKIP
+    stopped: int  # commits and pushes that a hook stopped
+    warned: int  # and those that went ahead on a warning
+    weakened: dict[str, int]  # runs, for each variable or flag that made them less strict
     verdicts: dict[str, int]
     usage: Usage
     gates: tuple[GateStats, ...]
@@ -40,49 +42,56 @@ class _Finding(Struct, gc=False):
 
 
 class _Run(Struct, gc=False):
-    verdict: str
+    verdict: Verdict
+    exit_code: int
+    origin: Origin
     replayed: bool
     usage: Usage
     gates: Raw
     findings: tuple[_Finding, ...]
-    problems: tuple[Problem, ...]
     skip_reason: str | None
+    weakened_by: tuple[str, ...] = ()
 
 
 def collect(ledger: Ledger, since: float = 0) -> Stats:
-    runs: Counter[str] = Counter()
-    gates: dict[str, Counter[str]] = defaultdict(Counter)
-    usage, findings, labels = Usage(), {}, {}
-    for run in ledger.runs_as(Decoder(_Run), since):
-        runs[run.verdict] += 1
-        runs["replayed"] += run.replayed
-        runs["skips"] += bool(run.skip_reason)
-        for finding in run.findings:
-            findings[finding.id] = finding
-        if run.usage.calls:
-            runs["reviews"] += 1
-            usage += run.usage
-            for gate in _GATES.decode(run.gates):
-                labels[gate.id] = gate.label
-                gates[gate.id][_outcome(gate, run.problems)] += 1
-    dismissed = ledger.dismissals()
-    for finding in findings.values():
-        state = "dismissed" if finding.id in dismissed else finding.state
-        gates[finding.gate].update(["found"] if state == "open" else ["found", state])
-    verdicts = {str(verdict): runs[verdict] for verdict in VERDICTS}
+    runs = list(ledger.runs_as(Decoder(_Run), since))
+    reviews = [run for run in runs if run.usage.calls]
+    verdicts = Counter(run.verdict for run in runs)
+    passages = Counter(passage_of(run.origin, run.verdict, run.exit_code) for run in runs)
     return Stats(
-        runs=sum(verdicts.values()),
-        reviews=runs["reviews"],
-        replayed=runs["replayed"],
-        skips=runs["skips"],
-        verdicts=verdicts,
-        usage=usage,
-        gates=tuple(GateStats(name, labels.get(name, name), **counts) for name, counts in gates.items()),
+        runs=len(runs),
+        reviews=len(reviews),
+        replayed=sum(run.replayed for run in runs),
+        skips=sum(bool(run.skip_reason) for run in runs),
+        stopped=passages["stopped"],
+        warned=passages["warned"],
+        weakened=dict(Counter(name for run in runs for name in run.weakened_by)),
+        verdicts={verdict: verdicts[verdict] for verdict in VERDICTS},
+        usage=sum((run.usage for run in reviews), Usage()),
+        gates=_by_gate(ledger, runs, reviews),
     )
 
 
-def _outcome(gate: GateResult, problems: tuple[Problem, ...]) -> str:
-    # An open finding marks its gate whether or not this review ran it, so the reason has to tell.
-    if gate.status == "unreviewed" or any(gate.reason == problem.reason for problem in problems):
+def _by_gate(ledger: Ledger, runs: list[_Run], reviews: list[_Run]) -> tuple[GateStats, ...]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    labels = {}
+    for run in reviews:
+        for gate in _GATES.decode(run.gates):
+            labels[gate.id] = gate.label
+            counts[gate.id][_what_happened(gate)] += 1
+
+    dismissed = ledger.dismissals()
+    as_last_reported = {finding.id: finding for run in runs for finding in run.findings}
+    for finding in as_last_reported.values():
+        counts[finding.gate]["found"] += 1
+        state = "dismissed" if finding.id in dismissed else finding.state
+        if state != "open":
+            counts[finding.gate][state] += 1
+    return tuple(GateStats(gate_id, labels.get(gate_id, gate_id), **count) for gate_id, count in counts.items())
+
+
+def _what_happened(gate: GateResult) -> str:
+    status = gate.status_without_findings or gate.status
+    if status == "unreviewed":
         return "unreviewed"
-    return "skipped" if gate.status == "skipped" or gate.reused or gate.reason in _NOT_ASKED else "ran"
+    return "skipped" if status == "skipped" or gate.reused else "ran"

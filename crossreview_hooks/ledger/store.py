@@ -14,15 +14,16 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.ledger.links import Link
 from crossreview_hooks.ledger.schema import connect, in_memory, rebuild
-from crossreview_hooks.records import Dismissal, Finding, Report
-from crossreview_hooks.reuse.link import Link
+from crossreview_hooks.privacy.mask import mask_record, mask_text
+from crossreview_hooks.records import Dismissal, Problem, Report, TrackedFinding
 from crossreview_hooks.text import plural
 
 T = TypeVar("T")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _RECENT = 2
-_LINK, _REPORT, _FINDING, _DISMISSAL = Decoder(Link), Decoder(Report), Decoder(Finding), Decoder(Dismissal)
+_LINK, _REPORT, _FINDING, _DISMISSAL = Decoder(Link), Decoder(Report), Decoder(TrackedFinding), Decoder(Dismissal)
 _LOST_REASON = "(the reason was lost to damage in the ledger)"
 # A damaged row is put where no query finds it. Deleting it would free its number, which other rows may name.
 _SET_ASIDE = {
@@ -33,7 +34,7 @@ _SET_ASIDE = {
 }
 
 
-class Run(Struct, frozen=True):
+class RecordedRun(Struct, frozen=True):
     id: int
     time: float
     report: Report
@@ -60,16 +61,18 @@ class Ledger:
         return self._links("head = ? ORDER BY id", tree)
 
     def add_link(self, link: Link) -> Link:
-        row = (link.base, link.start, link.head, encode(link))
+        masked = mask_record(replace(link, id=0))
+        if masked != replace(link, id=0):
+            masked = replace(masked, has_masks=True)
+        row = (link.base, link.start, link.head, encode(masked))
         cursor = self._db.execute("INSERT INTO links (base, start, head, body) VALUES (?, ?, ?, ?)", row)
         if link.thread and not link.carries:
             self._db.execute("INSERT OR IGNORE INTO threads VALUES (?)", (cursor.lastrowid,))
         return replace(link, id=cursor.lastrowid)
 
-    def claim_thread(self, link: Link) -> bool:
-        """Take the right to continue a review's thread. It is given once: after that the thread has moved on."""
-        with self._db:
-            return self._db.execute("DELETE FROM threads WHERE link = ?", (link.review_id,)).rowcount > 0
+    def close_thread(self, link: Link) -> None:
+        """A review's thread is continued once. After that it has moved on."""
+        self._db.execute("DELETE FROM threads WHERE link = ?", (link.review_id,))
 
     def has_thread(self, link: Link) -> bool:
         return self._exists("threads WHERE link = ?", link.review_id)
@@ -83,18 +86,29 @@ class Ledger:
         self._db.executemany("INSERT OR IGNORE INTO shown VALUES (?)", new)
 
     def add_run(self, report: Report, trees: Collection[str] = ()) -> None:
-        """`trees` are those of the change's commits."""
+        """The report has been masked. `trees` are those of the change's commits."""
         change = report.change
-        committed = "commits" if change.revisions else "uncommitted"
-        covers = committed if report.links and report.subject != "plan" else None
-        waved_through = bool(report.skip_reason or report.blocking or report.problems) and not report.exit_code
-        gap = report.origin == "pre-push" and waved_through and bool(change.revisions)
-        row = (time.time(), report.origin, change.branch, change.base, change.head, covers, report.usage.calls > 0, gap)
+        covers = None
+        if report.links and report.subject != "plan":
+            covers = "commits" if change.revisions else "uncommitted"
+        is_gap = _is_gap(report)
+        row = (
+            time.time(),
+            report.origin,
+            change.branch,
+            change.base,
+            change.head,
+            covers,
+            report.usage.calls > 0,
+            is_gap,
+        )
         self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, encode(report)))
-        if gap or (report.blocking and report.subject != "plan"):
+
+        if is_gap or (report.blocking and report.subject != "plan"):
             self._db.executemany("INSERT OR IGNORE INTO owed VALUES (?)", [(tree,) for tree in {*trees, change.head}])
         elif report.origin == "pre-push" and not report.exit_code:
             self._db.executemany("DELETE FROM owed WHERE tree = ?", [(tree,) for tree in trees])
+
         # A secret has no source to be recalled by: the scan finds it afresh each time.
         rows = [
             (one.id, one.path, None if one.scanned else one.source, one.blob, encode(one)) for one in report.findings
@@ -115,26 +129,31 @@ class Ledger:
         origin: str | None = None,
         called: bool | None = None,
         gap: bool | None = None,
-    ) -> Iterator[Run]:
+    ) -> Iterator[RecordedRun]:
         """Newest first. Each argument that is given narrows them.
 
         `called`: a reviewer was asked. `gap`: a push that went ahead without approval.
         """
-        given = {"id": id, "branch": branch, "origin": origin, "called": called, "gap": gap}
+        given = {"id": id, "branch": branch and mask_text(branch), "origin": origin, "called": called, "gap": gap}
         filters = {column: value for column, value in given.items() if value is not None}
         where = "".join(f" AND {column} = ?" for column in filters)
         query = f"SELECT id, time, body FROM runs WHERE time >= ?{where} ORDER BY id DESC LIMIT ?"
         for run_id, when, body in self._db.execute(query, (since, *filters.values(), limit)):
             if report := self._decode("runs", run_id, body, _REPORT):
-                yield Run(run_id, when, report)
+                yield RecordedRun(run_id, when, report)
 
-    def runs_reporting(self, finding_id: str) -> Iterator[Run]:
+    def background_problems(self, branch: str | None) -> tuple[Problem, ...]:
+        """Why the branch's last run left something unreviewed, if it was one that nobody watched."""
+        last = next(self.runs(branch=branch, limit=1), None)
+        return last.report.problems if last and last.report.origin == "background" else ()
+
+    def runs_reporting(self, finding_id: str) -> Iterator[RecordedRun]:
         """The runs whose reports hold a finding, newest first."""
         query = "SELECT id, time, body FROM runs WHERE time >= 0 AND instr(body, ?) ORDER BY id DESC"
         for run_id, when, body in self._db.execute(query, (encode(finding_id),)):
             report = self._decode("runs", run_id, body, _REPORT)
             if report and any(finding.id == finding_id for finding in report.findings):
-                yield Run(run_id, when, report)
+                yield RecordedRun(run_id, when, report)
 
     def runs_as(self, decoder: Decoder[T], since: float) -> Iterator[T]:
         """Each report, oldest first, for a reader that needs only a few fields."""
@@ -149,22 +168,26 @@ class Ledger:
     def recent_changes(self, branch: str | None) -> list[tuple[str, str]]:
         """The bases and heads of the last few changes, committed and not, reviewed on this branch or else on any."""
         query = "SELECT covers, base, head FROM runs WHERE covers IS NOT NULL {} ORDER BY id DESC LIMIT 200"
-        rows = self._db.execute(query.format("AND branch IS ?"), (branch,)).fetchall()
+        rows = self._db.execute(query.format("AND branch IS ?"), (branch and mask_text(branch),)).fetchall()
         rows = list(dict.fromkeys(rows or self._db.execute(query.format("")).fetchall()))
         latest = [[row[1:] for row in rows if row[0] == kind][:_RECENT] for kind in ("commits", "uncommitted")]
         return list(dict.fromkeys(change for changes in latest for change in changes))
 
-    def finding(self, finding_id: str) -> Finding | None:
+    def finding(self, finding_id: str) -> TrackedFinding | None:
         """The finding as it was last reported."""
         rows = self._db.execute("SELECT id, body FROM findings WHERE id = ?", (finding_id,))
         return next(iter(self._findings(rows)), None)
 
-    def findings_where(self, wanted: Callable[[str, str, str | None], bool]) -> list[Finding]:
+    def has_findings(self) -> bool:
+        """Whether a reviewer has ever raised one here."""
+        return self._db.execute("SELECT 1 FROM findings WHERE source IS NOT NULL").fetchone() is not None
+
+    def findings_where(self, wanted: Callable[[str, str, str | None], bool]) -> list[TrackedFinding]:
         """Every finding ever reported whose path, source and blob pass the test."""
         rows = self._db.execute("SELECT id, body, path, source, blob FROM findings WHERE source IS NOT NULL")
         return self._findings(row[:2] for row in rows if wanted(*row[2:]))
 
-    def findings_on(self, blobs: Collection[str]) -> list[Finding]:
+    def findings_on(self, blobs: Collection[str]) -> list[TrackedFinding]:
         """The reviewers' findings that were last judged on any of these file contents."""
         query = "SELECT id, body FROM findings WHERE blob IN (SELECT value FROM json_each(?)) AND source IS NOT NULL"
         return self._findings(self._db.execute(query, (encode([*blobs]).decode(),)))
@@ -182,10 +205,6 @@ class Ledger:
         rows = self._db.execute("SELECT time, id, body FROM dismissals WHERE time >= ? ORDER BY time DESC", (since,))
         return [(when, self._dismissal(finding_id, body)) for when, finding_id, body in rows]
 
-    def commit(self) -> None:
-        """Save what was added so far, so that other processes do not wait for the rest."""
-        self._db.commit()
-
     def set_damaged_rows_aside(self) -> None:
         for table, row_id in self._damaged:
             self._db.execute(_SET_ASIDE[table], (row_id,))
@@ -197,7 +216,7 @@ class Ledger:
                 links.append(replace(link, id=link_id))
         return links
 
-    def _findings(self, rows: Iterable[tuple[str, bytes]]) -> list[Finding]:
+    def _findings(self, rows: Iterable[tuple[str, bytes]]) -> list[TrackedFinding]:
         findings = (self._decode("findings", finding_id, body, _FINDING) for finding_id, body in rows)
         return [finding for finding in findings if finding]
 
@@ -215,6 +234,18 @@ class Ledger:
 
     def _exists(self, where: str, value: int) -> bool:
         return self._db.execute(f"SELECT 1 FROM {where}", (value,)).fetchone() is not None
+
+
+def _is_gap(report: Report) -> bool:
+    """Whether a push went ahead with less than a full approval."""
+    if report.origin != "pre-push" or report.exit_code or not report.change.revisions:
+        return False
+    if report.skip_reason or report.passage == "warned":
+        return True
+    left_something = any(file.status == "skipped" for file in report.files) or any(
+        finding.state == "open" for finding in report.findings
+    )
+    return bool(report.weakened_by) and left_something
 
 
 def owed_trees(repo: Repo) -> set[str]:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.objects import read_blobs, sizes
-from crossreview_hooks.change.snapshot_objects import keep_own_object, write_blobs
+from crossreview_hooks.change.objects import keep_own_object, read_blobs, sizes, write_blobs
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.scan import Hit, apply_masks, find_masks, find_secrets
 

@@ -12,12 +12,12 @@ from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.revisions import is_object_id
 from crossreview_hooks.privacy import values
 from crossreview_hooks.privacy.blobs import scan_blobs
-from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, TAG_MESSAGE
 from crossreview_hooks.privacy.scan import MASK, Hit, apply_masks, find_secrets_in_message, mask_for
 from crossreview_hooks.privacy.values import Grade
-from crossreview_hooks.records import ID_LENGTH, Finding
+from crossreview_hooks.privacy.withheld import is_credential_file
+from crossreview_hooks.records import ID_LENGTH, TrackedFinding
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.text import digest, one_line, plural
 
@@ -121,7 +121,7 @@ def read_secrets(repo: Repo, leaks: Iterable[Leak]) -> list[Secret]:
     return sorted(secrets, key=lambda secret: (secret.path, secret.lines[0]))
 
 
-def describe(secrets: Iterable[Secret]) -> list[Finding]:
+def describe(secrets: Iterable[Secret]) -> list[TrackedFinding]:
     """A finding for each secret, up to a limit for each file."""
     by_file: dict[tuple[str, str], list[Secret]] = {}
     for secret in secrets:
@@ -134,7 +134,7 @@ def describe(secrets: Iterable[Secret]) -> list[Finding]:
     return findings
 
 
-def describe_history(secrets: Sequence[Secret], up_to: str) -> Finding:
+def describe_history(secrets: Sequence[Secret], up_to: str) -> TrackedFinding:
     """One finding for all the secrets in a commit and its ancestors. Dismissing it accepts those commits."""
     in_order = sorted(secrets, key=lambda secret: (not secret.leak.in_head, -secret.hit.grade))
     places = tuple(map(_place_in_history, in_order))
@@ -146,7 +146,7 @@ def describe_history(secrets: Sequence[Secret], up_to: str) -> Finding:
     )
     if len(places) > _LISTED_OF_HISTORY:
         problem += f" `crossreview show {finding_id} --format json` lists them all."
-    return Finding(
+    return TrackedFinding(
         id=finding_id,
         gate="secrets",
         severity="critical",
@@ -209,14 +209,14 @@ def _masked_part(data: bytes, hits: Sequence[Hit], start: int, end: int) -> byte
     return apply_masks(data[start:end], inside).replace(b"\0", b"")
 
 
-def _finding(secrets: Sequence[Secret]) -> Finding:
+def _finding(secrets: Sequence[Secret]) -> TrackedFinding:
     secret = secrets[0]
     leak = secret.leak
     what = _title_of(secret)
     if len(secrets) > 1:
         what += f" and {len(secrets) - 1:,} more secrets"
     quote = _quote(secret)
-    return Finding(
+    return TrackedFinding(
         id=stable_id(secrets),
         gate="secrets",
         severity="critical" if leak.blocks else "low",

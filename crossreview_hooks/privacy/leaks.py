@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from crossreview_hooks.change.diff import changed_files, files_by_commit
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import list_commits
-from crossreview_hooks.change.objects import empty_tree, read_blobs
+from crossreview_hooks.change.objects import empty_tree, first_bytes, read_blobs
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, Change, FileChange
 from crossreview_hooks.change.revisions import is_object_id, messages, resolve
-from crossreview_hooks.change.snapshot_objects import first_bytes
 from crossreview_hooks.privacy.blobs import Scan, scan_blobs
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.findings import (
@@ -26,7 +25,7 @@ from crossreview_hooks.privacy.findings import (
 from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, TAG_MESSAGE, Effect, effect_of
 from crossreview_hooks.privacy.scan import Hit, find_secrets_in_message
 from crossreview_hooks.privacy.values import WHOLE_FILE
-from crossreview_hooks.records import Dismissal, Finding
+from crossreview_hooks.records import Dismissal, TrackedFinding
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import plural
 
@@ -40,8 +39,8 @@ _SNIFFED_BYTES = 8000  # as git does, to tell binary from text
 
 
 class Leaks(NamedTuple):
-    findings: tuple[Finding, ...]  # each blocks unless it is dismissed
-    notes: tuple[Finding, ...]
+    findings: tuple[TrackedFinding, ...]  # each blocks unless it is dismissed
+    notes: tuple[TrackedFinding, ...]
     notices: tuple[str, ...]
     unscanned: dict[str, str]  # a path, and why
     oversize_text: frozenset[str]  # those of the unscanned that are not binary
@@ -237,7 +236,7 @@ def _in_tags(repo: Repo, tags: Sequence[str]) -> list[Leak]:
 
 def _findings(
     repo: Repo, commits: Sequence[str], secrets: list[Secret], dismissals: Mapping[str, Dismissal]
-) -> list[Finding]:
+) -> list[TrackedFinding]:
     """A finding for each secret, except that those of a long history share one."""
     committed = [secret for secret in secrets if secret.leak.commit]
     commits_with_secrets = {secret.leak.commit for secret in committed}

@@ -1,17 +1,27 @@
 """Mask the secrets in text that is not a file of the repository: reports, plans, replies, transcripts and errors."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
 
 from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
 from crossreview_hooks.privacy.randomness import is_random
 from crossreview_hooks.privacy.scan import apply_masks, find_masks_in_message, mask_for
 from crossreview_hooks.privacy.tokens import load_kingfisher
+from crossreview_hooks.text import word_set
 
 _SECRET_ENDINGS = ("_KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "_PASS", "PASSPHRASE", "_PAT")
 _SECRET_WORDS = frozenset({"KEY", "TOKEN", "SECRET", "PASSWORD", "PASS", "CREDENTIAL", "CREDENTIALS", "AUTH"})
 _SHORTEST_SECRET = 8
 _MOST_PASSES = 5
+# The fields of our records that hold ids and digests of our own, or code that came from a masked file.
+_OUR_OWN = word_set("""
+    id base start head tip blob commit history revisions rules extras shown pieces_done thread source context edits
+""")
+
+T = TypeVar("T")
 
 
 def warm_up() -> None:
@@ -36,6 +46,33 @@ def mask_text(text: str) -> str:
         return data.decode(errors="surrogatepass")
     except UnicodeDecodeError:  # a mask cut a character in two
         return data.decode(errors="replace")
+
+
+def mask_record(record: T) -> T:
+    """A record with all its text masked, on its way to be stored or printed. With nothing to mask, the same object."""
+    plain = msgspec.to_builtins(record)
+    texts: dict[str, str] = {}
+    _with_texts(plain, lambda text: texts.setdefault(text, text))
+    # Most records hold no secret, and one scan of all their text costs far less than one for each field.
+    together = "\n".join(texts)
+    if mask_text(together) == together:
+        return record
+    masked = {text: mask_text(text) for text in texts}
+    return msgspec.convert(_with_texts(plain, masked.__getitem__), type(record))
+
+
+def _with_texts(value: Any, change: Callable[[str], str], field: str = "") -> Any:
+    if field in _OUR_OWN:
+        return value
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list | tuple):
+        return [_with_texts(item, change) for item in value]
+    if isinstance(value, dict) and field == "renames":  # its keys are paths too
+        return {change(old): change(new) for old, new in value.items()}
+    if isinstance(value, dict):
+        return {name: _with_texts(item, change, name) for name, item in value.items()}
+    return value
 
 
 def is_secret_variable(name: str) -> bool:

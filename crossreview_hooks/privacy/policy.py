@@ -2,9 +2,9 @@
 
 from enum import Enum, auto
 
-from crossreview_hooks.privacy.credentials import is_credential_file
 from crossreview_hooks.privacy.scan import Hit
 from crossreview_hooks.privacy.values import KEY, PASSWORD, WHOLE_FILE, Grade
+from crossreview_hooks.privacy.withheld import is_credential_file
 from crossreview_hooks.regex import Regex
 
 COMMIT_MESSAGE = "(commit message)"

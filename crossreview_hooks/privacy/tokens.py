@@ -69,8 +69,6 @@ _PUBLIC_RULE = Regex(
     r"|-(?:public|pub|pub-api|browser-api|client-sdk|mobile-sdk)-(?:key|token)$|^posthog-project|^configcat"
 )
 _RULE_DECORATION = Regex(r"^betterleaks\.|^veles\.secrets/|\.\d+$")
-_WINDOW = 32_000
-_MARGIN = 4000  # on each side of a window, so that no token is cut or parted from its name
 _loading = threading.Lock()
 
 
@@ -94,21 +92,13 @@ def _load_kingfisher() -> Any:
     return Scanner(Rules(cache_dir=compiled), base64=False)
 
 
-def _kingfisher_findings(data: bytes) -> Iterator[tuple[Any, int, int]]:
-    """Each with its start and end. Some rules take quadratic time, so kingfisher reads one window at a time."""
-    for window in range(0, len(data), _WINDOW):
-        offset = max(window - _MARGIN, 0)
-        # After a leading BOM, kingfisher would convert the text and count offsets in the result.
-        for finding in load_kingfisher().scan(b"\n" + data[offset : window + _WINDOW + _MARGIN]):
-            location = finding.location
-            start = offset + max(location["start_offset"] - 1, 0)
-            if window <= start < window + _WINDOW:
-                yield finding, start, offset + location["end_offset"] - 1
-
-
 def find_with_kingfisher(data: bytes) -> Iterator[Match]:
-    for finding, start, end in _kingfisher_findings(data):
+    # After a leading BOM, kingfisher would convert the text and count offsets in the result.
+    for finding in load_kingfisher().scan(b"\n" + data):
         rule = _RULE_DECORATION.sub("", finding.rule_id)
+        location = finding.location
+        start = max(location["start_offset"] - 1, 0)
+        end = location["end_offset"] - 1
         value = data[start:end]
         if _REPLACED_RULE.match(rule) or _PUBLIC_RULE.search(rule) or not value:
             continue

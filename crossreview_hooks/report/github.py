@@ -5,7 +5,7 @@ Text from files and models appears only inside a command: the runner looks for m
 
 from collections.abc import Iterator
 
-from crossreview_hooks.records import Finding, Report
+from crossreview_hooks.records import Finding, Report, is_at_least
 from crossreview_hooks.report import wording
 from crossreview_hooks.text import one_line, visible
 
@@ -55,7 +55,7 @@ def _verdict(report: Report, serious: str) -> str:
 def _finding(finding: Finding, serious: str) -> str:
     if finding.blocking:
         level = serious
-    elif finding.at_least("medium"):
+    elif is_at_least(finding.severity, "medium"):
         level = "warning"
     else:
         level = "notice"

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from crossreview_hooks import __version__
 from crossreview_hooks.config import POLICY_FILE
-from crossreview_hooks.records import Finding, Report
+from crossreview_hooks.records import Report, TrackedFinding, is_at_least
 from crossreview_hooks.report import json, wording
 from crossreview_hooks.report.markdown import finding_body
 from crossreview_hooks.text import digest, visible
@@ -50,7 +50,7 @@ def _rules(report: Report, results: list[Node]) -> list[Node]:
     return [{"id": name, **rule} for name, rule in rules.items()]
 
 
-def _result(finding: Finding, report: Report) -> Node:
+def _result(finding: TrackedFinding, report: Report) -> Node:
     text = "\n".join([finding.title, *(f"{name}: {text}" for name, text in wording.finding_fields(finding))])
     path = finding.path or next(iter(finding.files), "")
     return {
@@ -63,10 +63,10 @@ def _result(finding: Finding, report: Report) -> Node:
     }
 
 
-def _level(finding: Finding) -> str:
+def _level(finding: TrackedFinding) -> str:
     if finding.blocking:
         return "error"
-    return "warning" if finding.at_least("medium") else "note"
+    return "warning" if is_at_least(finding.severity, "medium") else "note"
 
 
 def _gaps(report: Report) -> Iterator[Node]:
@@ -99,7 +99,7 @@ def _notifications(report: Report) -> Iterator[Node]:
             yield {"level": level, "message": message, "locations": _locations(file.path)}
     for finding in report.findings:
         if finding.state == "dismissed":
-            message = _message(f"Finding {finding.id} dismissed: {finding.title}. Reason: {finding.note}")
+            message = _message(f"TrackedFinding {finding.id} dismissed: {finding.title}. Reason: {finding.note}")
             yield {"level": "note", "message": message, "locations": _locations(finding.path)}
     for note in wording.notes(report):
         yield {"level": "warning", "message": _message(note)}

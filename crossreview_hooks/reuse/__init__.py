@@ -1,1 +1,1 @@
-"""What the ledger's links already cover, as pure functions."""
+"""What earlier reviews already cover, and what they left open. Nothing here writes to the ledger."""

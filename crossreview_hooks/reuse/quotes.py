@@ -1,11 +1,17 @@
-"""Find quoted code among lines, whatever the spacing."""
+"""Find quoted code in the files that a reviewer saw, whatever the spacing."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
-from crossreview_hooks.change.records import Line
+from msgspec import Struct
+
+from crossreview_hooks.change.records import SUBMODULE, FileChange, Line, names_of
 from crossreview_hooks.text import digest, visible
+from crossreview_hooks.view.blobs import Version
+from crossreview_hooks.view.view import View
 
 _MAX_SOURCE_CHARS = 2000
 _CONTEXT_LINES = 2
@@ -17,43 +23,109 @@ def squeeze(text: str) -> str:
     return visible("".join(text.split()))
 
 
-class Haystack:
-    """Numbered lines to search. A quote may run over several of them."""
+class Occurrence(NamedTuple):
+    numbers: range  # of the lines that a quote is on
+    source: str  # those whole lines, squeezed
 
-    def __init__(self, lines: Iterable[tuple[int, str]]) -> None:
-        self._lines = [(number, squeezed) for number, text in lines if (squeezed := squeeze(text))]
-        self._ends = list(accumulate(len(text) for _, text in self._lines))
-        self._text = "".join(text for _, text in self._lines)
+
+class Lines(Struct, frozen=True):
+    """Numbered lines to search, squeezed and joined, so that a quote may run over several of them."""
+
+    numbers: list[int]
+    texts: list[str]
+    ends: list[int]  # where each line ends in `joined`
+    joined: str
 
     @classmethod
-    def of(cls, lines: Iterable[Line]) -> "Haystack":
-        return cls((line.number, line.text) for line in lines)
+    def of(cls, lines: Iterable[Line]) -> "Lines":
+        return cls._numbered((line.number, line.text) for line in lines)
+
+    @classmethod
+    def of_text(cls, text: str) -> "Lines":
+        return cls._numbered(enumerate(text.split("\n"), 1))
+
+    @classmethod
+    def _numbered(cls, lines: Iterable[tuple[int, str]]) -> "Lines":
+        numbers, texts = [], []
+        for number, text in lines:
+            if squeezed := squeeze(text):
+                numbers.append(number)
+                texts.append(squeezed)
+        return cls(numbers, texts, list(accumulate(map(len, texts))), "".join(texts))
 
     @property
     def first_line(self) -> str:
-        return self._lines[0][1] if self._lines else ""
-
-    def context(self, numbers: range) -> str:
-        """A digest of the lines just above these."""
-        end = bisect_left(self._lines, numbers.start, key=lambda line: line[0])
-        return digest(*(text for _, text in self._lines[max(end - _CONTEXT_LINES, 0) : end]))[:10]
+        return self.texts[0] if self.texts else ""
 
     def __contains__(self, quote: str) -> bool:
-        return next(self.find(quote), None) is not None
-
-    def find(self, quote: str) -> Iterator[tuple[range, str]]:
-        """Each place where the quote is: its line numbers, and its source (those whole lines, squeezed)."""
         needle = squeeze(quote)
-        start = self._text.find(needle) if needle else -1
+        return bool(needle) and needle in self.joined
+
+    def find(self, quote: str) -> Iterator[Occurrence]:
+        """At most one for each line on which the quote starts."""
+        needle = squeeze(quote)
+        start = self.joined.find(needle) if needle else -1
         while start >= 0:
-            first, last = bisect_right(self._ends, start), bisect_right(self._ends, start + len(needle) - 1)
-            source = "".join(text for _, text in self._lines[first : last + 1])
-            numbers = range(self._lines[first][0], max(self._lines[first][0], self._lines[last][0]) + 1)
-            yield numbers, source if len(source) <= _MAX_SOURCE_CHARS else needle
+            first = bisect_right(self.ends, start)
+            last = bisect_right(self.ends, start + len(needle) - 1)
+            source = self.joined[self.ends[first] - len(self.texts[first]) : self.ends[last]]
+            numbers = range(self.numbers[first], max(self.numbers[first], self.numbers[last]) + 1)
+            yield Occurrence(numbers, source if len(source) <= _MAX_SOURCE_CHARS else needle)
             # In a file of like lines, a very long quote would be found again at every line within itself.
             passed = first if last - first < _MOST_OVERLAPPING_LINES else last
-            start = self._text.find(needle, self._ends[passed])
+            start = self.joined.find(needle, self.ends[passed])
 
     def holding(self, source: str) -> list[range]:
         """The places where these very lines are, and not merely a longer line that contains them."""
-        return [numbers for numbers, found in self.find(source) if found == source]
+        return [found.numbers for found in self.find(source) if found.source == source]
+
+    def count(self, source: str) -> int:
+        return len(self.holding(source))
+
+    def context(self, numbers: range) -> str:
+        """A digest of the lines just above these."""
+        end = bisect_left(self.numbers, numbers.start)
+        return digest(*self.texts[max(end - _CONTEXT_LINES, 0) : end])[:10]
+
+
+class MaskedFiles:
+    """The files of a change, and behind them those of a tree, as the view shows them. Each is read once."""
+
+    def __init__(self, view: View, tree: str, changed: Iterable[FileChange] = ()) -> None:
+        self._view = view
+        self._tree = tree
+        self.changed = {file.path: file for file in changed}
+        self._blobs = {path: file.blob for path, file in self.changed.items()}
+        self._lines: dict[Version, Lines] = {}
+
+    @cached_property
+    def names(self) -> set[str]:
+        """The old and new names of the changed files."""
+        return names_of(self.changed.values())
+
+    def blob(self, path: str) -> str | None:
+        if path not in self._blobs:
+            self._blobs[path] = self._view.blob_at(self._tree, path)
+        return self._blobs[path]
+
+    def now(self, path: str) -> Lines:
+        file = self.changed.get(path)
+        return self._read(path, self.blob(path), file.mode if file else "")
+
+    def before(self, path: str) -> Lines:
+        """The file as it was at the base."""
+        file = self.changed.get(path)
+        return self.old_side(file) if file else self.now(path)
+
+    def old_side(self, file: FileChange) -> Lines:
+        return self._read(file.old_path, file.old_blob, file.old_mode)
+
+    def _read(self, path: str, blob: str | None, mode: str) -> Lines:
+        if not blob:
+            return Lines.of_text("")
+        if mode == SUBMODULE:
+            return Lines.of_text(f"Subproject commit {blob}")
+        version = Version(path, blob)
+        if version not in self._lines:
+            self._lines[version] = Lines.of_text(self._view.text_of(version) or "")
+        return self._lines[version]

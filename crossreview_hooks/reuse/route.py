@@ -1,17 +1,26 @@
-"""Follow links from a base, and say what is covered and what is open at each tree that they reach."""
+"""Follow links from a base, and say what is known at each tree that they reach.
 
+A *route* is a series of links, each starting where the last one ended. If one leads from a change's base to its head,
+every line of the change has been in front of a reviewer.
+"""
+
+import sys
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.records import Finding, GateResult
-from crossreview_hooks.reuse.link import Link, Links
+from crossreview_hooks.ledger.links import Link
+from crossreview_hooks.ledger.store import Ledger
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import GateResult, TrackedFinding
+
+CouldBlock = Callable[[TrackedFinding], bool]
 
 
 class Rules(Struct, frozen=True):
-    """Whose reading counts for this review."""
+    """Whose reading counts for this review. Each is a digest of a reviewer, its effort, the prompts and the gates."""
 
     own: str
     accepted: frozenset[str]
@@ -21,27 +30,12 @@ class Rules(Struct, frozen=True):
         return link.rules in self.accepted and set(self.extras) <= set(link.extras)
 
 
-class Stop(Struct, frozen=True):
-    """A tree on a route, and the way there."""
-
-    tree: str
-    link: Link | None = None
-    previous: "Stop | None" = None
-
-    def path(self) -> list[Link]:
-        links, stop = [], self
-        while stop.link and stop.previous:
-            links.append(stop.link)
-            stop = stop.previous
-        return links[::-1]
-
-
-class Standing(Struct, frozen=True):
+class Known(Struct, frozen=True):
     """What is known about the change from the base to one tree."""
 
     tree: str
-    open: tuple[Finding, ...]  # dismissed ones too: a dismissal is looked up, not stored in links
-    unread: frozenset[str] = frozenset()
+    open: tuple[TrackedFinding, ...]  # dismissed ones too: a dismissal is looked up, not stored in links
+    unread: frozenset[str] = frozenset()  # paths that were skipped, failed, or read under other rules
     gates: tuple[GateResult, ...] = ()
     route: tuple[Link, ...] = ()
     latest: Link | None = None  # the newest review of this tree
@@ -54,82 +48,167 @@ class Standing(Struct, frozen=True):
         return renames
 
 
-def open_at(links: Links, tree: str) -> dict[str, Finding]:
-    """What reviews of this very tree left open. Only a review that was shown a finding can close it."""
-    findings: dict[str, Finding] = {}
-    for link in links.arriving(tree):
-        for shown in link.shown:
-            findings.pop(shown, None)
-        findings |= {finding.id: finding for finding in link.findings if finding.state == "open"}
-    return findings
+class Links:
+    """The ledger's links, and those that this look-up has worked out and nobody has saved yet."""
+
+    def __init__(self, ledger: Ledger, paths: Collection[str]) -> None:
+        self._ledger = ledger
+        self._paths = paths  # of the change in hand
+        self.unsaved: list[Link] = []
+
+    def leaving(self, tree: str) -> list[Link]:
+        """Links whose base or start is this tree, newest first."""
+        unsaved = [link for link in reversed(self.unsaved) if tree in (link.base, link.start)]
+        return unsaved + [self._with_real_names(link) for link in self._ledger.leaving(tree)]
+
+    def arriving(self, tree: str) -> list[Link]:
+        """Links whose head is this tree, oldest first."""
+        unsaved = [link for link in self.unsaved if link.head == tree]
+        return [self._with_real_names(link) for link in self._ledger.arriving(tree)] + unsaved
+
+    def add(self, link: Link) -> None:
+        self.unsaved.append(replace(link, id=sys.maxsize))  # newer than any that is saved
+
+    def open_at(self, tree: str) -> dict[str, TrackedFinding]:
+        """What reviews of this very tree left open. Only a review that was shown a finding can close it."""
+        findings: dict[str, TrackedFinding] = {}
+        for link in self.arriving(tree):
+            for finding_id in link.shown:
+                findings.pop(finding_id, None)
+            findings |= {finding.id: finding for finding in link.findings if finding.state == "open"}
+        return findings
+
+    def _with_real_names(self, link: Link) -> Link:
+        """A name that holds a secret is stored masked. Unrecognised, an unread file would pass for a read one."""
+        if not link.has_masks:
+            return link
+        real = {mask_text(path): path for path in self._paths}
+        return replace(
+            link,
+            files=_renamed(link.files, real),
+            read=_renamed(link.read, real),
+            unread=_renamed(link.unread, real),
+            renames={real.get(old, old): real.get(new, new) for old, new in link.renames.items()},
+            findings=tuple(follow(finding, real) for finding in link.findings),
+        )
+
+
+class _Node(Struct, frozen=True):
+    """A tree that the search has reached, and the way there."""
+
+    tree: str
+    link: Link | None = None
+    previous: "_Node | None" = None
+
+    def route(self) -> list[Link]:
+        links = []
+        node = self
+        while node.link and node.previous:
+            links.append(node.link)
+            node = node.previous
+        return links[::-1]
 
 
 class Routes:
-    """The routes from one base. `must_see` says whether a review of some files had to be shown a finding."""
+    """The routes from one base. Each tree is reached by its shortest route, the newest on ties."""
 
-    def __init__(
-        self, links: Links, base: str, rules: Rules, must_see: Callable[[Finding, Collection[str]], bool]
-    ) -> None:
-        self._links, self._base, self._rules, self._must_see = links, base, rules, must_see
-        self._open = {base: open_at(links, base)}
+    def __init__(self, links: Links, base: str, rules: Rules, could_block: CouldBlock) -> None:
+        self._links = links
+        self._base = base
+        self._rules = rules
+        self._could_block = could_block
+        self._reached = {base: _Node(base)}
+        self._open: dict[str, dict[str, TrackedFinding]] = {}
 
-    def reached(self) -> Iterator[Stop]:
-        """Each reachable tree once, by its shortest route, the newest on ties."""
-        return self._search(self._may_pass)
+    def known_at(self, tree: str) -> Known | None:
+        """None if no route leads there."""
+        if tree not in self._reached and self._links.arriving(tree):
+            for node in self._search(self._may_pass):
+                self._reached[node.tree] = node
+                if node.tree == tree:
+                    break
+        return self._known(self._reached[tree]) if tree in self._reached else None
 
-    def standing(self, stop: Stop) -> Standing:
-        route = stop.path()
-        findings = tuple(self._open_at(stop).values())
-        if not route:
-            return Standing(stop.tree, findings)
-        unread = self._unread(route)
-        if not all(map(self._rules.accept, route)):
-            # Findings travel whatever the rules, but an older route may have read the files under ours.
-            alike = self._search(lambda _, link: self._rules.accept(link))
-            if other := next((found for found in alike if found.tree == stop.tree), None):
-                route = other.path()
-                unread &= self._unread(route)
-        results = [gate for link in route if self._rules.accept(link) for gate in link.gates]
-        gates = {gate.id: gate for gate in sorted(results, key=lambda gate: gate.status == "clean")}
-        latest = self._links.arriving(stop.tree)[-1]
-        return Standing(stop.tree, findings, unread, tuple(gates.values()), tuple(route), latest)
+    def known_at_base(self) -> Known:
+        return self._known(self._reached[self._base])
 
-    def _search(self, usable: Callable[[Stop, Link], bool]) -> Iterator[Stop]:
-        queue, seen = deque([Stop(self._base)]), {self._base}
+    def newest_trees(self, count: int) -> list[str]:
+        """The trees that routes reach, the most recently reviewed first."""
+        nodes = list(self._search(self._may_pass))
+        self._reached |= {node.tree: node for node in nodes}
+        nodes.sort(key=lambda node: node.link.id if node.link else 0, reverse=True)
+        return [node.tree for node in nodes[:count]]
+
+    def _search(self, may_follow: Callable[[_Node, Link], bool]) -> Iterator[_Node]:
+        """Breadth first."""
+        queue = deque([_Node(self._base)])
+        seen = {self._base}
         while queue:
-            stop = queue.popleft()
-            for link in self._links.leaving(stop.tree):
-                if link.head not in seen and usable(stop, link):
+            node = queue.popleft()
+            for link in self._links.leaving(node.tree):
+                if link.head not in seen and may_follow(node, link):
                     seen.add(link.head)
-                    queue.append(Stop(link.head, link, stop))
+                    queue.append(_Node(link.head, link, node))
                     yield queue[-1]
 
-    def _may_pass(self, stop: Stop, link: Link) -> bool:
-        unseen = [finding for finding in self._open_at(stop).values() if finding.id not in link.shown]
-        read = link.covers(stop.tree) if unseen else ()
-        return not read or not any(self._must_see(finding, read) for finding in unseen)
+    def _may_pass(self, node: _Node, link: Link) -> bool:
+        """A review cannot vouch for code if it was not shown a finding that mattered there."""
+        unseen = [finding for finding in self._open_at(node).values() if finding.id not in link.shown]
+        if not unseen:
+            return True
+        read = link.files_read_since(node.tree)
+        if not read:
+            return True
+        return not any(self._could_block(finding) or finding.path in read for finding in unseen)
 
-    def _open_at(self, stop: Stop) -> dict[str, Finding]:
-        # The search has always been through the previous stop, so this recurses one step at most.
-        if stop.tree not in self._open:
-            assert stop.link and stop.previous
-            earlier = self._open_at(stop.previous).values()
-            passed = {old.id: follow(old, stop.link.renames) for old in earlier if old.id not in stop.link.shown}
-            self._open[stop.tree] = passed | open_at(self._links, stop.tree)
-        return self._open[stop.tree]
+    def _open_at(self, node: _Node) -> dict[str, TrackedFinding]:
+        # The search has always been through the previous node, so this recurses one step at most.
+        if node.tree not in self._open:
+            passed_on = {}
+            if node.link and node.previous:
+                for finding in self._open_at(node.previous).values():
+                    if finding.id not in node.link.shown:
+                        passed_on[finding.id] = follow(finding, node.link.renames)
+            self._open[node.tree] = passed_on | self._links.open_at(node.tree)
+        return self._open[node.tree]
 
-    def _unread(self, route: list[Link]) -> frozenset[str]:
+    def _known(self, node: _Node) -> Known:
+        findings = tuple(self._open_at(node).values())
+        route = node.route()
+        if not route:
+            return Known(node.tree, findings)
+
+        unread = self._unread_on(route)
+        if not all(map(self._rules.accept, route)):
+            # Findings travel whatever the rules, but a longer route may have read the files under ours.
+            for other in self._search(lambda _, link: self._rules.accept(link)):
+                if other.tree == node.tree:
+                    route = other.route()
+                    unread &= self._unread_on(route)
+                    break
+
+        results = [gate for link in route if self._rules.accept(link) for gate in link.gates]
+        results.sort(key=lambda gate: gate.status == "clean")  # a review that ran a gate beats one that skipped it
+        gates = {gate.id: gate for gate in results}
+        latest = self._links.arriving(node.tree)[-1]
+        return Known(node.tree, findings, unread, tuple(gates.values()), tuple(route), latest)
+
+    def _unread_on(self, route: list[Link]) -> frozenset[str]:
         unread: set[str] = set()
         for link in route:
-            unread.update([new for old, new in link.renames.items() if old in unread], link.unread)
+            unread.update([new for old, new in link.renames.items() if old in unread])
+            unread.update(link.unread)
             if not self._rules.accept(link):
                 unread.update(link.files, link.read)
         return frozenset(unread)
 
 
-def follow(finding: Finding, renames: dict[str, str]) -> Finding:
+def follow(finding: TrackedFinding, renames: Mapping[str, str]) -> TrackedFinding:
     """The finding, with its files under their new names."""
     if not renames:
         return finding
-    files = tuple(renames.get(path, path) for path in finding.files)
-    return replace(finding, path=renames.get(finding.path, finding.path), files=files)
+    return replace(finding, path=renames.get(finding.path, finding.path), files=_renamed(finding.files, renames))
+
+
+def _renamed(paths: tuple[str, ...], renames: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(renames.get(path, path) for path in paths)

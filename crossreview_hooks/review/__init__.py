@@ -1,1 +1,1 @@
-"""From a job to a report: remainder, passes, replies, findings, verdict."""
+"""One review, from its job to its recorded report. Start reading at pipeline.py."""

@@ -1,18 +1,26 @@
 """Tie a reviewer's claim to real lines by its quote, and give it an id."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from crossreview_hooks.change.records import Patch
-from crossreview_hooks.records import ID_LENGTH, Finding
-from crossreview_hooks.reuse.quotes import Haystack
-from crossreview_hooks.reuse.recall import nearest_edits
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import ID_LENGTH, TrackedFinding
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reuse.open_findings import nearest_edits
+from crossreview_hooks.reuse.quotes import Lines, MaskedFiles, squeeze
 from crossreview_hooks.review.reply import Claim
-from crossreview_hooks.review.sources import Sources
+from crossreview_hooks.review.select import Selection
 from crossreview_hooks.text import digest
+
+_DIFF_MARKER = Regex(r"(?m)^[+-]")
+_LEFT_OUT = Regex(r"\[(?:MASKED|EMBEDDED DATA)[^\]\n]*\]")
+_TELLING_CHARS = 8  # a shorter piece of a quote could be anywhere
+_DEEPEST_PATH = 30
 
 
 class _Place(NamedTuple):
@@ -21,21 +29,27 @@ class _Place(NamedTuple):
     numbers: range
     source: str
     in_diff: bool
-    among: Haystack
+    among: Lines
 
 
-class Anchors:
-    def __init__(self, sources: Sources, patches: Sequence[Patch], plan: str | None) -> None:
-        """`plan` is the path of the plan under review, if that is the subject."""
-        self._sources, self._plan = sources, plan
-        self._patches = {patch.file.path: patch for patch in patches}
-        self._edits: dict[str, Haystack] = {}
+class Anchors(Struct, frozen=True, dict=True):
+    """The places that the claims about one selection can name."""
 
-    def finding(self, claim: Claim) -> Finding:
-        path = self._known_path(claim.path)
-        finding = Finding(id="", anchor="missing", **asdict(replace(claim, path=path, line=max(claim.line, 0))))
-        which = ""
-        if place := self._likeliest_place(finding):
+    files: MaskedFiles
+    patches: dict[str, Patch]  # as they were sent
+    plan: str | None  # the path of the plan, if the claims are about one
+
+    @classmethod
+    def of(cls, selection: Selection) -> "Anchors":
+        plan = selection.subject.plan
+        patches = {patch.file.path: patch for patch in selection.patches}
+        return cls(selection.coverage.facts.files, patches, plan.path if plan else None)
+
+    def finding(self, claim: Claim) -> TrackedFinding:
+        claim = replace(claim, path=self._real_path(claim.path), line=max(claim.line, 0))
+        finding = TrackedFinding(id="", anchor="missing", **asdict(claim))
+        place = self._likeliest_place(claim)
+        if place:
             finding = replace(
                 finding,
                 path=place.path,
@@ -45,69 +59,94 @@ class Anchors:
                 in_diff=place.in_diff,
                 context=place.among.context(place.numbers),
             )
-            which = self._which_twin(place)
-        files = (finding.path,) if finding.path in self._sources.changed else tuple(self._patches)
-        if self._plan:
-            finding = replace(finding, path=finding.path if place else self._plan, introduced=True)
-            files = tuple(self._sources.changed)
+        elif claim.line in self._edited_numbers(claim.path, "+"):
+            finding = replace(finding, introduced=True)  # it points at a new line, though it misquotes that
+
+        distinction = _which_twin(place) if place else ""
+        if self.plan:
+            finding = replace(finding, path=finding.path if place else self.plan, introduced=True)
+            files = tuple(self.files.changed)
             # Plans share a name and the template's headings, so a dismissal must not pass from one to the next.
-            which += self._sources.now(self._plan).first_line + finding.context
-        elif not finding.in_diff and (patch := self._patches.get(finding.path)):
-            finding = replace(finding, edits=nearest_edits(patch, finding.line))
-        identity = digest(finding.gate, finding.path, finding.source or finding.quote or finding.title, which)
-        return replace(finding, id=identity[:ID_LENGTH], files=files, blob=self._sources.blob(finding.path))
+            distinction += self.files.now(self.plan).first_line + finding.context
+        else:
+            files = (finding.path,) if finding.path in self.files.changed else tuple(self.patches)
+            if not finding.in_diff and finding.path in self.patches:
+                finding = replace(finding, edits=nearest_edits(self.patches[finding.path], finding.line))
 
-    def _known_path(self, path: str) -> str:
-        """Drop a leading ./, a/ or b/, or a directory that the model made up."""
-        if path in self._patches or self._sources.blob(path) or not path.startswith(("/", "./", "a/", "b/")):
+        identity = digest(finding.gate, finding.path, finding.source or finding.quote or finding.title, distinction)
+        return replace(finding, id=identity[:ID_LENGTH], files=files, blob=self.files.blob(finding.path))
+
+    def _real_path(self, path: str) -> str:
+        """Undo a mask in the name, and drop a leading ./, a/ or b/, or a directory that the model made up."""
+        if self._exists(path):
             return path
-        parts = path.split("/")[-30:]
+        if _LEFT_OUT.search(path):
+            return next((real for real in self.patches if path.endswith(mask_text(real))), path)
+        if not path.startswith(("/", "./", "a/", "b/")):
+            return path
+        parts = path.split("/")[-_DEEPEST_PATH:]
         tails = ("/".join(parts[start:]) for start in range(len(parts)))
-        return next((tail for tail in tails if tail in self._patches or self._sources.blob(tail)), path)
+        return next(filter(self._exists, tails), path)
 
-    def _likeliest_place(self, finding: Finding) -> _Place | None:
-        def rank(place: _Place) -> tuple[bool, bool, bool, int]:
-            at_line = finding.line in place.numbers and (place.in_diff or place.anchor == "found")
-            return not at_line, not place.in_diff, place.anchor == "removed", abs(place.numbers.start - finding.line)
+    def _exists(self, path: str) -> bool:
+        return path in self.patches or self.files.blob(path) is not None
 
-        # Models sometimes keep the diff's own markers.
-        for quote in dict.fromkeys([finding.quote, re.sub(r"(?m)^[+-]", "", finding.quote)]):
-            places = list(self._places(finding.path, quote))
+    def _likeliest_place(self, claim: Claim) -> _Place | None:
+        def unlikeliness(place: _Place) -> tuple[bool, bool, bool, int]:
+            is_at_line = claim.line in place.numbers and (place.in_diff or place.anchor == "found")
+            return not is_at_line, not place.in_diff, place.anchor == "removed", abs(place.numbers.start - claim.line)
+
+        for quote in _readings_of(claim.quote):
+            places = list(self._places(claim.path, quote))
             if not places:
                 # In a file that the reviewer did not name, only the change's own lines are evidence enough.
-                others = [path for path in self._patches if quote in self._edited_lines(path)]
+                others = [path for path, lines in self._sent_lines.items() if quote in lines]
                 places = [place for path in others for place in self._places(path, quote) if place.in_diff]
             if places:
-                return min(places, key=rank)
+                return min(places, key=unlikeliness)
         return None
 
     def _places(self, path: str, quote: str) -> Iterator[_Place]:
-        patch = self._patches.get(path)
-        added = {line.number for line in patch.lines("+")} if patch else set()
-        removed = {line.number for line in patch.lines("-")} if patch else set()
-        now, before = self._sources.now(path), self._sources.before(path)
-        then = self._sources.old_side(patch.file) if patch else Haystack([])
+        now = self.files.now(path)
+        added = self._edited_numbers(path, "+")
         for numbers, source in now.find(quote):
             yield _Place("found", path, numbers, source, not added.isdisjoint(numbers), now)
-        for numbers, source in then.find(quote):
-            if not removed.isdisjoint(numbers):
-                yield _Place("removed", path, numbers, source, True, then)
-        if quote not in now:  # an earlier round removed it
-            yield from (
-                _Place("removed", path, numbers, source, False, before) for numbers, source in before.find(quote)
-            )
 
-    def _edited_lines(self, path: str) -> Haystack:
-        if path not in self._edits:
-            patch = self._patches[path]
-            self._edits[path] = Haystack.of([*patch.old_lines(), *patch.lines("+ ")])
-        return self._edits[path]
+        if removed := self._edited_numbers(path, "-"):
+            at_start = self.files.old_side(self.patches[path].file)
+            for numbers, source in at_start.find(quote):
+                if not removed.isdisjoint(numbers):
+                    yield _Place("removed", path, numbers, source, True, at_start)
 
-    def _which_twin(self, place: _Place) -> str:
-        """What tells these lines from identical ones: not their order, which a new twin above them would change."""
-        twins = place.among.holding(place.source)
-        if len(twins) < 2:
-            return ""
-        context = place.among.context(place.numbers)
-        earlier = [twin for twin in twins if twin.start < place.numbers.start]
-        return f"{context} {sum(place.among.context(twin) == context for twin in earlier)}"
+        if quote not in now:  # an earlier round may have removed it
+            at_base = self.files.before(path)
+            for numbers, source in at_base.find(quote):
+                yield _Place("removed", path, numbers, source, False, at_base)
+
+    def _edited_numbers(self, path: str, kind: str) -> set[int]:
+        patch = self.patches.get(path)
+        return {line.number for line in patch.lines(kind)} if patch else set()
+
+    @cached_property
+    def _sent_lines(self) -> dict[str, Lines]:
+        return {path: Lines.of([*patch.old_lines(), *patch.lines("+ ")]) for path, patch in self.patches.items()}
+
+
+def _readings_of(quote: str) -> list[str]:
+    """The quote, then without the diff's own markers, which models sometimes keep, then its longest unmasked piece."""
+    unmarked = _DIFF_MARKER.sub("", quote)
+    readings = [quote, unmarked]
+    longest = max(_LEFT_OUT.split(unmarked), key=lambda piece: len(squeeze(piece)))
+    if len(squeeze(longest)) >= _TELLING_CHARS:
+        readings.append(longest)
+    return list(dict.fromkeys(readings))
+
+
+def _which_twin(place: _Place) -> str:
+    """What tells these lines from identical ones: not their order, which a new twin above them would change."""
+    twins = place.among.holding(place.source)
+    if len(twins) < 2:
+        return ""
+    context = place.among.context(place.numbers)
+    alike_above = [twin for twin in twins if twin.start < place.numbers.start and place.among.context(twin) == context]
+    return f"{context} {len(alike_above)}"

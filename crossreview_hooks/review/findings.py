@@ -1,17 +1,52 @@
-"""Merge what the passes said into the findings known so far. Nothing that a reviewer raised is dropped."""
+"""Merge what the replies say into the findings known so far. Nothing that a reviewer raised is dropped."""
 
 from collections.abc import Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.gates.catalogue import Gate
-from crossreview_hooks.records import ID_LENGTH, Finding, Remark
-from crossreview_hooks.reuse.quotes import squeeze
+from crossreview_hooks.records import ID_LENGTH, Remark, TrackedFinding, is_at_least
+from crossreview_hooks.reuse.quotes import MaskedFiles, squeeze
 from crossreview_hooks.review.anchor import Anchors
-from crossreview_hooks.review.executor import Result
-from crossreview_hooks.review.inquiry import Inquiry
-from crossreview_hooks.review.reply import Claim, Judgement
+from crossreview_hooks.review.blocking import Threshold, with_true_origin
+from crossreview_hooks.review.calls import CallResult
+from crossreview_hooks.review.reply import Judgement
+from crossreview_hooks.review.run import Run
+from crossreview_hooks.review.select import Selection
 from crossreview_hooks.text import digest
+
+_Findings = dict[str, TrackedFinding]  # by id
+
+
+class Merged(Struct, frozen=True):
+    findings: tuple[TrackedFinding, ...]  # the earlier ones as they now stand, and the new
+    judged: frozenset[str]  # the ids of those that a reviewer has just ruled on or raised
+
+
+def findings_after(run: Run, selection: Selection, results: Sequence[CallResult]) -> Merged:
+    facts = selection.coverage.facts
+    findings = {finding.id: finding for finding in selection.earlier}
+    reviews = [result for result in results if result.call.expects == "findings"]
+    disputes = [result for result in results if result.call.expects == "dispute"]
+
+    ruled = _rulings(findings, reviews, facts.files, run.job.response)
+    findings |= ruled
+
+    anchors = Anchors.of(selection)
+    raised: set[str] = set()
+    for result in (*reviews, *disputes):
+        if result.call.expects == "dispute":
+            findings |= _disputed(findings, result)
+        titles: dict[str, str] = {}  # of this reply's findings so far
+        for claim in result.reply.findings if result.reply else ():
+            claim = replace(claim, gate=gate_id(claim.gate, selection.subject.gates))
+            finding = with_true_origin(anchors.finding(claim), facts)
+            finding = replace(finding, id=_identity(finding, findings, titles, run.threshold, facts.files))
+            findings[finding.id] = _merged(findings.get(finding.id), finding, result.call.label, finding.id in raised)
+            titles[finding.id] = finding.title
+            raised.add(finding.id)
+    return Merged(tuple(findings.values()), frozenset(ruled.keys() | raised))
 
 
 def gate_id(name: str, gates: Sequence[Gate]) -> str:
@@ -20,108 +55,113 @@ def gate_id(name: str, gates: Sequence[Gate]) -> str:
     return next((gate.id for gate in gates if name == gate.label.lower()), name)
 
 
-class Tally:
-    def __init__(self, inquiry: Inquiry, anchors: Anchors) -> None:
-        self._anchors, self._sources, self._gates = anchors, inquiry.sources, inquiry.subject.gates
-        self._history = inquiry.history
-        self._response = (Remark("author", inquiry.job.response),) if inquiry.job.response else ()
-        self.findings = {finding.id: finding for finding in inquiry.history.findings}
-        self.judged: set[str] = set()  # earlier findings whose every pass gave a valid reply
-        self._raised: set[str] = set()
-
-    def add_reviews(self, results: Sequence[Result]) -> None:
-        for finding_id, finding in list(self.findings.items()):
-            asked = [result for result in results if finding_id in result.of.earlier]
-            if asked and all(result.reply for result in asked):
-                self.judged.add(finding_id)
-                words = [_judgement(result, finding_id) for result in asked]
-                # Silence keeps a finding open, and so does one dissenter.
-                resolved = all(word and word.state == "resolved" for word in words)
-                notes = [word.note for word in words if word and (resolved or word.state == "open")]
-                self.findings[finding_id] = replace(
-                    finding,
-                    state="resolved" if resolved else "open",
-                    note=notes[0] if notes else "",
-                    blob=self._sources.blob(finding.path),
-                    objections=finding.objections + self._response,
-                )
-        self._add_claims(results)
-
-    def add_devils(self, results: Sequence[Result]) -> None:
-        """A devil's dispute is shown beside the finding, and leaves it open: the person decides."""
-        for result in results:
-            for finding_id in result.of.earlier:
-                if (word := _judgement(result, finding_id)) and word.state == "resolved":
-                    finding = self.findings[finding_id]
-                    objections = (*finding.objections, Remark(result.of.voice, word.note))
-                    self.findings[finding_id] = replace(finding, objections=objections)
-        self._add_claims(results)
-
-    def _add_claims(self, results: Sequence[Result]) -> None:
-        for result in results:
-            taken: dict[str, str] = {}
-            for claim in result.reply.findings if result.reply else ():
-                finding = self._identified(claim, taken)
-                taken[finding.id] = finding.title
-                self._merge(finding, result.of.voice)
-
-    def _identified(self, claim: Claim, taken: dict[str, str]) -> Finding:
-        """The claim under the id of the finding that it repeats. Two claims of one reply are two findings."""
-        new = self._anchors.finding(replace(claim, gate=gate_id(claim.gate, self._gates)))
-        twins = [old for old in self.findings.values() if self._repeats(old, new)]
-        for old in sorted(twins, key=lambda old: old.title != new.title):
-            if taken.get(old.id, new.title) == new.title and not self._outgrows_dismissal(old.id, new):
-                return replace(new, id=old.id)
-        if new.id in self.findings or self._outgrows_dismissal(new.id, new):
-            return replace(new, id=digest(new.id, new.context, new.title)[:ID_LENGTH])
-        return new
-
-    def _outgrows_dismissal(self, finding_id: str, new: Finding) -> bool:
-        """Waving off a note is not a ruling on a serious defect in the same lines."""
-        dismissal, bar = self._history.dismissals.get(finding_id), self._history.block_on
-        return bool(dismissal and new.at_least(bar) and not replace(new, severity=dismissal.severity).at_least(bar))
-
-    def _repeats(self, old: Finding, new: Finding) -> bool:
-        if (old.gate, old.path, old.anchor) != (new.gate, new.path, new.anchor):
-            return False
-        if new.anchor != "found":
-            return old.id == new.id or (
-                new.anchor == "removed" and (old.source, old.context) == (new.source, new.context)
-            )
-        lines = self._sources.now(new.path)
-        old_lines, new_lines = (
-            set(next((numbers for numbers in lines.holding(one.source) if numbers.start == one.line), ()))
-            for one in (old, new)
+def _rulings(findings: _Findings, results: Sequence[CallResult], files: MaskedFiles, response: str) -> _Findings:
+    """The earlier findings on which everyone who was asked has given a valid reply."""
+    ruled = {}
+    for finding in findings.values():
+        asked = [result for result in results if finding.id in result.call.earlier]
+        if not asked or not all(result.reply for result in asked):
+            continue
+        words = [_judgement(result, finding.id) for result in asked]
+        # Silence keeps a finding open, and so does one dissenter.
+        is_resolved = all(word and word.state == "resolved" for word in words)
+        notes = [word.note for word in words if word and (is_resolved or word.state == "open")]
+        objections = (*finding.objections, Remark("author", response)) if response else finding.objections
+        ruled[finding.id] = replace(
+            finding,
+            state="resolved" if is_resolved else "open",
+            note=notes[0] if notes else "",
+            blob=files.blob(finding.path),
+            objections=objections,
         )
-        if not old_lines:
-            return old.id == new.id
-        # A dismissal covers the lines that it was given for, and no more.
-        return new_lines <= old_lines if old.id in self._history.dismissals else bool(new_lines & old_lines)
-
-    def _merge(self, new: Finding, voice: str) -> None:
-        old = self.findings.get(new.id, new)
-        # The graver account leads. In a tie it is this round's first.
-        old_leads = old.at_least(new.severity) if new.id in self._raised else not new.at_least(old.severity)
-        lead, other = (old, new) if old_leads and old.state == "open" else (new, old)
-        also = old.also if new.id in self._raised else ()
-        if new.id in self._raised and squeeze(other.title) != squeeze(lead.title):
-            by = voice if other is new else ", ".join(old.raised_by)
-            also += (Remark(by, f"{other.title}: {other.problem} {other.fix}"),)
-        self.findings[new.id] = replace(
-            lead,
-            state="open",
-            blob=new.blob,
-            in_diff=old.in_diff or new.in_diff,
-            edits=old.edits or new.edits,
-            introduced=old.introduced or new.introduced,
-            raised_by=tuple(dict.fromkeys(filter(None, (*old.raised_by, voice)))),
-            objections=old.objections,
-            also=also,
-        )
-        self._raised.add(new.id)
-        self.judged.add(new.id)
+    return ruled
 
 
-def _judgement(result: Result, finding_id: str) -> Judgement | None:
-    words = [word for word in (result.reply.earlier if result.reply else ()) if word.id == finding_id]
+def _disputed(findings: _Findings, devil: CallResult) -> _Findings:
+    """A devil's dispute is shown beside the finding, and leaves it open: the person decides."""
+    disputed = {}
+    for finding_id in devil.call.earlier:
+        word = _judgement(devil, finding_id)
+        if word and word.state == "resolved" and finding_id in findings:
+            objections = (*findings[finding_id].objections, Remark(devil.call.label, word.note))
+            disputed[finding_id] = replace(findings[finding_id], objections=objections)
+    return disputed
+
+
+def _judgement(result: CallResult, finding_id: str) -> Judgement | None:
+    """If a reply says both, the finding is open."""
+    if not result.reply:
+        return None
+    words = [word for word in result.reply.earlier if word.id == finding_id]
     return min(words, key=lambda word: word.state != "open", default=None)
+
+
+def _identity(
+    new: TrackedFinding, known: _Findings, titles: dict[str, str], threshold: Threshold, files: MaskedFiles
+) -> str:
+    """The id of the finding that a new one repeats, or else a free one. Two claims of one reply are two findings."""
+    repeated = [old for old in known.values() if _repeats(old, new, threshold, files)]
+    for old in sorted(repeated, key=lambda old: old.title != new.title):
+        is_another_claim = titles.get(old.id, new.title) != new.title
+        if not is_another_claim and not _outgrows_dismissal(new, old.id, threshold):
+            return old.id
+    if new.id in known or _outgrows_dismissal(new, new.id, threshold):
+        return digest(new.id, new.context, new.title)[:ID_LENGTH]
+    return new.id
+
+
+def _outgrows_dismissal(new: TrackedFinding, finding_id: str, threshold: Threshold) -> bool:
+    """Waving off a note is not a ruling on a serious defect in the same lines."""
+    dismissal = threshold.dismissals.get(finding_id)
+    if not dismissal:
+        return False
+    return threshold.is_serious(new) and not threshold.is_serious(replace(new, severity=dismissal.severity))
+
+
+def _repeats(old: TrackedFinding, new: TrackedFinding, threshold: Threshold, files: MaskedFiles) -> bool:
+    if (old.gate, old.path, old.anchor) != (new.gate, new.path, new.anchor):
+        return False
+    if new.anchor == "removed" and (old.source, old.context) == (new.source, new.context):
+        return True
+    old_lines = _line_numbers(old, files)
+    if not old_lines:
+        return old.id == new.id
+    new_lines = _line_numbers(new, files)
+    if old.id in threshold.dismissals:  # a dismissal covers the lines that it was given for, and no more
+        return new_lines <= old_lines
+    return bool(new_lines & old_lines)
+
+
+def _line_numbers(finding: TrackedFinding, files: MaskedFiles) -> set[int]:
+    """Empty unless its lines are in the file now, where it says."""
+    if finding.anchor == "found":
+        for numbers in files.now(finding.path).holding(finding.source):
+            if numbers.start == finding.line:
+                return set(numbers)
+    return set()
+
+
+def _merged(old: TrackedFinding | None, new: TrackedFinding, label: str, both_are_new: bool) -> TrackedFinding:
+    """One finding from two accounts of it. The graver leads, and in a tie this round's first."""
+    old = old or new
+    if both_are_new:
+        old_leads = is_at_least(old.severity, new.severity)
+    else:
+        old_leads = not is_at_least(new.severity, old.severity)
+    lead, other = (old, new) if old_leads and old.state == "open" else (new, old)
+
+    also = old.also if both_are_new else ()
+    if both_are_new and squeeze(other.title) != squeeze(lead.title):
+        by = label if other is new else ", ".join(old.raised_by)
+        also += (Remark(by, f"{other.title}: {other.problem} {other.fix}"),)
+    return replace(
+        lead,
+        state="open",
+        blob=new.blob,
+        in_diff=old.in_diff or new.in_diff,
+        edits=old.edits or new.edits,
+        introduced=old.introduced or new.introduced,
+        raised_by=tuple(dict.fromkeys(filter(None, (*old.raised_by, label)))),
+        objections=old.objections,
+        also=also,
+    )

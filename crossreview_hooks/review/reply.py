@@ -7,7 +7,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Severity
 from crossreview_hooks.reviewers.json_reply import find_object
 
@@ -55,7 +54,7 @@ class InvalidReplyError(Exception):
 
 
 def parse_reply(text: str) -> Reply:
-    """Validate a reply, and mask any secret that the reviewer wrote in it."""
+    """It is not masked here, since a mask in a quote or a path would keep a finding from being placed."""
     try:
         return msgspec.convert(_cleaned(msgspec.json.decode(_unwrapped(text))), Reply)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
@@ -103,4 +102,6 @@ def _cleaned(value: Any, key: str = "") -> Any:
         return {name: _cleaned(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [_cleaned(item) for item in value]
-    return _CHOICES.get(key, mask_text)(value) if isinstance(value, str) else value
+    if isinstance(value, str) and key in _CHOICES:
+        return _CHOICES[key](value)
+    return value

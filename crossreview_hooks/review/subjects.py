@@ -1,6 +1,10 @@
-"""What a job reviews: code, a plan, or code and its fit to a plan. Each is a change between two trees."""
+"""What a job reviews: code, a plan, or code against its plan. All that differs between those is here.
 
-from typing import Literal
+Each is a change between two trees. A plan has trees of its own, so links, rounds and threads work as they do for code.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.json import encode
@@ -9,61 +13,191 @@ from msgspec.structs import replace
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import edit_tree, empty_tree, write_blob
-from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.records import PLAIN_FILE, Change, FileChange, Patch
+from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import Gate, load_gates
-from crossreview_hooks.gates.skips import is_bookkeeping
+from crossreview_hooks.gates.select import Choice, select_gates
+from crossreview_hooks.gates.skip_rules import Skip
+from crossreview_hooks.gates.skips import is_bookkeeping, skip_reason_by_name, skipped_files
+from crossreview_hooks.patterns import matches
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.reuse.route import Rules
-from crossreview_hooks.review.job import Job
-from crossreview_hooks.review.texts import prompt_text, prompt_version
+from crossreview_hooks.review.job import Job, Plan
+from crossreview_hooks.review.parts import PROMPT_BUDGET, Part, into_parts
+from crossreview_hooks.review.sections import prompt_text, prompt_version
 from crossreview_hooks.text import digest
+from crossreview_hooks.view.blobs import notebooks_with_the_same_cells
 
-Kind = Literal["code", "plan", "check"]
-CODE_MARK = ".crossreview-code"  # in a check's head: stands for the code that was held against the plan
+_CODE_MARK = b".crossreview-code"  # in a check's head: stands for the code that was held against the plan
 
 
-class Subject(Struct, frozen=True):
-    kind: Kind
+class Subject(Struct, frozen=True, kw_only=True):
+    """Code. The other subjects say how they differ from it."""
+
+    name: ClassVar[str] = "code"  # also that of the prompt file that sets its task
+    title: ClassVar[str] = ""  # in progress messages
+    travels: ClassVar[bool] = True  # see reuse/question.py
+    opens_with_diff: ClassVar[bool] = True
+
+    job: Job
     change: Change
+    files: tuple[FileChange, ...]
+    listed: tuple[FileChange, ...]  # the files whose names the reviewer is given
     gates: tuple[Gate, ...]
     rules: Rules
+    plan: Plan | None = None  # quoted whole in the prompt. A finding with no other place belongs to it.
+
+    def skips(self, repo: Repo, base: str, files: Sequence[FileChange]) -> dict[str, Skip]:
+        """Why each of these files, changed from `base`, needs no reviewer."""
+        reasons = {}
+        if self.job.paths:
+            outside = [file for file in files if not any(matches(self.job.paths, name) for name in file.names)]
+            reasons = {file.path: Skip.OUTSIDE_PATHS for file in outside}
+        files = [file for file in files if file.path not in reasons]
+        reasons |= skipped_files(repo, base, self.change.head, files, self.job.settings)
+        files = [file for file in files if file.path not in reasons]
+        return reasons | dict.fromkeys(notebooks_with_the_same_cells(repo, files), Skip.NOTEBOOK_OUTPUT)
+
+    def needs_review(self, path: str) -> bool:
+        """Going by the name alone."""
+        return not skip_reason_by_name(path, self.job.settings)
+
+    def files_to_send(self, repo: Repo, remaining: Sequence[FileChange]) -> Sequence[FileChange]:
+        return remaining
+
+    def choose_gates(self, patches: Sequence[Patch]) -> list[Choice]:
+        if self.job.gates:
+            return [_asked_for(gate, gate.id in self.job.gates) for gate in self.gates]
+        return list(select_gates(patches, self.job.settings, other_paths=[file.path for file in self.files]))
+
+    def parts(self, patches: Sequence[Patch], done: Collection[str], reads_files: bool) -> list[Part]:
+        return into_parts(patches, done=done)
+
+    def continues_thread(self, answers_findings: bool) -> bool:
+        return answers_findings
 
 
-def subjects(repo: Repo, job: Job) -> list[Subject]:
+class PlanSubject(Subject, frozen=True, kw_only=True):
+    """A plan, before anyone builds it. It is judged whole, on one question."""
+
+    name: ClassVar[str] = "plan"
+    travels: ClassVar[bool] = False
+    opens_with_diff: ClassVar[bool] = False
+
+    def skips(self, repo: Repo, base: str, files: Sequence[FileChange]) -> dict[str, Skip]:
+        return {}
+
+    def needs_review(self, path: str) -> bool:
+        return True
+
+    def choose_gates(self, patches: Sequence[Patch]) -> list[Choice]:
+        return [Choice(gate, selected=True, reason="there is a plan") for gate in self.gates]
+
+    def parts(self, patches: Sequence[Patch], done: Collection[str], reads_files: bool) -> list[Part]:
+        diff = "".join(part.diff for part in into_parts(patches))
+        return [Part(paths=tuple(file.path for file in self.files), diff=mask_text(diff))]
+
+    def continues_thread(self, answers_findings: bool) -> bool:
+        return True
+
+
+class CheckSubject(PlanSubject, frozen=True, kw_only=True):
+    """Whether the job's code carries out its plan."""
+
+    name: ClassVar[str] = "check"
+    title: ClassVar[str] = "plan check"
+    opens_with_diff: ClassVar[bool] = True
+
+    code: Subject
+
+    def files_to_send(self, repo: Repo, remaining: Sequence[FileChange]) -> Sequence[FileChange]:
+        skipped = self.code.skips(repo, self.code.change.base, self.code.files)
+        return [file for file in self.code.files if file.path not in skipped]
+
+    def parts(self, patches: Sequence[Patch], done: Collection[str], reads_files: bool) -> list[Part]:
+        """Where the code is too large to go with the plan, the reviewer reads the files instead."""
+        first, *others = into_parts(patches)
+        if others and not reads_files:
+            raise TooLargeError(f"Without tools, only {PROMPT_BUDGET // 1000} kB of diff can be held against a plan.")
+        paths = tuple(file.path for file in (*self.files, *self.listed))
+        return [Part(paths=paths, diff="" if others else first.diff)]
+
+    def continues_thread(self, answers_findings: bool) -> bool:
+        return False
+
+
+def subjects_of(repo: Repo, job: Job, files: tuple[FileChange, ...], withheld: Withheld) -> tuple[Subject, ...]:
+    """The first is the one that the report is about."""
     if job.change.scope == "plan":
-        return [_plan_subject(repo, job, "plan")]
-    code = _subject(job, "code", job.change, load_gates(job.settings))
-    return [code, _plan_subject(repo, job, "check")] if job.plan else [code]
-
-
-def _plan_subject(repo: Repo, job: Job, kind: Kind) -> Subject:
-    """A plan is reviewed as a one-file change in trees of its own, so links, rounds and threads work as for code."""
-    assert job.plan
-    name = write_blob(repo, f"{kind} {job.plan.path}".encode())
-    base = edit_tree(repo, empty_tree(repo), {b".crossreview-subject": ("100644", name)})
-    content = {job.plan.path.encode(): ("100644", job.plan.blob)}
-    if kind == "check":
-        # Writing the plan's log or a ctx file must not undo the check.
-        files = changed_files(repo, job.change.base, job.change.head)
-        code = [file for file in files if file.path != job.plan.path and not is_bookkeeping(file.path, job.settings)]
-        content[CODE_MARK.encode()] = ("100644", write_blob(repo, encode(code)))
-    change = replace(job.change, base=base, head=edit_tree(repo, base, content), work=(), commits=())
-    gate_id, label = ("plan", "Plan") if kind == "plan" else ("plan-steps", "Plan steps")
-    gate = Gate(
-        id=gate_id, label=label, step="Flow", checklist=prompt_text(f"{kind}_gate"), skip_reason="not asked for"
+        assert job.plan
+        return (_plan_subject(repo, job, job.plan),)
+    gates = load_gates(job.settings)
+    wants_chain = (job.chain or job.settings.chain == "always") and not job.council
+    code = Subject(
+        job=job,
+        change=job.change,
+        files=files,
+        listed=tuple(file for file in files if file.path not in withheld),
+        gates=gates,
+        rules=_rules(job, gates, job.settings.gates, sorted(job.gates), wants_chain),
     )
-    return _subject(job, kind, change, (gate,))
+    return (code, _check_subject(repo, job, job.plan, code)) if job.plan else (code,)
 
 
-def _subject(job: Job, kind: Kind, change: Change, gates: tuple[Gate, ...]) -> Subject:
+def _plan_subject(repo: Repo, job: Job, plan: Plan) -> Subject:
+    change = _in_own_trees(repo, job, f"plan {plan.path}", {plan.path.encode(): plan.blob})
+    gates = (_single_gate("plan", "Plan", "plan_gate"),)
+    files = changed_files(repo, change.base, change.head)
+    rules = _rules(job, gates, {}, [], False)
+    return PlanSubject(job=job, change=change, files=files, listed=(), gates=gates, rules=rules, plan=plan)
+
+
+def _check_subject(repo: Repo, job: Job, plan: Plan, code: Subject) -> Subject:
+    # Writing the plan's log or a ctx file must not undo the check.
+    work = [file for file in code.files if file.path != plan.path and not is_bookkeeping(file.path, job.settings)]
+    contents = {plan.path.encode(): plan.blob, _CODE_MARK: write_blob(repo, encode(work))}
+    change = _in_own_trees(repo, job, f"check {plan.path}", contents)
+    gates = (_single_gate("plan-steps", "Plan steps", "check_gate"),)
+    return CheckSubject(
+        job=job,
+        change=change,
+        files=changed_files(repo, change.base, change.head),
+        listed=code.listed,
+        gates=gates,
+        rules=_rules(job, gates, {}, [], False),
+        plan=plan,
+        code=code,
+    )
+
+
+def _in_own_trees(repo: Repo, job: Job, name: str, contents: dict[bytes, str]) -> Change:
+    """A change that adds these blobs to a tree which holds only the subject's name."""
+    label = {b".crossreview-subject": (PLAIN_FILE, write_blob(repo, name.encode()))}
+    base = edit_tree(repo, empty_tree(repo), label)
+    head = edit_tree(repo, base, {path: (PLAIN_FILE, blob) for path, blob in contents.items()})
+    return replace(job.change, base=base, head=head, work=(), commits=(), loose=())
+
+
+def _single_gate(gate_id: str, label: str, checklist: str) -> Gate:
+    return Gate(id=gate_id, label=label, step="Flow", checklist=prompt_text(checklist), skip_reason="not asked for")
+
+
+def _asked_for(gate: Gate, is_asked: bool) -> Choice:
+    return Choice(gate, is_asked, "asked for with --gate" if is_asked else "not asked for with --gate")
+
+
+def _rules(job: Job, gates: Sequence[Gate], gate_settings: object, only: list[str], chain: bool) -> Rules:
+    """A change to anything in here means that earlier reviews no longer count."""
     settings = job.settings
-    only = sorted(job.gates) if kind == "code" else []
-    shared = (prompt_version(), settings.reasoning, *(gate.checklist for gate in gates), *only)
-    configured = encode(settings.gates if kind == "code" else {}, order="sorted").decode()
-    own, *others = (digest(reviewer, configured, *shared)[:16] for reviewer in (job.reviewer, *job.accepted))
-    extras = {
-        "chain": kind == "code" and (job.chain or settings.chain == "always") and not job.council,
-        f"council {' '.join(settings.council)}": job.council,
-        f"focus {digest(job.focus)[:16]}": job.focus,
-    }
-    rules = Rules(own, frozenset({own, *others}), tuple(extra for extra, asked in extras.items() if asked))
-    return Subject(kind, change, gates, rules)
+    configured = encode(gate_settings, order="sorted").decode()
+    task = (configured, prompt_version(), settings.reasoning, *(gate.checklist for gate in gates), *only)
+    own, *others = (digest(reviewer, *task)[:16] for reviewer in (job.reviewer, *job.accepted))
+    extras = []
+    if chain:
+        extras.append("chain")
+    if job.council:
+        extras.append(f"council {' '.join(settings.council)}")
+    if job.focus:
+        extras.append(f"focus {digest(job.focus)[:16]}")
+    return Rules(own, frozenset({own, *others}), tuple(extras))

@@ -1,60 +1,277 @@
-"""Derive the verdict and the exit code. Neither is ever read from a reviewer's text."""
+"""The seventh step: the report. Its verdict is derived from the findings, and never read from a reviewer's words."""
 
 from collections.abc import Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.config import POLICY_FILE
+from crossreview_hooks.errors import UsageError
 from crossreview_hooks.records import (
-    FOUND_BY_SCAN,
-    RAISED_UNASKED,
     SEVERITIES,
+    ChangeInfo,
+    Dismissal,
     FileResult,
-    Finding,
     GateResult,
     Problem,
+    Report,
+    ReviewerInfo,
+    TrackedFinding,
+    Usage,
     Verdict,
 )
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.reuse.open_findings import concerns_change, may_be_fixed
+from crossreview_hooks.review.attempt import Attempt, attempt_of
+from crossreview_hooks.review.blocking import judge, with_dismissal
+from crossreview_hooks.review.calls import CallResult
+from crossreview_hooks.review.coverage import Coverage
+from crossreview_hooks.review.run import Run, shared_dismissals
+from crossreview_hooks.review.secrets import Secrets
+from crossreview_hooks.review.select import Selection
+from crossreview_hooks.review.submodules import with_submodules
+from crossreview_hooks.settings.model import SHARED_DISMISSALS, Settings
 
 
-def derive_verdict(
-    findings: Sequence[Finding], files: Sequence[FileResult], problems: Sequence[Problem], deadlocked: bool
-) -> Verdict:
-    if deadlocked:
+class SubjectResult(Struct, frozen=True, kw_only=True):
+    selection: Selection
+    attempt: Attempt
+    files: tuple[FileResult, ...]
+    gates: tuple[GateResult, ...]
+    findings: tuple[TrackedFinding, ...]  # judged
+    rounds_spent: int
+
+
+class Conclusion(Struct, frozen=True):
+    report: Report
+    results: tuple[SubjectResult, ...] = ()
+
+
+def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallResult], secrets: Secrets) -> Conclusion:
+    results = [_result(run, selection, attempt_of(run, selection, replies)) for selection in selections]
+    attempts = [result.attempt for result in results]
+    problems = tuple(dict.fromkeys(problem for attempt in attempts for problem in attempt.problems))
+
+    # Where no reviewer was needed, the review that covers the change speaks.
+    reviewers = [attempt.reviewer for attempt in attempts]
+    summaries = []
+    for result in results:
+        latest = None if problems else result.selection.coverage.latest
+        reviewers.append(latest.reviewer if latest else None)
+        summaries.append(latest.summary if latest and not result.attempt.answered else result.attempt.summary)
+
+    report = _blank_report(run)
+    report = replace(
+        report,
+        round=max(_round(result) for result in results),
+        reviewer=next(filter(None, reviewers), report.reviewer),
+        usage=sum((attempt.usage for attempt in attempts), Usage()),
+        summary="\n".join(filter(None, summaries)),
+        gates=tuple(gate for result in results for gate in result.gates),
+        files=results[0].files,
+        findings=tuple(finding for result in results for finding in result.findings),
+        problems=problems,
+    )
+    if run.job.response and not any(selection.coverage.is_responding for selection in selections):
+        report = replace(report, notices=(*report.notices, "No finding was open for the response to answer."))
+    is_deadlocked = any(_is_deadlocked(result, run.job.settings) for result in results)
+    return Conclusion(_with_verdict(run, report, secrets, is_deadlocked), tuple(results))
+
+
+def conclude_skipped(run: Run, secrets: Secrets) -> Conclusion:
+    reason = f"skipped by the user: {run.job.skip_reason}" if run.job.skip_reason else "`reviewer` is none"
+    gates = [gate for subject in run.subjects for gate in subject.gates]
+    report = replace(
+        _blank_report(run),
+        gates=tuple(GateResult(gate.id, gate.label, "skipped", reason) for gate in gates),
+        files=tuple(FileResult(file.path, "skipped", reason) for file in run.subjects[0].files),
+    )
+    return Conclusion(_with_verdict(run, report, secrets, is_deadlocked=False))
+
+
+def derive_verdict(report: Report, is_deadlocked: bool) -> Verdict:
+    if is_deadlocked:
         return "DEADLOCK"
-    if any(finding.blocking for finding in findings):
+    if report.blocking:
         return "REVISE"
-    if problems or any(file.status == "unreviewed" for file in files):
+    if report.problems or any(file.status == "unreviewed" for file in report.files):
         return "UNREVIEWED"
-    return "APPROVED" if any(file.status != "skipped" for file in files) else "SKIPPED"
+    if all(file.status == "skipped" for file in report.files):
+        return "SKIPPED"
+    return "APPROVED"
 
 
 def exit_code(verdict: Verdict, settings: Settings) -> int:
     if settings.mode == "warn":
         return 0
-    return {"DEADLOCK": 1, "REVISE": 1, "UNREVIEWED": 3 if settings.on_error == "block" else 0}.get(verdict, 0)
+    if verdict in ("DEADLOCK", "REVISE"):
+        return 1
+    if verdict == "UNREVIEWED" and settings.on_error == "block":
+        return 3
+    return 0
 
 
-def with_findings(gates: Sequence[GateResult], findings: Sequence[Finding]) -> tuple[GateResult, ...]:
+def _with_verdict(run: Run, report: Report, secrets: Secrets, is_deadlocked: bool) -> Report:
+    """Bring in the secret scan and the submodules, and decide."""
+    leaks = [with_dismissal(finding, run.threshold.dismissals) for finding in secrets.findings]
+    loose = [FileResult(file.path, "skipped", file.reason) for file in run.subjects[0].change.loose]
+    report = replace(
+        report,
+        files=(*report.files, *loose),
+        findings=(*report.findings, *leaks),
+        problems=(*report.problems, *secrets.problems),
+        notices=(*report.notices, *report.reviewer.notes, *secrets.notices, *_notices(run)),
+        added_dismissals=_added_dismissals(run),
+    )
+    report = with_submodules(report, run.job.submodules)
+    is_deadlocked = is_deadlocked or any(inner.report.verdict == "DEADLOCK" for inner in run.job.submodules)
+
+    verdict = derive_verdict(report, is_deadlocked)
+    was_covered = any(file.status == "reused" for file in report.files)
+    return replace(
+        report,
+        verdict=verdict,
+        exit_code=exit_code(verdict, run.job.settings),
+        replayed=was_covered and not (report.usage.calls or report.problems),
+        gates=_marked_with_findings(report.gates, report.findings),
+        findings=tuple(sorted(report.findings, key=_worst_first)),
+        notices=tuple(dict.fromkeys(report.notices)),
+    )
+
+
+def _blank_report(run: Run) -> Report:
+    job, change = run.job, run.subjects[0].change
+    provider, _, model = job.reviewer.partition("/")
+    return Report(
+        verdict="UNREVIEWED",
+        max_rounds=job.settings.max_rounds,
+        scope=change.scope,
+        subject=job.subject,
+        change=ChangeInfo(change.label, change.base, change.head, change.branch, change.revisions),
+        command=job.command,
+        origin=job.origin,
+        reviewer=ReviewerInfo(provider, model or None, job.settings.reasoning),
+        notices=job.notices,
+        skip_reason=job.skip_reason,
+        weakened_by=job.weakened_by,
+        response=job.response or None,
+        fresh=job.fresh,
+    )
+
+
+def _result(run: Run, selection: Selection, attempt: Attempt) -> SubjectResult:
+    coverage = selection.coverage
+    files, latest = coverage.facts.files, coverage.latest
+
+    findings = list(attempt.findings)
+    if not attempt.answered:
+        findings = [finding for finding in findings if concerns_change(finding, files)]
+    if latest and not coverage.has_work:
+        findings += [finding for finding in latest.findings if finding.state == "resolved"]
+
+    unverified = set()
+    if attempt.problems and not coverage.out_of_rounds:
+        unjudged = [finding for finding in attempt.findings if finding.id not in attempt.judged]
+        unverified = {finding.id for finding in unjudged if may_be_fixed(finding, coverage.remainder, files)}
+
+    return SubjectResult(
+        selection=selection,
+        attempt=attempt,
+        files=tuple(_file_result(file, coverage, attempt) for file in selection.subject.files),
+        gates=_gate_results(coverage, attempt),
+        findings=tuple(judge(findings, run.threshold, coverage.facts, unverified)),
+        rounds_spent=_rounds_spent(run, coverage, attempt),
+    )
+
+
+def _rounds_spent(run: Run, coverage: Coverage, attempt: Attempt) -> int:
+    if attempt.answered and attempt.problems:
+        return coverage.round - 1  # a review that failed in part is not a round
+    if attempt.answered:
+        return coverage.round
+    if coverage.latest and not run.job.fresh:
+        return coverage.latest.round
+    return 0
+
+
+def _round(result: SubjectResult) -> int:
+    coverage = result.selection.coverage
+    return coverage.round if coverage.needs_reviewer else max(result.rounds_spent, 1)
+
+
+def _is_deadlocked(result: SubjectResult, settings: Settings) -> bool:
+    return result.rounds_spent >= settings.max_rounds and any(finding.blocking for finding in result.findings)
+
+
+def _file_result(file: FileChange, coverage: Coverage, attempt: Attempt) -> FileResult:
+    remainder = coverage.remainder
+    if reason := remainder.skipped.get(file.path) or attempt.skipped.get(file.path):
+        return FileResult(file.path, "skipped", reason.value)
+    if problem := attempt.failed.get(file.path):
+        return FileResult(file.path, "unreviewed", problem.reason)
+    if file.path in remainder.paths:
+        return FileResult(file.path, "reviewed", "sent to the reviewer")
+    return FileResult(file.path, "reused", "covered by an earlier review")
+
+
+def _gate_results(coverage: Coverage, attempt: Attempt) -> tuple[GateResult, ...]:
+    """This review's word on each gate or, where it did not run the gate, that of an earlier one on the route."""
+    subject, remainder = coverage.subject, coverage.remainder
+    has_nothing_to_read = all(file.path in remainder.skipped for file in subject.files)
+    now = {gate.id: gate for gate in attempt.gates}
+    before = {} if has_nothing_to_read else {gate.id: gate for gate in remainder.known.gates}
+    results = []
+    for gate in subject.gates:
+        reason = "no file needs a reviewer" if has_nothing_to_read else gate.skip_reason
+        result = now.get(gate.id) or GateResult(gate.id, gate.label, "skipped", reason)
+        earlier = before.get(gate.id)
+        if earlier and result.status == "skipped" and (earlier.status == "clean" or gate.id not in now):
+            result = replace(earlier, reused=True)
+        results.append(result)
+    return tuple(results)
+
+
+def _marked_with_findings(gates: Sequence[GateResult], findings: Sequence[TrackedFinding]) -> tuple[GateResult, ...]:
     """Mark each gate that has an open finding, even one that was skipped or that the reviewer made up."""
     results = {gate.id: gate for gate in gates}
     for finding in findings:
-        if finding.state == "open":
-            gate = results.get(finding.gate) or GateResult(finding.gate, finding.gate, "findings", RAISED_UNASKED)
-            if gate.status == "skipped":
-                gate = replace(gate, reason=FOUND_BY_SCAN if finding.scanned else RAISED_UNASKED)
-            results[finding.gate] = replace(gate, status="findings")
+        gate = results.get(finding.gate) or GateResult(finding.gate, finding.gate, "skipped", "")
+        if finding.state != "open" or gate.status == "findings":
+            continue
+        if gate.status == "skipped":
+            gate = replace(gate, reason="found by the secret scan" if finding.scanned else "raised unasked")
+        results[finding.gate] = replace(gate, status="findings", status_without_findings=gate.status)
     return tuple(results.values())
 
 
-def worst_first(findings: Sequence[Finding]) -> tuple[Finding, ...]:
-    def rank(finding: Finding) -> tuple[bool, bool, int, str, int]:
-        return (
-            not finding.blocking,
-            finding.state != "open",
-            SEVERITIES.index(finding.severity),
-            finding.path,
-            finding.line,
-        )
+def _worst_first(finding: TrackedFinding) -> tuple[bool, bool, int, str, int]:
+    return not finding.blocking, finding.state != "open", SEVERITIES.index(finding.severity), finding.path, finding.line
 
-    return tuple(sorted(findings, key=rank))
+
+def _notices(run: Run) -> list[str]:
+    notices = []
+    if run.ledger.notice:
+        notices.append(run.ledger.notice)
+    if any(POLICY_FILE in file.names for file in run.subjects[0].files):
+        advice = "--policy-from REF takes it from a trusted revision."
+        notices.append(f"This change edits {POLICY_FILE}, the review policy. {advice}")
+    # Nobody watches a background review, so the next report on its branch tells of its failure.
+    failure = _background_failure(run)
+    if failure and run.job.origin != "background":
+        notices.append(f"The last background review failed: {failure.message}")
+    return notices
+
+
+def _background_failure(run: Run) -> Problem | None:
+    problems = run.ledger.background_problems(run.job.change.branch)
+    return next((problem for problem in problems if problem.kind != "deferred"), None)
+
+
+def _added_dismissals(run: Run) -> tuple[Dismissal, ...]:
+    if not any(file.path == SHARED_DISMISSALS for file in run.subjects[0].files):
+        return ()
+    try:
+        before = shared_dismissals(run.repo, run.job.change.base)
+    except UsageError:  # the change may be its repair
+        before = {}
+    return tuple(dismissal for dismissal in run.shared_dismissals.values() if dismissal.id not in before)

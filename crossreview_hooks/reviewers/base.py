@@ -17,7 +17,7 @@ from crossreview_hooks.regex import Regex
 if TYPE_CHECKING:
     from crossreview_hooks.view.view import View
 
-Progress = Callable[[str], None]
+Tell = Callable[[str], None]
 FailureKind = Literal[
     "setup",  # not installed, too old, a missing extra, a safety option rejected
     "auth",
@@ -52,7 +52,7 @@ class Readiness(Struct, frozen=True):
     reads_files: bool = True  # False when the reviewer cannot be given our tools
 
 
-class Call(Struct, frozen=True, kw_only=True):
+class Request(Struct, frozen=True, kw_only=True):
     instructions: str
     prompt: str
     schema: dict[str, Any] | None  # None asks for plain text
@@ -73,8 +73,8 @@ class Reviewer(Protocol):
     def prepare(self) -> Readiness:
         """Check the set-up without a model request. Raises ReviewerError. Safe to call again."""
 
-    def ask(self, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
-        """Make one call, from any thread. It ends by `call.timeout`, or soon after `cancel` is set."""
+    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+        """Make one call, from any thread. It ends by `request.timeout`, or soon after `cancel` is set."""
 
 
 def who_answered(reviewers: Sequence[ReviewerInfo]) -> ReviewerInfo:

@@ -20,11 +20,11 @@ from crossreview_hooks.records import ReviewerInfo, Usage
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import (
     Answer,
-    Call,
     Deadline,
-    Progress,
     Readiness,
+    Request,
     ReviewerError,
+    Tell,
     failure,
     kind_of,
     reporting,
@@ -113,26 +113,26 @@ class ClaudeReviewer:
     def prepare(self) -> Readiness:
         return Readiness(self._info(self._open(Deadline(_PREPARE_SECONDS))))
 
-    def ask(self, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
-        deadline = Deadline(call.timeout, cancel)
+    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+        deadline = Deadline(request.timeout, cancel)
         claude = self._open(deadline)
-        with reporting(keys_in(claude.env, _TOKENS)), serving(call.view, progress) as served:
+        with reporting(keys_in(claude.env, _TOKENS)), serving(request.view, progress) as served:
             turn = _Turn(_OUR_TOOLS if served else (), progress)
-            exit = self._run(claude, call, _only_our_server(served), turn, deadline)
+            exit = self._run(claude, request, _only_our_server(served), turn, deadline)
             if _MANAGED_SERVERS in exit.errors:  # it then takes no server from us, so we take no tool from it
-                exit = self._run(claude, call, ["--disallowedTools=mcp__*"], turn, deadline)
+                exit = self._run(claude, request, ["--disallowedTools=mcp__*"], turn, deadline)
             answer = turn.answer(exit, self._info(claude))
-        if not call.keeps_thread:
+        if not request.keeps_thread:
             answer = replace(answer, thread=None)
         return with_lookups(answer, served.server.toolbox, turn.lookups) if served else answer
 
-    def _run(self, claude: _Claude, call: Call, servers: list[str], turn: "_Turn", deadline: Deadline) -> Exit:
+    def _run(self, claude: _Claude, request: Request, servers: list[str], turn: "_Turn", deadline: Deadline) -> Exit:
         # client_composed: the text is taken as it is, never as a slash command.
-        message = {"type": "user", "client_composed": True, "message": {"role": "user", "content": call.prompt}}
+        message = {"type": "user", "client_composed": True, "message": {"role": "user", "content": request.prompt}}
         stdin = json.dumps(message) + "\n"
         with TemporaryDirectory(dir=scratch_dir()) as scratch:
-            command = [str(claude.program), *_FLAGS, *self._options(call), *servers]
-            command += [_instructions_flag(call, Path(scratch)), _settings_flag(claude.settings, Path(scratch))]
+            command = [str(claude.program), *_FLAGS, *self._options(request), *servers]
+            command += [_instructions_flag(request, Path(scratch)), _settings_flag(claude.settings, Path(scratch))]
             return run_client(
                 command, cwd=claude.directory, env=claude.env, deadline=deadline, stdin=stdin, on_line=turn.read
             )
@@ -142,20 +142,20 @@ class ClaudeReviewer:
         model = spec.model or claude.env.get("ANTHROPIC_MODEL") or claude.settings.model
         return ReviewerInfo(spec.name, model, self._setup.effort, claude.notes)
 
-    def _options(self, call: Call) -> list[str]:
+    def _options(self, request: Request) -> list[str]:
         options = []
         if self._setup.spec.model:
             options.append(f"--model={self._setup.spec.model}")
         if self._setup.effort:
             options.append(f"--effort={self._setup.effort}")
-        if call.schema:
-            schema = {key: value for key, value in call.schema.items() if key != "$schema"}
+        if request.schema:
+            schema = {key: value for key, value in request.schema.items() if key != "$schema"}
             options.append(f"--json-schema={json.dumps(schema)}")
-        if not call.keeps_thread:
+        if not request.keeps_thread:
             options.append("--no-session-persistence")
-        if call.thread:
+        if request.thread:
             # A fork leaves the earlier session as it was, so it can be neither busy nor moved on.
-            options += [f"--resume={_session_id(call.thread)}", "--fork-session"]
+            options += [f"--resume={_session_id(request.thread)}", "--fork-session"]
         return options
 
     def _open(self, deadline: Deadline) -> _Claude:
@@ -192,7 +192,7 @@ class ClaudeReviewer:
 class _Turn:
     """Follows the events of one `claude --print`, and says what came of it."""
 
-    def __init__(self, tools: Collection[str], progress: Progress) -> None:
+    def __init__(self, tools: Collection[str], progress: Tell) -> None:
         self.lookups = 0
         self._tools = set(tools)
         self._progress = progress
@@ -344,9 +344,9 @@ def _only_our_server(served: Served | None) -> list[str]:
     return options
 
 
-def _instructions_flag(call: Call, scratch: Path) -> str:
+def _instructions_flag(request: Request, scratch: Path) -> str:
     path = scratch / "instructions.md"
-    path.write_text(call.instructions, "utf-8", "backslashreplace")
+    path.write_text(request.instructions, "utf-8", "backslashreplace")
     return f"--system-prompt-file={path}"
 
 

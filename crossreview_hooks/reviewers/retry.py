@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from crossreview_hooks.records import Problem
-from crossreview_hooks.reviewers.base import Answer, Call, Deadline, Progress, Readiness, Reviewer, ReviewerError
+from crossreview_hooks.reviewers.base import Answer, Deadline, Readiness, Request, Reviewer, ReviewerError, Tell
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ _UNUSABLE = ("setup", "auth", "model")
 _OWNER_ENDS = "\n"  # in a fallback's thread, after its name
 
 
-def with_retries(attempt: Callable[[], T], deadline: Deadline, progress: Progress) -> T:
+def with_retries(attempt: Callable[[], T], deadline: Deadline, progress: Tell) -> T:
     for pause in PAUSES:
         try:
             return attempt()
@@ -48,12 +48,12 @@ class WithFallback:
     def prepare(self) -> Readiness:
         return self._reviewers[self._first].prepare()
 
-    def ask(self, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
+    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
         for name in self._reviewers:
             if name in self._failures:
                 continue
             try:
-                return self._ask(name, call, cancel, progress)
+                return self._ask(name, request, cancel, progress)
             except ReviewerError as error:
                 is_fallback = name != self._first
                 if not (error.kind in _UNAVAILABLE or (is_fallback and error.kind in _UNUSABLE)):
@@ -65,15 +65,15 @@ class WithFallback:
         ]
         raise ReviewerError(first.kind, " ".join([first.message, *others]), first.remedy)
 
-    def _ask(self, name: str, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
-        owner, _, thread = (call.thread or "").rpartition(_OWNER_ENDS)
+    def _ask(self, name: str, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+        owner, _, thread = (request.thread or "").rpartition(_OWNER_ENDS)
         if thread and (owner or self._first) != name:
             raise ReviewerError("thread_gone", "The earlier thread is another reviewer's.")
         if name == self._first:
-            return self._reviewers[name].ask(call, cancel, progress)
+            return self._reviewers[name].ask(request, cancel, progress)
         cause = self._failures[self._first]
         progress(f"{_reason(cause)}; asking {name}")
-        answer = self._reviewers[name].ask(replace(call, thread=thread or None), cancel, progress)
+        answer = self._reviewers[name].ask(replace(request, thread=thread or None), cancel, progress)
         note = f"{name} answered in place of {self._first}, because {_reason(cause)}. {cause.message}"
         return replace(
             answer,

@@ -50,7 +50,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"],
         _says("The reviewer's effort, the same in every round. `default` leaves it to the provider."),
     ] = "high"
-    timeout: Annotated[float, Meta(gt=0, le=86_400), _says("Seconds for one reviewer call.")] = 600
+    timeout: Annotated[
+        float, Meta(gt=0, le=86_400), _says("Seconds for one reviewer call, and for each stretch of our own work.")
+    ] = 600
     wait: Annotated[_Seconds, _says("Seconds that a git hook waits; 100 at most under a coding agent.")] = 270
     max_rounds: Annotated[_Count, _says("Rounds before the verdict is DEADLOCK.")] = 5
     background: Annotated[bool, _says("Review after each commit, ahead of the push.")] = True
@@ -60,7 +62,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         Literal["auto", "always", "never"],
         _says("When to run the chain. `auto`: a change over the prompt budget with twenty or more files."),
     ] = "auto"
-    base: Annotated[str | None, _says("What a branch is compared with. Default: the remote's HEAD, main, master.")] = (
+    base: Annotated[str | None, _says("The trunk. Default: the default branch of `upstream`, or of your remote.")] = (
         None
     )
     policy_from: Annotated[

@@ -24,7 +24,7 @@ from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.plan.files import LOG_HEADING, LOG_NAME, PLAN_NAME
 from crossreview_hooks.review.job import Plan, load_plan
-from crossreview_hooks.review.modes import branch_plan
+from crossreview_hooks.review.scope import branch_plan
 from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite
 from crossreview_hooks.text import plural

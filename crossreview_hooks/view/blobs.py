@@ -9,7 +9,7 @@ from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs, write_blob
 from crossreview_hooks.change.records import SUBMODULE, FileChange
 from crossreview_hooks.privacy.blobs import masked_blobs
-from crossreview_hooks.view.readable import readable
+from crossreview_hooks.view.readable import is_notebook, readable
 
 
 class Version(NamedTuple):
@@ -37,6 +37,13 @@ def readable_blobs(repo: Repo, versions: Iterable[Version]) -> dict[Version, str
             text = readable(path, data)
             decoded[Version(path, blob)] = blob if text == data else write_blob(repo, text)
     return decoded
+
+
+def notebooks_with_the_same_cells(repo: Repo, files: Iterable[FileChange]) -> list[str]:
+    """The paths of those that were only run again."""
+    notebooks = [file for file in files if file.status == "M" and is_notebook(file.path) and not file.changes_mode]
+    cells = with_forms(notebooks, readable_blobs(repo, versions_of(notebooks)))
+    return [file.path for file in cells if file.blob == file.old_blob]
 
 
 def versions_of(files: Iterable[FileChange]) -> list[Version]:

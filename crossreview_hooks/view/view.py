@@ -1,22 +1,21 @@
 """The view: two trees as a model may see them. It reads git's objects, and masks each file when first asked."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
 
+from crossreview_hooks.change.diff import read_patches
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.listing import OutOfReach, TreeFile, files_at, out_of_reach
-from crossreview_hooks.change.objects import read_blobs, sizes
-from crossreview_hooks.change.records import SUBMODULE, Change
-from crossreview_hooks.gates.contents import HEAD_BYTES, reason_in_content
-from crossreview_hooks.gates.names import BINARY
-from crossreview_hooks.gates.skips import files_between, is_withheld
-from crossreview_hooks.patterns import matches
-from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.change.objects import blob_at, read_blobs, sizes
+from crossreview_hooks.change.records import PLAIN_FILE, SUBMODULE, Change, FileChange, Patch
+from crossreview_hooks.gates.skip_rules import HEAD_BYTES, is_binary
+from crossreview_hooks.gates.skips import files_between, withheld_in
+from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.settings.model import Settings
-from crossreview_hooks.view.blobs import Version, shown_blobs
+from crossreview_hooks.view.blobs import Version, shown_blobs, versions_of, with_forms
 from crossreview_hooks.view.readable import readable
 from crossreview_hooks.view.search import Hit, LinePattern
 
@@ -29,24 +28,15 @@ _BATCH = 100
 class ViewSpec(Struct, frozen=True, kw_only=True):
     before: str  # tree ids
     after: str
-    withhold: tuple[str, ...]
-    hidden: frozenset[str] = frozenset()  # paths that are withheld though no pattern names them
+    withheld: Withheld
     max_bytes: int
 
 
-def view_of(repo: Repo, change: Change, settings: Settings, hidden: Collection[str] = ()) -> "View":
-    """A file that the change renames from or to a withheld name is hidden under both names."""
-    moved: set[str] = set()
-    for file in files_between(repo, change.base, change.head, settings):
-        if file.status == "R" and (is_withheld(file.old_path, settings) or is_withheld(file.path, settings)):
-            moved.update((file.old_path, file.path))
-    spec = ViewSpec(
-        before=change.base,
-        after=change.head,
-        withhold=settings.withhold,
-        hidden=frozenset(moved.union(hidden)),
-        max_bytes=settings.max_file_kb * 1000,
-    )
+def view_of(repo: Repo, change: Change, settings: Settings, withheld: Withheld | None = None) -> "View":
+    """`withheld` is for a caller that has worked it out for this change already."""
+    if withheld is None:
+        withheld = withheld_in(repo, files_between(repo, change.base, change.head, settings), settings)
+    spec = ViewSpec(before=change.base, after=change.head, withheld=withheld, max_bytes=settings.max_file_kb * 1000)
     return View(repo, spec)
 
 
@@ -59,27 +49,44 @@ class View:
         self._listings: dict[Side, list[TreeFile]] = {}
         self._out_of_reach: dict[Side, OutOfReach] = {}
 
-    def hides(self, path: str) -> bool:
-        return path in self.spec.hidden or matches(self.spec.withhold, path) or is_credential_file(path)
+    @property
+    def withheld(self) -> Withheld:
+        return self.spec.withheld
+
+    def patches(self, files: Sequence[FileChange], context: int = 3) -> list[Patch]:
+        """The diff of files that are not withheld, between their masked texts."""
+        shown = with_forms(files, shown_blobs(self.repo, versions_of(files)))
+        patches = read_patches(self.repo, shown, context=context)
+        return [Patch(file, patch.hunks) for file, patch in zip(files, patches, strict=True)]
+
+    def blob_at(self, tree: str, path: str) -> str | None:
+        return blob_at(self.repo, tree, path)
+
+    def text_of(self, version: Version) -> str | None:
+        """The masked text of any version of a file. None if it is withheld, gone, binary or too large."""
+        if version.path in self.withheld:
+            return None
+        size = sizes(self.repo, [version.blob]).get(version.blob)
+        if size is not None and size <= self.spec.max_bytes:
+            for _, text in self._masked([TreeFile(version.path, PLAIN_FILE, version.blob)]):
+                return text.decode(errors="backslashreplace")
+        return None
 
     def text(self, path: str, version: Side = "after") -> str | None:
         """A file's masked text. None if it is absent, hidden, binary or too large. A partial clone downloads it."""
-        if not path or self.hides(path):
+        if not path or path in self.withheld:
             return None
         for file in files_at(self.repo, self._tree(version), path):
             if file.path != path:
                 continue
             if file.mode == SUBMODULE:
                 return f"Subproject commit {file.blob}\n"
-            size = sizes(self.repo, [file.blob]).get(file.blob)
-            if size is not None and size <= self.spec.max_bytes:
-                for _, text in self._masked([file]):
-                    return text.decode(errors="backslashreplace")
+            return self.text_of(Version(file.path, file.blob))
         return None
 
     def paths(self, under: str = "", version: Side = "after") -> list[str]:
         """The files in a directory and below it."""
-        return [file.path for file in self._files(under, version) if not self.hides(file.path)]
+        return [file.path for file in self._files(under, version) if file.path not in self.withheld]
 
     def names(self, directory: str = "", version: Side = "after") -> list[str]:
         """What lies directly in a directory. The name of a directory in it ends in a slash."""
@@ -87,7 +94,7 @@ class View:
         names: dict[str, None] = {}
         for file in self._files(directory, version):
             first, slash, _ = file.path.removeprefix(prefix).partition("/")
-            if file.path.startswith(prefix) and first + slash not in names and not self.hides(file.path):
+            if file.path.startswith(prefix) and first + slash not in names and file.path not in self.withheld:
                 names[first + slash] = None
         return list(names)
 
@@ -115,7 +122,7 @@ class View:
         # Masking a large tree would take too long, so the files are sifted by their unmasked text first.
         sifted = len(files) > _BATCH
         candidates = self._sift(files, expression, stop) if sifted else iter(files)
-        shown = (file for file in candidates if not self.hides(file.path))
+        shown = (file for file in candidates if file.path not in self.withheld)
         while not stop() and (batch := list(islice(shown, _BATCH))):
             for path, text in self._masked(batch):
                 yield from expression.hits(path, text, context, beside_masks=sifted)
@@ -165,5 +172,5 @@ class View:
         for blob, data in read_blobs(self.repo, holders):
             head = data[:HEAD_BYTES]
             for file in holders[blob]:
-                if b"\0" not in head or reason_in_content(file.path, head) != BINARY:
+                if not is_binary(file.path, head):
                     yield file, data

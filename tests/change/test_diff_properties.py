@@ -6,7 +6,7 @@ import re
 import pytest
 
 from crossreview_hooks.change.diff import changed_files, read_patches
-from crossreview_hooks.review.parts import split
+from crossreview_hooks.review.parts import into_parts
 
 PIECES = [
     b"a",
@@ -61,7 +61,7 @@ def test_parts_keep_every_line_at_its_number_within_the_budget(project, repo, se
         project.commit({name: "\n".join(lines) + "\n" for name, lines in side.items()}) for side in (old, new)
     )
     added = {}
-    for part in split(read_patches(repo, changed_files(repo, base, head)), budget=2000):
+    for part in into_parts(read_patches(repo, changed_files(repo, base, head)), budget=2000):
         assert len(part.diff.encode()) <= 2000
         for line in part.diff.splitlines():
             if line.startswith("+++"):

@@ -9,7 +9,7 @@ from crossreview_hooks.change.diff import changed_files, read_patches
 from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.push import next_push, parse_updates, pushed_changes
 from crossreview_hooks.errors import CrossreviewError, UsageError
-from crossreview_hooks.review.modes import default_change
+from crossreview_hooks.review.scope import default_change, working_tree
 from crossreview_hooks.settings.model import Settings
 from tests.support.pushes import pushed
 from tests.support.samples import module
@@ -197,4 +197,4 @@ def test_keeping_a_file_that_the_other_side_deleted_is_part_of_the_merge(diverge
 def test_an_empty_nested_repository_does_not_stop_a_review_of_the_working_tree(project, repo):
     project.git("init", "-q", "nested")
     project.write({"a.py": "a = 1\n"})
-    assert lines(repo, scopes.worktree(repo)) == {"a.py": ["+a = 1"]}
+    assert lines(repo, working_tree(repo, Settings())) == {"a.py": ["+a = 1"]}

@@ -25,7 +25,8 @@ class Staged:
         return changed_files(self.repo, "HEAD", self.project.git("write-tree"))
 
     def skipped(self, changes=None, config=""):
-        return skipped_files(self.repo, "HEAD", self.files(changes), read_settings(config))
+        files = self.files(changes)
+        return skipped_files(self.repo, "HEAD", self.project.git("write-tree"), files, read_settings(config))
 
     def patches(self, changes=None):
         return read_patches(self.repo, self.files(changes), context=CONTEXT_LINES)

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.gates.skips import skip_reason_by_name
 from crossreview_hooks.settings.model import Settings
 
@@ -18,7 +19,7 @@ SKIPPED_NAMES = {
     "binary file": "font.woff2 lib.jar",
     "minified": "static/app.min.js",
     "generated": "api/shop.pb.go shop_pb2.py app.js.map",
-    "vendored": "vendor/acme/x.go web/node_modules/a/i.js third_party/zlib/z.c static/vendor/jq.js",
+    "vendored": "web/node_modules/a/i.js",
     "ctx file": ".claude/ctx/shop_resume.md .claude/ctx/projects/shop/pay.md",
     "plan log": "PLAN-REVIEW-LOG.md",
     "withheld: credential file": ".env deploy/id_rsa",
@@ -54,9 +55,9 @@ from crossreview_hooks.settings.model import Settings
 file = FileChange(status="M", path="a.md", old_path="a.md", raw_path=b"a.md", raw_old_path=b"a.md",
                   mode="100644", old_mode="100644", blob="1", old_blob="2")
 load_gates(Settings())
-print(skipped_files(None, "", [file], Settings()), {"pathspec"} & set(sys.modules))
+print(skipped_files(None, "", "", [file], Settings())["a.md"], {"pathspec"} & set(sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "{'a.md': 'prose'} set()\n"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "prose set()\n"
 
 
 def test_withholding_beats_every_other_reason(staged, project):
@@ -92,7 +93,7 @@ def test_code_cannot_borrow_a_harmless_name(staged, project):
         project.git("mv", old, new)
     project.git("add", ".")
     project.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},vendor/b/sub")
-    assert staged.skipped() == {"new.md": "prose", "photo.png": "binary file"}
+    assert staged.skipped() == {"new.md": "prose", "photo.png": "binary file", "vendor/b/sub": Skip.SUBMODULE}
 
 
 def test_odd_bytes_do_not_make_source_binary(staged):
@@ -136,10 +137,58 @@ def test_an_svg_that_can_run_is_reviewed(staged):
 
 def test_only_the_base_trees_attributes_count(staged, project):
     rules = "gen/** linguist-generated\ngen/own.py -linguist-generated\n*.py -diff\n"
-    project.commit({".gitattributes": rules, "a b/.gitattributes": "*.c linguist-vendored=true\n", "m.py": "m()\n" * 9})
+    project.commit(
+        {".gitattributes": rules, "a b/.gitattributes": "deps/** linguist-vendored=true\n", "m.py": "m()\n" * 9}
+    )
     project.write({".git/info/attributes": "local.py linguist-generated\n"})
     files = {
-        name: f"# {name}\n" for name in ("gen/a.py", "gen/own.py", "a b/c/z.c", "hidden.py", "local.py", "x\ny/z.py")
+        name: f"# {name}\n" for name in ("gen/a.py", "gen/own.py", "a b/deps/z.c", "hidden.py", "local.py", "x\ny/z.py")
     }
     files |= {".gitattributes": rules + "* linguist-generated\n", "m.py": None, "gen/m.py": "m()\n" * 9}
-    assert staged.skipped(files) == {"gen/a.py": "generated (.gitattributes)", "a b/c/z.c": "vendored (.gitattributes)"}
+    assert staged.skipped(files) == {
+        "gen/a.py": "generated (.gitattributes)",
+        "a b/deps/z.c": "vendored (.gitattributes)",
+    }
+
+
+def test_a_vendor_folder_needs_a_sign_that_it_is_somebody_elses(staged, project):
+    project.commit({"api/vendor/modules.txt": "# acme\n", "third_party/zlib/LICENSE": "Theirs.\n"})
+    theirs = ["api/vendor/acme/x.go", "third_party/zlib/src/z.c", "vendor/github.com/a/b.go", "vendor/new/src/lib.rs"]
+    ours = ["vendor/api/views.py", "vendor/static/vendor/orders.js", "third_party/stripe/client.py"]
+    files = {path: f"// {path}\n" for path in theirs + ours} | {"vendor/new/.cargo-checksum.json": "{}"}
+    assert staged.skipped(files).keys() == {*theirs, "vendor/new/.cargo-checksum.json"}
+
+
+def test_attributes_for_language_statistics_hide_no_program(staged, project):
+    vendored = "*.js linguist-vendored\nstatic/** linguist-vendored\n"
+    generated = "*.py linguist-generated\n*.snap linguist-generated\n*.gen.go linguist-generated\n"
+    project.commit({".gitattributes": vendored + generated})
+    files = {path: f"// {path}\n" for path in ("js/login.js", "static/app.css", "app.py", "a.snap", "api.gen.go")}
+    assert staged.skipped(files).keys() == {"a.snap", "api.gen.go"}
+
+
+def test_programs_with_unlucky_names_are_reviewed(staged):
+    programs = {
+        ".github/workflows/credentials.yml": "on: push\n",
+        "roles/db/tasks/credentials.yml": "- shell: x\n",
+        "bin/rotate_rsa": "#!/bin/sh\nrotate\n",
+        "tools/credentials": "#!/usr/bin/env python\n",
+        "Dockerfile.env": "FROM a\n",
+        "setup.env.sql": "select 1\n",
+        "find-min.js": "function min(a) {\n  return a[0]\n}\n",
+        "bin/todo": "echo todo\n",
+    }
+    others = {"deploy_rsa": "a key\n", "config/credentials.yml": "a: b\n", ".envrc": "#!/bin/bash\n", "a.min.js": "a()"}
+    assert staged.skipped(programs | others).keys() == others.keys()
+
+
+def test_only_a_real_lfs_pointer_is_skipped_as_one(staged, project):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'a1' * 32}\nsize 4120\n"
+    project.commit({"moved.sql": "select 1\n", "back.sql": pointer.replace("4120", "1")})
+    files = {
+        "new.sql": pointer,
+        "moved.sql": pointer + "\n",
+        "back.sql": "select 2\n",
+        "posing.sh": pointer + "rm -r x\n",
+    }
+    assert staged.skipped(files) == {"new.sql": Skip.LFS, "moved.sql": Skip.LFS}

@@ -56,8 +56,10 @@ def test_replays_and_later_rounds_count_nothing_twice(project, repo, model):
 
 
 def test_a_gate_with_findings_did_not_always_run(repo):
-    scanned = GateResult("secrets", "Secrets", "findings", "found by the secret scan")
-    carried = GateResult("logic", "Logic", "findings", "the reviewer failed")
+    scanned = GateResult(
+        "secrets", "Secrets", "findings", "found by the secret scan", status_without_findings="skipped"
+    )
+    carried = GateResult("logic", "Logic", "findings", "the reviewer failed", status_without_findings="unreviewed")
     record(repo, samples.outage(usage=Usage(1), gates=(scanned, carried)), samples.report(skip_reason="Hotfix"))
     stats = document("stats")
     assert [(gate["ran"], gate["skipped"], gate["unreviewed"]) for gate in stats["gates"]] == [(0, 1, 0), (0, 0, 1)]

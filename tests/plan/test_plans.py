@@ -1,6 +1,6 @@
 import pytest
 
-from crossreview_hooks.plan.domain import governing_documents
+from crossreview_hooks.context.documents import governing_documents
 from tests.support.samples import FIXED, fake_token, statuses
 from tests.support.standin import finding, read, reply
 

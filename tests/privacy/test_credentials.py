@@ -1,6 +1,6 @@
 import pytest
 
-from crossreview_hooks.privacy.credentials import is_credential_file
+from crossreview_hooks.privacy.withheld import is_credential_file
 
 
 @pytest.mark.parametrize(

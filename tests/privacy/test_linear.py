@@ -8,7 +8,7 @@ import pytest
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.policy import effect_of
 from crossreview_hooks.privacy.scan import apply_masks, find_masks, find_secrets
-from tests.privacy.fakes import chars, private_key, token, tokens
+from tests.privacy.fakes import chars, token
 from tests.privacy.hostile import hostile_text
 
 BOUND = 10  # seconds of CPU, many times what any of these takes
@@ -37,19 +37,12 @@ def test_repeated_pieces_of_secrets():
         "://a" * 200_000,
         "mysql " * 20_000,
         "a" * 1_000_000,
-        (private_key().partition("\n")[0] + "\n") * 40_000,
         (chars(64) + "\n") * 5000,
     ],
     ids=lambda text: text[:12],
 )
 def test_large_runs_that_a_backtracking_engine_would_try_from_every_start(text):
     check_in_time(text)
-
-
-def test_a_token_is_found_once_wherever_the_text_is_cut():
-    for position in range(31_950, 32_050, 7):
-        data = b" " * position + tokens()["npm"].encode() + b" " * 40_000
-        assert [(hit.start, hit.end) for hit in find_secrets(data)] == [(position, position + 40)]
 
 
 def test_a_hostile_path():

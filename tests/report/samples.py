@@ -4,12 +4,12 @@ from crossreview_hooks.records import (
     ChangeInfo,
     Dismissal,
     FileResult,
-    Finding,
     GateResult,
     Problem,
     Remark,
     Report,
     ReviewerInfo,
+    TrackedFinding,
 )
 
 HOSTILE = [
@@ -36,7 +36,7 @@ def finding(**fields):
         "fix": "Guard.",
     }
     place = {"id": "7f3a9c", "gate": "logic", "path": "shop/cart.py", "line": 2, "quote": "a / b"}
-    return Finding(**words | place | {"severity": "high", "introduced": True, "blocking": True} | fields)
+    return TrackedFinding(**words | place | {"severity": "high", "introduced": True, "blocking": True} | fields)
 
 
 def report(**fields):

@@ -125,7 +125,8 @@ def test_a_skip_that_others_have_built_on_does_not_make_their_work_ours(feature,
     feature.git("push", "--no-verify", "origin", "feature")
     feature.commit({"ours.py": "ours = 1\n"})
     feature.git("push", "origin", "HEAD:refs/heads/next")
-    assert "+ours" in model.requests[0].prompt and "theirs" not in model.requests[0].prompt
+    (request,) = model.requests
+    assert "+ours" in request.prompt and "+skipped" in request.prompt and "theirs" not in request.prompt
 
 
 def test_a_common_line_does_not_reopen_a_finding_whose_code_is_gone(feature, inline, model):

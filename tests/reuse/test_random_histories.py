@@ -12,6 +12,7 @@ from tests.support.standin import Fail, Say, finding, reply
 
 SEEDS = sorted({*range(int(os.environ.get("HISTORY_SEEDS", 5))), 10, 41, 112})  # the last three reach rare routes
 STEPS = 30
+HIGH = {"max_rounds": 1000, "reasoning": "high"}
 
 
 class World:
@@ -81,6 +82,19 @@ class World:
     def ahead(self):
         return self.project.git("rev-list", "HEAD", "--not", "--remotes").split()
 
+    def reword(self):
+        """What has been reviewed stays so under another message."""
+        self.commit()
+        if self.ahead() and self.is_approved():
+            self.project.git("commit", "-q", "--amend", "--allow-empty", "-m", "Reworded")
+            self.expect_no_request("branch", HIGH)
+
+    def is_approved(self):
+        return self.check("branch", reasoning="high") == "APPROVED"
+
+    def expect_no_request(self, scope, settings):
+        assert self.inline.review(scope, settings=settings)["usage"]["calls"] == 0, "something was sent twice"
+
     def amend(self):
         self.commit(*["--amend"] * bool(self.ahead()))
 
@@ -92,6 +106,7 @@ class World:
     def take_upstream(self):
         self.commit()
         git, branch = self.project.git, self.project.git("branch", "--show-current")
+        was_approved = self.chance.random() < 0.5 and self.is_approved()
         git("switch", "-q", "main")
         self.edit()
         git("add", "-A")
@@ -101,6 +116,8 @@ class World:
         verb = self.chance.choice(["rebase", "rebase", "merge"])
         if self.project.run("git", verb, "main").returncode:
             git(verb, "--abort")
+        elif was_approved and ".md" not in git("diff", "--name-only", "main~1", "main"):  # we may have made that code
+            self.expect_no_request("branch", HIGH)
 
     def switch(self):
         self.commit()
@@ -117,9 +134,11 @@ class World:
         self.commit()
         self.check("branch")
 
-    def check(self, scope):
-        settings = {"max_rounds": 1000, "reasoning": self.chance.choice(["high"] * 9 + ["low"])}
+    def check(self, scope, reasoning=None):
+        settings = HIGH | {"reasoning": reasoning or self.chance.choice(["high"] * 9 + ["low"])}
         report = self.inline.review(scope, settings=settings)
+        if not report["problems"]:
+            self.expect_no_request(scope, settings)
         objects = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.inline.repo.own_objects)}
         before, after = (
             set(
@@ -153,5 +172,5 @@ def test_nothing_passes_unread_no_finding_is_lost_and_none_blocks_code_that_lack
     for _ in range(STEPS):
         if world.chance.random() < 0.7:
             world.chance.choice(edits)()
-        world.chance.choice([*moves, world.review, world.review, world.review])()
+        world.chance.choice([*moves, world.reword, world.review, world.review, world.review])()
     assert model.requests

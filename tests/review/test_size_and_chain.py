@@ -99,7 +99,7 @@ def test_prose_too_large_to_scan_for_secrets_does_not_pass(project, inline):
 
 
 def test_a_history_too_long_to_list_is_refused_and_can_be_skipped(project, inline, model, monkeypatch):
-    monkeypatch.setattr("crossreview_hooks.review.limits.MAX_LISTED", 3)
+    monkeypatch.setattr("crossreview_hooks.review.job.MAX_LISTED", 3)
     for number in range(4):
         project.commit({"a.py": f"a = {number}\n"})
     report = inline.review("push")

@@ -11,7 +11,7 @@ from crossreview_hooks.errors import missing_extra
 from crossreview_hooks.files import cache_dir
 from crossreview_hooks.reviewers import retry
 from crossreview_hooks.reviewers.api import conversation, reviewer, vendors
-from crossreview_hooks.reviewers.base import Call, ReviewerError
+from crossreview_hooks.reviewers.base import Request, ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer, parse_spec
 from crossreview_hooks.settings.model import Provider, Settings
 from crossreview_hooks.view import tools
@@ -46,7 +46,7 @@ def ask(server, kind, project):
     def ask(name=kind, *, reasoning="high", prompt="Review.", thread=None, model="m", **provider):
         providers = {name: Provider(kind=kind, base_url=server.base_url, **provider)}
         asked = open_reviewer(f"{name}/{model}" if model else name, Settings(reasoning=reasoning, providers=providers))
-        call = Call(instructions="Doubt.", prompt=prompt, schema=SCHEMA, view=ask.view, timeout=60, thread=thread)
+        call = Request(instructions="Doubt.", prompt=prompt, schema=SCHEMA, view=ask.view, timeout=60, thread=thread)
         return asked.ask(call, threading.Event(), lambda _: None)
 
     ask.view = cart_view(project)

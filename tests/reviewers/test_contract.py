@@ -10,7 +10,7 @@ import pytest
 
 from crossreview_hooks.records import Usage
 from crossreview_hooks.reviewers import retry
-from crossreview_hooks.reviewers.base import Call, ReviewerError
+from crossreview_hooks.reviewers.base import Request, ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer
 from crossreview_hooks.settings.model import Provider, Settings
 from tests.support.clients import cart_view, npm_client
@@ -49,7 +49,9 @@ class Backend:
 
     def ask(self, prompt="Is it sound?", cancel=None, **fields):
         defaults = {"instructions": "Doubt everything.", "schema": SCHEMA, "view": self.view, "timeout": 60}
-        return self.reviewer.ask(Call(prompt=prompt, **defaults | fields), cancel or threading.Event(), lambda _: None)
+        return self.reviewer.ask(
+            Request(prompt=prompt, **defaults | fields), cancel or threading.Event(), lambda _: None
+        )
 
     def failure(self, **fields):
         with pytest.raises(ReviewerError) as caught:

@@ -3,6 +3,7 @@
 import pytest
 
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.reviewers.registry import open_reviewers
 from tests.support.inline import Inline
 from tests.support.samples import FIXED, FLAWED, injection
 from tests.support.standin import Abort, Fail, reply
@@ -23,7 +24,7 @@ def spare(project):
 def review(project, repo, spare):
     """In this process, which has the API's SDK loaded already."""
     project.stage({"refunds.py": FLAWED})
-    return Inline(repo, None).review
+    return Inline(repo, None, open_reviewers).review
 
 
 def test_the_fallback_reviews_the_report_says_why_and_a_push_sends_nothing_again(project, model, spare):

@@ -12,7 +12,7 @@ import pytest
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.git import Repo
-from crossreview_hooks.reviewers.base import Call, ReviewerError
+from crossreview_hooks.reviewers.base import Request, ReviewerError
 from crossreview_hooks.reviewers.environment import Host
 from crossreview_hooks.reviewers.registry import open_reviewer
 from crossreview_hooks.settings.model import Provider, Settings
@@ -69,7 +69,7 @@ class Session:
 
     def ask(self, prompt="Review this.", *, reviewer=None, cancel=None, **fields):
         fields = {"instructions": "Doubt it.", "schema": None, "view": self.view, "timeout": 60} | fields
-        call = Call(prompt=prompt, **fields)
+        call = Request(prompt=prompt, **fields)
         return (reviewer or self.open()).ask(call, cancel or threading.Event(), self.progress.append)
 
     def failure(self, *args, **fields):

@@ -1,21 +1,21 @@
-"""The engine run in the test's own process, with a scripted reviewer in place of a client program.
+"""The pipeline run in the test's own process, with a scripted reviewer in place of a client program.
 
 For tests that need many reviews. Git, the ledger, masking and the view are all real.
 """
 
-import threading
 import uuid
 
 import msgspec
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.push import next_push
 from crossreview_hooks.config import load_settings
 from crossreview_hooks.jobs.client import mark_shown
-from crossreview_hooks.ledger.store import owed_trees, with_ledger
+from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.records import Dismissal, ReviewerInfo, Usage
-from crossreview_hooks.review.engine import Review
-from crossreview_hooks.review.job import make_job
+from crossreview_hooks.review import pipeline
+from crossreview_hooks.review.job import Job, checked
+from crossreview_hooks.review.run import start_run
+from crossreview_hooks.review.scope import change_of
 from crossreview_hooks.reviewers.base import Answer, Readiness, ReviewerError
 from tests.support.standin import Fail, Request
 
@@ -23,8 +23,10 @@ from tests.support.standin import Fail, Request
 class Inline:
     """Plays the stand-in's script, and notes its requests in `model.requests`."""
 
-    def __init__(self, repo, model):
+    def __init__(self, repo, model, reviewers=None):
+        """`reviewers` opens others in place of the scripted one."""
         self.repo, self.model = repo, model
+        self.reviewers = reviewers or (lambda names, *_: dict.fromkeys(names, self))
         self.reads_files = True
         self.lost_threads = set()
 
@@ -49,16 +51,17 @@ class Inline:
         """The JSON report. `scope` is staged, worktree, branch, push or a range."""
         repo = self.repo
         settings = load_settings(repo, **(settings or {}))
-        if scope in ("staged", "worktree"):
-            change = getattr(scopes, scope)(repo)
-        elif scope in ("branch", "push"):
-            change = (
-                scopes.branch(repo, settings) if scope == "branch" else next_push(repo, settings, owed=owed_trees(repo))
-            )
-        else:
-            change = scopes.commit_range(repo, scope)
-        job = make_job(repo, change, settings, **options)
-        report = with_ledger(repo.state_dir, lambda ledger: Review(repo, ledger, job).run(threading.Event(), len))
+        change = scopes.commit_range(repo, scope) if ".." in scope else change_of(repo, settings, scope)
+        return self.run(Job(change=change, settings=settings, **options), shown=shown)
+
+    def run(self, job, shown=True):
+        repo = self.repo
+
+        def review(ledger):
+            return pipeline.review(start_run(repo, ledger, job), self.reviewers)
+
+        job = checked(repo, job)
+        report = with_ledger(repo.state_dir, review)
         if shown:
             mark_shown(repo, report)
         return msgspec.json.decode(msgspec.json.encode(report))

@@ -4,8 +4,8 @@ from crossreview_hooks.change.push import parse_updates, pushed_changes
 from crossreview_hooks.settings.model import Settings
 
 
-def pushed(project, repo, *arguments, settings=None):
-    """Git is asked to push, so that the hook's input is its own. The push itself is refused."""
+def hook_input(project, *arguments):
+    """The remote, address and updates that git gives a pre-push hook. The push itself is refused."""
     hook, record = project.root / ".git/hooks/pre-push", project.home / "input"
     hook.parent.mkdir(exist_ok=True)
     hook.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > {record}\ncat >> {record}\nexit 1\n')
@@ -13,4 +13,9 @@ def pushed(project, repo, *arguments, settings=None):
     project.run("git", "push", *arguments)
     hook.unlink()
     remote, url, given = record.read_text().split("\n", 2)
-    return pushed_changes(repo, remote, parse_updates(given), settings or Settings(), url=url)
+    return remote, url, parse_updates(given)
+
+
+def pushed(project, repo, *arguments, settings=None):
+    remote, url, updates = hook_input(project, *arguments)
+    return pushed_changes(repo, remote, updates, settings or Settings(), url=url)

@@ -33,11 +33,11 @@ from crossreview_hooks.reviewers import truncation
 from crossreview_hooks.reviewers.api.vendors import Connection
 from crossreview_hooks.reviewers.base import (
     Answer,
-    Call,
     Deadline,
     FailureKind,
-    Progress,
+    Request,
     ReviewerError,
+    Tell,
     failure,
     kind_of,
 )
@@ -69,12 +69,12 @@ _STATUSES: dict[int, FailureKind] = {401: "auth", 402: "quota", 403: "auth", 408
 
 
 def converse(
-    connection: Connection, call: Call, reviewer: ReviewerInfo, deadline: Deadline, progress: Progress
+    connection: Connection, request: Request, reviewer: ReviewerInfo, deadline: Deadline, progress: Tell
 ) -> Answer:
     # Not asyncio.run, which waits at its end for a name look-up that hangs.
     loop = asyncio.new_event_loop()
     try:
-        return _Conversation(connection, call, deadline, progress, loop).answer(reviewer)
+        return _Conversation(connection, request, deadline, progress, loop).answer(reviewer)
     finally:
         loop.run_until_complete(connection.close())
         loop.run_until_complete(loop.shutdown_asyncgens())
@@ -85,14 +85,14 @@ class _Conversation:
     def __init__(
         self,
         connection: Connection,
-        call: Call,
+        request: Request,
         deadline: Deadline,
-        progress: Progress,
+        progress: Tell,
         loop: asyncio.AbstractEventLoop,
     ) -> None:
         self._connection = connection
         self._spec = connection.endpoint.spec
-        self._call = call
+        self._request = request
         self._deadline = deadline
         self._progress = progress
         self._loop = loop
@@ -100,21 +100,21 @@ class _Conversation:
         self._usage = Usage(calls=1)
 
     def answer(self, reviewer: ReviewerInfo) -> Answer:
-        call = self._call
+        request = self._request
         model = self._connection.model
         owner = digest(self._spec.name, model.base_url or "", model.model_name)[:12]
-        if call.thread:
-            self._messages = _load_thread(call.thread, owner)
-        self._say(UserPromptPart(_encodable(call.prompt)))
-        toolbox = Toolbox(call.view, self._progress) if call.view else None
+        if request.thread:
+            self._messages = _load_thread(request.thread, owner)
+        self._say(UserPromptPart(_encodable(request.prompt)))
+        toolbox = Toolbox(request.view, self._progress) if request.view else None
         response = self._explore(toolbox) if toolbox else None
         if response is None:
-            response = self._request(with_tools=False)
+            response = self._send(with_tools=False)
         if response.tool_calls or not response.text or not response.text.strip():
             raise failure(self._spec.name, "refusal", "the model ended without an answer.")
         answer = Answer(
             text=response.text,
-            thread=_save_thread(self._messages, owner) if call.keeps_thread else None,
+            thread=_save_thread(self._messages, owner) if request.keeps_thread else None,
             usage=self._usage,
             reviewer=replace(reviewer, model=response.model_name or reviewer.model),
         )
@@ -123,7 +123,7 @@ class _Conversation:
     def _explore(self, toolbox: Toolbox) -> ModelResponse | None:
         """Let the model use the tools. None means that it has yet to answer, and has been told to."""
         for _ in range(MAX_TOOL_TURNS):
-            response = self._request(with_tools=True)
+            response = self._send(with_tools=True)
             if not response.tool_calls:
                 if self._is_final(response):
                     return response
@@ -140,23 +140,23 @@ class _Conversation:
 
     def _is_final(self, response: ModelResponse) -> bool:
         """A first look only; the caller validates. Small models answer in prose, or repeat the schema."""
-        if self._connection.schema_with_tools or not self._call.schema:
+        if self._connection.schema_with_tools or not self._request.schema:
             return True
-        return find_object(response.text or "", self._call.schema.get("required", ())) is not None
+        return find_object(response.text or "", self._request.schema.get("required", ())) is not None
 
     def _say(self, *parts: UserPromptPart | ToolReturnPart) -> None:
-        instructions = self._call.instructions
-        if self._call.schema and not self._connection.schema_with_tools:
-            instructions += f"\n\n{_SCHEMA_NOTE}\n{json.dumps(self._call.schema)}"
+        instructions = self._request.instructions
+        if self._request.schema and not self._connection.schema_with_tools:
+            instructions += f"\n\n{_SCHEMA_NOTE}\n{json.dumps(self._request.schema)}"
         self._messages.append(ModelRequest(parts, instructions=_encodable(instructions)))
 
-    def _request(self, *, with_tools: bool) -> ModelResponse:
+    def _send(self, *, with_tools: bool) -> ModelResponse:
         """Only this request is tried again, so a rate limit does not cost the look-ups so far."""
         response = with_retries(lambda: self._wait(self._stream(with_tools)), self._deadline, self._progress)
         tokens_read = _tokens_read(response)
         is_vendors_own = self._spec.is_built_in and not self._spec.provider.base_url
         if not is_vendors_own and self._was_cut(tokens_read, with_tools):
-            raise truncation.was_cut(self._spec.name, tokens_read, resumed=bool(self._call.thread))
+            raise truncation.was_cut(self._spec.name, tokens_read, resumed=bool(self._request.thread))
         self._messages.append(response)
         return response
 
@@ -174,17 +174,17 @@ class _Conversation:
 
     async def _stream(self, with_tools: bool) -> ModelResponse:
         """Streamed, since gateways drop a connection that stays silent while a model thinks."""
-        call = self._call
-        settings: dict[str, Any] = self._connection.settings | {"timeout": call.timeout + 1}
+        request = self._request
+        settings: dict[str, Any] = self._connection.settings | {"timeout": request.timeout + 1}
         parameters = ModelRequestParameters()
         if with_tools:
             parameters.function_tools = _tool_definitions()
-        elif call.view and self._spec.kind == "anthropic":  # it wants the tools of earlier turns defined
+        elif request.view and self._spec.kind == "anthropic":  # it wants the tools of earlier turns defined
             parameters.function_tools = _tool_definitions()
             settings["tool_choice"] = "none"
-        if call.schema and (self._connection.schema_with_tools or not with_tools):
+        if request.schema and (self._connection.schema_with_tools or not with_tools):
             parameters.output_mode = "native"
-            parameters.output_object = OutputObjectDefinition(call.schema, name="reply", strict=True)
+            parameters.output_object = OutputObjectDefinition(request.schema, name="reply", strict=True)
         try:
             async with model_request_stream(
                 self._connection.model,
@@ -197,14 +197,14 @@ class _Conversation:
                     pass
             response = stream.get()
         except Exception as error:  # the SDKs let their transports' and parsers' own errors through
-            raise _explain(error, self._spec.name, resumed=bool(call.thread)) from None
+            raise _explain(error, self._spec.name, resumed=bool(request.thread)) from None
         used = response.usage
         self._usage += Usage(0, used.input_tokens, used.cache_read_tokens, used.output_tokens)
         _check_finished(response, self._spec.name)
         return response
 
     def _was_cut(self, tokens_read: int, with_tools: bool) -> bool:
-        if truncation.prompt_was_cut(self._call.prompt, tokens_read):
+        if truncation.prompt_was_cut(self._request.prompt, tokens_read):
             return True
         if len(self._messages) == 1:
             return False
@@ -214,9 +214,9 @@ class _Conversation:
         earlier = self._messages[position]
         if not isinstance(earlier, ModelResponse):
             return False
-        if self._call.view and not with_tools:
+        if self._request.view and not with_tools:
             tokens_read += _TOOLS_TOKENS
-        known = self._call.instructions + _said(self._messages[:position])
+        known = self._request.instructions + _said(self._messages[:position])
         return truncation.history_was_cut(known, _tokens_read(earlier), _said(self._messages[position:]), tokens_read)
 
 

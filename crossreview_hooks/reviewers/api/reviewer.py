@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from crossreview_hooks.errors import missing_extra
 from crossreview_hooks.records import ReviewerInfo
-from crossreview_hooks.reviewers.base import Answer, Call, Deadline, Progress, Readiness, ReviewerError, reporting
+from crossreview_hooks.reviewers.base import Answer, Deadline, Readiness, Request, ReviewerError, Tell, reporting
 from crossreview_hooks.reviewers.environment import key_from
 from crossreview_hooks.reviewers.registry import Setup, Spec
 from crossreview_hooks.view.server import IMPORTING
@@ -38,8 +38,8 @@ class ApiReviewer:
         endpoint = self._endpoint()
         return Readiness(ReviewerInfo(endpoint.spec.name, endpoint.model, endpoint.effort or "default"))
 
-    def ask(self, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
-        deadline = Deadline(call.timeout, cancel)
+    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+        deadline = Deadline(request.timeout, cancel)
         endpoint = self._endpoint()
         try:
             with IMPORTING:  # the SDKs take a second or two, which choosing and checking a reviewer must not
@@ -52,7 +52,7 @@ class ApiReviewer:
             message = "The HTTP client cannot be set up with this address, key or proxy."
             raise ReviewerError("setup", message, "Check `base_url`, ALL_PROXY and HTTPS_PROXY.") from error
         with reporting([endpoint.key] if endpoint.key else []):
-            return conversation.converse(connection, call, self.prepare().info, deadline, progress)
+            return conversation.converse(connection, request, self.prepare().info, deadline, progress)
 
     def _endpoint(self) -> Endpoint:
         """Only a built-in name has a default address and key, so a forgotten line sends nothing elsewhere."""

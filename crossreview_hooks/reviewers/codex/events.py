@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from crossreview_hooks.records import Usage
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.reviewers.base import Progress, ReviewerError, failure, kind_of
+from crossreview_hooks.reviewers.base import ReviewerError, Tell, failure, kind_of
 from crossreview_hooks.reviewers.lookups import check_attempts
 from crossreview_hooks.reviewers.process import Exit, Finished
 from crossreview_hooks.view.server import SERVER_NAME
@@ -54,7 +54,7 @@ class _Event(_Message):
 
 
 class Turn:
-    def __init__(self, thread: str | None, required: Collection[str], progress: Progress, program: Path) -> None:
+    def __init__(self, thread: str | None, required: Collection[str], progress: Tell, program: Path) -> None:
         """`thread` is the one being resumed. `required` are the options that Codex may not ignore."""
         self.thread = thread
         self.totals: Usage | None = None  # of the whole thread, once the turn completes

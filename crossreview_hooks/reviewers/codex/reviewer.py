@@ -18,11 +18,11 @@ from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers import truncation
 from crossreview_hooks.reviewers.base import (
     Answer,
-    Call,
     Deadline,
-    Progress,
     Readiness,
+    Request,
     ReviewerError,
+    Tell,
     failure,
     reporting,
 )
@@ -74,14 +74,16 @@ class CodexReviewer:
             codex = self._open(Deadline(_PREPARE_SECONDS))
             return Readiness(self._info(codex), reads_files=not codex.facts.why_no_tools)
 
-    def ask(self, call: Call, cancel: threading.Event, progress: Progress) -> Answer:
-        deadline = Deadline(call.timeout, cancel)
+    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+        deadline = Deadline(request.timeout, cancel)
         with reporting():
             codex = self._open(deadline)
         with reporting(codex.keys()):
-            earlier = _resumable(call.thread, codex.home()) if call.thread else None
+            earlier = _resumable(request.thread, codex.home()) if request.thread else None
             try:
-                return with_retries(lambda: self._attempt(codex, call, earlier, deadline, progress), deadline, progress)
+                return with_retries(
+                    lambda: self._attempt(codex, request, earlier, deadline, progress), deadline, progress
+                )
             except ReviewerError as error:
                 if error.kind in ("setup", "model"):
                     codex.forget()
@@ -128,14 +130,14 @@ class CodexReviewer:
         return ReviewerInfo(self._setup.spec.name, name, effort or codex.config.effort or default_effort, tuple(notes))
 
     def _attempt(
-        self, codex: Codex, call: Call, earlier: Thread | None, deadline: Deadline, progress: Progress
+        self, codex: Codex, request: Request, earlier: Thread | None, deadline: Deadline, progress: Tell
     ) -> Answer:
         """Run Codex, and again without whatever it or its provider rejects that a review can do without."""
         while True:
             reviewer = self._info(codex)
             economy = self._economy(codex)
-            with serving(None if codex.facts.why_no_tools else call.view, progress) as served:
-                turn = self._run(codex, call, economy, served, earlier, deadline, progress)
+            with serving(None if codex.facts.why_no_tools else request.view, progress) as served:
+                turn = self._run(codex, request, economy, served, earlier, deadline, progress)
             rejected = turn.rejected_options(economy)
             if rejected:
                 codex.reject_options(rejected)
@@ -147,7 +149,7 @@ class CodexReviewer:
                 codex.reject_tools("it could not start their MCP server")
                 codex.forget()  # the next review may have better luck
             else:
-                return _answer(codex, reviewer, call, turn, served, earlier)
+                return _answer(codex, reviewer, request, turn, served, earlier)
 
     def _economy(self, codex: Codex) -> dict[str, object]:
         options = dict(confinement.ECONOMY)
@@ -158,31 +160,31 @@ class CodexReviewer:
     def _run(
         self,
         codex: Codex,
-        call: Call,
+        request: Request,
         economy: dict[str, object],
         served: Served | None,
         earlier: Thread | None,
         deadline: Deadline,
-        progress: Progress,
+        progress: Tell,
     ) -> Turn:
         with TemporaryDirectory(dir=scratch_dir()) as scratch:
-            required = self._required(codex, call, served, Path(scratch))
+            required = self._required(codex, request, served, Path(scratch))
             # Every option goes before `resume`: some versions drop those on one side when both have some.
-            arguments = ["exec", *self._flags(call, Path(scratch)), *confinement.as_arguments(economy | required)]
+            arguments = ["exec", *self._flags(request, Path(scratch)), *confinement.as_arguments(economy | required)]
             if earlier:
                 arguments += ["resume", str(earlier.id)]
             turn = Turn(str(earlier.id) if earlier else None, required, progress, codex.program)
             with suppress(Finished):
-                turn.exit = codex.run([*arguments, "-"], deadline, call.prompt, turn.read)
+                turn.exit = codex.run([*arguments, "-"], deadline, request.prompt, turn.read)
         return turn
 
-    def _required(self, codex: Codex, call: Call, served: Served | None, scratch: Path) -> dict[str, object]:
+    def _required(self, codex: Codex, request: Request, served: Served | None, scratch: Path) -> dict[str, object]:
         instructions = scratch / "instructions.md"
-        instructions.write_text(call.instructions.strip() or "Answer.", "utf-8", "backslashreplace")
+        instructions.write_text(request.instructions.strip() or "Answer.", "utf-8", "backslashreplace")
         options = dict(confinement.SAFETY)
         options |= confinement.read_only(empty_dir())
         options |= confinement.mcp_servers(codex.facts.mcp_servers, served.command if served else None)
-        options |= confinement.skills_off(call.prompt, codex_home())
+        options |= confinement.skills_off(request.prompt, codex_home())
         options["model_instructions_file"] = str(instructions)
         if self._setup.effort:
             options["model_reasoning_effort"] = self._setup.effort
@@ -191,20 +193,20 @@ class CodexReviewer:
             options["service_tier"] = "default"
         return options
 
-    def _flags(self, call: Call, scratch: Path) -> list[str]:
+    def _flags(self, request: Request, scratch: Path) -> list[str]:
         flags = ["--json", "--ignore-rules", "--skip-git-repo-check", "--cd", str(empty_dir())]
-        if call.schema is not None:
-            (scratch / "schema.json").write_text(json.dumps(call.schema))
+        if request.schema is not None:
+            (scratch / "schema.json").write_text(json.dumps(request.schema))
             flags += ["--output-schema", str(scratch / "schema.json")]
         if self._setup.spec.model:
             flags.append(f"--model={self._setup.spec.model}")
-        if not call.keeps_thread:
+        if not request.keeps_thread:
             flags.append("--ephemeral")
         return flags
 
 
 def _answer(
-    codex: Codex, reviewer: ReviewerInfo, call: Call, turn: Turn, served: Served | None, earlier: Thread | None
+    codex: Codex, reviewer: ReviewerInfo, request: Request, turn: Turn, served: Served | None, earlier: Thread | None
 ) -> Answer:
     transcript = _read_transcript(turn.thread, codex.home())
     try:
@@ -216,7 +218,7 @@ def _answer(
     assert turn.totals and turn.thread
     usage = _spent(turn.totals, earlier)
     if codex.config.custom_provider:
-        _check_read_whole(call.prompt, transcript.tokens_read or (usage.input_tokens,), resumed=bool(earlier))
+        _check_read_whole(request.prompt, transcript.tokens_read or (usage.input_tokens,), resumed=bool(earlier))
     notes = list(reviewer.notes)
     model = transcript.model or reviewer.model
     if turn.rerouted:
@@ -228,7 +230,7 @@ def _answer(
     thread = Thread(UUID(turn.thread), turn.totals, transcript.size)
     answer = Answer(
         text=text,
-        thread=msgspec.json.encode(thread).decode() if call.keeps_thread else None,
+        thread=msgspec.json.encode(thread).decode() if request.keeps_thread else None,
         usage=usage,
         reviewer=replace(reviewer, model=model, notes=tuple(notes)),
     )

@@ -1,0 +1,1 @@
+"""What goes beside the diff in a prompt."""

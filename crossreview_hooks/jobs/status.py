@@ -1,0 +1,157 @@
+"""Where this branch stands: what is running, covered and open, and what was pushed without a full review."""
+
+import time
+
+from msgspec import Struct
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import empty_tree
+from crossreview_hooks.change.push import recent_pushes
+from crossreview_hooks.change.revisions import rebasing, resolve
+from crossreview_hooks.change.trunk import find_base, read_remotes
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.jobs.background import Queue
+from crossreview_hooks.jobs.client import Patience, follow, peek
+from crossreview_hooks.jobs.running import JobInfo, running_jobs
+from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.records import Problem, Report
+from crossreview_hooks.review.coverage import look_up
+from crossreview_hooks.review.job import Job, checked
+from crossreview_hooks.review.run import start_run
+from crossreview_hooks.review.scope import change_of
+from crossreview_hooks.settings.model import Settings
+
+_PUSHES = 5  # the latest ones are checked, however they were made
+_HOOK_RUNS = 50
+
+
+class Gap(Struct, frozen=True):
+    """A push that no review covers, or that has a finding open."""
+
+    revisions: str
+    reason: str
+
+
+class Weakened(Struct, frozen=True):
+    """A commit or push that a hook let through, under a review that was less strict than the settings."""
+
+    label: str
+    by: tuple[str, ...]
+
+
+class Status(Struct, frozen=True, kw_only=True):
+    running: list[JobInfo]
+    queued: bool
+    background: list[Problem]  # why the last background review of this branch left something unreviewed
+    next_push: Report
+    uncommitted: Report | None  # the last review of staged or working-tree changes, if it left findings open
+    pushed_unreviewed: list[Gap]
+    weakened: list[Weakened]
+
+
+class _Recent(Struct, frozen=True):
+    last: Report | None  # on this branch
+    background: tuple[Problem, ...]
+    let_through: list[Report]  # by a hook, on any branch, newest first
+
+
+def find_status(repo: Repo, settings: Settings) -> Status:
+    queue = Queue(repo)
+    change = change_of(repo, settings, "push")
+    # As the background would see it, so that the report does not tell of the background's failure as well.
+    job = Job(change=change, settings=settings, origin="background", notices=tuple(queue.take_error()))
+    next_push = peek(repo, checked(repo, job))
+    recent = with_ledger(repo.state_dir, lambda ledger: _recent(ledger, change.branch))
+    pushes = [report for report in recent.let_through if report.origin == "pre-push"]
+    weakened = [
+        Weakened(report.change.label, report.weakened_by) for report in recent.let_through if report.weakened_by
+    ]
+    return Status(
+        running=[running.info for running in running_jobs(repo)],
+        queued=queue.marker.exists(),
+        background=list(recent.background) if next_push.problems else [],
+        next_push=next_push,
+        uncommitted=_uncommitted(repo, settings, recent.last),
+        pushed_unreviewed=_gaps(repo, settings, change.branch, pushes),
+        weakened=list(dict.fromkeys(weakened))[:_PUSHES],
+    )
+
+
+def wait_for_all(repo: Repo, patience: Patience) -> None:
+    """Until the queue is empty and no job runs. Each job has its own deadline."""
+    queue = Queue(repo)
+    while True:
+        queue.hurry()
+        is_queued = queue.is_busy and not rebasing(repo)
+        jobs = running_jobs(repo)
+        for running in jobs:
+            follow(running, patience)
+        if not (is_queued or jobs):
+            return
+        time.sleep(0.02)
+
+
+def _recent(ledger: Ledger, branch: str | None) -> _Recent:
+    last = next(ledger.runs(branch=branch, limit=1), None)
+    hook_runs = [
+        *ledger.runs(gap=True, limit=_PUSHES),
+        *ledger.runs(origin="pre-push", gap=False, limit=_HOOK_RUNS),
+        *ledger.runs(origin="pre-commit", limit=_PUSHES),
+    ]
+    let_through = [run.report for run in hook_runs if not run.report.exit_code]
+    return _Recent(last.report if last else None, ledger.background_problems(branch), let_through)
+
+
+def _uncommitted(repo: Repo, settings: Settings, last: Report | None) -> Report | None:
+    if not (last and last.blocking and last.scope in ("staged", "worktree")):
+        return None
+    change = change_of(repo, settings, "staged" if last.scope == "staged" else "worktree")
+    return None if change.empty else peek(repo, checked(repo, Job(change=change, settings=settings)))
+
+
+def _gaps(repo: Repo, settings: Settings, branch: str | None, pushes: list[Report]) -> list[Gap]:
+    """Pushes that the hook let through unapproved, on any branch, and this branch's that never met the hook."""
+    suspects: dict[str, str] = {}
+    for report in pushes:
+        if report.change.revisions and (reason := _why_unapproved(report)):
+            suspects.setdefault(report.change.revisions, reason)
+
+    met_the_hook = {(report.change.revisions or "").partition("..")[2] for report in pushes}
+    if branch:
+        for before, after in recent_pushes(repo, read_remotes(repo), branch, _PUSHES):
+            if after not in met_the_hook and (start := before or _fork_point(repo, settings, branch)):
+                suspects[f"{start}..{after}"] = "pushed without the hook"
+    return [Gap(revisions, why) for revisions, why in suspects.items() if _is_unapproved(repo, settings, revisions)]
+
+
+def _why_unapproved(report: Report) -> str:
+    if report.skip_reason:
+        return f"skipped: {report.skip_reason}"
+    reasons = []
+    if report.passage == "warned":
+        reasons.append(f"went ahead on a warning of {report.verdict}")
+    if report.weakened_by:
+        reasons.append(f"weakened by {', '.join(report.weakened_by)}")
+    return ", ".join(reasons)
+
+
+def _fork_point(repo: Repo, settings: Settings, branch: str) -> str | None:
+    base = find_base(repo, read_remotes(repo), settings, branch)
+    if not base or base.branch == branch:
+        return empty_tree(repo)
+    (commit,) = resolve(repo, f"{base.revision}^{{commit}}")
+    return commit
+
+
+def _is_unapproved(repo: Repo, settings: Settings, revisions: str) -> bool:
+    def look(ledger: Ledger) -> bool:
+        run = start_run(repo, ledger, job)
+        coverage = look_up(run, run.subjects[0])
+        return coverage.has_work or coverage.was_rejected
+
+    try:
+        job = checked(repo, Job(change=scopes.commit_range(repo, revisions), settings=settings))
+        return not job.is_skipped and with_ledger(repo.state_dir, look)
+    except CrossreviewError:  # those commits have since been pruned
+        return False

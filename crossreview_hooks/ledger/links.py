@@ -1,0 +1,61 @@
+"""A link: the record of one review. It leads from the change's base, and from the review's start, to the head."""
+
+from collections.abc import Collection
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crossreview_hooks.records import GateResult, ReviewerInfo, TrackedFinding
+
+
+class Thread(Struct, frozen=True):
+    """A reviewer's conversation, which a later round can continue."""
+
+    reviewer: str
+    id: str
+    gates: tuple[str, ...]  # whose checklists the thread has been given
+
+
+class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: int = 0  # given by the ledger, in order of arrival
+    base: str
+    start: str  # the reviewer was sent the diff from this tree to the head
+    head: str
+    branch: str | None = None
+    rules: str
+    extras: tuple[str, ...] = ()  # the chain, a council or a focus: more than the rules ask for
+    files: tuple[str, ...] = ()  # every path of the whole change
+    read: tuple[str, ...] = ()  # by this review's reviewer
+    unread: tuple[str, ...] = ()  # skipped or failed, anywhere between base and head
+    pieces_done: tuple[str, ...] = ()  # of unread files that were split: digests of the pieces that were read
+    renames: dict[str, str] = {}  # from the names at the base or the start
+    gates: tuple[GateResult, ...] = ()  # for the whole change, so with those that ran on the way to its start
+    shown: tuple[str, ...] = ()  # ids of the earlier findings that this link accounts for
+    findings: tuple[TrackedFinding, ...] = ()  # those left open, and those that this review resolved
+    round: int = 1
+    thread: Thread | None = None
+    reviewer: ReviewerInfo | None = None
+    summary: str = ""
+    carries: int | None = None  # when no reviewer was called: the link whose review this one hands on
+    has_masks: bool = False  # some of its text, such as a file's name, held a secret and is stored masked
+
+    @property
+    def review_id(self) -> int:
+        return self.carries or self.id
+
+    def files_read_since(self, tree: str) -> Collection[str]:
+        """The files that reviewers read on the way from this link's base, or its start, to its head."""
+        if tree == self.base:
+            return set(self.files) - set(self.unread)
+        return self.read
+
+    def handing_on(self, earlier: "Link") -> "Link":
+        """This link, made without a reviewer, keeping the round and thread of the review before it."""
+        return replace(
+            self,
+            carries=earlier.review_id,
+            round=earlier.round,
+            thread=earlier.thread,
+            reviewer=earlier.reviewer,
+            summary=earlier.summary,
+        )

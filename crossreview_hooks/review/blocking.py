@@ -1,0 +1,108 @@
+"""The one rule for whether a reviewer's finding blocks a change."""
+
+from collections.abc import Collection, Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crossreview_hooks.gates.skip_rules import Skip
+from crossreview_hooks.records import Dismissal, Finding, Severity, TrackedFinding, is_at_least
+from crossreview_hooks.reuse.open_findings import concerns_change
+from crossreview_hooks.reuse.quotes import MaskedFiles
+
+
+class Threshold(Struct, frozen=True):
+    """What the team wants to be stopped for."""
+
+    block_on: Severity
+    dismissals: dict[str, Dismissal]
+
+    def is_serious(self, finding: Finding) -> bool:
+        return is_at_least(finding.severity, self.block_on)
+
+    def could_block(self, finding: Finding) -> bool:
+        """Whether it blocks some change. `judge` says whether it blocks the one in hand."""
+        return finding.introduced and self.is_serious(finding) and finding.id not in self.dismissals
+
+
+class Facts(Struct, frozen=True):
+    """What the rule needs to know of a change."""
+
+    files: MaskedFiles
+    skipped: dict[str, Skip]
+    open_at_base: dict[str, TrackedFinding]
+
+
+def judge(
+    findings: Iterable[TrackedFinding], threshold: Threshold, facts: Facts, unverified: Collection[str] = ()
+) -> list[TrackedFinding]:
+    """The findings as a report shows them: dismissed, blocking, or with the reason why not.
+
+    `unverified` are the ids of those that the author may have fixed, though no reviewer has said so.
+    """
+    judged = []
+    for finding in findings:
+        finding = with_dismissal(finding, threshold.dismissals)
+        if finding.state == "open":
+            if threshold.is_serious(finding):
+                finding = with_true_origin(finding, facts)
+            reason = _why_not_blocking(finding, threshold, facts)
+            if not reason and finding.id in unverified:
+                reason = "fix not verified"
+            finding = replace(finding, blocking=not reason, why_not_blocking=reason)
+        judged.append(finding)
+    return judged
+
+
+def with_dismissal(finding: TrackedFinding, dismissals: dict[str, Dismissal]) -> TrackedFinding:
+    dismissal = dismissals.get(finding.id)
+    if not dismissal or finding.state != "open":
+        return finding
+    return replace(finding, state="dismissed", blocking=False, note=dismissal.reason)
+
+
+def with_true_origin(finding: TrackedFinding, facts: Facts) -> TrackedFinding:
+    """Lines that the change wrote are its doing, whatever the reviewer says.
+
+    The reviewer is believed about a removal that it was sent, since the defect may have gone with the lines.
+    """
+    if finding.introduced or (finding.anchor == "removed" and finding.in_diff):
+        return finding
+    return replace(finding, introduced=_is_made_by_change(finding, facts))
+
+
+def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: Facts) -> str:
+    if not threshold.is_serious(finding):
+        return f"below {threshold.block_on}"
+    if not finding.introduced:
+        return "not introduced by this change"
+    # A note that has since become serious is this change's doing.
+    inherited = facts.open_at_base.get(finding.id)
+    was_serious_before = inherited and inherited.introduced and threshold.is_serious(inherited)
+    if was_serious_before and not _is_made_by_change(finding, facts):
+        return "already open at the base"
+    if not concerns_change(finding, facts.files):
+        return "its file has left the change"
+    if finding.anchor == "missing" and finding.path not in facts.files.names:
+        return "quote not found, and its file is not in the change"
+    if all(facts.skipped.get(path) == Skip.OUTSIDE_PATHS for path in finding.files):
+        return Skip.OUTSIDE_PATHS.value
+    return ""
+
+
+def _is_made_by_change(finding: TrackedFinding, facts: Facts) -> bool:
+    """Whether the whole change adds the finding's lines or, for removed lines, removes them. Moving is neither."""
+    files = facts.files
+    if finding.anchor == "missing" or finding.path not in files.changed:
+        return False
+
+    def gained(path: str) -> int:
+        return files.now(path).count(finding.source) - files.before(path).count(finding.source)
+
+    if finding.anchor == "removed":
+        return gained(finding.path) < 0
+    if gained(finding.path) <= 0:
+        return False
+    # Nobody had read what comes out of a skipped file, so that is no move.
+    others = [path for path in files.changed if path != finding.path and path not in facts.skipped]
+    return gained(finding.path) + sum(map(gained, others)) > 0

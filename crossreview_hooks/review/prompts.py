@@ -1,0 +1,176 @@
+"""The fifth step: write a call for each part of the diff, each role, and each turn of the chain."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.gates.catalogue import Gate
+from crossreview_hooks.records import TrackedFinding
+from crossreview_hooks.review import sections
+from crossreview_hooks.review.calls import Call, CallResult
+from crossreview_hooks.review.council import Role, devils
+from crossreview_hooks.review.findings import findings_after
+from crossreview_hooks.review.gather import Context
+from crossreview_hooks.review.parts import Part
+from crossreview_hooks.review.run import Run
+from crossreview_hooks.review.sections import prompt_text
+from crossreview_hooks.review.select import Selection, to_be_told
+from crossreview_hooks.text import visible
+
+
+def write_prompts(run: Run, selection: Selection, context: Context, roles: Sequence[Role]) -> list[Call]:
+    background = _background(selection, context)
+    to_judge: dict[tuple[int, str], list[TrackedFinding]] = {}
+    for finding in to_be_told(run, selection.coverage, selection.earlier, "open"):
+        to_judge.setdefault(_where_to_judge(finding, selection), []).append(finding)
+
+    calls = []
+    for number, part in enumerate(selection.parts):
+        material = sections.join(background, _answers(run, selection), _opening_change(selection, part))
+        for role in roles:
+            for turn, (step, gates) in enumerate(selection.steps.items()):
+                earlier = to_judge.get((number, step), [])
+                task = sections.join(_task(selection, role), sections.attack_surface(gates), _focus(run))
+                follow_up = _next_step(gates, earlier) if turn else _next_round(run, selection, part, gates, earlier)
+                call = Call(
+                    title=_title(selection, number, step, role),
+                    reviewer=role.reviewer,
+                    instructions=prompt_text("instructions"),
+                    opening=sections.join(task, sections.earlier_findings(earlier), material),
+                    follow_up=follow_up,
+                    thread=selection.thread.id if selection.thread else None,
+                    label=role.label,
+                    subject=selection.subject.name,
+                    part=number,
+                    material=material,
+                    gates=tuple(gate.id for gate in gates),
+                    earlier=tuple(finding.id for finding in earlier),
+                )
+                calls.append(call)
+    return calls
+
+
+def write_devils_prompts(run: Run, selections: Sequence[Selection], replies: Sequence[CallResult]) -> list[Call]:
+    """Two for each part on which some member of the council has answered."""
+    devils_calls = []
+    for selection in selections:
+        results = [result for result in replies if result.call.subject == selection.subject.name]
+        findings = findings_after(run, selection, results).findings
+        standing = [found for found in findings if found.state == "open" and found.path not in run.view.withheld]
+        for number in range(len(selection.parts)):
+            answered = [result for result in results if result.reply and result.call.part == number]
+            joint = [finding for finding in standing if _is_for_part(finding, selection.parts, number)]
+            if answered:
+                devils_calls += _devils_calls(run, selection, answered, joint)
+    return devils_calls
+
+
+def _devils_calls(
+    run: Run, selection: Selection, answered: Sequence[CallResult], findings: Sequence[TrackedFinding]
+) -> list[Call]:
+    member = answered[0].call
+    verdicts = [f"{one.call.label}: {one.reply.verdict}. {one.reply.summary}" for one in answered if one.reply]
+    conclusion = sections.join(
+        sections.said("conclusion", "\n".join(verdicts)), sections.earlier_findings(findings, task="disputes")
+    )
+    calls = []
+    for role in devils([result.call.reviewer for result in answered]):
+        call = replace(
+            member,
+            title=_title(selection, member.part, "", role),
+            reviewer=role.reviewer,
+            opening=sections.join(_task(selection, role), _focus(run), member.material, conclusion),
+            label=role.label,
+            expects="dispute",
+            gates=(),
+            earlier=tuple(finding.id for finding in findings),
+        )
+        calls.append(call)
+    return calls
+
+
+def _is_for_part(finding: TrackedFinding, parts: Sequence[Part], number: int) -> bool:
+    """A finding outside every part goes to the first."""
+    if finding.path in parts[number].paths:
+        return True
+    return number == 0 and not any(finding.path in part.paths for part in parts)
+
+
+def _where_to_judge(finding: TrackedFinding, selection: Selection) -> tuple[int, str]:
+    """The number of the one part, and the one step, that are asked about an earlier finding."""
+    parts = selection.parts
+    its_files = {finding.path, *finding.files}
+    near = [number for number, part in enumerate(parts) if not its_files.isdisjoint(part.paths)]
+    quoting = [number for number in near if finding.quote.strip() in parts[number].diff]
+    its_steps = [step for step, gates in selection.steps.items() if any(gate.id == finding.gate for gate in gates)]
+    return (quoting or near or [0])[0], (its_steps or list(selection.steps))[0]
+
+
+def _title(selection: Selection, number: int, step: str, role: Role) -> str:
+    count = len(selection.parts)
+    which_part = f"part {number + 1} of {count}" if count > 1 else ""
+    return ", ".join(filter(None, [selection.subject.title, which_part, step, role.label])) or role.reviewer
+
+
+def _task(selection: Selection, role: Role) -> str:
+    tools = prompt_text("tools" if selection.reads_files else "no_tools")
+    return sections.section("task", prompt_text(selection.subject.name), role.brief, tools)
+
+
+def _focus(run: Run) -> str:
+    return sections.said("focus", run.job.focus)
+
+
+def _background(selection: Selection, context: Context) -> str:
+    parts = [sections.said("authors_unverified_claim_of_the_goal", context.goal)]
+    if context.documents:
+        parts.append(sections.said("domain_documents", "\n".join([prompt_text("domain"), *context.documents])))
+    if plan := selection.subject.plan:
+        parts += [sections.said("plan_path", plan.path), sections.fenced("plan", visible(context.plan))]
+    return sections.join(*parts)
+
+
+def _answers(run: Run, selection: Selection) -> str:
+    """What people have said to earlier findings."""
+    dismissed = to_be_told(run, selection.coverage, selection.earlier, "dismissed")
+    return sections.join(sections.dismissed_findings(dismissed), sections.said("authors_response", run.job.response))
+
+
+def _opening_change(selection: Selection, part: Part) -> str:
+    subject = selection.subject
+    if not subject.opens_with_diff:
+        return ""
+    # A file that an earlier attempt had, and this change lacks, is in the diff though not in the change.
+    listed = {file.path: file for file in (*selection.files, *subject.listed)}
+    return _change(part, list(listed.values()))
+
+
+def _change(part: Part, listed: Sequence[FileChange]) -> str:
+    return sections.join(sections.changed_names(listed, set(part.paths)), sections.fenced("diff", part.diff))
+
+
+def _next_round(
+    run: Run, selection: Selection, part: Part, gates: Sequence[Gate], earlier: Sequence[TrackedFinding]
+) -> str:
+    """For a thread that has seen the change as it was, and has had the other names."""
+    latest, remainder = selection.coverage.latest, selection.coverage.remainder
+    if not (selection.thread and latest):
+        return ""
+    raised_here = {finding.id for finding in latest.findings}
+    newly_changed = [file for file in remainder.files if file.path not in run.view.withheld]
+    return sections.join(
+        sections.section("task", prompt_text("next_round")),
+        sections.attack_surface(gates, known=selection.thread.gates),
+        _focus(run),
+        sections.earlier_findings(earlier, brief=all(finding.id in raised_here for finding in earlier)),
+        _answers(run, selection),
+        _change(
+            part if remainder.to_review else Part(paths=(), diff=""), newly_changed if selection.subject.listed else []
+        ),
+    )
+
+
+def _next_step(gates: Sequence[Gate], earlier: Sequence[TrackedFinding]) -> str:
+    task = sections.section("task", prompt_text("next_step"))
+    return sections.join(task, sections.attack_surface(gates), sections.earlier_findings(earlier))

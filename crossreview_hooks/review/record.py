@@ -1,0 +1,82 @@
+"""The last step, and the only one that writes to the ledger: a link for each subject, and the report."""
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change.records import names_of
+from crossreview_hooks.ledger.links import Link
+from crossreview_hooks.privacy.mask import mask_record
+from crossreview_hooks.records import Report
+from crossreview_hooks.reuse.open_findings import concerns_change
+from crossreview_hooks.review.run import Run
+from crossreview_hooks.review.verdict import Conclusion, SubjectResult
+
+
+def record(run: Run, conclusion: Conclusion) -> Report:
+    """Returns the report as it was stored: masked, and naming the reviews that it rests on."""
+    if run.job.leaves_record:
+        rested_on = [_save(run, result) for result in conclusion.results]
+    else:
+        rested_on = [result.selection.coverage.latest for result in conclusion.results]
+    report = mask_record(replace(conclusion.report, links=tuple(link.review_id for link in rested_on if link)))
+    if run.job.leaves_record:
+        run.ledger.add_run(report, [commit.tree for commit in run.job.change.work])
+    return report
+
+
+def _save(run: Run, result: SubjectResult) -> Link | None:
+    """Returns the link that the subject's verdict rests on."""
+    ledger, selection = run.ledger, result.selection
+    latest = selection.coverage.latest
+    for rebased in selection.coverage.rebased:
+        ledger.add_link(rebased)
+    if latest and selection.thread:
+        ledger.close_thread(latest)  # it has moved on, even if this attempt failed
+    if latest and run.job.fresh:
+        latest = ledger.add_link(replace(latest.handing_on(latest), round=0))  # likewise, the count starts again
+
+    link = _link_for(result)
+    if not link:
+        return latest
+    if latest and not result.attempt.answered:
+        link = link.handing_on(latest)
+    return ledger.add_link(link)
+
+
+def _link_for(result: SubjectResult) -> Link | None:
+    """None if the attempt adds nothing that a later review could build on."""
+    attempt, selection = result.attempt, result.selection
+    subject, coverage = selection.subject, selection.coverage
+    change, remainder = subject.change, coverage.remainder
+    paths = names_of(subject.files)
+
+    is_replay = remainder.known.tree == remainder.start == change.head
+    if change.base == change.head or (not attempt.answered and (attempt.problems or is_replay)):
+        return None
+    if not paths.issuperset(attempt.failed):
+        return None  # a dropped file has no diff from the base, so a later run could not make up for it
+
+    missed = {*remainder.skipped, *attempt.skipped, *attempt.failed}
+    # A finding that has left this change is not thereby fixed, so the link says nothing about it.
+    still_open = [finding for finding in attempt.findings if finding.state == "open"]
+    left = {finding.id for finding in still_open if not concerns_change(finding, coverage.facts.files)}
+    left -= coverage.open.at_base.keys()
+    return Link(
+        base=change.base,
+        start=remainder.start,
+        head=change.head,
+        branch=change.branch,
+        rules=subject.rules.own,
+        extras=subject.rules.extras,
+        files=tuple(sorted(paths)),
+        read=tuple(file.path for file in remainder.to_review),
+        unread=tuple(sorted(missed | names_of(file for file in subject.files if file.path in missed))),
+        pieces_done=attempt.pieces_done,
+        renames=remainder.known.renames_then(remainder.renames),
+        gates=tuple(gate for gate in result.gates if gate.status != "unreviewed"),
+        shown=(*coverage.open.closed, *(finding.id for finding in selection.earlier if finding.id not in left)),
+        findings=tuple(finding for finding in attempt.findings if finding.id not in left),
+        round=result.rounds_spent,
+        thread=attempt.thread,
+        reviewer=attempt.reviewer,
+        summary=attempt.summary,
+    )

@@ -1,0 +1,72 @@
+"""A run: a job, and everything that the steps of its review may read."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.objects import fetch_missing, read_file
+from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.gates.skips import files_between, skip_reason_by_name, withheld_in
+from crossreview_hooks.ledger.dismissals import parse_shared
+from crossreview_hooks.ledger.store import Ledger
+from crossreview_hooks.records import Dismissal
+from crossreview_hooks.review.blocking import Threshold
+from crossreview_hooks.review.calls import Watcher
+from crossreview_hooks.review.job import Job
+from crossreview_hooks.review.subjects import Subject, subjects_of
+from crossreview_hooks.settings.model import SHARED_DISMISSALS
+from crossreview_hooks.view.view import View, view_of
+
+
+class Run(Struct, frozen=True, kw_only=True):
+    repo: Repo
+    ledger: Ledger
+    view: View
+    job: Job
+    files: tuple[FileChange, ...]  # those of the job's change
+    subjects: tuple[Subject, ...]
+    shared_dismissals: dict[str, Dismissal]
+    threshold: Threshold
+    watcher: Watcher
+
+
+def start_run(repo: Repo, ledger: Ledger, job: Job, watcher: Watcher | None = None) -> Run:
+    change, settings = job.change, job.settings
+    files = files_between(repo, change.base, change.head, settings)
+    if repo.is_partial:
+        old_sides = {file.old_blob for file in files if not skip_reason_by_name(file.old_path, settings)}
+        fetch_missing(repo, [blob for file in files for blob in file.blobs if blob == file.blob or blob in old_sides])
+
+    try:
+        shared = shared_dismissals(repo, change.head)
+    except UsageError:
+        if not job.skip_reason:
+            raise
+        shared = {}
+
+    withheld = withheld_in(repo, files, settings)
+    return Run(
+        repo=repo,
+        ledger=ledger,
+        view=view_of(repo, change, settings, withheld),
+        job=job,
+        files=files,
+        subjects=subjects_of(repo, job, files, withheld),
+        shared_dismissals=shared,
+        threshold=_threshold(job, ledger, shared),
+        watcher=watcher or Watcher(),
+    )
+
+
+def with_latest_dismissals(run: Run) -> Run:
+    return replace(run, threshold=_threshold(run.job, run.ledger, run.shared_dismissals))
+
+
+def shared_dismissals(repo: Repo, tree: str) -> dict[str, Dismissal]:
+    content = read_file(repo, tree, SHARED_DISMISSALS)
+    return parse_shared(content) if content else {}
+
+
+def _threshold(job: Job, ledger: Ledger, shared: dict[str, Dismissal]) -> Threshold:
+    return Threshold(job.settings.block_on, job.dismissals | shared | ledger.dismissals())

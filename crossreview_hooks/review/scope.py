@@ -1,0 +1,117 @@
+"""From the name of a scope to its change, and what a bare `review` looks at."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.diff import changed_files
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.index import untracked_paths
+from crossreview_hooks.change.push import next_push
+from crossreview_hooks.change.records import Change, LooseFile
+from crossreview_hooks.ctx.lookup import ctx_for_branch
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.gates.skip_rules import Skip
+from crossreview_hooks.gates.skips import files_between, is_bookkeeping, reason_to_leave_on_disk, skipped_files
+from crossreview_hooks.ledger.store import owed_trees
+from crossreview_hooks.plan.files import default_plan
+from crossreview_hooks.privacy.leaks import find_leaks
+from crossreview_hooks.privacy.withheld import Withheld
+from crossreview_hooks.review.job import Job, load_plan
+from crossreview_hooks.settings.model import Settings
+
+ScopeName = Literal["staged", "worktree", "branch", "push"]
+
+
+def change_of(repo: Repo, settings: Settings, scope: ScopeName) -> Change:
+    if scope == "staged":
+        return scopes.staged(repo)
+    if scope == "worktree":
+        return working_tree(repo, settings)
+    if scope == "branch":
+        return scopes.branch(repo, settings)
+    return next_push(repo, settings, owed=owed_trees(repo))
+
+
+def working_tree(repo: Repo, settings: Settings) -> Change:
+    """Untracked files that no reviewer would be sent are listed, and not copied into a tree."""
+    wanted, loose = [], []
+    for raw_path in untracked_paths(repo):
+        path = raw_path.decode(errors="backslashreplace")
+        reason = reason_to_leave_on_disk(path, repo.root / os.fsdecode(raw_path), settings)
+        if not reason:
+            wanted.append(raw_path)
+        elif reason != Skip.SUBMODULE:  # another repository's files are not this one's work
+            is_bulk = reason in (Skip.BINARY, Skip.IMAGE, Skip.VENDORED)
+            loose.append(LooseFile(path, raw_path, reason.value, is_bulk))
+    return replace(scopes.worktree(repo, wanted), loose=tuple(loose))
+
+
+def default_change(repo: Repo, settings: Settings, *, staged_first: bool = True) -> Change:
+    """The first of staged, worktree and branch that holds any work. Edits to ctx files and plan logs are not work."""
+    if not repo.has_work_tree:
+        return scopes.branch(repo, settings)
+    if staged_first:
+        staged = scopes.staged(repo)
+        if not staged.empty:
+            return staged
+    working = working_tree(repo, settings)
+    if working.empty:
+        return scopes.branch(repo, settings)
+    edited = changed_files(repo, working.base, working.head)
+    if not working.loose and all(is_bookkeeping(file.path, settings) for file in edited):
+        with suppress(CrossreviewError):  # there is no base to compare with
+            return scopes.with_uncommitted(scopes.branch(repo, settings), working)
+    return working
+
+
+def plan_job(repo: Repo, settings: Settings, path: Path, text: str | None = None) -> Job:
+    """Review a plan against the repository as it stands. `text` is its content, if the file may not have it."""
+    plan = load_plan(repo, path, text)
+    change = replace(working_tree(repo, settings), scope="plan", label=plan.path, loose=())
+    return Job(change=change, settings=settings, plan=plan)
+
+
+def branch_plan(repo: Repo, settings: Settings, branch: Change) -> Path | None:
+    """The plan that a branch is meant to carry out: its ctx's, or PLAN.md if the branch changed it."""
+    ctx = ctx_for_branch(repo, settings, branch.branch)
+    if ctx and ctx.plan:
+        return ctx.plan
+    plan = default_plan(repo.root)
+    if plan.is_file() and any(file.path == plan.name for file in changed_files(repo, branch.base, branch.head)):
+        return plan
+    return None
+
+
+def default_scope(repo: Repo, settings: Settings) -> tuple[Change | None, Path | None]:
+    """The code to review and the plan to hold it against. With no code, the plan itself is to be reviewed."""
+    change = default_change(repo, settings)
+    ctx = ctx_for_branch(repo, settings, change.branch)
+    plan = ctx.plan if ctx and ctx.plan else default_plan(repo.root)
+    if not plan.is_file() or plan.relative_to(repo.root).as_posix() in Withheld(settings.withhold):
+        return change, None
+
+    branch = change if change.scope == "worktree" else working_tree(repo, settings)
+    with suppress(CrossreviewError):  # there is no base to compare with
+        branch = scopes.with_uncommitted(scopes.branch(repo, settings), branch)
+    carried_out = branch_plan(repo, settings, branch)
+    if _has_code(repo, change, settings):
+        return change, carried_out
+    if _has_code(repo, branch, settings):
+        return (branch, carried_out) if carried_out else (change, None)
+
+    # A plan's review would pass over a secret, and an old plan has nothing to do with somebody's new prose.
+    files = files_between(repo, change.base, change.head, settings)
+    is_other_work = not carried_out and not all(is_bookkeeping(file.path, settings) for file in files)
+    if is_other_work or find_leaks(repo, change, files, settings).findings:
+        return change, None
+    return None, plan
+
+
+def _has_code(repo: Repo, change: Change, settings: Settings) -> bool:
+    files = files_between(repo, change.base, change.head, settings)
+    return len(skipped_files(repo, change.base, change.head, files, settings)) < len(files)

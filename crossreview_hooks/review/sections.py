@@ -1,0 +1,106 @@
+"""The pieces that prompts are made of. Whatever came from the repository, the author or a model is kept as data."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.gates.catalogue import Gate
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import Finding
+from crossreview_hooks.text import digest, one_line, visible
+
+_TEXTS = Path(__file__).with_name("texts")
+_NAMES_BUDGET = 16_000
+_FIELD_CHARS = 1500  # of each field of an earlier finding; the report keeps all of it
+
+
+@cache
+def prompt_text(name: str) -> str:
+    return (_TEXTS / f"{name}.txt").read_text(encoding="utf-8").strip()
+
+
+@cache
+def prompt_version() -> str:
+    return digest(*(prompt_text(path.stem) for path in sorted(_TEXTS.glob("*.txt"))))
+
+
+def join(*sections: str) -> str:
+    return "\n\n".join(section.rstrip("\n") for section in sections if section.strip()) + "\n"
+
+
+def section(name: str, *lines: str) -> str:
+    body = "\n".join(filter(None, lines))
+    return f"<{name}>\n{body}\n</{name}>" if body else ""
+
+
+def said(name: str, text: str) -> str:
+    """A section of somebody's own words."""
+    return section(name, _as_data(mask_text(text)))
+
+
+def fenced(name: str, content: str) -> str:
+    """Content as it is, in a fence that it cannot close: the tag holds the content's own hash."""
+    if not content:
+        return ""
+    tag = f"untrusted_{name}_{digest(content)[:12]}"
+    body = content.removesuffix("\n")
+    return f"<{tag}>\n{body}\n</{tag}>"
+
+
+def attack_surface(gates: Iterable[Gate], known: Collection[str] = ()) -> str:
+    """`known` are the gates whose checklists the thread has already."""
+    lines = []
+    for gate in gates:
+        if gate.id in known:
+            lines.append(f'<gate id="{gate.id}"/>')
+        else:
+            lines.append(f'<gate id="{gate.id}">{_as_data(gate.checklist.strip())}</gate>')
+    return section("attack_surface", *lines)
+
+
+def changed_names(files: Sequence[FileChange], in_diff: Collection[str]) -> str:
+    """Every name of the change. If they are too many for each part to carry, those outside it are summed up."""
+    lines = [_name(file) for file in files if file.path in in_diff]
+    others = [file for file in files if file.path not in in_diff]
+    if others:
+        lines.append("Also changed, but reviewed separately or skipped:")
+    if sum(len(_name(file)) for file in others) <= _NAMES_BUDGET:
+        lines += map(_name, others)
+    else:
+        folders = ", ".join(sorted({file.path.partition("/")[0] for file in others}))
+        lines.append(f"{len(others)} files in: {one_line(folders)[:_NAMES_BUDGET]}")
+    return said("changed_files", "\n".join(lines))
+
+
+def earlier_findings(findings: Sequence[Finding], *, brief: bool = False, task: str = "earlier") -> str:
+    """`brief` is for a thread that raised them itself."""
+    if not findings:
+        return ""
+    return section("earlier_findings", prompt_text(task), *(_finding(finding, brief) for finding in findings))
+
+
+def dismissed_findings(findings: Sequence[Finding]) -> str:
+    lines = [f"{_place(finding)} {one_line(finding.title)}. Reason: {one_line(finding.note)}" for finding in findings]
+    return said("dismissed_by_the_team_do_not_raise_again", "\n".join(lines))
+
+
+def _finding(finding: Finding, brief: bool) -> str:
+    fields = {"at": _place(finding), "title": finding.title}
+    if not brief:
+        fields |= {"quote": finding.quote, "problem": finding.problem, "fix": finding.fix}
+    body = "\n".join(f"{name}: {_as_data(mask_text(value)[:_FIELD_CHARS])}" for name, value in fields.items())
+    gate = _as_data(one_line(finding.gate)).replace('"', "&quot;")
+    return f'<finding id="{finding.id}" gate="{gate}" severity="{finding.severity}">\n{body}\n</finding>'
+
+
+def _place(finding: Finding) -> str:
+    return f"{one_line(finding.path)}:{finding.line}"
+
+
+def _name(file: FileChange) -> str:
+    return f"{file.status} {one_line(file.path)}"
+
+
+def _as_data(text: str) -> str:
+    return visible(text).replace("<", "&lt;")

@@ -1,0 +1,66 @@
+"""The third step: mask a selection's diff, and divide the work into parts and turns."""
+
+from msgspec.structs import replace
+
+from crossreview_hooks.errors import TooLargeError
+from crossreview_hooks.gates.catalogue import STEPS, Gate
+from crossreview_hooks.gates.select import MANY_FILES
+from crossreview_hooks.ledger.links import Thread
+from crossreview_hooks.records import Problem
+from crossreview_hooks.review.run import Run
+from crossreview_hooks.review.select import Selection, too_large
+
+_CONTEXT_LINES = 3
+_CONTEXT_LINES_WITHOUT_TOOLS = 25
+
+
+def split(run: Run, selection: Selection, reads_files: bool) -> Selection:
+    if not (selection.is_to_be_sent and selection.gates):
+        return selection
+    patches = run.view.patches(selection.files, _CONTEXT_LINES if reads_files else _CONTEXT_LINES_WITHOUT_TOOLS)
+    done = _pieces_done(selection)
+    try:
+        parts = selection.subject.parts(patches, done, reads_files)
+    except TooLargeError as error:
+        return replace(selection, obstacle=too_large(error))
+
+    steps = _steps(run, selection, len(parts))
+    calls = len(parts) * len(steps)
+    if run.job.max_calls is not None and calls > run.job.max_calls:
+        return replace(selection, obstacle=Problem("deferred", f"It needs {calls} calls, so it is left for the push."))
+    return replace(
+        selection,
+        patches=tuple(patches),
+        parts=tuple(parts),
+        pieces_done=done,
+        steps=steps,
+        thread=_thread_to_continue(run, selection) if len(parts) == 1 else None,
+        reads_files=reads_files,
+    )
+
+
+def _pieces_done(selection: Selection) -> frozenset[str]:
+    latest, subject = selection.coverage.latest, selection.subject
+    if latest and latest.head == subject.change.head and subject.rules.accept(latest):
+        return frozenset(latest.pieces_done)
+    return frozenset()
+
+
+def _steps(run: Run, selection: Selection, part_count: int) -> dict[str, tuple[Gate, ...]]:
+    is_large = part_count > 1 and len(selection.files) >= MANY_FILES
+    is_automatic = is_large and run.job.settings.chain == "auto" and not run.job.council
+    if not (is_automatic or "chain" in selection.subject.rules.extras):
+        return {"": tuple(selection.gates)}
+    steps = {step: tuple(gate for gate in selection.gates if gate.step == step) for step in STEPS}
+    return {step: gates for step, gates in steps.items() if gates}
+
+
+def _thread_to_continue(run: Run, selection: Selection) -> Thread | None:
+    coverage, job = selection.coverage, run.job
+    latest, remainder = coverage.latest, coverage.remainder
+    if not (latest and latest.thread) or job.fresh or job.council:
+        return None
+    if not selection.subject.continues_thread(coverage.was_rejected or coverage.is_responding):
+        return None
+    has_seen_the_start = remainder.start == remainder.known.tree and latest.thread.reviewer == job.reviewer
+    return latest.thread if has_seen_the_start and run.ledger.has_thread(latest) else None

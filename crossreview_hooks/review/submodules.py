@@ -1,0 +1,70 @@
+"""A submodule's unpublished commits go out with a push. They are reviewed there, and reported with the push."""
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.submodules import unpublished_in_submodules
+from crossreview_hooks.config import load_settings
+from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.patterns import any_of, as_seen_from
+from crossreview_hooks.records import Dismissal, FileResult, GateResult, Report
+from crossreview_hooks.reuse.route import follow
+from crossreview_hooks.review.job import Job, SubmoduleReport, checked
+from crossreview_hooks.review.run import start_run
+
+
+def submodule_jobs(repo: Repo, job: Job) -> list[tuple[str, Repo, Job]]:
+    """The path, repository and job of each. The superproject's policy holds, and the submodule's `withhold` too."""
+
+    def dismissals(ledger: Ledger) -> dict[str, Dismissal]:
+        return start_run(repo, ledger, job).threshold.dismissals
+
+    jobs = []
+    for path, inner, change in unpublished_in_submodules(repo, job.change):
+        settings = job.settings
+        settings = replace(
+            settings,
+            base=None,
+            policy_from=None,
+            withhold=any_of(as_seen_from(path, settings.withhold), load_settings(inner).withhold),
+            exclude=as_seen_from(path, settings.exclude),
+        )
+        inner_job = replace(job, change=change, settings=settings, notices=(), plan=None, paths=(), goal="")
+        inner_job = replace(inner_job, dismissals=with_ledger(repo.state_dir, dismissals))
+        jobs.append((path, inner, checked(inner, inner_job)))
+    return jobs
+
+
+def with_submodules(report: Report, submodules: tuple[SubmoduleReport, ...]) -> Report:
+    """One report for the push, with each submodule's paths as the superproject sees them."""
+    for path, inner in submodules:
+        names = {file.path for file in inner.files} | {finding.path for finding in inner.findings}
+        full = {name: f"{path}/{name}" for name in names}
+        files = [_bump(file) if file.path == path else file for file in report.files]
+        files += [replace(file, path=full[file.path]) for file in inner.files]
+        report = replace(
+            report,
+            round=max(report.round, inner.round),
+            reviewer=report.reviewer if report.summary or not inner.summary else inner.reviewer,
+            usage=report.usage + inner.usage,
+            summary="\n".join(filter(None, [report.summary, inner.summary and f"{path}: {inner.summary}"])),
+            gates=_more_telling(report.gates, inner.gates),
+            files=tuple(files),
+            findings=(*report.findings, *(follow(finding, full) for finding in inner.findings)),
+            problems=tuple(dict.fromkeys([*report.problems, *inner.problems])),
+            notices=(*report.notices, *(f"{path}: {notice}" for notice in inner.notices)),
+        )
+    return report
+
+
+def _bump(file: FileResult) -> FileResult:
+    return FileResult(file.path, "skipped", "submodule: its unpublished commits are listed file by file")
+
+
+def _more_telling(ours: tuple[GateResult, ...], theirs: tuple[GateResult, ...]) -> tuple[GateResult, ...]:
+    order = ("skipped", "clean", "unreviewed", "findings")
+    gates = {gate.id: gate for gate in ours}
+    for gate in theirs:
+        if gate.id not in gates or order.index(gate.status) > order.index(gates[gate.id].status):
+            gates[gate.id] = gate
+    return tuple(gates.values())

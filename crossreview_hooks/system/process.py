@@ -1,0 +1,69 @@
+"""Detached processes, signals and time limits."""
+
+import signal
+import subprocess
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from crossreview_hooks.errors import OutOfTimeError
+
+
+def start_detached(
+    command: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    held: IO[bytes],
+    stdin: IO[bytes] | None,
+    stderr: IO[bytes] | None,
+) -> "subprocess.Popen[bytes]":
+    """In a session of its own, sharing no stream that a hook runner waits on. It inherits the `held` lock."""
+    return subprocess.Popen(
+        command,
+        cwd=cwd,
+        env=env,
+        stdin=stdin or subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=stderr or subprocess.DEVNULL,
+        pass_fds=[held.fileno()],
+        start_new_session=True,
+        umask=0o077,
+    )
+
+
+def on_termination(stop: Callable[[], None]) -> None:
+    """Call `stop` when this process is asked to end, in place of ending it."""
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop())
+
+
+def end_after(seconds: float) -> None:
+    """Have the kernel end this process, whatever it is doing by then. A later call replaces the time."""
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+
+
+def ran_out_of_time(process: "subprocess.Popen[bytes]") -> bool:
+    """Whether a process that has let go of its lock was ended by `end_after`."""
+    return process.wait() == -signal.SIGALRM
+
+
+@contextmanager
+def time_limit(seconds: float) -> Iterator[None]:
+    """Raise OutOfTimeError in the block when its time is up. Only the main thread can be interrupted."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def interrupt(*_: object) -> None:
+        raise OutOfTimeError(f"gave up after {seconds:.0f} s. Try again: the secret scan keeps its progress.")
+
+    handler = signal.signal(signal.SIGALRM, interrupt)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)
