@@ -9,11 +9,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo, open_repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.privacy.findings import read_secrets
 from crossreview_hooks.privacy.leaks import LeakSearch
 from crossreview_hooks.privacy.mask import warm_up
-from crossreview_hooks.settings.model import Settings
 
 
 def readable_commits(repo: Repo) -> list[str]:
@@ -28,7 +28,7 @@ def readable_commits(repo: Repo) -> list[str]:
 def measure(clone: Path, *, show_notes: bool) -> None:
     with tempfile.TemporaryDirectory() as scratch:  # so that the scan's cache starts empty, and not in the clone
         subprocess.run(["git", "clone", "--quiet", "--bare", "--shared", clone, scratch], check=True)
-        repo = Repo(Path(scratch))
+        repo = open_repo(Path(scratch))
         commits = readable_commits(repo)
         started = time.process_time()
         leaks = LeakSearch(repo, Settings().max_file_kb).in_commits(commits)

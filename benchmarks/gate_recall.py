@@ -17,11 +17,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files, read_patches
-from crossreview_hooks.change.git import Repo, run_git
 from crossreview_hooks.change.records import Patch
+from crossreview_hooks.change.repo import Repo, open_repo, run_git
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.select import CONTEXT_LINES, select_gates
 from crossreview_hooks.gates.skips import skipped_files
-from crossreview_hooks.settings.model import Settings
 
 
 class Case(NamedTuple):
@@ -36,7 +36,7 @@ def borrow(clone: Path, scratch: Path) -> Repo:
     scratch.mkdir()
     run_git("init", "-q", cwd=scratch, env={})
     (scratch / ".git/objects/info/alternates").write_bytes(objects)
-    return Repo(scratch)
+    return open_repo(scratch)
 
 
 def read_cases(manifest: Path, clones: Path) -> Iterator[Case]:

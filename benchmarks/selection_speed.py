@@ -18,8 +18,8 @@ from functools import partial
 from pathlib import Path
 
 from crossreview_hooks.change.diff import changed_files, read_patches
-from crossreview_hooks.change.git import Repo, run_git
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.change.repo import open_repo, run_git
+from crossreview_hooks.config.model import Settings
 
 RUNS = 5
 Versions = Iterator[tuple[str, str]]  # each file's text before and after
@@ -59,7 +59,7 @@ def build(root: Path, versions: Callable[[], Versions]) -> None:
 
 
 def measure(root: Path) -> None:
-    repo, settings = Repo(root), Settings()
+    repo, settings = open_repo(root), Settings()
     started = time.perf_counter()
     from crossreview_hooks.gates.select import context_lines, select_gates
     from crossreview_hooks.gates.skips import skipped_files

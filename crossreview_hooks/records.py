@@ -1,5 +1,6 @@
 """Findings and reports: the records that every layer shares. The JSON report is `Report` as it stands."""
 
+from collections.abc import Callable
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -65,6 +66,13 @@ class Progress(Struct, frozen=True):
 
     text: str
     is_headline: bool = False  # worth keeping on the screen, and in a log
+
+
+Tell = Callable[[Progress], None]
+
+
+def tell_nobody(progress: Progress) -> None:
+    pass
 
 
 class Remark(Struct, frozen=True):

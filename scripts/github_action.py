@@ -15,15 +15,15 @@ from urllib.request import Request, urlopen
 from msgspec.json import decode
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import sizes
-from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.change.refs import resolve
+from crossreview_hooks.change.repo import Repo, enter_repo
+from crossreview_hooks.config.model import SHARED_DISMISSALS
 from crossreview_hooks.errors import CrossreviewError, GitError, UsageError
 from crossreview_hooks.files import private_dir
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import Report
 from crossreview_hooks.report import formats, github, markdown, markup
-from crossreview_hooks.settings.model import SHARED_DISMISSALS
 from crossreview_hooks.text import short_range
 
 LEDGER, PACK = "ledger.sqlite", "attempts.pack"
@@ -35,7 +35,7 @@ def main() -> int:
         pull = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
         if not pull:
             raise UsageError("this action reviews a pull request. Run it on `pull_request` or `pull_request_target`.")
-        repo = Repo(Path(os.environ["GITHUB_WORKSPACE"], os.environ["INPUT_PATH"]))
+        repo = enter_repo(Path(os.environ["GITHUB_WORKSPACE"], os.environ["INPUT_PATH"]))
         state = private_dir(Path(os.environ["RUNNER_TEMP"], "crossreview-state"))
         restore(repo, state)
         # The event's own base can be older than a base that the author has since merged in.

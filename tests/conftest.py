@@ -2,10 +2,12 @@ import os
 import signal
 from contextlib import suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import open_repo
+from crossreview_hooks.commands.main import main
 from tests.support.inline import Inline
 from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
@@ -55,9 +57,24 @@ def repo(project, monkeypatch):
     for name, value in project.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.chdir(project.root)
-    return Repo()
+    return open_repo()
 
 
 @pytest.fixture
 def inline(repo, model):
     return Inline(repo, model)
+
+
+@pytest.fixture
+def cli(repo, monkeypatch, capsys):
+    """The real command line, run in the test's process to spare a start-up each time."""
+
+    def run(*args, code=0):
+        monkeypatch.setattr("sys.argv", ["crossreview", *map(str, args)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        out, err = capsys.readouterr()
+        assert ended.value.code == code, out + err
+        return SimpleNamespace(out=out, err=err)
+
+    return run

@@ -13,23 +13,24 @@ import msgspec
 import pytest
 
 from crossreview_hooks import patterns
-from crossreview_hooks.advisor.messages import parse_line
-from crossreview_hooks.agents import feedback, settings_file
+from crossreview_hooks.agents import feedback
 from crossreview_hooks.agents.events import parse_event, proposed_plan
+from crossreview_hooks.agents.transcripts import parse_line
 from crossreview_hooks.change.diff import parse_hunks
 from crossreview_hooks.change.records import FileChange, Hunk, Line, Patch
-from crossreview_hooks.config import load_settings, user_file
-from crossreview_hooks.ctx import chain, table, values
+from crossreview_hooks.config.load import load_settings, user_file
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.ctx import order, table, values
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.references import References
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.gates.select import select_gates
+from crossreview_hooks.install import agent_settings
 from crossreview_hooks.ledger.dismissals import parse_shared
 from crossreview_hooks.report import formats, markup
 from crossreview_hooks.report.text import Look, render
 from crossreview_hooks.reuse.quotes import Lines
 from crossreview_hooks.review.reply import InvalidReplyError, parse_reply
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.ship.config import parse_suite
 from tests.report.samples import filled_with
 from tests.support.fuzz import EFFORT, HOLE, Parser, check_linear, check_never_crashes
@@ -68,7 +69,7 @@ def ctx_table(text):
 
 def ctx_value(text):
     text = as_file(text)
-    for read in (values.state_of, values.branch_of, values.file_of, values.to_today, chain._needs):
+    for read in (values.state_of, values.branch_of, values.file_of, values.to_today, order._needs):
         read(text)
     for edit in (values.to_state("done", like=text), values.to_phase(2), values.to_name("new")):
         edit(text)
@@ -121,9 +122,9 @@ def agent_transcript(text):
     proposed_plan(parse_event(json.dumps(event).encode()))
 
 
-def agent_settings(text):
-    edited = settings_file.with_entries(as_file(text), Path("a.json"), settings_file.entries("claude", on_stop=True))
-    settings_file.without_entries(edited, Path("a.json"), None)
+def edit_agent_settings(text):
+    edited = agent_settings.with_entries(as_file(text), Path("a.json"), agent_settings.entries("claude", on_stop=True))
+    agent_settings.without_entries(edited, Path("a.json"), None)
 
 
 def gates_for(path, text):
@@ -252,7 +253,7 @@ PARSERS = {
     ),
     "agent's plan": Parser(agent_transcript, ["<proposed_plan>\n", "</proposed_plan>\n", "<proposed_plan> ", *JSON]),
     "agent's settings": Parser(
-        agent_settings,
+        edit_agent_settings,
         [*JSON, " ", '{"hooks": [{"command": "crossreview-hooks/agent"}]},', '{"hooks": []},'],
         (HOLE, f'{{"hooks": {{"Stop": [{HOLE} {{}}]}}}}', f'{{\n{HOLE}"a": [[1, 2]]}}'),
     ),

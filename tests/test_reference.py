@@ -9,10 +9,10 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.config.schema import policy_schema
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.records import FileResult, Finding, GateResult, Report
-from crossreview_hooks.settings.schema import policy_schema
 from scripts.reference import generated
 from tests.support.project import CHECKOUT
 

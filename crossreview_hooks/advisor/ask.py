@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from crossreview_hooks.advisor import advisor_text
 from crossreview_hooks.advisor.config import AdvisorConfig, AdvisorProvider, config_file, load_keys
-from crossreview_hooks.advisor.workspace import Workspace
+from crossreview_hooks.advisor.shareable import Workspace
+from crossreview_hooks.config.model import Provider, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.review.calls import Call, Caller, CallResult, Watcher, lasting_failures, make_calls
@@ -16,7 +17,6 @@ from crossreview_hooks.review.council import Role, devils, members
 from crossreview_hooks.review.sections import fenced, join, section
 from crossreview_hooks.reviewers.environment import Host, inside_reviewer, keys_in
 from crossreview_hooks.reviewers.registry import backend_kind, choose_reviewer, open_reviewers
-from crossreview_hooks.settings.model import Provider, Settings
 from crossreview_hooks.text import one_line, visible
 from crossreview_hooks.view.view import View
 

@@ -11,11 +11,11 @@ from dotenv.parser import parse_stream
 from msgspec import Meta, Struct
 from tomlkit.exceptions import TOMLKitError
 
+from crossreview_hooks.config.document import convert
+from crossreview_hooks.config.model import BackendKind
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import private_dir, read_for_edit, read_text, write_atomic
 from crossreview_hooks.reviewers.environment import codex_home
-from crossreview_hooks.settings.document import convert
-from crossreview_hooks.settings.model import BackendKind
 
 BOM = "\ufeff"
 

@@ -9,12 +9,13 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from crossreview_hooks.advisor.transcripts import lines_backwards
 from crossreview_hooks.agents.optin import Agent
+from crossreview_hooks.agents.transcripts import lines_backwards
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.text import digest
 
+TIMEOUT = 600  # seconds that the agent gives the hook
 _RECENT_LINES = 30
 _PROPOSED = Regex(r"(?ms)^<proposed_plan>[ \t]*\n(.*)^</proposed_plan>")
 

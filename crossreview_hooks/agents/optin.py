@@ -6,10 +6,10 @@ from typing import Literal, get_args
 import msgspec
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.hooks import own_directory
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import write_atomic
-from crossreview_hooks.install.script import own_directory
 
 Agent = Literal["claude", "codex"]
 AGENTS: tuple[Agent, ...] = get_args(Agent)

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Collection
 
-from crossreview_hooks.change.git import NO_HOOKS, Repo, run_git
 from crossreview_hooks.change.objects import read_blobs, scratch_dir
+from crossreview_hooks.change.repo import NO_HOOKS, Repo, run_git
 
 _MARKS = {b"linguist-generated": "generated", b"linguist-vendored": "vendored"}
 _LARGEST_FILE = 1 << 20

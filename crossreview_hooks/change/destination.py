@@ -11,7 +11,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo, start_git
+from crossreview_hooks.change.repo import Repo, start_git
 from crossreview_hooks.change.trunk import Remotes
 from crossreview_hooks.files import write_atomic
 from crossreview_hooks.text import digest

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, cast
 
-from crossreview_hooks.change.git import Repo, start_git
 from crossreview_hooks.change.objects import NO_FETCH, sizes
 from crossreview_hooks.change.records import SUBMODULE, FileChange, Hunk, Line, Patch
+from crossreview_hooks.change.repo import Repo, start_git
 from crossreview_hooks.errors import GitError, TooLargeError
 
 _RAW = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
@@ -133,3 +133,15 @@ def differences(repo: Repo, trees: Sequence[str], target: str) -> dict[str, list
         else:
             current = paths[row.split()[0]] = []
     return paths
+
+
+def line_counts(repo: Repo, base: str, head: str) -> dict[str, tuple[int, int]]:
+    """The lines added to and removed from each changed file. A binary file has none."""
+    fields = iter(repo.text("diff-tree", "-r", "-z", "--numstat", "-M", "--no-textconv", base, head).split("\0")[:-1])
+    counts = {}
+    for field in fields:
+        added, removed, path = field.split("\t", 2)
+        if not path:  # a rename: the old and new names follow
+            _, path = next(fields), next(fields)
+        counts[path] = (int(added), int(removed)) if added.isdigit() else (0, 0)
+    return counts

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.merge import merged_tree
 from crossreview_hooks.change.objects import NO_FETCH
 from crossreview_hooks.change.records import Commit
-from crossreview_hooks.change.revisions import SHALLOW_REMEDY
+from crossreview_hooks.change.refs import SHALLOW_REMEDY
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import CrossreviewError
 
 MAX_LISTED = 100_000  # commits; listing stops one past this, and such a change is refused

@@ -1,15 +1,16 @@
 """The trees that the index and the working tree would commit, made without touching either."""
 
-import copy
 import os
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from crossreview_hooks.change.git import Repo
+from msgspec.structs import replace
+
 from crossreview_hooks.change.objects import scratch_dir, write_blobs
 from crossreview_hooks.change.records import FileChange, LooseFile
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import GitError, UsageError
 
 _ANY_LINE_ENDINGS = ("-c", "core.safecrlf=false")
@@ -72,8 +73,7 @@ def with_loose_files(
     with scratch_dir(repo) as store:
         (store / "info").mkdir()
         (store / "info/alternates").write_text("../objects\n")
-        holder = copy.copy(repo)
-        holder.env = repo.env | {"GIT_OBJECT_DIRECTORY": str(store)}
+        holder = replace(repo, scratch_objects=store)
         blobs = write_blobs(holder, contents.values())
         yield holder, [FileChange.added(file.raw_path, blob) for file, blob in zip(contents, blobs, strict=True)]
 
@@ -91,3 +91,10 @@ def _index_copy(repo: Repo) -> Iterator[dict[str, str]]:
 def _require_work_tree(repo: Repo) -> None:
     if not repo.has_work_tree:
         raise UsageError("there is no working tree here. Run this inside one, or name commits with --range A..B.")
+
+
+def uncommitted(repo: Repo) -> dict[str, bool]:
+    """Each path that differs from HEAD, a submodule's contents included, and whether git tracks it."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+    rows = repo.git("status", *options, env={"GIT_INDEX_FILE": str(repo.index)}).decode(errors="backslashreplace")
+    return {row[3:]: not row.startswith("??") for row in reversed(rows.split("\0")[:-1])}

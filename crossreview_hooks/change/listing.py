@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
 
 _LONGEST_PATH = 4096
 

@@ -6,16 +6,24 @@ from itertools import accumulate
 from msgspec import Struct
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.objects import Entry, edit_tree, empty_tree, read_blobs, scratch_dir, sizes, write_blob
+from crossreview_hooks.change.objects import (
+    TreeEntry,
+    edit_tree,
+    empty_tree,
+    read_blobs,
+    scratch_dir,
+    sizes,
+    write_blob,
+)
 from crossreview_hooks.change.records import FileChange
-from crossreview_hooks.change.revisions import trees_of
+from crossreview_hooks.change.refs import trees_of
+from crossreview_hooks.change.repo import Repo
 
 _MAX_MERGED_BYTES = 16_000_000
 
 
 class Merge(Struct, frozen=True):
-    edits: dict[bytes, Entry | None]  # to apply to the tree that was merged onto
+    edits: dict[bytes, TreeEntry | None]  # to apply to the tree that was merged onto
     conflicts: frozenset[str]
     renames: dict[str, str]  # the change's files that the other side moved
     moved_edits: dict[str, str]  # the change's own renames, where they take the other side's edits along
@@ -27,7 +35,7 @@ def merge(repo: Repo, ancestor: str, change: str, onto: str, *, markers: bool = 
     from_path = {file.raw_old_path: file for file in theirs if file.status != "A"}
     at_path = {file.raw_path: file for file in theirs if file.status in "AR"}
     their_folders = {folder for path in at_path for folder in _folders(path)}
-    edits: dict[bytes, Entry | None] = {}
+    edits: dict[bytes, TreeEntry | None] = {}
     conflicts, renames, moved_edits = set(), {}, {}
     for ours in changed_files(repo, ancestor, change):
         other = (at_path if ours.status == "A" else from_path).get(ours.raw_old_path)
@@ -74,7 +82,7 @@ def _folders(path: bytes) -> list[bytes]:
     return list(accumulate(path.split(b"/")[:-1], lambda above, name: above + b"/" + name))
 
 
-def _deletion_conflict(repo: Repo, ours: FileChange, theirs: FileChange) -> Entry | None:
+def _deletion_conflict(repo: Repo, ours: FileChange, theirs: FileChange) -> TreeEntry | None:
     """The file that one side changed and the other deleted, marked so that either choice shows in a diff."""
     kept = [(file.mode, file.blob) for file in (ours, theirs) if file.blob]
     if len(kept) != 1 or not _can_merge(repo, kept):
@@ -85,12 +93,12 @@ def _deletion_conflict(repo: Repo, ours: FileChange, theirs: FileChange) -> Entr
     )
 
 
-def _can_merge(repo: Repo, entries: Sequence[Entry]) -> bool:
+def _can_merge(repo: Repo, entries: Sequence[TreeEntry]) -> bool:
     regular = all(mode.startswith("100") for mode, _ in entries)
     return regular and sum(sizes(repo, (blob for _, blob in entries)).values()) <= _MAX_MERGED_BYTES
 
 
-def _merge_file(repo: Repo, ours: FileChange, theirs: FileChange | None) -> tuple[Entry | None, bool]:
+def _merge_file(repo: Repo, ours: FileChange, theirs: FileChange | None) -> tuple[TreeEntry | None, bool]:
     """The merged entry (None if deleted or past merging), and whether the merge was clean."""
     if theirs is None or (theirs.blob, theirs.mode) == (ours.blob, ours.mode):
         return (ours.mode, ours.blob) if ours.blob else None, True

@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from crossreview_hooks.change.git import Repo, start_git
+from crossreview_hooks.change.repo import Repo, start_git
 from crossreview_hooks.errors import GitError
 
 NO_FETCH = {"GIT_NO_LAZY_FETCH": "1"}  # in a partial clone, asking for an absent object would download it
-Entry = tuple[str, str]  # a mode and an object id
+TreeEntry = tuple[str, str]  # a mode and an object id
 
 
 def empty_tree(repo: Repo) -> str:
@@ -127,14 +127,14 @@ def keep_own_object(repo: Repo, name: str) -> bool:
     return False
 
 
-def index_records(edits: Mapping[bytes, Entry | None], *, id_length: int) -> bytes:
+def index_records(edits: Mapping[bytes, TreeEntry | None], *, id_length: int) -> bytes:
     """Input for `update-index -z --index-info`. Removals come first, so that a file can replace a directory."""
     gone = ("0", "0" * id_length)
     ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
     return b"".join(" ".join(entry or gone).encode() + b"\t" + path + b"\0" for path, entry in ordered)
 
 
-def edit_tree(repo: Repo, tree: str, edits: Mapping[bytes, Entry | None]) -> str:
+def edit_tree(repo: Repo, tree: str, edits: Mapping[bytes, TreeEntry | None]) -> str:
     """The tree with some paths replaced, added or (None) removed."""
     if not edits:
         return tree

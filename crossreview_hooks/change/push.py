@@ -16,15 +16,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.destination import Update, commits_at
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import Listed, list_commits, span_of
 from crossreview_hooks.change.merge import merge
 from crossreview_hooks.change.objects import edit_tree, empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import current_branch, is_object_id, resolve
+from crossreview_hooks.change.refs import current_branch, is_object_id, resolve
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import UPSTREAM, Remotes, find_trunk, is_trunk_like, published_copy, read_remotes
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import short_range
 
 _MOST_PICKED = 30  # each costs several git processes
@@ -65,7 +64,7 @@ def pushed_changes(
     repo: Repo,
     remote: str,
     updates: Sequence[Update],
-    settings: Settings,
+    named_base: str | None,
     owed: Collection[str] = (),
     url: str | None = None,
 ) -> list[Change]:
@@ -77,7 +76,7 @@ def pushed_changes(
 
     remotes = read_remotes(repo)
     remote = _remote_name(remotes, remote)
-    push = _push_to(repo, remotes, remote, commits_at(repo, remotes, remote, url, updates), settings, owed)
+    push = _push_to(repo, remotes, remote, commits_at(repo, remotes, remote, url, updates), named_base, owed)
     (head,) = resolve(repo, "HEAD")
     checked_out = current_branch(repo)
     earlier_tags: list[str] = []
@@ -98,13 +97,13 @@ def pushed_changes(
     return changes
 
 
-def next_push(repo: Repo, settings: Settings, branch: str | None = None, owed: Collection[str] = ()) -> Change:
+def next_push(repo: Repo, named_base: str | None, branch: str | None = None, owed: Collection[str] = ()) -> Change:
     """What pushing the branch (default: the one checked out) would send. No remote is asked."""
     ref = f"refs/heads/{branch}" if branch else "HEAD"
     branch = branch or current_branch(repo)
     commit, tree = resolve(repo, ref, f"{ref}^{{tree}}")
     if commit and tree:
-        change = _next_push_of(repo, settings, branch, commit, tree, owed)
+        change = _next_push_of(repo, named_base, branch, commit, tree, owed)
     else:
         change = Change(scope="push", label="", base=empty_tree(repo), head=empty_tree(repo))
     return replace(change, label=f"next push of {branch or 'HEAD'}", branch=branch, flags=("--push",))
@@ -127,15 +126,15 @@ def recent_pushes(repo: Repo, remotes: Remotes, branch: str, limit: int) -> list
 
 
 def _next_push_of(
-    repo: Repo, settings: Settings, branch: str | None, commit: str, tree: str, owed: Collection[str]
+    repo: Repo, named_base: str | None, branch: str | None, commit: str, tree: str, owed: Collection[str]
 ) -> Change:
     remotes = read_remotes(repo)
     remote, destination = _usual_destination(remotes, branch)
     tracked = remotes.branches.get(remote, {})
-    push = _push_to(repo, remotes, remote, set(tracked.values()), settings, owed)
+    push = _push_to(repo, remotes, remote, set(tracked.values()), named_base, owed)
     if not remote and push.trunk_branch != branch:
         # With nowhere to push yet, the trunk stands for what is published.
-        trunk = find_trunk(repo, remotes, settings, None)
+        trunk = find_trunk(repo, remotes, named_base, None)
         (trunk_commit,) = resolve(repo, f"{trunk.revision}^{{commit}}") if trunk else [None]
         push = replace(push, trunk_commit=trunk_commit, seen={trunk_commit} if trunk_commit else set())
     before = tracked.get(destination or "", "0")
@@ -153,9 +152,9 @@ def _usual_destination(remotes: Remotes, branch: str | None) -> tuple[str, str |
 
 
 def _push_to(
-    repo: Repo, remotes: Remotes, remote: str, seen: set[str], settings: Settings, owed: Collection[str]
+    repo: Repo, remotes: Remotes, remote: str, seen: set[str], named_base: str | None, owed: Collection[str]
 ) -> _Push:
-    trunk = find_trunk(repo, remotes, settings, remote)
+    trunk = find_trunk(repo, remotes, named_base, remote)
     if not trunk:
         return _Push(remotes, remote, seen, None, None, None, owed)
     trunk = published_copy(remotes, trunk, remote)

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from crossreview_hooks.change.destination import Update
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.change.refs import resolve
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Remotes, read_remotes
 
 _ALL_BRANCHES = ("--all", "--branches")

@@ -4,22 +4,15 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import list_commits, span_of
 from crossreview_hooks.change.index import staged_tree, worktree_tree
 from crossreview_hooks.change.merge import merged_tree
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import (
-    SHALLOW_REMEDY,
-    current_branch,
-    require_commit,
-    resolve,
-    trees_of,
-)
+from crossreview_hooks.change.refs import SHALLOW_REMEDY, current_branch, require_commit, resolve, trees_of
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Base, find_base, read_remotes
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.settings.model import Settings
 
 
 def staged(repo: Repo) -> Change:
@@ -37,7 +30,7 @@ def worktree(repo: Repo, untracked: Sequence[bytes] = ()) -> Change:
     return Change(scope="worktree", label="working tree", base=base, head=head, branch=branch, flags=("--worktree",))
 
 
-def branch(repo: Repo, settings: Settings, name: str | None = None) -> Change:
+def branch(repo: Repo, named_base: str | None, name: str | None = None) -> Change:
     """A branch against its base. Default: the one checked out."""
     current = current_branch(repo)
     name = name or current
@@ -45,18 +38,18 @@ def branch(repo: Repo, settings: Settings, name: str | None = None) -> Change:
         nothing = empty_tree(repo)
         change = Change(scope="branch", label=f"{name}, with no commits", base=nothing, head=nothing, branch=name)
     else:
-        base = require_base(repo, settings, name).revision
+        base = require_base(repo, named_base, name).revision
         change = _between(repo, base, "HEAD" if name == current else f"refs/heads/{name}")
         change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
     if name != current:
         return replace(change, flags=("--range", change.label))
-    if settings.base:
-        return replace(change, flags=("--branch", "--base", settings.base))
+    if named_base:
+        return replace(change, flags=("--branch", "--base", named_base))
     return replace(change, flags=("--branch",))
 
 
-def require_base(repo: Repo, settings: Settings, branch: str | None) -> Base:
-    base = find_base(repo, read_remotes(repo), settings, branch)
+def require_base(repo: Repo, named_base: str | None, branch: str | None) -> Base:
+    base = find_base(repo, read_remotes(repo), named_base, branch)
     if base:
         return base
     remedy = "Name it with --base REF, or set `base` in .crossreview.yaml."

@@ -1,10 +1,10 @@
 """The commits of submodules that a push of the superproject takes along, or needs."""
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import list_commits, span_of
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import SUBMODULE, Change
+from crossreview_hooks.change.repo import Repo, open_repo
 from crossreview_hooks.change.trunk import read_remotes
 
 
@@ -17,7 +17,7 @@ def unpublished_in_submodules(repo: Repo, change: Change) -> list[tuple[str, Rep
     for file in changed_files(repo, change.base, change.head, renames=False):
         if file.mode != SUBMODULE or not file.blob or not (repo.root / file.path / ".git").exists():
             continue
-        submodule = Repo(repo.root / file.path)
+        submodule = open_repo(repo.root / file.path)
         if unpublished := _unpublished(submodule, file.blob, f"submodule {file.path}"):
             found.append((file.path, submodule, unpublished))
     return found

@@ -1,10 +1,12 @@
-"""The one answer to "what is the trunk", "what is this branch built on" and "where would it be pushed"."""
+"""The one answer to "what is the trunk", "what is this branch built on" and "where would it be pushed".
+
+Throughout this package, `named_base` is the value of the `base` setting.
+"""
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.revisions import resolve
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.change.refs import resolve
+from crossreview_hooks.change.repo import Repo
 
 UPSTREAM = "upstream"  # the remote that a fork was made from
 TRUNK_NAMES = ("main", "master", "trunk")  # likeliest first, for a remote whose HEAD git has not noted
@@ -84,10 +86,10 @@ def read_remotes(repo: Repo) -> Remotes:
     return Remotes(branches, heads, config)
 
 
-def find_trunk(repo: Repo, remotes: Remotes, settings: Settings, push_remote: str | None) -> Base | None:
+def find_trunk(repo: Repo, remotes: Remotes, named_base: str | None, push_remote: str | None) -> Base | None:
     """The `base` setting, else upstream's default branch, else that of the remote that we push to."""
-    if settings.base:
-        return _named(repo, remotes, settings.base, push_remote)
+    if named_base:
+        return _named(repo, remotes, named_base, push_remote)
     # A remote that is still empty has no default branch, so the others come after it.
     for remote in (UPSTREAM, push_remote, "origin", *remotes.branches):
         if trunk := remotes.default_branch(remote):
@@ -99,11 +101,11 @@ def find_trunk(repo: Repo, remotes: Remotes, settings: Settings, push_remote: st
     return None
 
 
-def find_base(repo: Repo, remotes: Remotes, settings: Settings, branch: str | None) -> Base | None:
+def find_base(repo: Repo, remotes: Remotes, named_base: str | None, branch: str | None) -> Base | None:
     """What a branch is built on: the trunk, unless it tracks another branch."""
-    if not settings.base and (tracked := _tracked_base(repo, remotes, branch)):
+    if not named_base and (tracked := _tracked_base(repo, remotes, branch)):
         return tracked
-    return find_trunk(repo, remotes, settings, remotes.push_remote(branch))
+    return find_trunk(repo, remotes, named_base, remotes.push_remote(branch))
 
 
 def published_copy(remotes: Remotes, base: Base, push_remote: str | None) -> Base:

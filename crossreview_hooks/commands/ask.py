@@ -7,7 +7,8 @@ import click
 
 from crossreview_hooks.advisor.ask import choose_advisor, file_section, gather, question_section
 from crossreview_hooks.advisor.config import load_config
-from crossreview_hooks.advisor.workspace import Workspace
+from crossreview_hooks.advisor.shareable import Workspace, open_workspace
+from crossreview_hooks.change.repo import forget_git_variables
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.records import Progress
@@ -25,7 +26,8 @@ MAX_FILES_CHARS = 800_000  # Codex takes a million in all
 @click.option("--timeout", type=float, metavar="S", help="Seconds for one call.")
 def command(question: str, files: tuple[Path, ...], reviewer: str | None, council: bool, timeout: float | None) -> int:
     """Ask another model for a second opinion."""
-    workspace = Workspace(timeout=timeout)
+    workspace = open_workspace(timeout=timeout)
+    forget_git_variables()
     advisor = choose_advisor(workspace, load_config(), spec=reviewer)
     sections = [*_file_sections(workspace, files), question_section(question)]
     if advisor.notice and not council:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.revisions import current_branch
+from crossreview_hooks.change.refs import current_branch
+from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.config import load_settings
-from crossreview_hooks.ctx import chain as chains
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.ctx import create as creating
+from crossreview_hooks.ctx import order
 from crossreview_hooks.ctx.edits import Edits, editing
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.listing import columns, summaries, tree
@@ -106,7 +106,7 @@ def done(name: str | None) -> None:
     with _editing() as edits:
         folder = edits.folder
         ctx = _meant(folder, name)
-        activated = chains.finish(edits, ctx)
+        activated = order.finish(edits, ctx)
     left = [f"{child} is not done." for child in folder.children(ctx.name) if load(folder, child).state != "done"]
     _say([f"{ctx.name} is done.", *(f"{other} is now active." for other in activated)], [*ctx.notices, *left])
 
@@ -144,17 +144,17 @@ def rename(old: str, new: str) -> None:
 def chain(project: str, themes: tuple[str, ...]) -> None:
     """Order a project's themes, so that finishing one activates the next."""
     with _editing() as edits:
-        names = chains.chain(edits, project, themes)
+        names = order.chain(edits, project, themes)
     terminal.show("\n".join(tree(summaries(edits.folder, names))))
 
 
 def _folder() -> Folder:
-    repo = Repo()
+    repo = enter_repo()
     return Folder(repo, load_settings(repo))
 
 
 def _editing(base: str | None = None) -> AbstractContextManager[Edits]:
-    repo = Repo()
+    repo = enter_repo()
     return editing(repo, load_settings(repo, base=base))
 
 

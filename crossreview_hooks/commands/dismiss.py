@@ -2,15 +2,15 @@
 
 import click
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.config.model import SHARED_DISMISSALS
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.ledger.dismissals import share
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import ID_LENGTH, Dismissal
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.settings.model import SHARED_DISMISSALS
 from crossreview_hooks.text import one_line
 
 _ID = Regex("[0-9a-f]" * ID_LENGTH)
@@ -24,7 +24,7 @@ def command(finding_id: str, reason: str, shared: bool) -> None:
     """Close a finding, with no model call."""
     if not reason.strip():
         raise UsageError("--reason cannot be empty")
-    repo = Repo()
+    repo = enter_repo()
     finding_id = one_line(finding_id.strip().lower())
     reason = mask_text(reason.strip())  # it is stored
 

@@ -7,14 +7,13 @@ from functools import partial
 import click
 
 from crossreview_hooks.agents.optin import AGENTS
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.config import load_settings
-from crossreview_hooks.doctor import checks
-from crossreview_hooks.doctor.checks import Check, guarded
-from crossreview_hooks.doctor.hook_checks import check_agent, check_git_hooks
-from crossreview_hooks.doctor.live import check_live
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.install import doctor
+from crossreview_hooks.install.doctor import Check, guarded
+from crossreview_hooks.install.live_check import check_live
 from crossreview_hooks.text import one_line, plural
 
 _TONES = {"ok": "clean", "note": "findings", "FAIL": "high"}
@@ -40,28 +39,28 @@ def command(live: bool) -> int:
 
 
 def _checks(live: bool) -> Iterator[Check]:
-    yield from guarded("git", checks.check_git)
+    yield from guarded("git", doctor.check_git)
     repo = settings = None
     try:
-        repo = Repo()
+        repo = enter_repo()
     except CrossreviewError as error:
         yield Check("repository", "FAIL", str(error), ["Run it in the repository that you want reviewed."])
-    yield from guarded("settings", partial(checks.check_settings, repo))
+    yield from guarded("settings", partial(doctor.check_settings, repo))
     with suppress(CrossreviewError, OSError):  # told just above
         settings = load_settings(repo)
     if settings:
-        yield from guarded("reviewer", partial(checks.check_reviewers, repo, settings))
+        yield from guarded("reviewer", partial(doctor.check_reviewers, repo, settings))
     else:
         yield Check("reviewer", "note", "not checked, as the settings cannot be read")
-    yield from guarded("secret scan", checks.check_scanner)
+    yield from guarded("secret scan", doctor.check_scanner)
     if repo:
-        yield from guarded("hooks", partial(check_git_hooks, repo))
+        yield from guarded("hooks", partial(doctor.check_git_hooks, repo))
         for agent in AGENTS:
-            yield from guarded(f"{agent} hooks", partial(check_agent, repo, agent))
-        yield from guarded("ledger", partial(checks.check_ledger, repo))
+            yield from guarded(f"{agent} hooks", partial(doctor.check_agent, repo, agent))
+        yield from guarded("ledger", partial(doctor.check_ledger, repo))
         if settings:
-            yield from guarded("background", partial(checks.check_background, repo, settings))
+            yield from guarded("background", partial(doctor.check_background, repo, settings))
         with suppress(CrossreviewError, OSError):  # a ledger that cannot be read is told above
-            yield from checks.check_last_review(repo)
+            yield from doctor.check_last_review(repo)
     if live and repo and settings:
         yield from guarded("live", partial(check_live, repo, settings))

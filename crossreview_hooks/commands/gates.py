@@ -6,10 +6,10 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import FileResult
@@ -43,7 +43,7 @@ class _File(Struct, frozen=True):
 @shared.format_option("text", "json")
 def command(output: str, **flags: Any) -> None:
     """Show which gates would run, and why. No model is called."""
-    repo = Repo()
+    repo = enter_repo()
     scope = shared.ScopeOptions.taken_from(flags)
     settings = load_settings(repo, **flags)
     change = shared.scoped_change(repo, settings, scope, flags["base"]) or default_change(repo, settings)

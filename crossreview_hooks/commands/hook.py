@@ -9,16 +9,17 @@ import click
 from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.index import staged_tree
 from crossreview_hooks.change.push import parse_updates, pushed_changes
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import current_branch
+from crossreview_hooks.change.refs import current_branch
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.main import describe
 from crossreview_hooks.commands.running import deliver, run_jobs, settings_unless_skipped, skip_reason
-from crossreview_hooks.config import weakening
+from crossreview_hooks.config.load import weakening
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import OutOfTimeError, UsageError
 from crossreview_hooks.install import framework
 from crossreview_hooks.install.framework import HookCall
@@ -31,7 +32,6 @@ from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.scope import change_of
 from crossreview_hooks.review.verdict import exit_code
 from crossreview_hooks.reviewers.environment import under_agent
-from crossreview_hooks.settings.model import Settings
 
 AGENT_WAIT = 100  # agents kill git after two minutes
 _NO_REFS = "CI gave no refs, so there is nothing to compare. Pass them: pre-commit run --from-ref BASE --to-ref HEAD"
@@ -69,7 +69,7 @@ def post_commit() -> None:
     """Queue a background review of what the next push would send."""
     if skip_reason():
         return
-    repo = Repo()
+    repo = enter_repo()
     Queue(repo).add(current_branch(repo))
     if framework.runs_id():
         from crossreview_hooks.commands.hook_framework import prepare_for_push
@@ -89,7 +89,7 @@ def agent(arguments: tuple[str, ...]) -> None:
 def _serve(call: HookCall, for_id: str | None) -> int:
     try:
         if not (for_id or framework.runs_id() or framework.runs_legacy_script()):
-            return _review(Repo(), call)
+            return _review(enter_repo(), call)
 
         from crossreview_hooks.commands import hook_framework  # a native hook's replay need not load it
 
@@ -194,7 +194,7 @@ def _pushed(repo: Repo, call: HookCall, settings: Settings, notices: list[str]) 
     revisions = framework.given_range()
     if call.remote or call.refs:
         updates = parse_updates(call.refs)
-        yield from pushed_changes(repo, call.remote, updates, settings, _owed(repo, notices), call.url or None)
+        yield from pushed_changes(repo, call.remote, updates, settings.base, _owed(repo, notices), call.url or None)
     elif revisions:
         yield scopes.commit_range(repo, revisions)
     elif framework.in_ci() and not call.edited_tree:
@@ -206,7 +206,7 @@ def _pushed(repo: Repo, call: HookCall, settings: Settings, notices: list[str]) 
 
 def _branch_with_edits(repo: Repo, settings: Settings, staged: Change, call: HookCall) -> Change:
     try:
-        return _with_edits(scopes.branch(repo, settings), call)
+        return _with_edits(scopes.branch(repo, settings.base), call)
     except UsageError:
         if not call.edited_tree:
             raise

@@ -5,11 +5,11 @@ import os
 import sys
 from pathlib import Path
 
-from crossreview_hooks.agents import gate, memory
 from crossreview_hooks.agents.events import Event, HookAnswer, as_document, parse_event
 from crossreview_hooks.agents.feedback import clipped
+from crossreview_hooks.agents.hook import judge, sole_handler
 from crossreview_hooks.agents.optin import AGENTS, Agent, read_opt_in
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands.running import settings_unless_skipped, skip_reason
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.privacy.mask import mask_record
@@ -46,10 +46,10 @@ def _answer(event: Event, agent: Agent) -> HookAnswer | None:
         opt_in = read_opt_in(repo, agent)
         if not opt_in:
             continue
-        with memory.sole_handler(repo, event) as sole:
+        with sole_handler(repo, event) as sole:
             if not sole:
                 return None
-            return gate.judge(repo, settings_unless_skipped(repo), event, agent, opt_in, skip_reason())
+            return judge(repo, settings_unless_skipped(repo), event, agent, opt_in, skip_reason())
     return None
 
 
@@ -57,7 +57,7 @@ def _repository(directory: Path) -> Repo | None:
     if not directory.is_dir():
         return None
     try:
-        repo = Repo(directory)
+        repo = enter_repo(directory)
     except UsageError:
         return None
     # Tracked files can pose as a bare repository, opt-in and all, but only to someone who stands inside it.

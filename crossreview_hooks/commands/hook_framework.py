@@ -13,18 +13,18 @@ import click
 from msgspec.structs import replace
 
 from crossreview_hooks.change.destination import Update
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.hooks_dir import upload_lfs_objects, uses_lfs
+from crossreview_hooks.change.hooks import upload_lfs_objects, uses_lfs
 from crossreview_hooks.change.index import edited_tree, staged_tree
 from crossreview_hooks.change.push_command import all_updates
-from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.change.refs import resolve
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.options import setting_options
 from crossreview_hooks.commands.running import settings_unless_skipped
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.install import framework, legacy, lfs
 from crossreview_hooks.install.framework import HookCall, HookRun
-from crossreview_hooks.install.framework_config import Entry, find_entries
+from crossreview_hooks.install.framework_config import FrameworkEntry, find_entries
 from crossreview_hooks.text import visible
 
 Review = Callable[[Repo, HookCall], int]
@@ -39,7 +39,7 @@ def run_as_legacy_script(call: HookCall, review: Review, for_id: str | None) -> 
     """`for_id` is the environment of the id that wrote the script. One from `install` reviews whatever is listed."""
     run = framework.hook_run()
     if not run:
-        return 0 if for_id else review(Repo(), call)
+        return 0 if for_id else review(enter_repo(), call)
 
     entry = _only_entry(run, call.hook)
     flags = None
@@ -48,11 +48,11 @@ def run_as_legacy_script(call: HookCall, review: Review, for_id: str | None) -> 
         os.environ.update(entry.command.variables)
     if flags is None and for_id:
         if entry and for_id == entry.environment and not entry.names.isdisjoint(run.skipped):
-            review(Repo(), replace(call, skipped_by=f"SKIP={','.join(run.skipped)}"))
+            review(enter_repo(), replace(call, skipped_by=f"SKIP={','.join(run.skipped)}"))
         legacy.leave_note(run, legacy.Note(call.refs))
         return 0
 
-    repo = Repo()
+    repo = enter_repo()
     call = replace(call, flags=flags or call.flags)
     code = review(repo, call)
     tree = staged_tree(repo) if call.hook == "pre-commit" and code == 0 else None
@@ -67,7 +67,7 @@ def run_as_id(call: HookCall, review: Review) -> int:
     if run and run.hook == call.hook:
         return _commit(run, call, review)
     if run:  # a stage for which we have no script
-        return review(Repo(), call)
+        return review(enter_repo(), call)
     return _by_hand(call, review)
 
 
@@ -100,7 +100,7 @@ def _place_scripts(repo: Repo, run: HookRun) -> bool:
 
 
 def _commit(run: HookRun, call: HookCall, review: Review) -> int:
-    repo = Repo()
+    repo = enter_repo()
     reviews_next_time = _place_scripts(repo, run)
     note = legacy.read_note(run)
     # A formatter that ran in between may have staged more.
@@ -113,10 +113,10 @@ def _push(run: HookRun, call: HookCall, review: Review) -> int:
     note = legacy.read_note(run)
     if note and note.settles(call):
         if run.script and legacy.is_stale(run.script):
-            _place_scripts(Repo(), run)
+            _place_scripts(enter_repo(), run)
         return _repeat(note.exit_code)
 
-    repo = Repo()
+    repo = enter_repo()
     has_uploaded = bool(run.script and lfs.may_upload(run.script))
     reviews_next_time = _place_scripts(repo, run)
     call = _insisting(_with_remote(call), reviews_next_time)
@@ -146,7 +146,7 @@ def _push(run: HookRun, call: HookCall, review: Review) -> int:
 
 
 def _by_hand(call: HookCall, review: Review) -> int:
-    repo = Repo()
+    repo = enter_repo()
     if call.remote or call.refs or repo.committing:  # a native hook, under a git that one of the framework's hooks ran
         return review(repo, call)
     if call.hook == "pre-push" and os.environ.get("PRE_COMMIT_REMOTE_NAME"):
@@ -163,7 +163,7 @@ def _by_hand(call: HookCall, review: Review) -> int:
     return review(repo, call)
 
 
-def _only_entry(run: HookRun, hook: str) -> Entry | None:
+def _only_entry(run: HookRun, hook: str) -> FrameworkEntry | None:
     entries = find_entries(hook, Path.cwd(), run.config)
     return entries[0] if len(entries) == 1 else None
 

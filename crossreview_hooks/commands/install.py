@@ -5,20 +5,20 @@ from pathlib import Path
 
 import click
 
-from crossreview_hooks.advisor.registration import install_advisor
 from crossreview_hooks.agents.optin import AGENTS, Agent
-from crossreview_hooks.agents.setup import install_agent
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.install import tickets
+from crossreview_hooks.install import sharing
+from crossreview_hooks.install.advisor import install_advisor
+from crossreview_hooks.install.agents import install_agent
 from crossreview_hooks.install.git_hooks import DEFAULT_HOOKS, HOOKS, install_hook
 from crossreview_hooks.privacy.mask import warm_up
 from crossreview_hooks.reviewers.environment import codex_home
 from crossreview_hooks.text import one_line
 
-ADVISOR = "advisor"  # the name of its tickets
+ADVISOR = "advisor"  # its name among the parts that repositories share
 _PURPOSES = {
     "pre-commit": "It reviews what you commit, and the commit waits for the verdict.",
     "pre-push": "It reviews what you push, and a serious finding stops the push.",
@@ -56,26 +56,26 @@ def command(hooks: tuple[str, ...], agents: tuple[Agent, ...], advisor: bool, on
     if repo:
         for hook in dict.fromkeys(hooks):
             installed = install_hook(repo, hook)
-            tell([*installed.lines, _PURPOSES[hook], ""])
+            say([*installed.lines, _PURPOSES[hook], ""])
             if not installed.active:
                 all_active = False
         for agent in dict.fromkeys(agents):
-            tell([*install_agent(repo, agent, on_stop), ""])
+            say([*install_agent(repo, agent, on_stop), ""])
     if advisor:
-        tell([*install_advisor(repo.root if repo else None), ""])
+        say([*install_advisor(repo.root if repo else None), ""])
         if repo:
-            tickets.take(repo, codex_home(), ADVISOR)
+            sharing.join(repo, codex_home(), ADVISOR)
     warm_up()  # the first load on a machine takes seconds, which no commit should wait for
     if not all_active:
-        tell(["When that is done, check the set-up with: crossreview doctor"])
+        say(["When that is done, check the set-up with: crossreview doctor"])
         return 3
-    tell(["Check the set-up with: crossreview doctor"])
+    say(["Check the set-up with: crossreview doctor"])
     return 0
 
 
 def repository(*, needed: bool) -> Repo | None:
     try:
-        repo = Repo()
+        repo = enter_repo()
     except UsageError:
         if needed:
             raise
@@ -85,7 +85,7 @@ def repository(*, needed: bool) -> Repo | None:
     return repo
 
 
-def tell(lines: Iterable[str]) -> None:
+def say(lines: Iterable[str]) -> None:
     """An indented line is to be copied, so it is never wrapped."""
     look = terminal.look()
     for line in map(one_line, lines):

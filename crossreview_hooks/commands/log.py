@@ -11,7 +11,7 @@ import click
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.options import days_option, format_option
 from crossreview_hooks.commands.running import read_ledger
@@ -95,7 +95,7 @@ def command(
         merged = heapq.merge(ran, closed, key=lambda timed: timed[0], reverse=True)
         return [entry for _, entry in islice(merged, min(limit, sys.maxsize) or None)]
 
-    entries = read_ledger(Repo(), newest)
+    entries = read_ledger(enter_repo(), newest)
     if output == "json":
         runs = [entry for entry in entries if isinstance(entry, _Ran)]
         terminal.show_json({"runs": runs, "dismissals": [entry for entry in entries if isinstance(entry, _Dismissed)]})

@@ -8,12 +8,12 @@ import click
 from msgspec import Struct
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.report.formats import FORMATS
 from crossreview_hooks.review.scope import ScopeName, change_of, working_tree
-from crossreview_hooks.settings.model import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 

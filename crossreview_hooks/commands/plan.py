@@ -6,13 +6,12 @@ from typing import Any
 import click
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
-from crossreview_hooks.config import load_settings
-from crossreview_hooks.plan.files import default_plan, log_beside, write_template
-from crossreview_hooks.plan.log import check_log
+from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.plan import check_log, default_plan, log_beside, write_template
 from crossreview_hooks.review.job import checked
 from crossreview_hooks.review.scope import plan_job
 from crossreview_hooks.text import HEADLINE, one_line
@@ -43,7 +42,7 @@ def command(
 
     FILE is PLAN.md by default. Edit it and run again for the next round.
     """
-    repo = Repo()
+    repo = enter_repo()
     file = file or default_plan(repo.root)
     if init:
         write_template(file)

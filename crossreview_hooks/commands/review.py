@@ -7,19 +7,18 @@ import click
 from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.revisions import current_branch
+from crossreview_hooks.change.refs import current_branch
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.lookup import Ctx, find_ctx
 from crossreview_hooks.ctx.timeline import record_approval
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.plan.files import log_beside
-from crossreview_hooks.plan.log import check_log
+from crossreview_hooks.plan import check_log, log_beside
 from crossreview_hooks.review.job import Job, checked, load_plan
 from crossreview_hooks.review.scope import default_change, default_scope, plan_job, working_tree
-from crossreview_hooks.settings.model import Settings
 
 
 @click.command()
@@ -48,7 +47,7 @@ def command(
 
     With no scope: the first of staged, worktree and branch that is not empty.
     """
-    repo = Repo()
+    repo = enter_repo()
     scope = shared.ScopeOptions.taken_from(flags)
     settings = load_settings(repo, **flags)
 
@@ -82,7 +81,7 @@ def command(
 
 def _ctx_job(repo: Repo, settings: Settings, ctx: Ctx) -> Job:
     branch = ctx.require_branch()
-    change = scopes.branch(repo, settings, branch)
+    change = scopes.branch(repo, settings.base, branch)
     if branch == current_branch(repo):
         change = scopes.with_uncommitted(change, working_tree(repo, settings))
     change = replace(change, flags=("--ctx", ctx.name))

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import TooLargeError, UsageError
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.install import framework
@@ -21,7 +22,6 @@ from crossreview_hooks.review.calls import Call
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.run import start_run
 from crossreview_hooks.reviewers.registry import check_spec, open_reviewers
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import visible
 
 T = TypeVar("T")

@@ -3,8 +3,8 @@
 import click
 
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.config.schema import policy_schema
 from crossreview_hooks.report import json
-from crossreview_hooks.settings.schema import policy_schema
 
 
 @click.command()

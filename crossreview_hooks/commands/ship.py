@@ -8,15 +8,14 @@ import click
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
-from crossreview_hooks.config import weakening
-from crossreview_hooks.ctx.timeline import Entry, record, review_entry
+from crossreview_hooks.config.load import weakening
+from crossreview_hooks.ctx.timeline import TimelineEntry, record, review_entry
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.plan.files import log_beside
-from crossreview_hooks.plan.log import check_log
+from crossreview_hooks.plan import check_log, log_beside
 from crossreview_hooks.records import Report
 from crossreview_hooks.report.markup import code
 from crossreview_hooks.review.job import Job, checked
@@ -29,7 +28,7 @@ from crossreview_hooks.text import one_line, visible
 Say = Callable[[str], None]
 
 
-class Outcome(Struct, kw_only=True):
+class ShipResult(Struct, kw_only=True):
     """The `ship` object of the JSON report."""
 
     ready: bool = False  # approved and tested, so there is a pull request to propose
@@ -63,7 +62,7 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
 
     With no CTX: the current branch.
     """
-    repo = Repo()
+    repo = enter_repo()
     settings = settings_unless_skipped(repo, **flags)
     settings = replace(settings, base=flags["base"] or settings.base)  # a skip may have dropped a broken configuration
     shipment = prepare(repo, settings, ctx, skipping=bool(skip_reason()))
@@ -75,17 +74,17 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
         terminal.show(text, err=for_program)
 
     report = _review(repo, shipment, weakening(repo, settings, flags | {"base": None}), err=for_program)
-    outcome = _first_outcome(shipment)
+    result = _first_result(shipment)
     try:
-        exit_code = _ship(repo, shipment, report, outcome, test_timeout, create, say)
+        exit_code = _ship(repo, shipment, report, result, test_timeout, create, say)
     except (CrossreviewError, OSError) as error:
-        outcome.stopped = str(error)
+        result.stopped = str(error)
         exit_code = getattr(error, "exit_code", CrossreviewError.exit_code)
-    if outcome.stopped:
-        say("\n" + "\n".join(terminal.look(err=for_program).hang("SHIP STOPPED: ", outcome.stopped, 2)))
+    if result.stopped:
+        say("\n" + "\n".join(terminal.look(err=for_program).hang("SHIP STOPPED: ", result.stopped, 2)))
     report = replace(report, exit_code=exit_code)
     if output == "json":
-        terminal.show_json(to_builtins(report) | {"ship": outcome})
+        terminal.show_json(to_builtins(report) | {"ship": result})
     elif for_program:
         terminal.show_report(report, output)
     return exit_code
@@ -122,51 +121,49 @@ def _plan_log(repo: Repo, shipment: Shipment) -> Path | None:
     return log
 
 
-def _first_outcome(shipment: Shipment) -> Outcome:
-    outcome = Outcome(branch=shipment.branch, commit=shipment.commit, base=shipment.target.branch)
+def _first_result(shipment: Shipment) -> ShipResult:
+    result = ShipResult(branch=shipment.branch, commit=shipment.commit, base=shipment.target.branch)
     if shipment.ctx:
-        outcome.ctx = shipment.ctx.name
+        result.ctx = shipment.ctx.name
     if shipment.plan:
-        outcome.plan = shipment.plan.path
+        result.plan = shipment.plan.path
     if shipment.suite.command:
-        outcome.test = SuiteRun(
-            shipment.suite.command, shipment.suite.required, "not run", "the branch is not approved"
-        )
-    return outcome
+        result.test = SuiteRun(shipment.suite.command, shipment.suite.required, "not run", "the branch is not approved")
+    return result
 
 
 def _ship(
-    repo: Repo, shipment: Shipment, report: Report, outcome: Outcome, test_timeout: float, create: bool, say: Say
+    repo: Repo, shipment: Shipment, report: Report, result: ShipResult, test_timeout: float, create: bool, say: Say
 ) -> int:
-    """Everything after the review. Fills in the outcome as it goes, and returns the exit code."""
+    """Everything after the review. Fills in the result as it goes, and returns the exit code."""
     if report.verdict not in ("APPROVED", "SKIPPED"):
-        outcome.stopped = f"the verdict is {report.verdict}, and the whole branch must be approved."
+        result.stopped = f"the verdict is {report.verdict}, and the whole branch must be approved."
         return report.exit_code
     run = _test(repo, shipment, test_timeout, say)
-    outcome.test = run
+    result.test = run
     if run and run.required and run.status == "failed":
-        outcome.stopped = f"the tests failed: {run.reason}."
+        result.stopped = f"the tests failed: {run.reason}."
         return 1
     if run and run.required and run.status == "not run":
-        outcome.stopped = f"the tests were not run: {run.reason}."
+        result.stopped = f"the tests were not run: {run.reason}."
         return 3
     require_unmoved(repo, shipment)
     if shipment.ctx:
         approval = review_entry(repo, report)
         tests = f"tests {run.status}" if run else "no tests"
-        entry = Entry(f"Ready to ship: {approval.text} · {tests}", f"ship {approval.key} {tests}")
+        entry = TimelineEntry(f"Ready to ship: {approval.text} · {tests}", f"ship {approval.key} {tests}")
         record(repo, shipment.settings, shipment.ctx, entry)
-    outcome.ready = True
+    result.ready = True
     proposal = propose(repo, shipment, report, run)
-    outcome.pull_request = proposal
+    result.pull_request = proposal
     _show_proposal(proposal, create, say)
     if create:
         push_branch(repo, shipment)
-        outcome.pushed = True
-        outcome.url = open_pull_request(repo, proposal)
-        say(f"Opened {one_line(outcome.url)}")
+        result.pushed = True
+        result.url = open_pull_request(repo, proposal)
+        say(f"Opened {one_line(result.url)}")
         if shipment.ctx:
-            record(repo, shipment.settings, shipment.ctx, Entry(f"Pull request {code(outcome.url)}", outcome.url))
+            record(repo, shipment.settings, shipment.ctx, TimelineEntry(f"Pull request {code(result.url)}", result.url))
     return 0
 
 

@@ -3,7 +3,7 @@
 import click
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.options import format_option
 from crossreview_hooks.commands.running import read_ledger
@@ -24,7 +24,7 @@ _RUN_NUMBER = Regex("[1-9][0-9]{0,14}")
 @format_option()
 def command(name: str | None, output: str) -> None:
     """Print a recorded report, or one finding. Default: the last run."""
-    repo = Repo()
+    repo = enter_repo()
     wanted = None if name is None else one_line(name.strip().lower())
     run, dismissals = read_ledger(repo, lambda ledger: (_find(ledger, wanted), ledger.dismissals()))
     if not run:

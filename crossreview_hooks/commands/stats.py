@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.options import days_option, format_option
 from crossreview_hooks.commands.running import read_ledger
@@ -19,7 +19,7 @@ _COLUMNS = ("ran", "skipped", "unreviewed", "found", "resolved", "dismissed")
 @format_option("text", "json")
 def command(since: float, output: str) -> None:
     """Count what each gate ran and found, and the skips, tokens and reuse."""
-    stats = read_ledger(Repo(), lambda ledger: collect(ledger, since))
+    stats = read_ledger(enter_repo(), lambda ledger: collect(ledger, since))
     if output == "json":
         terminal.show_json(stats)
     else:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import click
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.jobs.client import Patience, mark_shown
 from crossreview_hooks.jobs.status import Status, find_status, wait_for_all
 from crossreview_hooks.records import Report
@@ -22,7 +22,7 @@ from crossreview_hooks.text import one_line, plural, short_range
 @shared.format_option("text", "json")
 def command(wait: bool, output: str) -> None:
     """Show what is running, covered and open, and what was pushed unreviewed."""
-    repo = Repo()
+    repo = enter_repo()
     settings = load_settings(repo)
     if wait:
         with terminal.progress() as tell:

@@ -6,16 +6,17 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TextIO
 
 import msgspec
 
 from crossreview_hooks.privacy.mask import mask_record, mask_text
-from crossreview_hooks.records import Progress, Report
+from crossreview_hooks.records import Progress, Report, Tell
 from crossreview_hooks.report import formats, json, text
 from crossreview_hooks.report.text import Look
+from crossreview_hooks.system.paths import open_terminal
 from crossreview_hooks.text import HEADLINE, one_line
 
 _ASCII = str.maketrans({"✅": "ok", "⚠": "!!", "\ufe0f": "", "❓": "??", "—": "--", "·": "-", "…": "...", "’": "'"})
@@ -54,14 +55,14 @@ def show_verbatim(lines: str, *, err: bool = False) -> None:
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[Progress], None]]:
+def progress() -> Iterator[Tell]:
     """A callback for a review's news. A terminal gets a line that ticks; elsewhere only the headlines are written."""
     with ExitStack() as stack:
         screen = sys.stderr if sys.stderr.isatty() else None
         if os.environ.get("PRE_COMMIT"):  # the framework holds back our streams until we end
             screen = None
             with suppress(OSError):
-                screen = stack.enter_context(open("/dev/tty", "w"))
+                screen = stack.enter_context(open_terminal())
 
         def write_headline(news: Progress) -> None:
             if news.is_headline:

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 import click
 
-from crossreview_hooks.advisor.guidance import has_guidance
-from crossreview_hooks.advisor.registration import uninstall_advisor
 from crossreview_hooks.agents.optin import AGENTS, Agent
-from crossreview_hooks.agents.setup import uninstall_agent
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.commands.install import ADVISOR, part_options, repository, tell
-from crossreview_hooks.install import tickets
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.commands.install import ADVISOR, part_options, repository, say
+from crossreview_hooks.install import sharing
+from crossreview_hooks.install.advisor import has_guidance, uninstall_advisor
+from crossreview_hooks.install.agents import uninstall_agent
 from crossreview_hooks.install.git_hooks import HOOKS, uninstall_hook
 from crossreview_hooks.reviewers.environment import codex_home
 
@@ -29,19 +28,19 @@ def command(hooks: tuple[str, ...], agents: tuple[Agent, ...], advisor: bool) ->
 
     removed = False
     for lines in _remove(repo, hooks, agents):
-        tell(lines)
+        say(lines)
         removed = removed or bool(lines)
     if advisor or (everything and _has_advisor(repo)):
         lines = _leave_advisor(repo, everywhere=advisor)
-        tell(lines)
+        say(lines)
         removed = removed or bool(lines)
 
     if removed:
         return
     if repo:
-        tell(["Nothing was installed."])
+        say(["Nothing was installed."])
     else:
-        tell(["This is not a git repository, and nothing was installed here."])
+        say(["This is not a git repository, and nothing was installed here."])
 
 
 def _remove(repo: Repo | None, hooks: tuple[str, ...], agents: tuple[Agent, ...]) -> Iterator[list[str]]:
@@ -56,16 +55,16 @@ def _remove(repo: Repo | None, hooks: tuple[str, ...], agents: tuple[Agent, ...]
 
 def _has_advisor(repo: Repo | None) -> bool:
     if repo:
-        return tickets.has_taken(repo, ADVISOR)
+        return sharing.has_joined(repo, ADVISOR)
     return has_guidance(None)
 
 
 def _leave_advisor(repo: Repo | None, *, everywhere: bool) -> list[str]:
     """Codex has one registration for all of a user's repositories, and for an install made outside any."""
     if repo:
-        tickets.give_back(repo, codex_home(), ADVISOR)
-    elsewhere = tickets.any_taken(codex_home(), ADVISOR) or bool(repo and has_guidance(None))
+        sharing.leave(repo, codex_home(), ADVISOR)
+    elsewhere = sharing.has_users(codex_home(), ADVISOR) or bool(repo and has_guidance(None))
     lines = uninstall_advisor(repo.root if repo else None, still_used=elsewhere and not everywhere)
     if repo:
-        tickets.forget(repo, ADVISOR)
+        sharing.forget(repo, ADVISOR)
     return lines

@@ -5,14 +5,14 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from crossreview_hooks.change.branches import is_branch_name, tip_of
+from crossreview_hooks.change.refs import is_branch_name, tip_of
 from crossreview_hooks.ctx import values
 from crossreview_hooks.ctx.document import TIMELINE, Document
 from crossreview_hooks.ctx.edits import Edits, parent_file, set_key, tell_parent
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import bad_plan, linked_to, load, plan_file
 from crossreview_hooks.ctx.table import SUB_CONTEXTS
-from crossreview_hooks.ctx.timeline import Entry, add_entries
+from crossreview_hooks.ctx.timeline import TimelineEntry, add_entries
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.patterns import pattern_fault
 from crossreview_hooks.text import visible
@@ -47,7 +47,7 @@ def fork(edits: Edits, source: str, name: str) -> str:
         keys["Plan"] = original.value("Plan")
     notes = original.without("Branch", "Phase", "depends_on", "blocks").sections_other_than(*TIMELINE, *SUB_CONTEXTS)
     _start(edits, name, file, keys, notes, f"Forked from {ctx.name}")
-    add_entries(edits, ctx.file, [Entry(f"Forked {name}")])
+    add_entries(edits, ctx.file, [TimelineEntry(f"Forked {name}")])
     return name
 
 
@@ -101,7 +101,7 @@ def _start(edits: Edits, name: str, file: Path, keys: Mapping[str, str], section
     lines = "\n".join(f"**{key}**: {value}".rstrip() for key, value in header.items())
     edits[file] = Document(f"# {name}\n{lines}\n\n{sections}## Timeline\n")
     edits.folder.add(name, file)
-    add_entries(edits, file, [Entry(event)])
+    add_entries(edits, file, [TimelineEntry(event)])
     tell_parent(edits, name, {"status": values.to_state("active", like=status)})
 
 

@@ -37,7 +37,7 @@ _LINE_ENDING = Regex(r"\r\n|\r|\n")
 Span = tuple[int, int]  # offsets into the text
 
 
-class Line(Struct, frozen=True):
+class DocumentLine(Struct, frozen=True):
     start: int
     end: int  # before its newline
     text: str
@@ -52,7 +52,7 @@ class Section(Struct, frozen=True):
 
 
 class _Key(Struct, frozen=True):
-    line: Line
+    line: DocumentLine
     label: str  # the line up to its value, such as `- **Branch**:`
 
     @property
@@ -276,7 +276,7 @@ class Document:
                 del keys[name]
         return keys
 
-    def _items(self, key: _Key) -> Iterator[Line]:
+    def _items(self, key: _Key) -> Iterator[DocumentLine]:
         """The lines of the list that hangs from a key, without their bullets."""
         for number, line in enumerate(lines_of(self.plain, key.line.end + 1)):
             if number == 0 and not key.value and not line.text.strip():
@@ -286,20 +286,20 @@ class Document:
                 return
             if _indent(line.text) <= _indent(key.line.text) and (key.value or _ITEM.match(key.line.text)):
                 return  # a neighbour in the same list
-            yield Line(line.start, line.end, item[1])
+            yield DocumentLine(line.start, line.end, item[1])
 
     def _end_of(self, key: _Key) -> int:
         return max((item.end for item in self._items(key)), default=key.line.end)
 
 
-def _line_at(text: str, start: int) -> Line:
+def _line_at(text: str, start: int) -> DocumentLine:
     end = text.find("\n", start)
     if end == -1:
         end = len(text)
-    return Line(start, end, text[start:end])
+    return DocumentLine(start, end, text[start:end])
 
 
-def lines_of(text: str, start: int = 0, end: int | None = None) -> Iterator[Line]:
+def lines_of(text: str, start: int = 0, end: int | None = None) -> Iterator[DocumentLine]:
     """The lines that begin in this stretch."""
     if end is None:
         end = len(text)
@@ -309,7 +309,7 @@ def lines_of(text: str, start: int = 0, end: int | None = None) -> Iterator[Line
         start = line.end + 1
 
 
-def lines_with(text: str, wanted: str) -> Iterator[Line]:
+def lines_with(text: str, wanted: str) -> Iterator[DocumentLine]:
     found = text.find(wanted)
     while found != -1:
         line = _line_at(text, text.rfind("\n", 0, found) + 1)
@@ -373,7 +373,7 @@ def _blocks(text: str) -> Iterator[Span]:
             position = end
 
 
-def _end_of_block(text: str, opener: str, rest: Line) -> int | None:
+def _end_of_block(text: str, opener: str, rest: DocumentLine) -> int | None:
     """`rest` is what follows the opener on its line."""
     if opener == "<!--":
         closing = text.find("-->", rest.start)

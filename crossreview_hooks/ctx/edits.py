@@ -7,7 +7,8 @@ from pathlib import Path
 
 from msgspec import Struct, msgpack
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import Ctx, read_document
@@ -15,8 +16,7 @@ from crossreview_hooks.ctx.table import column_name, with_child
 from crossreview_hooks.ctx.values import Edit, State, to_state
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import write_atomic
-from crossreview_hooks.locks import lock
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.system.locks import lock
 
 
 class _Journal(Struct):

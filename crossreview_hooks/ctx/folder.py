@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.table import CHILDREN, listed_files
 from crossreview_hooks.ctx.values import fold
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES
 from crossreview_hooks.regex import WORD, Regex
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.system.paths import read_unless_link
 
 PARENT_SUFFIX = "_resume.md"
 INDEXES = ("status.md", "session_resume.md")  # they list contexts, and are none themselves
@@ -156,13 +157,9 @@ def within(repo: Repo, path: str | Path) -> Path | None:
 
 
 def raw_bytes(file: str | Path, limit: int = MAX_TEXT_BYTES) -> bytes:
-    """A file's bytes with the fewest system calls, as every hook passes over every ctx. Nothing if it is a link."""
+    """A file's bytes, quickly, as every hook passes over every ctx. Nothing if it is a link."""
     try:
-        descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        try:
-            return os.read(descriptor, min(os.fstat(descriptor).st_size, limit))
-        finally:
-            os.close(descriptor)
+        return read_unless_link(file, limit)
     except OSError:
         return b""
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx import values
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.folder import Folder, raw_bytes, within
@@ -16,7 +17,6 @@ from crossreview_hooks.patterns import matches, pattern_fault
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.regex import Regex, escape
-from crossreview_hooks.settings.model import Settings
 
 _GOAL_SECTIONS = (("goal", "目的", "目標"), ("overview", "概要"), ("scope",))
 _PLAN_SUFFIXES = (".md", ".markdown", ".txt", ".rst", ".adoc")

@@ -9,7 +9,7 @@ from crossreview_hooks.ctx.folder import INDEXES, Folder, within
 from crossreview_hooks.ctx.lookup import read_document
 from crossreview_hooks.ctx.references import References
 from crossreview_hooks.ctx.table import CHILDREN, cut_child
-from crossreview_hooks.ctx.timeline import Entry, add_entries
+from crossreview_hooks.ctx.timeline import TimelineEntry, add_entries
 from crossreview_hooks.ctx.values import fold, is_nothing, to_name
 from crossreview_hooks.errors import UsageError
 
@@ -66,7 +66,7 @@ def _adopt(edits: Edits, file: Path, name: str, row: dict[str, str]) -> None:
         if column != "file" and not is_nothing(text) and fold(text) not in said:
             notes.append(f"{column}: {text}")
     if notes:
-        add_entries(edits, file, [Entry(f"From its former parent's table: {'; '.join(notes)}")])
+        add_entries(edits, file, [TimelineEntry(f"From its former parent's table: {'; '.join(notes)}")])
 
 
 def _children_move(folder: Folder, old: str, new: str) -> list[tuple[Path, Path]]:

@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec import Struct
 
-from crossreview_hooks.ctx.document import DEEPEST_INDENT, Document, Line, Span, lines_of
+from crossreview_hooks.ctx.document import DEEPEST_INDENT, Document, DocumentLine, Span, lines_of
 from crossreview_hooks.ctx.values import Edit, file_of, fold
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.regex import WORD, Regex, escape
@@ -15,7 +15,7 @@ SUB_CONTEXTS = ("sub context", "subcontext", "sub ctx", "サブコンテキス�
 
 
 class Row(Struct, frozen=True):
-    line: Line
+    line: DocumentLine
     cells: dict[str, Span]  # by the column's heading, in lower case
 
 
@@ -70,11 +70,11 @@ def listed_files(parent: Document) -> list[str]:
     return [file_of(_cell(parent, row, "file").strip()) for row in rows if "file" in row.cells]
 
 
-def _is_row(line: Line) -> bool:
+def _is_row(line: DocumentLine) -> bool:
     return line.text[: DEEPEST_INDENT + 1].lstrip(" \t").startswith("|")
 
 
-def _cells(line: Line) -> list[Span]:
+def _cells(line: DocumentLine) -> list[Span]:
     unescaped = line.text.replace("\\\\", "..").replace("\\|", "..")  # of the same length
     indent, *texts, after_last_bar = unescaped.split("|")
     if after_last_bar.strip():  # the closing bar may be left out

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.document import TIMELINE
 from crossreview_hooks.ctx.edits import Edits, editing
 from crossreview_hooks.ctx.lookup import Ctx
@@ -15,19 +16,18 @@ from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Report
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.report.markup import code, escaped
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import digest, plural
 
 MARK = Regex(r"<!-- crossreview:([0-9a-f]+) -->")
 
 
-class Entry(NamedTuple):
+class TimelineEntry(NamedTuple):
     text: str  # Markdown. A name in it is in a code span, as an escape could hide a secret from the scanner
     key: str = ""  # what it records of git or the ledger; with none, it is always added
     time: float | None = None
 
 
-def add_entries(edits: Edits, file: Path, entries: Iterable[Entry]) -> list[str]:
+def add_entries(edits: Edits, file: Path, entries: Iterable[TimelineEntry]) -> list[str]:
     """Returns the lines that were new."""
     document = edits[file]
     marks = set(MARK.findall(document.text))
@@ -51,7 +51,7 @@ def add_entries(edits: Edits, file: Path, entries: Iterable[Entry]) -> list[str]
     return shown
 
 
-def record(repo: Repo, settings: Settings, ctx: Ctx, entry: Entry) -> None:
+def record(repo: Repo, settings: Settings, ctx: Ctx, entry: TimelineEntry) -> None:
     with editing(repo, settings) as edits:
         add_entries(edits, ctx.file, [entry])
 
@@ -60,7 +60,7 @@ def record_approval(repo: Repo, settings: Settings, ctx: Ctx, report: Report) ->
     record(repo, settings, ctx, review_entry(repo, report))
 
 
-def review_entry(repo: Repo, report: Report) -> Entry:
+def review_entry(repo: Repo, report: Report) -> TimelineEntry:
     """Its key is the code that was judged. The entry itself changes the tree, and a ledger's ids mean nothing in
     another clone, but this stays the same."""
     gates = [gate for gate in report.gates if gate.status in ("clean", "findings")]
@@ -81,7 +81,7 @@ def review_entry(repo: Repo, report: Report) -> Entry:
     files = changed_files(repo, report.change.base, report.change.head)
     blobs = [f"{file.path} {file.old_blob} {file.blob}" for file in files if file.path in judged]
     key = digest(report.verdict, report.skip_reason or "", *(gate.id for gate in gates), *blobs)
-    return Entry(" · ".join(parts), key)
+    return TimelineEntry(" · ".join(parts), key)
 
 
 def _counts_unread(path: str, report: Report) -> bool:

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.branches import line_counts, tip_of
-from crossreview_hooks.change.diff import files_by_commit
+from crossreview_hooks.change.diff import files_by_commit, line_counts
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import messages
+from crossreview_hooks.change.refs import messages, tip_of
 from crossreview_hooks.ctx.edits import Edits
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.listing import results
 from crossreview_hooks.ctx.lookup import Ctx
-from crossreview_hooks.ctx.timeline import Entry, add_entries, review_entry
+from crossreview_hooks.ctx.timeline import TimelineEntry, add_entries, review_entry
 from crossreview_hooks.errors import GitError, TooLargeError
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.privacy.mask import mask_text
@@ -33,14 +32,14 @@ def update(edits: Edits, ctx: Ctx) -> tuple[list[str], list[str]]:
     if not tip_of(repo, branch):
         warning = mask_text(f"There is no branch {branch}, so no commits were added.")
         return add_entries(edits, ctx.file, reviews), [warning]
-    change = scopes.branch(repo, settings, branch)
+    change = scopes.branch(repo, settings.base, branch)
     if len(change.commits) > settings.max_commits:
         raise TooLargeError(f"{change.label} has more than {settings.max_commits:,} commits, the limit `max_commits`")
     dated = sorted([*_commits(folder, change), *reviews], key=lambda entry: entry.time or 0)
     return add_entries(edits, ctx.file, [*dated, *_summary(folder, change)]), []
 
 
-def _commits(folder: Folder, change: Change) -> Iterator[Entry]:
+def _commits(folder: Folder, change: Change) -> Iterator[TimelineEntry]:
     """A commit is known by its author's date and subject, which outlast a rebase. One of ctx files alone is no news."""
     files = files_by_commit(folder.repo, change.commits)
     commits = []
@@ -52,10 +51,10 @@ def _commits(folder: Folder, change: Change) -> Iterator[Entry]:
         committed, _, key = row.partition(" ")
         seen[key] += 1
         subject = escaped(mask_text(key.partition(" ")[2])[:_SUBJECT_CHARS])  # half of a secret is not recognised
-        yield Entry(f"Commit {commit[:7]} {subject}", f"{key} {seen[key]}", float(committed or 0))
+        yield TimelineEntry(f"Commit {commit[:7]} {subject}", f"{key} {seen[key]}", float(committed or 0))
 
 
-def _summary(folder: Folder, change: Change) -> Iterator[Entry]:
+def _summary(folder: Folder, change: Change) -> Iterator[TimelineEntry]:
     counts = line_counts(folder.repo, change.base, change.head)
     counts = {path: lines for path, lines in counts.items() if not folder.holds(path)}
     if not counts:
@@ -66,10 +65,10 @@ def _summary(folder: Folder, change: Change) -> Iterator[Entry]:
     if len(counts) > _NAMES_SHOWN:
         names.append("…")
     changed = f"{plural(len(counts), 'file')} changed, +{added} -{removed}"
-    yield Entry(f"Diff {code(change.label)}: {changed} ({', '.join(names)})", repr(counts))
+    yield TimelineEntry(f"Diff {code(change.label)}: {changed} ({', '.join(names)})", repr(counts))
 
 
-def _reviews(folder: Folder, branch: str) -> Iterator[Entry]:
+def _reviews(folder: Folder, branch: str) -> Iterator[TimelineEntry]:
     runs = with_ledger(folder.repo.state_dir, lambda ledger: list(results(ledger, branch)))
     seen = set()
     for run in reversed(runs):
@@ -79,4 +78,4 @@ def _reviews(folder: Folder, branch: str) -> Iterator[Entry]:
             seen.add(identity)
             with suppress(GitError):  # git has pruned the trees of an old attempt
                 entry = review_entry(folder.repo, report)
-                yield Entry(f"{entry.text} · from {escaped(report.origin)}", entry.key, run.time)
+                yield TimelineEntry(f"{entry.text} · from {escaped(report.origin)}", entry.key, run.time)

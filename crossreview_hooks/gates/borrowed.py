@@ -8,9 +8,9 @@ import posixpath
 from collections.abc import Sequence
 
 from crossreview_hooks.change.attributes import linguist_marks
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import FileChange
-from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.change.refs import resolve
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.text import word_set

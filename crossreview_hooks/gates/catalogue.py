@@ -7,12 +7,12 @@ from typing import Any, get_args
 import yaml
 from msgspec import Struct
 
+from crossreview_hooks.config.gates import GateSettings, Step, Trigger
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.matching import regex_fault, word_fault
 from crossreview_hooks.patterns import pattern_fault
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.settings.gates import GateSettings, Step, Trigger
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line
 
 STEPS: tuple[str, ...] = get_args(Step)

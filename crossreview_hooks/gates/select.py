@@ -8,12 +8,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crossreview_hooks.change.records import Patch
+from crossreview_hooks.config.gates import GateSettings
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.catalogue import Gate, is_built_in, load_gates
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.triggers import Rule, Scanner, built_in_rules, file_kinds, rules_of
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.settings.gates import GateSettings
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line
 
 CONTEXT_LINES = 10
@@ -25,7 +25,7 @@ def context_lines(file_count: int) -> int:
     return CONTEXT_LINES if file_count < MANY_FILES else 0
 
 
-class Choice(Struct, frozen=True):
+class GateChoice(Struct, frozen=True):
     gate: Gate
     selected: bool
     reason: str
@@ -39,11 +39,11 @@ class _Hit(NamedTuple):
 
 def select_gates(
     patches: Sequence[Patch], settings: Settings, *, other_paths: Sequence[str] = ()
-) -> tuple[Choice, ...]:
+) -> tuple[GateChoice, ...]:
     """A choice for every gate. `patches` need review; `other_paths` are the names changed in the wider change."""
     gates = load_gates(settings)
     if not patches:
-        return tuple(Choice(gate, False, "no file needs review") for gate in gates)
+        return tuple(GateChoice(gate, False, "no file needs review") for gate in gates)
     scanner = _scanner(rules_of(settings.gates))
     kinds = [file_kinds(patch.file) for patch in patches]
     kinds_in_change = frozenset().union(*kinds)
@@ -66,28 +66,28 @@ def _scanner(team_rules: tuple[Rule, ...]) -> Scanner:
     return Scanner(team_rules + built_in_rules())
 
 
-def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list[_Hit], scanner: Scanner) -> Choice:
+def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list[_Hit], scanner: Scanner) -> GateChoice:
     """The team's paths come first, then its switches, the triggers, and the size of the change."""
     forced = [patch.file.path for patch in patches if _forced(team, patch)]
     allowed = dict.fromkeys(patch.file.path for patch in patches if not _switched_off(team, patch))
     triggered = [hit for hit in hits if hit.patch.file.path in allowed]
     paths = tuple(dict.fromkeys([*forced, *(hit.patch.file.path for hit in triggered)]))
     if forced:
-        return Choice(gate, True, f"{one_line(forced[0])} is under gates.{gate.id}.always", paths)
+        return GateChoice(gate, True, f"{one_line(forced[0])} is under gates.{gate.id}.always", paths)
     if not allowed:
-        return Choice(gate, False, f"switched off by gates.{gate.id}.never")
+        return GateChoice(gate, False, f"switched off by gates.{gate.id}.never")
     if team.always is True:
-        return Choice(gate, True, f"gates.{gate.id}.always is set", tuple(allowed))
+        return GateChoice(gate, True, f"gates.{gate.id}.always is set", tuple(allowed))
     if not (is_built_in(gate.id) or team.triggers or team.always):
-        return Choice(gate, True, "has no triggers, so it runs on every change", tuple(allowed))
+        return GateChoice(gate, True, "has no triggers, so it runs on every change", tuple(allowed))
     if len(patches) >= MANY_FILES and not triggered:
-        return Choice(gate, True, f"{len(patches):,} files need review, so every gate runs", tuple(allowed))
+        return GateChoice(gate, True, f"{len(patches):,} files need review, so every gate runs", tuple(allowed))
     if triggered:
         best = min(triggered, key=lambda hit: hit.rule)
-        return Choice(gate, True, scanner.explain(best.patch, best.rule), paths)
+        return GateChoice(gate, True, scanner.explain(best.patch, best.rule), paths)
     if hits:
-        return Choice(gate, False, f"switched off for {one_line(hits[0].patch.file.path)} by gates.{gate.id}.never")
-    return Choice(gate, False, gate.skip_reason)
+        return GateChoice(gate, False, f"switched off for {one_line(hits[0].patch.file.path)} by gates.{gate.id}.never")
+    return GateChoice(gate, False, gate.skip_reason)
 
 
 def _forced(team: GateSettings, patch: Patch) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs, sizes
 from crossreview_hooks.change.records import EXECUTABLE, SUBMODULE, SYMLINK, FileChange
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import SHARED_DISMISSALS, Settings
 from crossreview_hooks.gates.borrowed import borrowed_files, may_be_vendored
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.skip_rules import (
@@ -23,7 +24,6 @@ from crossreview_hooks.gates.skip_rules import (
 )
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.withheld import Withheld, could_name_a_script, is_credential_file
-from crossreview_hooks.settings.model import SHARED_DISMISSALS, Settings
 
 _LARGEST_WHOLE = 16 << 20  # bytes of one file that are held in memory to judge it
 

@@ -8,12 +8,12 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, FileChange, Line, Patch
+from crossreview_hooks.config.document import convert
+from crossreview_hooks.config.gates import GateSettings, Trigger
 from crossreview_hooks.gates.catalogue import read_data
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.matching import Regexes, Words, encode
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.settings.document import convert
-from crossreview_hooks.settings.gates import GateSettings, Trigger
 from crossreview_hooks.text import one_line
 
 _ADJACENT_LINES = 3

@@ -1,1 +1,1 @@
-"""Putting the hooks in place, and taking them out."""
+"""Putting the hooks and the advisor in place, checking them, and taking them out."""

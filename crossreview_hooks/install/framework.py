@@ -5,8 +5,6 @@ also looks at the processes that started us.
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
@@ -14,6 +12,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from crossreview_hooks.reviewers.environment import under_agent
+from crossreview_hooks.system.process import Ancestor, ancestors
 from crossreview_hooks.text import digest
 
 _PROGRAMS = ("pre-commit", "pre_commit", "-mpre_commit", "prek")
@@ -55,16 +54,6 @@ class HookRun(Struct, frozen=True):
         return names.isdisjoint(self.skipped)
 
 
-class _Process(Struct, frozen=True):
-    pid: int
-    started: float
-    command: list[str]
-
-    @property
-    def is_git(self) -> bool:
-        return Path(self.command[0]).stem == "git"
-
-
 def legacy_path(directory: Path, hook: str) -> Path:
     return directory / f"{hook}.legacy"
 
@@ -102,7 +91,7 @@ def endangers_edits() -> bool:
     pre_commit_home = Path(os.environ.get("PRE_COMMIT_HOME") or cache / "pre-commit")
     prek_home = Path(os.environ.get("PREK_HOME") or cache / "prek").expanduser()
     # Both name the patch after their process, and never delete it.
-    for process in _ancestors():
+    for process in ancestors():
         patches = [*pre_commit_home.glob(f"patch*-{process.pid}"), *prek_home.glob(f"patches/*-{process.pid}.patch")]
         if any(patch.stat().st_mtime > process.started - _CLOCK_SLACK_SECONDS for patch in patches):
             return True
@@ -151,15 +140,15 @@ def named_files() -> list[Path]:
 
 def push_arguments() -> list[str] | None:
     """The words after `git push`. None if some other program is pushing."""
-    for process in _ancestors():
-        if process.is_git and "push" in process.command:
+    for process in ancestors():
+        if _is_git(process) and "push" in process.command:
             return process.command[process.command.index("push") + 1 :]
     return None
 
 
-def _framework() -> _Process | None:
-    for process in _ancestors():
-        if process.is_git:  # a framework further up has merely started the git that runs our hook
+def _framework() -> Ancestor | None:
+    for process in ancestors():
+        if _is_git(process):  # a framework further up has merely started the git that runs our hook
             return None
         if any(Path(word).name in _PROGRAMS for word in process.command[:3]):
             return process
@@ -185,12 +174,5 @@ def _ids(selectors: list[str]) -> tuple[str, ...]:
     return tuple(selector.rpartition(":")[2].strip() for selector in selectors)
 
 
-def _ancestors() -> Iterator[_Process]:
-    """Nearest first, for as far as this user may look."""
-    import psutil  # 6 ms, which a replay outside the frameworks need not pay
-
-    with suppress(psutil.Error):
-        process = psutil.Process().parent()
-        while process:
-            yield _Process(process.pid, process.create_time(), process.cmdline() or [""])
-            process = process.parent()
+def _is_git(process: Ancestor) -> bool:
+    return Path(process.command[0]).stem == "git"

@@ -25,7 +25,7 @@ class Command(msgspec.Struct, frozen=True):
     variables: dict[str, str]
 
 
-class Entry(msgspec.Struct, frozen=True):
+class FrameworkEntry(msgspec.Struct, frozen=True):
     names: frozenset[str]  # its id and alias
     environment: str  # the same for entries that get the same installation of the program
     command: Command | None  # None if only the framework can tell when and how to run it
@@ -58,7 +58,7 @@ class _Config(msgspec.Struct):
     default_stages: list[str] = []
 
 
-def find_entries(stage: str, directory: Path, file: Path | None = None) -> list[Entry]:
+def find_entries(stage: str, directory: Path, file: Path | None = None) -> list[FrameworkEntry]:
     """The entries that run crossreview at this stage, from `file` or else the usual one in `directory`."""
     config = _read(file) if file else _read_usual(directory)
     entries = []
@@ -69,7 +69,9 @@ def find_entries(stage: str, directory: Path, file: Path | None = None) -> list[
                 hook = _with_manifest(msgspec.convert(fields, _Hook), repo)
                 if _is_ours_at(stage, hook, config):
                     environment = digest(f"{repo.repo} {repo.rev} {hook.additional_dependencies}")[:16]
-                    entries.append(Entry(frozenset({hook.id, hook.alias or hook.id}), environment, _command(hook)))
+                    entries.append(
+                        FrameworkEntry(frozenset({hook.id, hook.alias or hook.id}), environment, _command(hook))
+                    )
     return entries
 
 

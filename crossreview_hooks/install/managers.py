@@ -6,10 +6,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.hooks_dir import main_worktree
+from crossreview_hooks.change.hooks import OWN_DIRECTORY
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.install import lfs
-from crossreview_hooks.install.script import OWN_DIRECTORY, content
+from crossreview_hooks.install.script import content
 from crossreview_hooks.regex import Regex
 
 _SHELL = Regex(r"#!.*\b(?:ba|da|k|z)?sh\b")
@@ -68,7 +68,7 @@ def _is_lefthooks(file: Path) -> bool:
 def _is_in_project(repo: Repo, directory: Path) -> bool:
     if directory.is_relative_to(repo.common_dir):
         return False
-    return directory.is_relative_to(repo.root) or directory.is_relative_to(main_worktree(repo))
+    return directory.is_relative_to(repo.root) or directory.is_relative_to(repo.main_worktree)
 
 
 def _is_writable(directory: Path) -> bool:

@@ -9,12 +9,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.hooks import own_directory
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import write_atomic
 from crossreview_hooks.text import digest
 
-OWN_DIRECTORY = "crossreview-hooks"  # in the common git directory, which no tracked file can reach
 _PACKAGE = Path(__file__).parents[1]
 _SEAL = "# crossreview checksum "
 _LOCATIONS = ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME")
@@ -31,10 +31,6 @@ class Script(Struct, frozen=True):
     variables: str = ""
     for_id: str = ""
     lfs: str = ""
-
-
-def own_directory(repo: Repo) -> Path:
-    return repo.common_dir / OWN_DIRECTORY
 
 
 def this_python() -> str:

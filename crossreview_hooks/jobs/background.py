@@ -7,21 +7,21 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import current_branch, messages, rebasing
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.change.refs import current_branch, messages, rebasing
+from crossreview_hooks.change.repo import Repo, enter_repo
+from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.files import private_dir
 from crossreview_hooks.jobs.client import get_report
 from crossreview_hooks.jobs.running import start_module
 from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
-from crossreview_hooks.locks import is_locked, try_lock
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Problem
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.review.job import Job, checked
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.system.locks import is_locked, try_lock
 from crossreview_hooks.text import one_line
 
 PAUSE_SECONDS = 3600  # after a login or quota failure
@@ -108,7 +108,7 @@ def empty_queue(repo: Repo, queue: Queue) -> None:
         settings = load_settings(repo)
         queue.set_error("")
         for branch in dict.fromkeys([*queue.take(), current_branch(repo)]):
-            change = next_push(repo, settings, branch, owed_trees(repo))
+            change = next_push(repo, settings.base, branch, owed_trees(repo))
             if not (change.work and settings.background):
                 continue
             reason = _reason_to_defer(repo, change, settings)
@@ -162,7 +162,7 @@ def _is_over_quota(ledger: Ledger, settings: Settings) -> str:
 
 
 def main(root: Path, held_lock: int) -> None:
-    repo = Repo(root)
+    repo = enter_repo(root)
     queue = Queue(repo)
     try:
         empty_queue(repo, queue)

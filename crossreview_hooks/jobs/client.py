@@ -16,19 +16,17 @@ from msgspec import Struct
 from msgspec.json import decode
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import CrossreviewError, OutOfTimeError
 from crossreview_hooks.jobs.running import ERROR, MOST_AT_ONCE, PROGRESS, REPORT, RunningJob, start_or_join
 from crossreview_hooks.ledger.store import Ledger, with_ledger, without_ledger
-from crossreview_hooks.plan.log import append_round
-from crossreview_hooks.records import Problem, Progress, Report
+from crossreview_hooks.plan import append_round
+from crossreview_hooks.records import Problem, Progress, Report, Tell, tell_nobody
 from crossreview_hooks.review import pipeline
 from crossreview_hooks.review.job import Job, SubmoduleReport
 from crossreview_hooks.review.run import start_run
 from crossreview_hooks.review.submodules import submodule_jobs
 from crossreview_hooks.system.process import ran_out_of_time, time_limit
-
-Tell = Callable[[Progress], None]
 
 GRACE_SECONDS = 15  # for our own work, on top of any limit that was meant for a model
 _POLL_SECONDS = 0.01
@@ -36,19 +34,15 @@ _CANCEL_SECONDS = 5
 _WAIT_REMEDY = "Wait for it with: crossreview status --wait"
 
 
-def _tell_nobody(progress: Progress) -> None:
-    pass
-
-
 class Patience(Struct, frozen=True):
     """How long a command waits for reviews, and who hears how they go meanwhile."""
 
-    tell: Tell = _tell_nobody
+    tell: Tell = tell_nobody
     seconds: float | None = None  # None: until they end
     since: float = 0
 
     @classmethod
-    def of(cls, seconds: float | None, tell: Tell = _tell_nobody) -> "Patience":
+    def of(cls, seconds: float | None, tell: Tell = tell_nobody) -> "Patience":
         return cls(tell, seconds, time.monotonic())
 
     @property

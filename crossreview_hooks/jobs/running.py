@@ -13,11 +13,11 @@ from typing import IO
 from msgspec import Struct
 from msgspec.json import decode, encode
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.files import private_dir
-from crossreview_hooks.locks import is_locked, lock
 from crossreview_hooks.privacy.mask import mask_record
 from crossreview_hooks.review.job import Job
+from crossreview_hooks.system.locks import is_locked, lock
 from crossreview_hooks.system.process import start_detached
 
 MOST_AT_ONCE = 4

@@ -5,11 +5,12 @@ import time
 from msgspec import Struct
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.push import recent_pushes
-from crossreview_hooks.change.revisions import rebasing, resolve
+from crossreview_hooks.change.refs import rebasing, resolve
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import find_base, read_remotes
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.jobs.client import Patience, follow, peek
@@ -20,7 +21,6 @@ from crossreview_hooks.review.coverage import look_up
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.run import start_run
 from crossreview_hooks.review.scope import change_of
-from crossreview_hooks.settings.model import Settings
 
 _PUSHES = 5  # the latest ones are checked, however they were made
 _HOOK_RUNS = 50
@@ -137,7 +137,7 @@ def _why_unapproved(report: Report) -> str:
 
 
 def _fork_point(repo: Repo, settings: Settings, branch: str) -> str | None:
-    base = find_base(repo, read_remotes(repo), settings, branch)
+    base = find_base(repo, read_remotes(repo), settings.base, branch)
     if not base or base.branch == branch:
         return empty_tree(repo)
     (commit,) = resolve(repo, f"{base.revision}^{{commit}}")

@@ -11,13 +11,12 @@ from pathlib import Path
 from msgspec.json import decode, encode
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import cache_dir, write_atomic
 from crossreview_hooks.jobs.client import GRACE_SECONDS
 from crossreview_hooks.jobs.running import PROGRESS, REPORT
 from crossreview_hooks.ledger.store import with_ledger
-from crossreview_hooks.locks import is_locked
 from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.records import Progress
 from crossreview_hooks.review import pipeline
@@ -25,6 +24,7 @@ from crossreview_hooks.review.calls import Watcher
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.run import start_run
 from crossreview_hooks.reviewers.registry import open_reviewers
+from crossreview_hooks.system.locks import is_locked
 from crossreview_hooks.system.process import end_after, on_termination
 from crossreview_hooks.text import one_line
 
@@ -55,7 +55,7 @@ def work(root: Path, held_lock: int) -> None:
             lines.write(encode(replace(progress, text=one_line(mask_text(progress.text)))) + b"\n")
 
     end_after(longest_silence)
-    repo = Repo(root)
+    repo = enter_repo(root)
     watcher = Watcher(tell, cancel)
     report = with_ledger(
         repo.state_dir, lambda ledger: pipeline.review(start_run(repo, ledger, job, watcher), open_reviewers)

@@ -6,11 +6,11 @@ import msgspec
 import yaml
 from msgspec import Struct
 
+from crossreview_hooks.config.document import convert, parse_yaml
+from crossreview_hooks.config.model import SHARED_DISMISSALS
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_bytes, write_atomic
 from crossreview_hooks.records import Dismissal, Severity
-from crossreview_hooks.settings.document import convert, parse_yaml
-from crossreview_hooks.settings.model import SHARED_DISMISSALS
 
 _HEADER = b"# Findings that the team has dismissed. Delete an entry to have it raised again.\n"
 

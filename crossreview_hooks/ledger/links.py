@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from crossreview_hooks.records import GateResult, ReviewerInfo, TrackedFinding
 
 
-class Thread(Struct, frozen=True):
+class ReviewThread(Struct, frozen=True):
     """A reviewer's conversation, which a later round can continue."""
 
     reviewer: str
@@ -33,7 +33,7 @@ class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
     shown: tuple[str, ...] = ()  # ids of the earlier findings that this link accounts for
     findings: tuple[TrackedFinding, ...] = ()  # those left open, and those that this review resolved
     round: int = 1
-    thread: Thread | None = None
+    thread: ReviewThread | None = None
     reviewer: ReviewerInfo | None = None
     summary: str = ""
     carries: int | None = None  # when no reviewer was called: the link whose review this one hands on

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.locks import lock
+from crossreview_hooks.system.locks import lock
 
 # One script for each format version. A release only ever appends to this list.
 MIGRATIONS = (

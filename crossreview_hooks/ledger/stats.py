@@ -41,7 +41,7 @@ class _Finding(Struct, gc=False):
     state: str
 
 
-class _Run(Struct, gc=False):
+class _CountedRun(Struct, gc=False):
     verdict: Verdict
     exit_code: int
     origin: Origin
@@ -54,7 +54,7 @@ class _Run(Struct, gc=False):
 
 
 def collect(ledger: Ledger, since: float = 0) -> Stats:
-    runs = list(ledger.runs_as(Decoder(_Run), since))
+    runs = list(ledger.runs_as(Decoder(_CountedRun), since))
     reviews = [run for run in runs if run.usage.calls]
     verdicts = Counter(run.verdict for run in runs)
     passages = Counter(passage_of(run.origin, run.verdict, run.exit_code) for run in runs)
@@ -72,7 +72,7 @@ def collect(ledger: Ledger, since: float = 0) -> Stats:
     )
 
 
-def _by_gate(ledger: Ledger, runs: list[_Run], reviews: list[_Run]) -> tuple[GateStats, ...]:
+def _by_gate(ledger: Ledger, runs: list[_CountedRun], reviews: list[_CountedRun]) -> tuple[GateStats, ...]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     labels = {}
     for run in reviews:

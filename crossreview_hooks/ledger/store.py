@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.json import Decoder, encode
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.ledger.links import Link
 from crossreview_hooks.ledger.schema import connect, in_memory, rebuild

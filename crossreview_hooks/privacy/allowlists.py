@@ -9,14 +9,14 @@ from typing import Protocol
 import msgspec
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
-from crossreview_hooks.change.revisions import resolve
+from crossreview_hooks.change.refs import resolve
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.findings import Secret, read_secrets
 from crossreview_hooks.privacy.values import PRIVATE_KEY
 from crossreview_hooks.regex import Regex, compile_for_lines
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import one_line, plural
 
 _FINGERPRINT = Regex(r"(?:([0-9a-f]{40,64}):)?([^#].*):[^:]+:(\d{1,9})")

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import keep_own_object, read_blobs, sizes, write_blobs
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.scan import Hit, apply_masks, find_masks, find_secrets
 

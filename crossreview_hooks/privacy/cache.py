@@ -15,7 +15,7 @@ from typing import TypeVar
 
 import msgspec
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.files import private_dir
 from crossreview_hooks.privacy.fingerprints import fingerprint, key_is_lasting, user_key
 

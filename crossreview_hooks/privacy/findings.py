@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs
-from crossreview_hooks.change.revisions import is_object_id
+from crossreview_hooks.change.refs import is_object_id
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy import values
 from crossreview_hooks.privacy.blobs import scan_blobs
 from crossreview_hooks.privacy.mask import mask_text

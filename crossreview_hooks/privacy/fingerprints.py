@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from crossreview_hooks.files import cache_dir, write_atomic
-from crossreview_hooks.locks import lock
+from crossreview_hooks.system.locks import lock
 
 _KEY_BYTES = 32
 _PASSING_KEY = os.urandom(_KEY_BYTES)  # for this process alone, when the disk takes no writes

@@ -6,11 +6,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files, files_by_commit
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import list_commits
 from crossreview_hooks.change.objects import empty_tree, first_bytes, read_blobs
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, Change, FileChange
-from crossreview_hooks.change.revisions import is_object_id, messages, resolve
+from crossreview_hooks.change.refs import is_object_id, messages, resolve
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.privacy.blobs import Scan, scan_blobs
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.findings import (
@@ -26,7 +27,6 @@ from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, TAG_MESSAGE, Effect
 from crossreview_hooks.privacy.scan import Hit, find_secrets_in_message
 from crossreview_hooks.privacy.values import WHOLE_FILE
 from crossreview_hooks.records import Dismissal, TrackedFinding
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import plural
 
 LONG_HISTORY = 50  # commits. With more, or with secrets in many, the old ones share one finding.

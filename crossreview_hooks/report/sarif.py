@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from crossreview_hooks import __version__
-from crossreview_hooks.config import POLICY_FILE
+from crossreview_hooks.config.load import POLICY_FILE
 from crossreview_hooks.records import Report, TrackedFinding, is_at_least
 from crossreview_hooks.report import json, wording
 from crossreview_hooks.report.markdown import finding_body
@@ -99,7 +99,7 @@ def _notifications(report: Report) -> Iterator[Node]:
             yield {"level": level, "message": message, "locations": _locations(file.path)}
     for finding in report.findings:
         if finding.state == "dismissed":
-            message = _message(f"TrackedFinding {finding.id} dismissed: {finding.title}. Reason: {finding.note}")
+            message = _message(f"Finding {finding.id} dismissed: {finding.title}. Reason: {finding.note}")
             yield {"level": "note", "message": message, "locations": _locations(finding.path)}
     for note in wording.notes(report):
         yield {"level": "warning", "message": _message(note)}

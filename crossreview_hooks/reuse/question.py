@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change, FileChange
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.reuse.route import CouldBlock, Links, Routes, Rules
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.view.view import View
 
 

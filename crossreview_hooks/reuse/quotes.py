@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from crossreview_hooks.change.records import SUBMODULE, FileChange, Line, names_of
 from crossreview_hooks.text import digest, visible
-from crossreview_hooks.view.blobs import Version
+from crossreview_hooks.view.blobs import FileVersion
 from crossreview_hooks.view.view import View
 
 _MAX_SOURCE_CHARS = 2000
@@ -96,7 +96,7 @@ class MaskedFiles:
         self._tree = tree
         self.changed = {file.path: file for file in changed}
         self._blobs = {path: file.blob for path, file in self.changed.items()}
-        self._lines: dict[Version, Lines] = {}
+        self._lines: dict[FileVersion, Lines] = {}
 
     @cached_property
     def names(self) -> set[str]:
@@ -125,7 +125,7 @@ class MaskedFiles:
             return Lines.of_text("")
         if mode == SUBMODULE:
             return Lines.of_text(f"Subproject commit {blob}")
-        version = Version(path, blob)
+        version = FileVersion(path, blob)
         if version not in self._lines:
             self._lines[version] = Lines.of_text(self._view.text_of(version) or "")
         return self._lines[version]

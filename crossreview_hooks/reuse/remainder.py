@@ -11,7 +11,7 @@ from functools import cached_property
 from msgspec import Struct
 
 from crossreview_hooks.change.diff import changed_files, differences
-from crossreview_hooks.change.objects import Entry, edit_tree, sizes
+from crossreview_hooks.change.objects import TreeEntry, edit_tree, sizes
 from crossreview_hooks.change.records import FileChange, names_of
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.gates.skip_rules import Skip
@@ -121,7 +121,7 @@ def _left_after(question: Question, known: Known, skipped: Collection[str]) -> t
     repo, base = question.repo, question.change.base
     still_skipped = names_of(file for file in question.files if file.path in skipped)
     to_read_again = known.unread - still_skipped
-    put_back: dict[bytes, Entry | None] = {}
+    put_back: dict[bytes, TreeEntry | None] = {}
     if to_read_again:
         for file in changed_files(repo, base, known.tree, renames=False):
             if file.path in to_read_again:

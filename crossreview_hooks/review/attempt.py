@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.gates.select import Choice
+from crossreview_hooks.gates.select import GateChoice
 from crossreview_hooks.gates.skip_rules import Skip
-from crossreview_hooks.ledger.links import Thread
+from crossreview_hooks.ledger.links import ReviewThread
 from crossreview_hooks.records import GateResult, Problem, ReviewerInfo, TrackedFinding, Usage
 from crossreview_hooks.review.calls import CallResult
 from crossreview_hooks.review.findings import findings_after, gate_id
@@ -26,7 +26,7 @@ class Attempt(Struct, frozen=True, kw_only=True):
     problems: tuple[Problem, ...] = ()
     answered: bool = False  # whether any call got a valid reply
     reviewer: ReviewerInfo | None = None
-    thread: Thread | None = None
+    thread: ReviewThread | None = None
     summary: str = ""
     usage: Usage = Usage()
 
@@ -69,7 +69,7 @@ def attempt_of(run: Run, selection: Selection, replies: Sequence[CallResult]) ->
 
 def _not_made(selection: Selection, problem: Problem) -> Attempt:
     gates = []
-    for choice in selection.choices or [Choice(gate, True, "") for gate in selection.subject.gates]:
+    for choice in selection.choices or [GateChoice(gate, True, "") for gate in selection.subject.gates]:
         if choice.selected:
             gates.append(GateResult(choice.gate.id, choice.gate.label, "unreviewed", problem.reason))
         else:
@@ -96,7 +96,7 @@ def _examined(selection: Selection, result: CallResult) -> _Examined:
     return _Examined(result, notes, problem)
 
 
-def _gate_result(choice: Choice, examined: Sequence[_Examined]) -> GateResult:
+def _gate_result(choice: GateChoice, examined: Sequence[_Examined]) -> GateResult:
     gate = choice.gate
     asked = [one for one in examined if gate.id in one.result.call.gates]
     for one in asked:
@@ -131,14 +131,14 @@ def _pieces_done(selection: Selection, examined: Sequence[_Examined], failed: di
     return tuple(sorted(sent - lost))
 
 
-def _thread(run: Run, selection: Selection, results: Sequence[CallResult]) -> Thread | None:
+def _thread(run: Run, selection: Selection, results: Sequence[CallResult]) -> ReviewThread | None:
     """Only a thread that holds the whole review is worth resuming."""
     is_one_conversation = len({result.call.conversation for result in results}) == 1
     if not is_one_conversation or any(result.problem for result in results) or not results[-1].thread:
         return None
     had_before = selection.thread.gates if selection.thread and results[0].resumed else ()
     gates = dict.fromkeys([*had_before, *(gate.id for gate in selection.gates)])
-    return Thread(run.job.reviewer, results[-1].thread, tuple(gates))
+    return ReviewThread(run.job.reviewer, results[-1].thread, tuple(gates))
 
 
 def _said_by(result: CallResult, text: str) -> str:

@@ -25,7 +25,7 @@ class Threshold(Struct, frozen=True):
         return finding.introduced and self.is_serious(finding) and finding.id not in self.dismissals
 
 
-class Facts(Struct, frozen=True):
+class ChangeFacts(Struct, frozen=True):
     """What the rule needs to know of a change."""
 
     files: MaskedFiles
@@ -34,7 +34,7 @@ class Facts(Struct, frozen=True):
 
 
 def judge(
-    findings: Iterable[TrackedFinding], threshold: Threshold, facts: Facts, unverified: Collection[str] = ()
+    findings: Iterable[TrackedFinding], threshold: Threshold, facts: ChangeFacts, unverified: Collection[str] = ()
 ) -> list[TrackedFinding]:
     """The findings as a report shows them: dismissed, blocking, or with the reason why not.
 
@@ -61,7 +61,7 @@ def with_dismissal(finding: TrackedFinding, dismissals: dict[str, Dismissal]) ->
     return replace(finding, state="dismissed", blocking=False, note=dismissal.reason)
 
 
-def with_true_origin(finding: TrackedFinding, facts: Facts) -> TrackedFinding:
+def with_true_origin(finding: TrackedFinding, facts: ChangeFacts) -> TrackedFinding:
     """Lines that the change wrote are its doing, whatever the reviewer says.
 
     The reviewer is believed about a removal that it was sent, since the defect may have gone with the lines.
@@ -71,7 +71,7 @@ def with_true_origin(finding: TrackedFinding, facts: Facts) -> TrackedFinding:
     return replace(finding, introduced=_is_made_by_change(finding, facts))
 
 
-def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: Facts) -> str:
+def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: ChangeFacts) -> str:
     if not threshold.is_serious(finding):
         return f"below {threshold.block_on}"
     if not finding.introduced:
@@ -90,7 +90,7 @@ def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: Fact
     return ""
 
 
-def _is_made_by_change(finding: TrackedFinding, facts: Facts) -> bool:
+def _is_made_by_change(finding: TrackedFinding, facts: ChangeFacts) -> bool:
     """Whether the whole change adds the finding's lines or, for removed lines, removes them. Moving is neither."""
     files = facts.files
     if finding.anchor == "missing" or finding.path not in files.changed:

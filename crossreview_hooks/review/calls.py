@@ -10,7 +10,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.records import Problem, Progress, ReviewerInfo, Usage
+from crossreview_hooks.records import Problem, Progress, ReviewerInfo, Tell, Usage, tell_nobody
 from crossreview_hooks.review.reply import Claim, InvalidReplyError, Reply, parse_reply, reply_schema
 from crossreview_hooks.review.sections import prompt_text
 from crossreview_hooks.reviewers.base import Request, Reviewer, ReviewerError, who_answered
@@ -56,14 +56,10 @@ class CallResult(Struct, frozen=True, kw_only=True):
     reviewer: ReviewerInfo | None = None  # who answered
 
 
-def _tell_nobody(progress: Progress) -> None:
-    pass
-
-
 class Watcher(Struct, frozen=True):
     """Whoever waits for the calls hears how they go, and may end them."""
 
-    tell: Callable[[Progress], None] = _tell_nobody
+    tell: Tell = tell_nobody
     cancel: threading.Event = field(default_factory=threading.Event)
 
 

@@ -2,8 +2,8 @@
 
 from msgspec import Struct
 
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.review.sections import prompt_text
-from crossreview_hooks.settings.model import Settings
 
 _VIEWPOINTS = ("attacker", "operator", "maintainer")
 _DEVILS = ("technique", "premises")

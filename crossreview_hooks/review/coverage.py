@@ -13,7 +13,7 @@ from crossreview_hooks.reuse.question import Question
 from crossreview_hooks.reuse.quotes import MaskedFiles
 from crossreview_hooks.reuse.remainder import Remainder, find_remainder
 from crossreview_hooks.reuse.route import Links
-from crossreview_hooks.review.blocking import Facts, judge
+from crossreview_hooks.review.blocking import ChangeFacts, judge
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.subjects import Subject
 
@@ -22,7 +22,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
     subject: Subject
     remainder: Remainder
     open: OpenFindings
-    facts: Facts
+    facts: ChangeFacts
     latest: Link | None  # the review that this one builds on
     rebased: tuple[Link, ...]  # links that the look-up worked out, for `record` to save
     round: int  # that a review would be
@@ -54,7 +54,7 @@ def look_up(run: Run, subject: Subject) -> Coverage:
     remainder = find_remainder(question)
     files = MaskedFiles(run.view, run.job.change.head, subject.files)
     open_findings = find_open_findings(question, remainder, files)
-    facts = Facts(files, remainder.skipped, open_findings.at_base)
+    facts = ChangeFacts(files, remainder.skipped, open_findings.at_base)
 
     ours = [found for found in judge(open_findings.findings, run.threshold, facts) if concerns_change(found, files)]
     blocking = [finding for finding in ours if finding.blocking]

@@ -7,18 +7,18 @@ from crossreview_hooks.ctx.lookup import branch_goal
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.select import Selection
-from crossreview_hooks.view.blobs import Version
+from crossreview_hooks.view.blobs import FileVersion
 
 _GOAL_CHARS = 2000
 
 
-class Context(Struct, frozen=True, kw_only=True):
+class PromptContext(Struct, frozen=True, kw_only=True):
     goal: str  # the author's claim
     documents: tuple[str, ...]  # the paths of the glossaries and decision records that govern the work
     plan: str  # its text
 
 
-def gather_context(run: Run, selection: Selection) -> Context:
+def gather_context(run: Run, selection: Selection) -> PromptContext:
     job, plan = run.job, selection.subject.plan
     goal = job.goal or branch_goal(run.repo, job.settings, job.change.branch)
 
@@ -28,5 +28,7 @@ def gather_context(run: Run, selection: Selection) -> Context:
         touched = [file.path for file in selection.files] if selection.subject.listed else None
         documents = governing_documents(run.view.paths(), touched)
 
-    plan_text = run.view.text_of(Version(plan.path, plan.blob)) if plan else None
-    return Context(goal=mask_text(goal)[:_GOAL_CHARS], documents=tuple(documents), plan=mask_text(plan_text or ""))
+    plan_text = run.view.text_of(FileVersion(plan.path, plan.blob)) if plan else None
+    return PromptContext(
+        goal=mask_text(goal)[:_GOAL_CHARS], documents=tuple(documents), plan=mask_text(plan_text or "")
+    )

@@ -8,21 +8,21 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.history import MAX_LISTED
 from crossreview_hooks.change.objects import write_blob
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import messages
-from crossreview_hooks.config import with_all_withheld
+from crossreview_hooks.change.refs import messages
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.load import with_all_withheld
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.gates.catalogue import load_gates
-from crossreview_hooks.plan.files import PLAN_NAME
+from crossreview_hooks.plan import PLAN_NAME
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.records import Dismissal, Origin, Problem, Report
 from crossreview_hooks.reviewers.registry import check_spec, choose_reviewer
-from crossreview_hooks.settings.model import Settings
 
 MAX_PLAN_BYTES = 400_000
 MAX_NOTE_CHARS = 50_000

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.records import Problem, Progress, ReviewerInfo, is_at_least
 from crossreview_hooks.review.anchor import Anchors
 from crossreview_hooks.review.calls import Call, Caller, CallResult, lasting_failures, make_calls, problem_from
@@ -14,7 +15,6 @@ from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.select import Selection
 from crossreview_hooks.reviewers.base import Readiness, Reviewer, ReviewerError, who_answered
 from crossreview_hooks.reviewers.environment import Host
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.text import plural
 
 # Opens reviewers by name. The real ones come from `reviewers.registry.open_reviewers`.

@@ -11,7 +11,7 @@ from crossreview_hooks.review import sections
 from crossreview_hooks.review.calls import Call, CallResult
 from crossreview_hooks.review.council import Role, devils
 from crossreview_hooks.review.findings import findings_after
-from crossreview_hooks.review.gather import Context
+from crossreview_hooks.review.gather import PromptContext
 from crossreview_hooks.review.parts import Part
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.sections import prompt_text
@@ -19,7 +19,7 @@ from crossreview_hooks.review.select import Selection, to_be_told
 from crossreview_hooks.text import visible
 
 
-def write_prompts(run: Run, selection: Selection, context: Context, roles: Sequence[Role]) -> list[Call]:
+def write_prompts(run: Run, selection: Selection, context: PromptContext, roles: Sequence[Role]) -> list[Call]:
     background = _background(selection, context)
     to_judge: dict[tuple[int, str], list[TrackedFinding]] = {}
     for finding in to_be_told(run, selection.coverage, selection.earlier, "open"):
@@ -122,7 +122,7 @@ def _focus(run: Run) -> str:
     return sections.said("focus", run.job.focus)
 
 
-def _background(selection: Selection, context: Context) -> str:
+def _background(selection: Selection, context: PromptContext) -> str:
     parts = [sections.said("authors_unverified_claim_of_the_goal", context.goal)]
     if context.documents:
         parts.append(sections.said("domain_documents", "\n".join([prompt_text("domain"), *context.documents])))

@@ -3,9 +3,10 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import fetch_missing, read_file
 from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import SHARED_DISMISSALS
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.skips import files_between, skip_reason_by_name, withheld_in
 from crossreview_hooks.ledger.dismissals import parse_shared
@@ -15,7 +16,6 @@ from crossreview_hooks.review.blocking import Threshold
 from crossreview_hooks.review.calls import Watcher
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.subjects import Subject, subjects_of
-from crossreview_hooks.settings.model import SHARED_DISMISSALS
 from crossreview_hooks.view.view import View, view_of
 
 

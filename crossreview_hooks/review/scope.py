@@ -9,20 +9,20 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.index import untracked_paths
 from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change, LooseFile
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.lookup import ctx_for_branch
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.gates.skips import files_between, is_bookkeeping, reason_to_leave_on_disk, skipped_files
 from crossreview_hooks.ledger.store import owed_trees
-from crossreview_hooks.plan.files import default_plan
+from crossreview_hooks.plan import default_plan
 from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.review.job import Job, load_plan
-from crossreview_hooks.settings.model import Settings
 
 ScopeName = Literal["staged", "worktree", "branch", "push"]
 
@@ -33,8 +33,8 @@ def change_of(repo: Repo, settings: Settings, scope: ScopeName) -> Change:
     if scope == "worktree":
         return working_tree(repo, settings)
     if scope == "branch":
-        return scopes.branch(repo, settings)
-    return next_push(repo, settings, owed=owed_trees(repo))
+        return scopes.branch(repo, settings.base)
+    return next_push(repo, settings.base, owed=owed_trees(repo))
 
 
 def working_tree(repo: Repo, settings: Settings) -> Change:
@@ -54,18 +54,18 @@ def working_tree(repo: Repo, settings: Settings) -> Change:
 def default_change(repo: Repo, settings: Settings, *, staged_first: bool = True) -> Change:
     """The first of staged, worktree and branch that holds any work. Edits to ctx files and plan logs are not work."""
     if not repo.has_work_tree:
-        return scopes.branch(repo, settings)
+        return scopes.branch(repo, settings.base)
     if staged_first:
         staged = scopes.staged(repo)
         if not staged.empty:
             return staged
     working = working_tree(repo, settings)
     if working.empty:
-        return scopes.branch(repo, settings)
+        return scopes.branch(repo, settings.base)
     edited = changed_files(repo, working.base, working.head)
     if not working.loose and all(is_bookkeeping(file.path, settings) for file in edited):
         with suppress(CrossreviewError):  # there is no base to compare with
-            return scopes.with_uncommitted(scopes.branch(repo, settings), working)
+            return scopes.with_uncommitted(scopes.branch(repo, settings.base), working)
     return working
 
 
@@ -97,7 +97,7 @@ def default_scope(repo: Repo, settings: Settings) -> tuple[Change | None, Path |
 
     branch = change if change.scope == "worktree" else working_tree(repo, settings)
     with suppress(CrossreviewError):  # there is no base to compare with
-        branch = scopes.with_uncommitted(scopes.branch(repo, settings), branch)
+        branch = scopes.with_uncommitted(scopes.branch(repo, settings.base), branch)
     carried_out = branch_plan(repo, settings, branch)
     if _has_code(repo, change, settings):
         return change, carried_out

@@ -9,8 +9,8 @@ from crossreview_hooks.change.objects import sizes
 from crossreview_hooks.change.records import FileChange, Patch
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import Gate
-from crossreview_hooks.gates.select import Choice, context_lines
-from crossreview_hooks.ledger.links import Thread
+from crossreview_hooks.gates.select import GateChoice, context_lines
+from crossreview_hooks.ledger.links import ReviewThread
 from crossreview_hooks.records import Problem, TrackedFinding
 from crossreview_hooks.reuse.open_findings import recall
 from crossreview_hooks.review.blocking import judge
@@ -34,7 +34,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     coverage: Coverage
     earlier: tuple[TrackedFinding, ...]  # the findings known so far, with those that the remainder brings back
     files: tuple[FileChange, ...] = ()  # whose diff is sent
-    choices: tuple[Choice, ...] = ()
+    choices: tuple[GateChoice, ...] = ()
     obstacle: Problem | None = None  # why no reviewer is asked, though there is work for one
 
     # The next step, `split`, fills these in if a reviewer is to be asked.
@@ -42,7 +42,7 @@ class Selection(Struct, frozen=True, kw_only=True):
     parts: tuple[Part, ...] = ()
     pieces_done: frozenset[str] = frozenset()  # of a file that was split and failed in part, those that were read
     steps: dict[str, tuple[Gate, ...]] = {}  # the gates of each turn. Without the chain there is one, with no name.
-    thread: Thread | None = None  # the earlier round's, if this review is its next turn
+    thread: ReviewThread | None = None  # the earlier round's, if this review is its next turn
     reads_files: bool = True
 
     @property
@@ -99,14 +99,16 @@ def _flagged_files(run: Run, coverage: Coverage) -> list[FileChange]:
     return [file for file in coverage.subject.files if file.path in flagged]
 
 
-def _with_gates_of(findings: Sequence[TrackedFinding], choices: list[Choice], subject: Subject) -> tuple[Choice, ...]:
+def _with_gates_of(
+    findings: Sequence[TrackedFinding], choices: list[GateChoice], subject: Subject
+) -> tuple[GateChoice, ...]:
     """An open finding's gate runs, so that the finding can be closed. One under an unknown gate goes to Logic."""
     by_id = {choice.gate.id: choice for choice in choices}
     gates = {gate.id: gate for gate in subject.gates}
     for finding in findings:
         gate = gates.get(finding.gate) or gates.get("logic")
         if gate and not (gate.id in by_id and by_id[gate.id].selected):
-            by_id[gate.id] = Choice(gate, selected=True, reason=f"finding {finding.id} is open")
+            by_id[gate.id] = GateChoice(gate, selected=True, reason=f"finding {finding.id} is open")
     return tuple(by_id[gate_id] for gate_id in gates if gate_id in by_id)
 
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import STEPS, Gate
 from crossreview_hooks.gates.select import MANY_FILES
-from crossreview_hooks.ledger.links import Thread
+from crossreview_hooks.ledger.links import ReviewThread
 from crossreview_hooks.records import Problem
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.select import Selection, too_large
@@ -55,7 +55,7 @@ def _steps(run: Run, selection: Selection, part_count: int) -> dict[str, tuple[G
     return {step: gates for step, gates in steps.items() if gates}
 
 
-def _thread_to_continue(run: Run, selection: Selection) -> Thread | None:
+def _thread_to_continue(run: Run, selection: Selection) -> ReviewThread | None:
     coverage, job = selection.coverage, run.job
     latest, remainder = coverage.latest, coverage.remainder
     if not (latest and latest.thread) or job.fresh or job.council:

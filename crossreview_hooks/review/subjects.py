@@ -11,12 +11,12 @@ from msgspec.json import encode
 from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import edit_tree, empty_tree, write_blob
 from crossreview_hooks.change.records import PLAIN_FILE, Change, FileChange, Patch
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import Gate, load_gates
-from crossreview_hooks.gates.select import Choice, select_gates
+from crossreview_hooks.gates.select import GateChoice, select_gates
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.gates.skips import is_bookkeeping, skip_reason_by_name, skipped_files
 from crossreview_hooks.patterns import matches
@@ -66,7 +66,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     def files_to_send(self, repo: Repo, remaining: Sequence[FileChange]) -> Sequence[FileChange]:
         return remaining
 
-    def choose_gates(self, patches: Sequence[Patch]) -> list[Choice]:
+    def choose_gates(self, patches: Sequence[Patch]) -> list[GateChoice]:
         if self.job.gates:
             return [_asked_for(gate, gate.id in self.job.gates) for gate in self.gates]
         return list(select_gates(patches, self.job.settings, other_paths=[file.path for file in self.files]))
@@ -91,8 +91,8 @@ class PlanSubject(Subject, frozen=True, kw_only=True):
     def needs_review(self, path: str) -> bool:
         return True
 
-    def choose_gates(self, patches: Sequence[Patch]) -> list[Choice]:
-        return [Choice(gate, selected=True, reason="there is a plan") for gate in self.gates]
+    def choose_gates(self, patches: Sequence[Patch]) -> list[GateChoice]:
+        return [GateChoice(gate, selected=True, reason="there is a plan") for gate in self.gates]
 
     def parts(self, patches: Sequence[Patch], done: Collection[str], reads_files: bool) -> list[Part]:
         diff = "".join(part.diff for part in into_parts(patches))
@@ -183,8 +183,8 @@ def _single_gate(gate_id: str, label: str, checklist: str) -> Gate:
     return Gate(id=gate_id, label=label, step="Flow", checklist=prompt_text(checklist), skip_reason="not asked for")
 
 
-def _asked_for(gate: Gate, is_asked: bool) -> Choice:
-    return Choice(gate, is_asked, "asked for with --gate" if is_asked else "not asked for with --gate")
+def _asked_for(gate: Gate, is_asked: bool) -> GateChoice:
+    return GateChoice(gate, is_asked, "asked for with --gate" if is_asked else "not asked for with --gate")
 
 
 def _rules(job: Job, gates: Sequence[Gate], gate_settings: object, only: list[str], chain: bool) -> Rules:

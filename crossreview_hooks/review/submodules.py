@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.submodules import unpublished_in_submodules
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.patterns import any_of, as_seen_from
 from crossreview_hooks.records import Dismissal, FileResult, GateResult, Report

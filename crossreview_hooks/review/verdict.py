@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.records import FileChange
-from crossreview_hooks.config import POLICY_FILE
+from crossreview_hooks.config.load import POLICY_FILE
+from crossreview_hooks.config.model import SHARED_DISMISSALS, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.records import (
     SEVERITIES,
@@ -30,7 +31,6 @@ from crossreview_hooks.review.run import Run, shared_dismissals
 from crossreview_hooks.review.secrets import Secrets
 from crossreview_hooks.review.select import Selection
 from crossreview_hooks.review.submodules import with_submodules
-from crossreview_hooks.settings.model import SHARED_DISMISSALS, Settings
 
 
 class SubjectResult(Struct, frozen=True, kw_only=True):

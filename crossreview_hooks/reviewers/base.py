@@ -17,7 +17,7 @@ from crossreview_hooks.regex import Regex
 if TYPE_CHECKING:
     from crossreview_hooks.view.view import View
 
-Tell = Callable[[str], None]
+ShowActivity = Callable[[str], None]  # given what a reviewer is doing, such as "reading cart.py"
 FailureKind = Literal[
     "setup",  # not installed, too old, a missing extra, a safety option rejected
     "auth",
@@ -73,7 +73,7 @@ class Reviewer(Protocol):
     def prepare(self) -> Readiness:
         """Check the set-up without a model request. Raises ReviewerError. Safe to call again."""
 
-    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+    def ask(self, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         """Make one call, from any thread. It ends by `request.timeout`, or soon after `cancel` is set."""
 
 

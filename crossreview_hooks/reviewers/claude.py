@@ -24,16 +24,22 @@ from crossreview_hooks.reviewers.base import (
     Readiness,
     Request,
     ReviewerError,
-    Tell,
+    ShowActivity,
     failure,
     kind_of,
     reporting,
 )
 from crossreview_hooks.reviewers.environment import client_environment, key_from, keys_in, scratch_dir
 from crossreview_hooks.reviewers.lookups import Served, check_attempts, serving, tools_dropped, with_lookups
-from crossreview_hooks.reviewers.process import Exit, run_client
-from crossreview_hooks.reviewers.programs import Place, find_program, in_a_working_place, not_installed
+from crossreview_hooks.reviewers.programs import (
+    StartingPlace,
+    find_program,
+    in_a_working_place,
+    not_installed,
+    run_client,
+)
 from crossreview_hooks.reviewers.registry import Setup
+from crossreview_hooks.system.child import Exit
 from crossreview_hooks.view.server import SERVER_NAME
 from crossreview_hooks.view.tools import TOOLS
 
@@ -113,11 +119,11 @@ class ClaudeReviewer:
     def prepare(self) -> Readiness:
         return Readiness(self._info(self._open(Deadline(_PREPARE_SECONDS))))
 
-    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+    def ask(self, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         deadline = Deadline(request.timeout, cancel)
         claude = self._open(deadline)
         with reporting(keys_in(claude.env, _TOKENS)), serving(request.view, progress) as served:
-            turn = _Turn(_OUR_TOOLS if served else (), progress)
+            turn = _ClaudeTurn(_OUR_TOOLS if served else (), progress)
             exit = self._run(claude, request, _only_our_server(served), turn, deadline)
             if _MANAGED_SERVERS in exit.errors:  # it then takes no server from us, so we take no tool from it
                 exit = self._run(claude, request, ["--disallowedTools=mcp__*"], turn, deadline)
@@ -126,7 +132,9 @@ class ClaudeReviewer:
             answer = replace(answer, thread=None)
         return with_lookups(answer, served.server.toolbox, turn.lookups) if served else answer
 
-    def _run(self, claude: _Claude, request: Request, servers: list[str], turn: "_Turn", deadline: Deadline) -> Exit:
+    def _run(
+        self, claude: _Claude, request: Request, servers: list[str], turn: "_ClaudeTurn", deadline: Deadline
+    ) -> Exit:
         # client_composed: the text is taken as it is, never as a slash command.
         message = {"type": "user", "client_composed": True, "message": {"role": "user", "content": request.prompt}}
         stdin = json.dumps(message) + "\n"
@@ -164,7 +172,7 @@ class ClaudeReviewer:
                 self._claude = in_a_working_place(self._setup.host, lambda place: self._open_in(place, deadline))
             return self._claude
 
-    def _open_in(self, place: Place, deadline: Deadline) -> _Claude:
+    def _open_in(self, place: StartingPlace, deadline: Deadline) -> _Claude:
         program = _find_claude(self._setup)
         settings = _read_settings()
         env = _DEFAULTS | _environment(self._setup, settings) | _SWITCHES | place.variables
@@ -189,10 +197,10 @@ class ClaudeReviewer:
         return _Claude(program, place.directory, env | {_METERED_KEY: inherited}, settings, (note,))
 
 
-class _Turn:
+class _ClaudeTurn:
     """Follows the events of one `claude --print`, and says what came of it."""
 
-    def __init__(self, tools: Collection[str], progress: Tell) -> None:
+    def __init__(self, tools: Collection[str], progress: ShowActivity) -> None:
         self.lookups = 0
         self._tools = set(tools)
         self._progress = progress

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 _MAX_ATTEMPTS = 200  # each can read to the end of the text
 
 
-class Found(NamedTuple):
+class FoundObject(NamedTuple):
     document: dict[str, Any]
     text: str
     around: str
 
 
-def find_object(text: str, keys: Collection[str]) -> Found | None:
+def find_object(text: str, keys: Collection[str]) -> FoundObject | None:
     """The first whole object that has these keys."""
     if text.lstrip().startswith("<think>"):  # a local model's reasoning, with drafts in it
         text = text.partition("</think>")[2]
@@ -28,6 +28,6 @@ def find_object(text: str, keys: Collection[str]) -> Found | None:
             end = start + 1
         else:
             if document.keys() >= set(keys):
-                return Found(document, text[start:end], text[:start] + text[end:])
+                return FoundObject(document, text[start:end], text[:start] + text[end:])
         start = text.find("{", end)
     return None

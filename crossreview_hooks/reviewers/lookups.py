@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crossreview_hooks.reviewers.base import Answer, Tell, failure
+from crossreview_hooks.reviewers.base import Answer, ShowActivity, failure
 from crossreview_hooks.text import plural
 from crossreview_hooks.view.server import ToolServer, import_sdk
 from crossreview_hooks.view.tools import MAX_LOOKUPS, Toolbox
@@ -27,7 +27,7 @@ def load_server_ahead() -> None:
 
 
 @contextmanager
-def serving(view: View | None, progress: Tell) -> Iterator[Served | None]:
+def serving(view: View | None, progress: ShowActivity) -> Iterator[Served | None]:
     if view is None:
         yield None
         return

@@ -1,4 +1,4 @@
-"""Find a client's program, and a directory in which it starts, without running anything of the repository's.
+"""Find a client's program and a directory in which it starts, and run it, but nothing of the repository's.
 
 A version manager's shim chooses its program by files in the current directory, and those can name a program in the
 repository. So a client starts in an empty directory or, failing that, in one with a harmless copy of the pins.
@@ -8,7 +8,7 @@ import json
 import os
 import shutil
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,8 +17,9 @@ from msgspec import Struct
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import cache_dir, private_dir, read_text, write_atomic
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.reviewers.base import ReviewerError
+from crossreview_hooks.reviewers.base import Deadline, ReviewerError
 from crossreview_hooks.reviewers.environment import Host, empty_dir, is_in_project, search_path
+from crossreview_hooks.system.child import CannotStartError, Exit, TooMuchOutputError, run_child
 from crossreview_hooks.text import digest
 
 T = TypeVar("T")
@@ -36,7 +37,7 @@ _TOOL = Regex(
 _VERSION = Regex(r"(?:rust-)?v?\d[\w.+-]*|latest|lts(?:[/-][\w*]+)?")  # not `path:` or `ref:`
 
 
-class Place(Struct, frozen=True):
+class StartingPlace(Struct, frozen=True):
     """Where a client starts, and the variables that it needs there."""
 
     directory: Path
@@ -67,10 +68,10 @@ def not_installed(name: str, title: str, install: str, host: Host) -> ReviewerEr
     return ReviewerError("setup", f"{title} is not installed.", f"Run: {install}")
 
 
-def in_a_working_place(host: Host, attempt: Callable[[Place], T]) -> T:
+def in_a_working_place(host: Host, attempt: Callable[[StartingPlace], T]) -> T:
     """Make the attempt in an empty directory. If the program does not run there, make it with the project's pins."""
     try:
-        return attempt(Place(empty_dir()))
+        return attempt(StartingPlace(empty_dir()))
     except ReviewerError as error:
         pinned = _pinned_place(host) if error.kind == "setup" else None
         if not pinned:
@@ -78,7 +79,26 @@ def in_a_working_place(host: Host, attempt: Callable[[Place], T]) -> T:
     return attempt(pinned)
 
 
-def _pinned_place(host: Host) -> Place | None:
+def run_client(
+    command: Sequence[str],
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    deadline: Deadline,
+    stdin: str = "",
+    on_line: Callable[[bytes], None] | None = None,
+) -> Exit:
+    """As `run_child`, until the deadline, and failing as a reviewer does."""
+    name = Path(command[0]).name
+    try:
+        return run_child(command, cwd=cwd, env=env, check=lambda: deadline.check(name), stdin=stdin, on_line=on_line)
+    except CannotStartError as error:
+        raise ReviewerError("setup", str(error), "Run: crossreview doctor") from error
+    except TooMuchOutputError as error:
+        raise ReviewerError("outage", str(error), "Try again.") from error
+
+
+def _pinned_place(host: Host) -> StartingPlace | None:
     files = dict(_pin_files(host.project)) if host.project else {}
     if not files:
         return None
@@ -88,7 +108,7 @@ def _pinned_place(host: Host) -> Place | None:
         write_atomic(directory / name, text.encode())
     trusted = [str(directory), *filter(None, [host.variables.get("MISE_TRUSTED_CONFIG_PATHS")])]
     variables = {"MISE_TRUSTED_CONFIG_PATHS": os.pathsep.join(trusted), "MISE_NOT_FOUND_AUTO_INSTALL": "false"}
-    return Place(directory, variables)
+    return StartingPlace(directory, variables)
 
 
 def _pin_files(project: Path) -> Iterator[tuple[str, str]]:

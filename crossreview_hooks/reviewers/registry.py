@@ -8,11 +8,11 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.config.model import BackendKind, Provider, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import Reviewer
 from crossreview_hooks.reviewers.environment import AGENT_MARKERS, Host
-from crossreview_hooks.settings.model import BackendKind, Provider, Settings
 
 
 class Backend(Struct, frozen=True, kw_only=True):
@@ -111,7 +111,7 @@ class BackendReviewer(Reviewer, Protocol):
         """Whether this user appears to have the reviewer's program and login, or its key. It starts no process."""
 
 
-class Choice(Struct, frozen=True):
+class ReviewerChoice(Struct, frozen=True):
     spec: str
     accepted: tuple[str, ...]  # the listed reviewers whose earlier reviews may be reused
     notice: str = ""
@@ -187,12 +187,12 @@ def _open_backend(spec: Spec, settings: Settings, host: Host) -> BackendReviewer
 
 def choose_reviewer(
     settings: Settings, trailers: Sequence[str] = (), agent: str | None = None, host: Host | None = None
-) -> Choice:
+) -> ReviewerChoice:
     """`trailers` are the change's Co-authored-by values. `agent` names the agent whose hook called us."""
     if any(text.strip().lower() == "none" for text in settings.reviewer):
         if len(settings.reviewer) > 1:
             raise UsageError("`none` cannot be one of a list of reviewers")
-        return Choice("none", ("none",))
+        return ReviewerChoice("none", ("none",))
     listed = [parse_spec(text, settings) for text in settings.reviewer]
     authors = _authors(trailers, agent)
     independent = [spec for spec in listed if _vendor(spec) not in authors]
@@ -201,10 +201,10 @@ def choose_reviewer(
     for text in (str(chosen), *settings.fallback):
         check_spec(text, settings)
     if chosen in independent:
-        return Choice(str(chosen), _names(chosen, *independent))
+        return ReviewerChoice(str(chosen), _names(chosen, *independent))
     remedy = f"Set up {independent[0]}" if independent else "Add another vendor's model to `reviewer`"
     notice = f"Author and reviewer are the same vendor ({_vendor(chosen)}). {remedy} for an independent review."
-    return Choice(str(chosen), _names(chosen, *listed), notice)
+    return ReviewerChoice(str(chosen), _names(chosen, *listed), notice)
 
 
 def _first_set_up(specs: Sequence[Spec], settings: Settings, host: Host | None) -> Spec:

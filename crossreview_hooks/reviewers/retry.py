@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from crossreview_hooks.records import Problem
-from crossreview_hooks.reviewers.base import Answer, Deadline, Readiness, Request, Reviewer, ReviewerError, Tell
+from crossreview_hooks.reviewers.base import Answer, Deadline, Readiness, Request, Reviewer, ReviewerError, ShowActivity
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ _UNUSABLE = ("setup", "auth", "model")
 _OWNER_ENDS = "\n"  # in a fallback's thread, after its name
 
 
-def with_retries(attempt: Callable[[], T], deadline: Deadline, progress: Tell) -> T:
+def with_retries(attempt: Callable[[], T], deadline: Deadline, progress: ShowActivity) -> T:
     for pause in PAUSES:
         try:
             return attempt()
@@ -48,7 +48,7 @@ class WithFallback:
     def prepare(self) -> Readiness:
         return self._reviewers[self._first].prepare()
 
-    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+    def ask(self, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         for name in self._reviewers:
             if name in self._failures:
                 continue
@@ -65,7 +65,7 @@ class WithFallback:
         ]
         raise ReviewerError(first.kind, " ".join([first.message, *others]), first.remedy)
 
-    def _ask(self, name: str, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+    def _ask(self, name: str, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         owner, _, thread = (request.thread or "").rpartition(_OWNER_ENDS)
         if thread and (owner or self._first) != name:
             raise ReviewerError("thread_gone", "The earlier thread is another reviewer's.")

@@ -4,12 +4,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_file
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.document import convert, parse_yaml
 from crossreview_hooks.ctx.folder import within
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_bytes
-from crossreview_hooks.settings.document import convert, parse_yaml
 
 SHIP_FILE = ".claude/ship.yml"
 _EXAMPLE = "Write `test:`, and `command: …` indented on the next line."

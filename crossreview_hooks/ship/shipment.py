@@ -10,22 +10,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.branches import tip_of, uncommitted
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.index import uncommitted
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.revisions import current_branch
+from crossreview_hooks.change.refs import current_branch, tip_of
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Base, published_copy, read_remotes
-from crossreview_hooks.config import load_settings, with_all_withheld
+from crossreview_hooks.config.load import load_settings, with_all_withheld
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.folder import INDEXES, Folder, raw_bytes
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load_all
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.plan.files import LOG_HEADING, LOG_NAME, PLAN_NAME
+from crossreview_hooks.plan import LOG_HEADING, LOG_NAME, PLAN_NAME
 from crossreview_hooks.review.job import Plan, load_plan
 from crossreview_hooks.review.scope import branch_plan
-from crossreview_hooks.settings.model import Settings
 from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite
 from crossreview_hooks.text import plural
 
@@ -77,10 +77,10 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
     if not commit:
         raise UsageError(f"there is no branch {branch} with a commit on it")
     remotes = read_remotes(repo)
-    target = published_copy(remotes, scopes.require_base(repo, settings, branch), remotes.push_remote(branch))
+    target = published_copy(remotes, scopes.require_base(repo, settings.base, branch), remotes.push_remote(branch))
     if target.branch == branch:
         raise UsageError(f"{branch} is the base branch. Ship a branch made from it, or name another base with --base.")
-    change = scopes.branch(repo, replace(settings, base=target.revision), branch)
+    change = scopes.branch(repo, target.revision, branch)
     if change.empty:
         raise UsageError(f"{branch} changes nothing in {target.revision}, so there is nothing to ship. Commit first.")
     suite = read_suite(repo, change.head)

@@ -6,10 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from crossreview_hooks.change.git import Repo
-from crossreview_hooks.change.revisions import current_branch
+from crossreview_hooks.change.refs import current_branch
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.reviewers.base import Deadline, ReviewerError
-from crossreview_hooks.reviewers.process import run_client
+from crossreview_hooks.reviewers.programs import run_client
 from crossreview_hooks.ship.shipment import Shipment, find_uncommitted, has_moved, some
 
 

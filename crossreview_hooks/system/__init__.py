@@ -1,4 +1,4 @@
-"""Locks and processes: all that differs by platform."""
+"""Locks, processes and special files: all that differs by platform."""
 
 import sys
 

@@ -1,14 +1,22 @@
-"""Detached processes, signals and time limits."""
+"""Detached processes, signals, time limits, and the processes that started us."""
 
 import signal
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from msgspec import Struct
+
 from crossreview_hooks.errors import OutOfTimeError
+
+
+class Ancestor(Struct, frozen=True):
+    pid: int
+    started: float
+    command: list[str]
 
 
 def start_detached(
@@ -67,3 +75,14 @@ def time_limit(seconds: float) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)
+
+
+def ancestors() -> Iterator[Ancestor]:
+    """The processes that started this one, nearest first, for as far as this user may look."""
+    import psutil  # 6 ms, which a replay outside the frameworks need not pay
+
+    with suppress(psutil.Error):
+        process = psutil.Process().parent()
+        while process:
+            yield Ancestor(process.pid, process.create_time(), process.cmdline() or [""])
+            process = process.parent()

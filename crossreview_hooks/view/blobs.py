@@ -5,28 +5,28 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.objects import read_blobs, write_blob
 from crossreview_hooks.change.records import SUBMODULE, FileChange
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy.blobs import masked_blobs
 from crossreview_hooks.view.readable import is_notebook, readable
 
 
-class Version(NamedTuple):
+class FileVersion(NamedTuple):
     """One content of one file. The path is part of it, because a notebook is known by its name."""
 
     path: str
     blob: str
 
 
-def shown_blobs(repo: Repo, versions: Iterable[Version]) -> dict[Version, str]:
+def shown_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVersion, str]:
     """The blob that holds each version's readable and masked form. For most files that is their own."""
     decoded = readable_blobs(repo, versions)
     masked = masked_blobs(repo, decoded.values())
     return {version: masked.get(blob, blob) for version, blob in decoded.items()}
 
 
-def readable_blobs(repo: Repo, versions: Iterable[Version]) -> dict[Version, str]:
+def readable_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVersion, str]:
     """As `shown_blobs`, but not masked, and so never to be sent."""
     paths: dict[str, list[str]] = {}
     for version in dict.fromkeys(versions):
@@ -35,7 +35,7 @@ def readable_blobs(repo: Repo, versions: Iterable[Version]) -> dict[Version, str
     for blob, data in read_blobs(repo, paths):
         for path in paths[blob]:
             text = readable(path, data)
-            decoded[Version(path, blob)] = blob if text == data else write_blob(repo, text)
+            decoded[FileVersion(path, blob)] = blob if text == data else write_blob(repo, text)
     return decoded
 
 
@@ -46,22 +46,22 @@ def notebooks_with_the_same_cells(repo: Repo, files: Iterable[FileChange]) -> li
     return [file.path for file in cells if file.blob == file.old_blob]
 
 
-def versions_of(files: Iterable[FileChange]) -> list[Version]:
+def versions_of(files: Iterable[FileChange]) -> list[FileVersion]:
     """The old and new sides that have content in this repository."""
     versions = []
     for file in files:
         if file.old_blob and file.old_mode != SUBMODULE:
-            versions.append(Version(file.old_path, file.old_blob))
+            versions.append(FileVersion(file.old_path, file.old_blob))
         if file.blob and file.mode != SUBMODULE:
-            versions.append(Version(file.path, file.blob))
+            versions.append(FileVersion(file.path, file.blob))
     return versions
 
 
-def with_forms(files: Sequence[FileChange], forms: Mapping[Version, str]) -> list[FileChange]:
+def with_forms(files: Sequence[FileChange], forms: Mapping[FileVersion, str]) -> list[FileChange]:
     """The files, with other blobs in place of their own."""
     replaced = []
     for file in files:
-        old_blob = file.old_blob and forms.get(Version(file.old_path, file.old_blob), file.old_blob)
-        blob = file.blob and forms.get(Version(file.path, file.blob), file.blob)
+        old_blob = file.old_blob and forms.get(FileVersion(file.old_path, file.old_blob), file.old_blob)
+        blob = file.blob and forms.get(FileVersion(file.path, file.blob), file.blob)
         replaced.append(replace(file, old_blob=old_blob, blob=blob))
     return replaced

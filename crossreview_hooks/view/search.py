@@ -10,7 +10,7 @@ from crossreview_hooks.regex import compile_for_lines
 _WORD_OR_NOT = (b"x", b"-")  # all that a pattern can tell about a neighbour, through \b and \B
 
 
-class Hit(NamedTuple):
+class SearchHit(NamedTuple):
     path: str
     number: int
     line: str
@@ -26,7 +26,7 @@ class LinePattern:
     def occurs_in(self, text: bytes) -> bool:
         return self._search(text.replace(b"\r\n", b"\n")) is not None
 
-    def hits(self, path: str, masked: bytes, context: int, *, beside_masks: bool) -> Iterator[Hit]:
+    def hits(self, path: str, masked: bytes, context: int, *, beside_masks: bool) -> Iterator[SearchHit]:
         """One for each matching line.
 
         `beside_masks` is for a file that was chosen because its unmasked text matches. Only a match that is there
@@ -49,7 +49,7 @@ class LinePattern:
                 column = len(_decoded(text[line_start : match.start()]))
                 above = tuple(map(_decoded, lines[max(index - context, 0) : index]))
                 below = tuple(map(_decoded, lines[index + 1 : index + 1 + context]))
-                yield Hit(path, index + 1, _decoded(line), column, above, below)
+                yield SearchHit(path, index + 1, _decoded(line), column, above, below)
             position = line_start + len(line) + 1
             index += 1
 

@@ -5,7 +5,6 @@ So all calls share one view, one loaded scanner and one import of the SDK, and e
 """
 
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,14 +13,13 @@ from pathlib import Path
 from typing import Any, cast
 
 from crossreview_hooks import __version__
+from crossreview_hooks.system.paths import private_socket_address
 from crossreview_hooks.view.tools import Toolbox, definitions
 
 # Not "crossreview", which is the advisor's name in a client's configuration.
 SERVER_NAME = "reviewed_code"
 # This SDK and the vendors' import pydantic in circles, which fails when two threads start on them at once.
 IMPORTING = threading.Lock()
-
-_LONGEST_TEMP_DIR = 60  # a socket's whole path may have 104 bytes
 
 
 def import_sdk() -> None:
@@ -39,7 +37,7 @@ class ToolServer:
     @contextmanager
     def running(self) -> Iterator[list[str]]:
         """Gives the command with which a client starts its end."""
-        with _private_address() as address, Listener(address) as listener:
+        with private_socket_address() as address, Listener(address) as listener:
             accepting = threading.Thread(target=self._accept, args=(listener,), daemon=True)
             accepting.start()
             try:
@@ -64,9 +62,9 @@ class ToolServer:
             import_sdk()
             import anyio
 
-            anyio.run(self._speak, _Lines(connection))
+            anyio.run(self._speak, _LineStream(connection))
 
-    async def _speak(self, lines: "_Lines") -> None:
+    async def _speak(self, lines: "_LineStream") -> None:
         import anyio
         from mcp import stdio_server, types
         from mcp.server import Server
@@ -90,7 +88,7 @@ class ToolServer:
             await server.run(requests, answers, server.create_initialization_options())
 
 
-class _Lines:
+class _LineStream:
     """A connection, as the text file that the SDK expects."""
 
     def __init__(self, connection: Connection) -> None:
@@ -108,14 +106,3 @@ class _Lines:
 
     def flush(self) -> None:
         """Each line is sent as it is written."""
-
-
-@contextmanager
-def _private_address() -> Iterator[str]:
-    """An address that only this user can connect to."""
-    too_long = sys.platform != "win32" and len(tempfile.gettempdir().encode()) > _LONGEST_TEMP_DIR
-    with tempfile.TemporaryDirectory(prefix="crossreview-", dir="/tmp" if too_long else None) as folder:
-        if sys.platform == "win32":
-            yield rf"\\.\pipe\{Path(folder).name}"
-        else:
-            yield f"{folder}/tools"

@@ -16,7 +16,7 @@ from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.text import one_line, plural
-from crossreview_hooks.view.search import Hit
+from crossreview_hooks.view.search import SearchHit
 from crossreview_hooks.view.view import Side, View
 
 # For one call to a reviewer.
@@ -196,7 +196,7 @@ def _in_tree(path: str) -> str:
     return normal
 
 
-def _rows_of(hits: Iterable[Hit]) -> Iterator[str]:
+def _rows_of(hits: Iterable[SearchHit]) -> Iterator[str]:
     """As grep prints them: a colon marks a match, and a dash a line around one."""
     for count, hit in enumerate(hits):
         if count == MAX_MATCHES:

@@ -7,17 +7,17 @@ from typing import Literal
 from msgspec import Struct
 
 from crossreview_hooks.change.diff import read_patches
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.listing import OutOfReach, TreeFile, files_at, out_of_reach
 from crossreview_hooks.change.objects import blob_at, read_blobs, sizes
 from crossreview_hooks.change.records import PLAIN_FILE, SUBMODULE, Change, FileChange, Patch
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.skip_rules import HEAD_BYTES, is_binary
 from crossreview_hooks.gates.skips import files_between, withheld_in
 from crossreview_hooks.privacy.withheld import Withheld
-from crossreview_hooks.settings.model import Settings
-from crossreview_hooks.view.blobs import Version, shown_blobs, versions_of, with_forms
+from crossreview_hooks.view.blobs import FileVersion, shown_blobs, versions_of, with_forms
 from crossreview_hooks.view.readable import readable
-from crossreview_hooks.view.search import Hit, LinePattern
+from crossreview_hooks.view.search import LinePattern, SearchHit
 
 Side = Literal["after", "before"]
 
@@ -62,7 +62,7 @@ class View:
     def blob_at(self, tree: str, path: str) -> str | None:
         return blob_at(self.repo, tree, path)
 
-    def text_of(self, version: Version) -> str | None:
+    def text_of(self, version: FileVersion) -> str | None:
         """The masked text of any version of a file. None if it is withheld, gone, binary or too large."""
         if version.path in self.withheld:
             return None
@@ -72,27 +72,27 @@ class View:
                 return text.decode(errors="backslashreplace")
         return None
 
-    def text(self, path: str, version: Side = "after") -> str | None:
+    def text(self, path: str, side: Side = "after") -> str | None:
         """A file's masked text. None if it is absent, hidden, binary or too large. A partial clone downloads it."""
         if not path or path in self.withheld:
             return None
-        for file in files_at(self.repo, self._tree(version), path):
+        for file in files_at(self.repo, self._tree(side), path):
             if file.path != path:
                 continue
             if file.mode == SUBMODULE:
                 return f"Subproject commit {file.blob}\n"
-            return self.text_of(Version(file.path, file.blob))
+            return self.text_of(FileVersion(file.path, file.blob))
         return None
 
-    def paths(self, under: str = "", version: Side = "after") -> list[str]:
+    def paths(self, under: str = "", side: Side = "after") -> list[str]:
         """The files in a directory and below it."""
-        return [file.path for file in self._files(under, version) if file.path not in self.withheld]
+        return [file.path for file in self._files(under, side) if file.path not in self.withheld]
 
-    def names(self, directory: str = "", version: Side = "after") -> list[str]:
+    def names(self, directory: str = "", side: Side = "after") -> list[str]:
         """What lies directly in a directory. The name of a directory in it ends in a slash."""
         prefix = f"{directory}/" if directory else ""
         names: dict[str, None] = {}
-        for file in self._files(directory, version):
+        for file in self._files(directory, side):
             first, slash, _ = file.path.removeprefix(prefix).partition("/")
             if file.path.startswith(prefix) and first + slash not in names and file.path not in self.withheld:
                 names[first + slash] = None
@@ -102,21 +102,21 @@ class View:
         self,
         pattern: str,
         under: str = "",
-        version: Side = "after",
+        side: Side = "after",
         *,
         context: int = 0,
         where: Callable[[str], bool] = lambda path: True,
         stop: Callable[[], bool] = lambda: False,
-    ) -> Iterator[Hit]:
+    ) -> Iterator[SearchHit]:
         """The lines of masked text that match, file by file. Files are read as the hits are taken.
 
         `where` chooses files by path. The search ends early once `stop` says so. A bad pattern raises ValueError.
         """
         expression = LinePattern(pattern)
-        absent, large = self._unreachable(version)
+        absent, large = self._unreachable(side)
         files = [
             file
-            for file in self._files(under, version)
+            for file in self._files(under, side)
             if file.mode != SUBMODULE and file.blob not in absent and file.blob not in large and where(file.path)
         ]
         # Masking a large tree would take too long, so the files are sifted by their unmasked text first.
@@ -127,24 +127,24 @@ class View:
             for path, text in self._masked(batch):
                 yield from expression.hits(path, text, context, beside_masks=sifted)
 
-    def not_downloaded(self, version: Side = "after") -> int:
+    def not_downloaded(self, side: Side = "after") -> int:
         """How many files a search leaves out because this partial clone lacks them."""
-        return len(self._unreachable(version).absent)
+        return len(self._unreachable(side).absent)
 
-    def _tree(self, version: Side) -> str:
-        return self.spec.after if version == "after" else self.spec.before
+    def _tree(self, side: Side) -> str:
+        return self.spec.after if side == "after" else self.spec.before
 
-    def _files(self, under: str, version: Side) -> list[TreeFile]:
+    def _files(self, under: str, side: Side) -> list[TreeFile]:
         if under:
-            return files_at(self.repo, self._tree(version), under)
-        if version not in self._listings:
-            self._listings[version] = files_at(self.repo, self._tree(version))
-        return self._listings[version]
+            return files_at(self.repo, self._tree(side), under)
+        if side not in self._listings:
+            self._listings[side] = files_at(self.repo, self._tree(side))
+        return self._listings[side]
 
-    def _unreachable(self, version: Side) -> OutOfReach:
-        if version not in self._out_of_reach:
-            self._out_of_reach[version] = out_of_reach(self.repo, self._tree(version), self.spec.max_bytes)
-        return self._out_of_reach[version]
+    def _unreachable(self, side: Side) -> OutOfReach:
+        if side not in self._out_of_reach:
+            self._out_of_reach[side] = out_of_reach(self.repo, self._tree(side), self.spec.max_bytes)
+        return self._out_of_reach[side]
 
     def _sift(self, files: Iterable[TreeFile], pattern: LinePattern, stop: Callable[[], bool]) -> Iterator[TreeFile]:
         for file, data in self._text_files(files):
@@ -157,7 +157,7 @@ class View:
         versions = []
         contents = {}
         for file, data in self._text_files(files):
-            versions.append(Version(file.path, file.blob))
+            versions.append(FileVersion(file.path, file.blob))
             contents[file.blob] = data
         shown = shown_blobs(self.repo, versions)
         contents.update(read_blobs(self.repo, set(shown.values()) - contents.keys()))  # most are shown as they are

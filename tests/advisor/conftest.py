@@ -1,6 +1,5 @@
 import pytest
 
-from tests.ctx.driving import cli  # noqa: F401
 from tests.support.standin import Say
 from tests.support.vendors import ChatStandIn
 

@@ -10,10 +10,9 @@ import anyio
 from codex_cli_bin import bundled_codex_path
 from mcp import Client, StdioServerParameters
 
-from crossreview_hooks.advisor.registration import install_advisor
-from crossreview_hooks.advisor.server import build_server
-from crossreview_hooks.advisor.session import Session
+from crossreview_hooks.advisor.server import Session, build_server
 from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.install.advisor import install_advisor
 from tests.advisor.samples import fake_key
 from tests.support.clients import npm_client
 from tests.support.standin import Fail, Hold, Say, Shell, Tool, finding, reply

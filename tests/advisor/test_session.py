@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from crossreview_hooks.advisor.config import load_config, load_keys
-from crossreview_hooks.advisor.session import Session
+from crossreview_hooks.advisor.server import Session
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from tests.advisor.samples import THREAD, codex_transcript, said
 from tests.support.standin import Fail, Say

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from crossreview_hooks import __version__
-from crossreview_hooks.agents.settings_file import TIMEOUT
+from crossreview_hooks.agents.events import TIMEOUT
 from crossreview_hooks.commands.main import cli
 from tests.support.project import CHECKOUT
 

@@ -6,11 +6,11 @@ import pytest
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import changed_files, read_patches
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.push import next_push, parse_updates, pushed_changes
+from crossreview_hooks.change.repo import open_repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.review.scope import default_change, working_tree
-from crossreview_hooks.settings.model import Settings
 from tests.support.pushes import pushed
 from tests.support.samples import module
 
@@ -75,7 +75,7 @@ def test_a_conflicted_merge_is_only_its_resolution_and_what_was_slipped_in(diver
     for seen in (staged, lines(repo, push)):
         assert set(seen) == {"shared.py", "slipped.py"}
         assert [line for line in seen["shared.py"] if line[0] == "+"] == ["+value = 'both'"]
-    assert set(lines(repo, scopes.branch(repo, Settings()))) == {"ours.py", "shared.py", "slipped.py"}
+    assert set(lines(repo, scopes.branch(repo, None))) == {"ours.py", "shared.py", "slipped.py"}
     assert not (diverged.home / "ran").exists()
 
 
@@ -83,7 +83,7 @@ def test_a_force_push_after_a_rebase_holds_no_upstream_work(diverged, repo):
     diverged.git("rebase", "-q", "-X", "theirs", "main")
     (change,) = pushed(diverged, repo, "--force", "origin", "feature")
     assert lines(repo, change) == {"ours.py": ["+ours = 1"], "shared.py": ["-value = 'theirs'", "+value = 'ours'"]}
-    assert next_push(repo, Settings()).base == change.base
+    assert next_push(repo, None).base == change.base
 
 
 def test_every_ref_of_a_push_and_only_those_with_code(diverged, repo):
@@ -113,7 +113,7 @@ def test_a_push_to_a_new_remote_reviews_our_work_and_scans_all_that_is_new_there
 def test_a_remote_id_that_is_absent_here_is_ignored(diverged, repo):
     tip = diverged.commit({"new.py": "new = 1\n"})
     updates = parse_updates(f"HEAD@{{0 seconds ago}} {tip} refs/heads/feature {'1' * 40}\n")
-    assert [list(lines(repo, change)) for change in pushed_changes(repo, "origin", updates, Settings())] == [["new.py"]]
+    assert [list(lines(repo, change)) for change in pushed_changes(repo, "origin", updates, None)] == [["new.py"]]
     with pytest.raises(UsageError):
         parse_updates(f"refs/heads/x --all refs/heads/x {ZERO}\n")
 
@@ -124,10 +124,10 @@ def test_a_shallow_clone_pushes_its_own_work_and_refuses_a_base_that_it_lacks(di
     )
     clone = diverged.at(tmp_path / "shallow")
     clone.commit({"new.py": "new = 1\n"})
-    shallow = Repo(clone.root)
+    shallow = open_repo(clone.root)
     assert [list(lines(shallow, change)) for change in pushed(clone, shallow, "origin", "feature")] == [["new.py"]]
     with pytest.raises(CrossreviewError, match="--unshallow"):
-        scopes.branch(shallow, Settings())
+        scopes.branch(shallow, None)
 
 
 def test_no_setting_attribute_or_odd_name_hides_a_line(project, repo):

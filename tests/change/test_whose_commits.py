@@ -4,9 +4,9 @@ import pytest
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.config import with_all_withheld
+from crossreview_hooks.config.load import with_all_withheld
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.settings.model import Settings
 from tests.support.pushes import pushed
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import reply
@@ -94,7 +94,7 @@ def test_our_name_under_another_address_is_still_us(project, repo):
 
 
 def test_on_a_fork_upstreams_commits_are_neither_reviewed_nor_scanned(fork, repo):
-    branch = scopes.branch(repo, Settings())
+    branch = scopes.branch(repo, None)
     assert (branch.label, paths(repo, branch)) == ("upstream/main..topic", ["ours.py"])
     (change,) = pushed(fork, repo, "origin", "topic")
     assert (paths(repo, change), len(change.commits)) == (["ours.py"], 1)
@@ -103,26 +103,26 @@ def test_on_a_fork_upstreams_commits_are_neither_reviewed_nor_scanned(fork, repo
 
 def test_on_a_fork_tracking_the_forks_stale_main_changes_nothing(fork, repo):
     fork.git("branch", "-q", "--set-upstream-to", "origin/main")
-    assert paths(repo, scopes.branch(repo, Settings())) == ["ours.py"]
+    assert paths(repo, scopes.branch(repo, None)) == ["ours.py"]
 
 
 def test_a_branch_is_built_on_the_one_that_it_tracks_but_never_on_its_own_copy(work, repo):
     work.git("switch", "-qc", "next", "--track", "origin/work")
     work.commit({"next.py": "next = 1\n"})
-    assert scopes.branch(repo, Settings()).label == "origin/work..next"
+    assert scopes.branch(repo, None).label == "origin/work..next"
     work.git("push", "-qu", "origin", "next:renamed")
-    assert scopes.branch(repo, Settings()).label == "origin/main..next"
+    assert scopes.branch(repo, None).label == "origin/main..next"
 
 
 def test_a_base_that_was_never_checked_out_is_the_remotes(work, repo):
     work.git("push", "-q", "origin", "main:refs/heads/develop")
-    assert scopes.branch(repo, Settings(base="develop")).label == "origin/develop..work"
+    assert scopes.branch(repo, "develop").label == "origin/develop..work"
 
 
 def test_a_local_base_does_not_vouch_for_its_own_unpushed_commits(project, repo):
     project.add_remote()
     project.commit({"ours.py": "ours = 1\n"})
-    assert paths(repo, *pushed(project, repo, "origin", "main", settings=Settings(base="main"))) == ["ours.py"]
+    assert paths(repo, *pushed(project, repo, "origin", "main", named_base="main")) == ["ours.py"]
 
 
 def test_withhold_adds_up_over_every_remotes_default_branch(project, repo):

@@ -1,25 +1,6 @@
-"""The real command line, run in the test's process to spare a start-up each time."""
-
-from types import SimpleNamespace
-
-import pytest
-
-from crossreview_hooks.commands.main import main
+"""Where ctx files are, and what a project holds."""
 
 CTX = ".claude/ctx"
-
-
-@pytest.fixture
-def cli(repo, monkeypatch, capsys):
-    def run(*args, code=0):
-        monkeypatch.setattr("sys.argv", ["crossreview", *map(str, args)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        out, err = capsys.readouterr()
-        assert ended.value.code == code, out + err
-        return SimpleNamespace(out=out, err=err)
-
-    return run
 
 
 def child(name):

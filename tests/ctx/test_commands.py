@@ -1,9 +1,9 @@
 import json
 import threading
 
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.lookup import find_ctx
-from crossreview_hooks.ctx.timeline import Entry, record
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.ctx.timeline import TimelineEntry, record
 from tests.ctx.driving import CTX, child, everything, read
 from tests.support.samples import fake_token
 
@@ -120,7 +120,7 @@ def test_list_and_show_keep_text_as_text_and_name_a_broken_file(project, cli):
 def test_entries_added_at_once_are_all_kept(project, repo, cli):
     cli("ctx", "create", "shop")
     ctx = find_ctx(repo, Settings(), "shop")
-    threads = [threading.Thread(target=record, args=(repo, Settings(), ctx, Entry(f"n{n}"))) for n in range(8)]
+    threads = [threading.Thread(target=record, args=(repo, Settings(), ctx, TimelineEntry(f"n{n}"))) for n in range(8)]
     for step in (threading.Thread.start, threading.Thread.join):
         list(map(step, threads))
     assert sorted(line[-2:] for line in read(project, PARENT).splitlines()[-8:]) == [f"n{n}" for n in range(8)]

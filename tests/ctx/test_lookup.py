@@ -2,10 +2,10 @@ import os
 
 import pytest
 
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import branch_goal, ctx_for_branch, find_ctx
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.settings.model import Settings
 from tests.ctx.driving import CTX, child
 
 LINKED = "**Branch**: work\n**Goal**: Private words\n"

@@ -1,11 +1,11 @@
 import pytest
 
 from crossreview_hooks.change.diff import changed_files, read_patches
+from crossreview_hooks.config.document import convert, parse_yaml
+from crossreview_hooks.config.gates import expand_shorthand
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.select import CONTEXT_LINES, select_gates
 from crossreview_hooks.gates.skips import skipped_files
-from crossreview_hooks.settings.document import convert, parse_yaml
-from crossreview_hooks.settings.gates import expand_shorthand
-from crossreview_hooks.settings.model import Settings
 
 
 def read_settings(text):

@@ -1,8 +1,8 @@
 import pytest
 
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.catalogue import STEPS, load_gates
-from crossreview_hooks.settings.model import Settings
 
 
 def test_the_ten_gates_come_in_chain_order():

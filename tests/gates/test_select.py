@@ -1,5 +1,5 @@
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.select import select_gates
-from crossreview_hooks.settings.model import Settings
 
 SECURITY = {"injection", "auth", "secrets", "input"}
 SUM = "total = price + tax\n"

@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import open_repo
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.install.git_hooks import install_hook, standing, uninstall_hook
+from crossreview_hooks.install.git_hooks import hook_state, install_hook, uninstall_hook
 from tests.support.clients import node_directory, npm_client
 from tests.support.standin import finding, reply
 
@@ -64,7 +64,7 @@ def test_no_hook_of_the_users_is_ever_lost(repo, script):
     hook = script(repo.git_dir / "hooks/pre-push", "first")
     install_hook(repo, "pre-push")
     script(hook, "second")
-    assert not standing(repo, "pre-push").active
+    assert not hook_state(repo, "pre-push").active
     assert "no longer ran" in " ".join(install_hook(repo, "pre-push").lines)
     installed = hook.read_text()
     hook.write_text(f"{installed}third\n")
@@ -136,9 +136,9 @@ def test_a_global_hooks_path_reviews_only_where_asked(project, repo, scan_only, 
     assert (stopped.returncode, "theirs ran" in stopped.output, "REVISE" in stopped.output) == (1, True, True)
     assert (free.returncode, "theirs ran" in free.output, "VERDICT" in free.output) == (0, True, False)
 
-    install_hook(Repo(other.root), "pre-push")
-    moved = Repo(other.root.rename(other.root.with_name("moved")))
+    install_hook(open_repo(other.root), "pre-push")
+    moved = open_repo(other.root.rename(other.root.with_name("moved")))
     uninstall_hook(repo, "pre-push")
-    assert (standing(repo, "pre-push").active, standing(moved, "pre-push").active) == (False, True)
+    assert (hook_state(repo, "pre-push").active, hook_state(moved, "pre-push").active) == (False, True)
     uninstall_hook(moved, "pre-push")
     assert (listing(shared), [path.name for path in shared.iterdir()]) == (before, ["pre-push"])

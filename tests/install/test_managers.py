@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from crossreview_hooks.install.git_hooks import install_hook, standing, uninstall_hook
+from crossreview_hooks.install.git_hooks import hook_state, install_hook, uninstall_hook
 from crossreview_hooks.install.managers import hook_line
 from tests.install.configs import config, local
 from tests.support.clients import NPM_BIN, node_directory
@@ -35,7 +35,7 @@ def test_hooks_kept_in_the_project_are_not_edited(project, repo, scan_only, scri
     result = project.crossreview("install", "--hook", "pre-push")
     assert (result.returncode, f"\n  {LINE}\n" in result.stdout, LINE in hook.read_text()) == (3, True, False)
     script(hook, f"{theirs}\n{LINE}")
-    assert not standing(repo, "pre-push").active, "the refs are used up before the line"
+    assert not hook_state(repo, "pre-push").active, "the refs are used up before the line"
     script(hook, f"set -eu\n{LINE}\n{theirs}")
     assert install_hook(repo, "pre-push").active
     project.commit({"NOTES.md": "Notes\n"})
@@ -50,7 +50,7 @@ def test_husky(project, repo, scan_only, leak):
     project.run(npm_tool(project, "husky"))
     assert f"Create {project.root}/.husky/pre-push with:" in install_hook(repo, "pre-push").lines
     project.write({".husky/pre-push": f"{LINE}\n"})
-    assert standing(repo, "pre-push").active
+    assert hook_state(repo, "pre-push").active
     result = push_another_branch(project, leak)
     assert (result.returncode, "VERDICT: REVISE" in result.output) == (1, True), result.output
 
@@ -68,7 +68,7 @@ def test_lefthook(project, repo, scan_only, script, leak, setting, folder):
     assert create == f"Create {file} with:"
     project.write({"lefthook.yml": f"{text}{scripts}\n{entry}\n"})
     project.run(lefthook, "install")
-    assert [standing(repo, hook).active for hook in ("pre-push", "post-commit")] == [True, True]
+    assert [hook_state(repo, hook).active for hook in ("pre-push", "post-commit")] == [True, True]
     uninstall_hook(repo, "post-commit")
     result = push_another_branch(project, leak)
     assert (result.returncode, "VERDICT: REVISE" in result.output) == (1, True), result.output
@@ -100,7 +100,7 @@ def test_beside_the_framework_every_ref_is_seen(project, repo, scan_only, script
     project.run(runner, "install", "-t", "pre-push")
     if not ours_first:
         install_hook(repo, "pre-push")
-    assert standing(repo, "pre-push").script == repo.git_dir / "hooks/pre-push.legacy"
+    assert hook_state(repo, "pre-push").script == repo.git_dir / "hooks/pre-push.legacy"
     project.git("switch", "-qc", "second")
     project.commit(leak)
     result = project.run("git", "push", "origin", "main", "second")

@@ -1,6 +1,6 @@
 import pytest
 
-from crossreview_hooks.locks import lock
+from crossreview_hooks.system.locks import lock
 from tests.support.samples import FIXED, FLAWED, eventually, fake_token, injection, module
 from tests.support.standin import Abort, Fail, Hold, reply
 

@@ -2,9 +2,9 @@ import pytest
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.records import Change
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.privacy.mask import warm_up
-from crossreview_hooks.settings.model import Settings
 from tests.support.project import Project, scratch_env
 
 

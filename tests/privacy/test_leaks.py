@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import open_repo
 from tests.privacy.fakes import chars, private_key, token
 
 LINE = f'client = Client("{token()}")\n'
@@ -167,9 +167,9 @@ def test_a_clean_replay_runs_no_git_and_loads_no_scanner(project, leaks):
     project.git("commit", "-q", "--amend", "-m", "Another message")
     script = f"""if True:
         import sys
-        from crossreview_hooks.change import diff, git, records
+        from crossreview_hooks.change import diff, records, repo as git
         from crossreview_hooks.privacy.leaks import Settings, find_leaks
-        repo = git.Repo()
+        repo = git.open_repo()
         change = records.Change(scope="push", label="", base="{base}", head="HEAD", commits=(sys.argv[1],))
         files = diff.changed_files(repo, change.base, change.head)
         find_leaks(repo, change, files, Settings())
@@ -196,6 +196,6 @@ def test_a_broken_cache_costs_no_finding(project, repo, leaks, damage):
 def test_state_files_are_private_and_hold_no_secret(project, leaks):
     project.commit({"a.py": LINE})
     leaks()
-    (cache,) = (Repo().state_dir / "scans").iterdir()
+    (cache,) = (open_repo().state_dir / "scans").iterdir()
     assert token()[4:].encode() not in cache.read_bytes()
     assert cache.stat().st_mode & 0o077 == 0

@@ -11,7 +11,7 @@ import random
 import pytest
 
 from crossreview_hooks.change.push import pushed_changes
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.review.job import Job
 from tests.support.pushes import hook_input
@@ -87,7 +87,7 @@ class Team:
         repo = self.inline.repo
         settings = load_settings(repo, max_rounds=1000)
         name, url, updates = hook_input(self.project, "--force", remote, ref)
-        changes = pushed_changes(repo, name, updates, settings, owed_trees(repo), url)
+        changes = pushed_changes(repo, name, updates, settings.base, owed_trees(repo), url)
         jobs = [Job(change=one, settings=settings, origin="pre-push", skip_reason=skip_reason) for one in changes]
         codes = [self.inline.run(job)["exit_code"] for job in jobs]
         return not any(codes)

@@ -17,7 +17,7 @@ def sent(inline, model):
     def review(*arguments, **options):
         inline.review(*arguments, **options)
         request = model.requests[-1]
-        hits = [*request.view.search("."), *request.view.search(".", version="before")]
+        hits = [*request.view.search("."), *request.view.search(".", side="before")]
         return request.prompt + "".join(hit.line for hit in hits)
 
     return review

@@ -7,13 +7,13 @@ import threading
 
 import pytest
 
+from crossreview_hooks.config.model import Provider, Settings
 from crossreview_hooks.errors import missing_extra
 from crossreview_hooks.files import cache_dir
 from crossreview_hooks.reviewers import retry
 from crossreview_hooks.reviewers.api import conversation, reviewer, vendors
 from crossreview_hooks.reviewers.base import Request, ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer, parse_spec
-from crossreview_hooks.settings.model import Provider, Settings
 from crossreview_hooks.view import tools
 from tests.support.clients import cart_view
 from tests.support.standin import Fail, Say, Tool
@@ -122,7 +122,7 @@ def test_no_sdk_is_imported_before_a_call(project):
     script = """
 import sys
 from crossreview_hooks.reviewers.registry import open_reviewer
-from crossreview_hooks.settings.model import Provider, Settings
+from crossreview_hooks.config.model import Provider, Settings
 for kind in ("openai", "anthropic", "gemini"):
     open_reviewer("mine/m", Settings(providers={"mine": Provider(kind=kind, base_url="http://127.0.0.1")})).prepare()
 print(sorted({"pydantic", "pydantic_ai", "openai", "anthropic", "google.genai", "mcp"} & sys.modules.keys()))

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
+from crossreview_hooks.config.model import Provider, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.reviewers.environment import inside_reviewer, under_agent
-from crossreview_hooks.reviewers.registry import Choice, check_spec, choose_reviewer, open_reviewer
-from crossreview_hooks.settings.model import Provider, Settings
+from crossreview_hooks.reviewers.registry import ReviewerChoice, check_spec, choose_reviewer, open_reviewer
 
 LOCAL = "http://127.0.0.1:1/v1"
 BY_CLAUDE, BY_CODEX = "Claude Opus <NoReply@Anthropic.com>", "Codex <noreply@openai.com>"
@@ -27,12 +27,12 @@ def choose(project, repo, monkeypatch):
 
 
 def test_with_no_known_author_the_first_that_is_set_up_reviews(choose):
-    assert choose("openai/a", "Codex", "claude") == Choice("codex", ("codex", "openai/a", "claude"), "")
+    assert choose("openai/a", "Codex", "claude") == ReviewerChoice("codex", ("codex", "openai/a", "claude"), "")
 
 
 @pytest.mark.parametrize("known", [{"agent": "codex"}, {"trailers": ["Ann <ann@example.invalid>", BY_CODEX]}])
 def test_the_authors_vendor_is_passed_over_and_its_reviews_are_not_reused(choose, known):
-    assert choose("codex", "claude", "gemini/a", **known) == Choice("claude", ("claude", "gemini/a"), "")
+    assert choose("codex", "claude", "gemini/a", **known) == ReviewerChoice("claude", ("claude", "gemini/a"), "")
 
 
 @pytest.mark.parametrize(

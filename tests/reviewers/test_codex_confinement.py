@@ -5,8 +5,8 @@ import os
 
 import pytest
 
+from crossreview_hooks.config.model import Provider
 from crossreview_hooks.reviewers.codex.confinement import home_without_instructions, return_login
-from crossreview_hooks.settings.model import Provider
 from tests.support.clients import CODEX_TOOLS, codex_session, under_policy
 from tests.support.standin import Fail, Say, Shell, Tool, look_up, read
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import pytest
 
+from crossreview_hooks.config.model import Provider, Settings
 from crossreview_hooks.records import Usage
 from crossreview_hooks.reviewers import retry
 from crossreview_hooks.reviewers.base import Request, ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer
-from crossreview_hooks.settings.model import Provider, Settings
 from tests.support.clients import cart_view, npm_client
 from tests.support.standin import Fail, Hold, Say, StandIn, Tool, look_up, read
 from tests.support.vendors import AnthropicStandIn, ChatStandIn, GeminiStandIn, Hangup, Refuse, ResponsesStandIn

@@ -3,8 +3,6 @@ import sys
 
 import pytest
 
-from tests.ctx.driving import cli  # noqa: F401
-
 
 @pytest.fixture
 def gh(project):

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.git import Repo
+from crossreview_hooks.change.repo import open_repo
+from crossreview_hooks.config.model import Provider, Settings
 from crossreview_hooks.reviewers.base import Request, ReviewerError
 from crossreview_hooks.reviewers.environment import Host
 from crossreview_hooks.reviewers.registry import open_reviewer
-from crossreview_hooks.settings.model import Provider, Settings
 from crossreview_hooks.view.view import view_of
 
 NPM_BIN = Path(__file__).parents[2] / ".tools/node_modules/.bin"
@@ -50,7 +50,7 @@ def _can_leave_the_network():
 
 def cart_view(project):
     project.stage({"cart.py": "inside = 'the view'\n"})
-    repo = Repo(project.root)
+    repo = open_repo(project.root)
     return view_of(repo, scopes.staged(repo), Settings())
 
 

@@ -8,7 +8,7 @@ import uuid
 import msgspec
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.config import load_settings
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.records import Dismissal, ReviewerInfo, Usage

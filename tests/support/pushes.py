@@ -1,7 +1,6 @@
 """The changes that a real `git push` would be reviewed for."""
 
 from crossreview_hooks.change.push import parse_updates, pushed_changes
-from crossreview_hooks.settings.model import Settings
 
 
 def hook_input(project, *arguments):
@@ -16,6 +15,6 @@ def hook_input(project, *arguments):
     return remote, url, parse_updates(given)
 
 
-def pushed(project, repo, *arguments, settings=None):
+def pushed(project, repo, *arguments, named_base=None):
     remote, url, updates = hook_input(project, *arguments)
-    return pushed_changes(repo, remote, updates, settings or Settings(), url=url)
+    return pushed_changes(repo, remote, updates, named_base, url=url)

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.git import Repo
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.settings.model import Settings
+from crossreview_hooks.change.repo import open_repo
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.view import tools, view
 from crossreview_hooks.view.tools import MAX_RESULT_BYTES, Toolbox
 from crossreview_hooks.view.view import view_of
@@ -206,7 +206,7 @@ def test_a_mistake_is_explained_without_the_local_path(use, project, name, argum
 def test_sha256(project, repo, tmp_path):
     project.git("init", "-q", "--object-format=sha256", tmp_path / "new")
     project.at(tmp_path / "new").stage({"a.py": f"key = '{fake_token()}'\n"})
-    other = Repo(tmp_path / "new")
+    other = open_repo(tmp_path / "new")
     (hit,) = view_of(other, scopes.staged(other), Settings()).search("key")
     assert hit.line.startswith("key = '[MASKED:")
 
@@ -214,7 +214,7 @@ def test_sha256(project, repo, tmp_path):
 def test_a_partial_clone_downloads_only_what_is_read(use, project, tmp_path):
     project.git("config", "uploadpack.allowFilter", "true")
     project.git("clone", "-q", "--filter=blob:none", "--no-checkout", project.root.as_uri(), tmp_path / "clone")
-    clone, tree = Repo(tmp_path / "clone"), project.git("write-tree")
+    clone, tree = open_repo(tmp_path / "clone"), project.git("write-tree")
 
     def use_clone(name, **arguments):
         change = Change(scope="range", label="", base=tree, head=tree)

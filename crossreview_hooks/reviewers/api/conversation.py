@@ -37,7 +37,7 @@ from crossreview_hooks.reviewers.base import (
     FailureKind,
     Request,
     ReviewerError,
-    Tell,
+    ShowActivity,
     failure,
     kind_of,
 )
@@ -69,7 +69,7 @@ _STATUSES: dict[int, FailureKind] = {401: "auth", 402: "quota", 403: "auth", 408
 
 
 def converse(
-    connection: Connection, request: Request, reviewer: ReviewerInfo, deadline: Deadline, progress: Tell
+    connection: Connection, request: Request, reviewer: ReviewerInfo, deadline: Deadline, progress: ShowActivity
 ) -> Answer:
     # Not asyncio.run, which waits at its end for a name look-up that hangs.
     loop = asyncio.new_event_loop()
@@ -87,7 +87,7 @@ class _Conversation:
         connection: Connection,
         request: Request,
         deadline: Deadline,
-        progress: Tell,
+        progress: ShowActivity,
         loop: asyncio.AbstractEventLoop,
     ) -> None:
         self._connection = connection

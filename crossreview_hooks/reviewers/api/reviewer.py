@@ -7,7 +7,15 @@ from urllib.parse import urlsplit
 
 from crossreview_hooks.errors import missing_extra
 from crossreview_hooks.records import ReviewerInfo
-from crossreview_hooks.reviewers.base import Answer, Deadline, Readiness, Request, ReviewerError, Tell, reporting
+from crossreview_hooks.reviewers.base import (
+    Answer,
+    Deadline,
+    Readiness,
+    Request,
+    ReviewerError,
+    ShowActivity,
+    reporting,
+)
 from crossreview_hooks.reviewers.environment import key_from
 from crossreview_hooks.reviewers.registry import Setup, Spec
 from crossreview_hooks.view.server import IMPORTING
@@ -38,7 +46,7 @@ class ApiReviewer:
         endpoint = self._endpoint()
         return Readiness(ReviewerInfo(endpoint.spec.name, endpoint.model, endpoint.effort or "default"))
 
-    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+    def ask(self, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         deadline = Deadline(request.timeout, cancel)
         endpoint = self._endpoint()
         try:

@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from crossreview_hooks.records import Usage
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.reviewers.base import ReviewerError, Tell, failure, kind_of
+from crossreview_hooks.reviewers.base import ReviewerError, ShowActivity, failure, kind_of
 from crossreview_hooks.reviewers.lookups import check_attempts
-from crossreview_hooks.reviewers.process import Exit, Finished
+from crossreview_hooks.system.child import Exit, Finished
 from crossreview_hooks.view.server import SERVER_NAME
 
 # Codex retries these for seconds, to no end. A refused WebSocket is different: it then tries HTTP.
@@ -53,8 +53,8 @@ class _Event(_Message):
     usage: _Tokens | None = None
 
 
-class Turn:
-    def __init__(self, thread: str | None, required: Collection[str], progress: Tell, program: Path) -> None:
+class CodexTurn:
+    def __init__(self, thread: str | None, required: Collection[str], progress: ShowActivity, program: Path) -> None:
         """`thread` is the one being resumed. `required` are the options that Codex may not ignore."""
         self.thread = thread
         self.totals: Usage | None = None  # of the whole thread, once the turn completes

@@ -29,9 +29,15 @@ from crossreview_hooks.reviewers.codex.confinement import (
 )
 from crossreview_hooks.reviewers.codex.events import login_remedy, startup_failure
 from crossreview_hooks.reviewers.environment import client_environment, codex_home, key_from, keys_in, scratch_dir
-from crossreview_hooks.reviewers.process import Exit, run_client
-from crossreview_hooks.reviewers.programs import Place, find_program, in_a_working_place, not_installed
+from crossreview_hooks.reviewers.programs import (
+    StartingPlace,
+    find_program,
+    in_a_working_place,
+    not_installed,
+    run_client,
+)
 from crossreview_hooks.reviewers.registry import Setup
+from crossreview_hooks.system.child import Exit
 from crossreview_hooks.text import digest
 from crossreview_hooks.view.server import SERVER_NAME
 
@@ -65,7 +71,7 @@ class Model(Struct, frozen=True):
     default_effort: str | None
 
 
-class Facts(Struct, frozen=True, kw_only=True):
+class CodexFacts(Struct, frozen=True, kw_only=True):
     subscription: bool
     mcp_servers: tuple[str, ...]  # the user's
     why_no_tools: str  # empty unless Codex cannot be given ours
@@ -83,7 +89,9 @@ class _Server(Struct):
 class Codex:
     """One Codex program, with one configuration, that is known to run."""
 
-    def __init__(self, setup: Setup, program: Path, config: UserConfig, place: Place, facts: Facts, file: Path) -> None:
+    def __init__(
+        self, setup: Setup, program: Path, config: UserConfig, place: StartingPlace, facts: CodexFacts, file: Path
+    ) -> None:
         self.program = program
         self.config = config
         self.facts = facts
@@ -129,7 +137,7 @@ class Codex:
         """Have the next review look again, after something that stale facts could explain."""
         self._file.unlink(missing_ok=True)
 
-    def _remember(self, facts: Facts) -> None:
+    def _remember(self, facts: CodexFacts) -> None:
         self.facts = facts
         write_atomic(self._file, msgspec.json.encode(facts))
 
@@ -142,7 +150,7 @@ def open_codex(setup: Setup, deadline: Deadline) -> Codex:
     program = find_codex(setup)
     config = read_config()
 
-    def open_in(place: Place) -> Codex:
+    def open_in(place: StartingPlace) -> Codex:
         def run(arguments: Sequence[str]) -> Exit:
             env = _environment(setup, config, place, subscription=True)
             return run_client([str(program), *arguments], cwd=place.directory, env=env, deadline=deadline)
@@ -216,7 +224,7 @@ def _has_key(setup: Setup) -> bool:
     return any(map(setup.host.variables.get, _LOGIN_VARIABLES))
 
 
-def _environment(setup: Setup, config: UserConfig, place: Place, *, subscription: bool) -> dict[str, str]:
+def _environment(setup: Setup, config: UserConfig, place: StartingPlace, *, subscription: bool) -> dict[str, str]:
     dropped = set() if config.has_token_command else set(setup.other_keys)
     if subscription:
         dropped.add(
@@ -230,7 +238,7 @@ def _environment(setup: Setup, config: UserConfig, place: Place, *, subscription
     return env
 
 
-def _fingerprint(setup: Setup, program: Path, place: Place) -> str:
+def _fingerprint(setup: Setup, program: Path, place: StartingPlace) -> str:
     files = [program, *_config_files(), SYSTEM_DIR / "requirements.toml", codex_home() / "auth.json"]
     circumstances = (__version__, sys.executable, str(place.directory), str(_has_key(setup)))
     return digest(*circumstances, *map(_stamp, files))[:32]
@@ -248,9 +256,9 @@ def _catalog_beside(file: Path) -> Path:
     return file.with_suffix(".models.json")
 
 
-def _remembered(file: Path) -> Facts | None:
+def _remembered(file: Path) -> CodexFacts | None:
     try:
-        facts = msgspec.json.decode(file.read_bytes(), type=Facts)
+        facts = msgspec.json.decode(file.read_bytes(), type=CodexFacts)
         age = abs(time.time() - file.stat().st_mtime)
     except (OSError, ValueError):
         return None
@@ -270,7 +278,7 @@ def _check_version(run: _Run, program: Path) -> None:
         raise ReviewerError("setup", message, f"Run: {_INSTALL}")
 
 
-def _find_facts(run: _Run, program: Path, needs_login: bool, catalog: Path) -> Facts:
+def _find_facts(run: _Run, program: Path, needs_login: bool, catalog: Path) -> CodexFacts:
     """One command after another: each may renew the login, and a refresh token works only once."""
     servers = _servers(run)
     login = run(["login", "status"])
@@ -280,7 +288,7 @@ def _find_facts(run: _Run, program: Path, needs_login: bool, catalog: Path) -> F
     for server in servers:
         if server.name == SERVER_NAME and not server.enabled:
             why_no_tools = f"the MCP server {SERVER_NAME} is not allowed by {server.disabled_reason}"
-    return Facts(
+    return CodexFacts(
         subscription="using ChatGPT" in login.errors + login.output,
         mcp_servers=tuple(server.name for server in servers if server.name != SERVER_NAME),
         why_no_tools=why_no_tools,

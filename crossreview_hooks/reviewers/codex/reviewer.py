@@ -22,26 +22,26 @@ from crossreview_hooks.reviewers.base import (
     Readiness,
     Request,
     ReviewerError,
-    Tell,
+    ShowActivity,
     failure,
     reporting,
 )
 from crossreview_hooks.reviewers.codex import confinement
 from crossreview_hooks.reviewers.codex.confinement import CATALOG
-from crossreview_hooks.reviewers.codex.events import Turn
+from crossreview_hooks.reviewers.codex.events import CodexTurn
 from crossreview_hooks.reviewers.codex.program import Codex, Model, appears_logged_in, find_codex, open_codex
 from crossreview_hooks.reviewers.environment import codex_home, empty_dir, scratch_dir
 from crossreview_hooks.reviewers.lookups import Served, serving, tools_dropped, with_lookups
-from crossreview_hooks.reviewers.process import Finished
 from crossreview_hooks.reviewers.registry import Setup
 from crossreview_hooks.reviewers.retry import with_retries
+from crossreview_hooks.system.child import Finished
 
 _PREPARE_SECONDS = 60
 _TURN_MODEL = Regex(rb'"model":"([^"]+)"')
 _REQUEST_TOKENS = Regex(rb'"last_token_usage":\{"input_tokens":(\d+),"cached_input_tokens":(\d+)')
 
 
-class Thread(Struct, frozen=True, array_like=True):
+class CodexThread(Struct, frozen=True, array_like=True):
     id: UUID  # given any other id, Codex silently starts a new thread
     totals: Usage  # Codex reports usage for the whole thread
     size: int | None  # of its transcript, which grows if anyone else continues it
@@ -74,7 +74,7 @@ class CodexReviewer:
             codex = self._open(Deadline(_PREPARE_SECONDS))
             return Readiness(self._info(codex), reads_files=not codex.facts.why_no_tools)
 
-    def ask(self, request: Request, cancel: threading.Event, progress: Tell) -> Answer:
+    def ask(self, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         deadline = Deadline(request.timeout, cancel)
         with reporting():
             codex = self._open(deadline)
@@ -130,7 +130,7 @@ class CodexReviewer:
         return ReviewerInfo(self._setup.spec.name, name, effort or codex.config.effort or default_effort, tuple(notes))
 
     def _attempt(
-        self, codex: Codex, request: Request, earlier: Thread | None, deadline: Deadline, progress: Tell
+        self, codex: Codex, request: Request, earlier: CodexThread | None, deadline: Deadline, progress: ShowActivity
     ) -> Answer:
         """Run Codex, and again without whatever it or its provider rejects that a review can do without."""
         while True:
@@ -163,17 +163,17 @@ class CodexReviewer:
         request: Request,
         economy: dict[str, object],
         served: Served | None,
-        earlier: Thread | None,
+        earlier: CodexThread | None,
         deadline: Deadline,
-        progress: Tell,
-    ) -> Turn:
+        progress: ShowActivity,
+    ) -> CodexTurn:
         with TemporaryDirectory(dir=scratch_dir()) as scratch:
             required = self._required(codex, request, served, Path(scratch))
             # Every option goes before `resume`: some versions drop those on one side when both have some.
             arguments = ["exec", *self._flags(request, Path(scratch)), *confinement.as_arguments(economy | required)]
             if earlier:
                 arguments += ["resume", str(earlier.id)]
-            turn = Turn(str(earlier.id) if earlier else None, required, progress, codex.program)
+            turn = CodexTurn(str(earlier.id) if earlier else None, required, progress, codex.program)
             with suppress(Finished):
                 turn.exit = codex.run([*arguments, "-"], deadline, request.prompt, turn.read)
         return turn
@@ -206,7 +206,12 @@ class CodexReviewer:
 
 
 def _answer(
-    codex: Codex, reviewer: ReviewerInfo, request: Request, turn: Turn, served: Served | None, earlier: Thread | None
+    codex: Codex,
+    reviewer: ReviewerInfo,
+    request: Request,
+    turn: CodexTurn,
+    served: Served | None,
+    earlier: CodexThread | None,
 ) -> Answer:
     transcript = _read_transcript(turn.thread, codex.home())
     try:
@@ -227,7 +232,7 @@ def _answer(
     if served and not served.server.was_asked:
         notes.append(tools_dropped("Codex", "a managed policy may not allow their MCP server"))
         codex.forget()
-    thread = Thread(UUID(turn.thread), turn.totals, transcript.size)
+    thread = CodexThread(UUID(turn.thread), turn.totals, transcript.size)
     answer = Answer(
         text=text,
         thread=msgspec.json.encode(thread).decode() if request.keeps_thread else None,
@@ -244,9 +249,9 @@ def _check_read_whole(prompt: str, tokens_read: tuple[int, ...], *, resumed: boo
         raise truncation.was_cut("Codex", tokens_read[-1], resumed=resumed)
 
 
-def _resumable(token: str, home: Path) -> Thread:
+def _resumable(token: str, home: Path) -> CodexThread:
     try:
-        thread = msgspec.json.decode(token, type=Thread)
+        thread = msgspec.json.decode(token, type=CodexThread)
     except ValueError:
         raise ReviewerError("thread_gone", "The earlier thread is not one of Codex's.") from None
     size = _read_transcript(str(thread.id), home).size
@@ -272,7 +277,7 @@ def _read_transcript(thread: str | None, home: Path) -> Transcript:
     return Transcript()
 
 
-def _spent(totals: Usage, earlier: Thread | None) -> Usage:
+def _spent(totals: Usage, earlier: CodexThread | None) -> Usage:
     if not earlier or earlier.totals.input_tokens > totals.input_tokens:
         return totals
     before = earlier.totals

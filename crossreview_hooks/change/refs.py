@@ -1,0 +1,74 @@
+"""Questions about commits and branches, and pushing a branch."""
+
+import os
+from collections.abc import Sequence
+
+from crossreview_hooks.change.objects import NO_FETCH
+from crossreview_hooks.change.repo import Repo, run_git
+from crossreview_hooks.errors import UsageError
+
+SHALLOW_REMEDY = "Fetch the missing history with `git fetch --unshallow` (in GitHub Actions: `fetch-depth: 0`)."
+
+
+def resolve(repo: Repo, *names: str) -> list[str | None]:
+    """The object id of each revision, or None. Names go in on stdin, so none can be taken for an option."""
+    request = b"".join(os.fsencode(name.replace("\n", " ")) + b"\n" for name in names)
+    answer = repo.git("cat-file", "--batch-check=%(objectname)", stdin=request, env=NO_FETCH)
+    rows = answer.decode(errors="replace").split("\n")[:-1]
+    return [row if is_object_id(row) else None for row in rows]
+
+
+def is_object_id(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
+
+
+def require_commit(repo: Repo, name: str) -> str:
+    (commit,) = resolve(repo, f"{name}^{{commit}}")
+    if not commit:
+        remedy = f" This clone is shallow. {SHALLOW_REMEDY}" if repo.shallow else ""
+        raise UsageError(f"`{name}` is not a commit in this repository.{remedy}")
+    return commit
+
+
+def trees_of(repo: Repo, *commits: str) -> list[str]:
+    return repo.text("rev-parse", *(f"{commit}^{{tree}}" for commit in commits)).split()
+
+
+def current_branch(repo: Repo) -> str | None:
+    return repo.text("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
+
+
+def merge_base(repo: Repo, first: str, *others: str) -> str | None:
+    return repo.text("merge-base", first, *others, ok=(0, 1)) or None
+
+
+def messages(repo: Repo, commits: Sequence[str], pretty: str) -> list[str]:
+    """Each commit in a `git log --format`, such as "%s" or "%(trailers)"."""
+    if not commits:
+        return []
+    request = "".join(f"{commit}\n" for commit in commits).encode()
+    output = repo.git("log", "--no-walk=unsorted", "--stdin", "-z", f"--format={pretty}", stdin=request)
+    return output.decode(errors="replace").split("\0")[:-1]
+
+
+def rebasing(repo: Repo) -> bool:
+    return any((repo.git_dir / name).exists() for name in ("rebase-merge", "rebase-apply"))
+
+
+def tip_of(repo: Repo, branch: str) -> str | None:
+    return resolve(repo, f"refs/heads/{branch}")[0]
+
+
+def is_branch_name(repo: Repo, name: str) -> bool:
+    checked = repo.text("check-ref-format", "--normalize", f"refs/heads/{name}", ok=(0, 1))
+    return checked == f"refs/heads/{name}" and not name.startswith("-") and name != "HEAD"
+
+
+def push_arguments(remote: str, branch: str) -> tuple[str, ...]:
+    # Spelt out, or `push.default` could send it to the branch that it tracks, and a leading + would force it.
+    return ("push", "--set-upstream", "--", remote, f"refs/heads/{branch}:refs/heads/{branch}")
+
+
+def push(repo: Repo, remote: str, branch: str) -> None:
+    """Push as the user would, with their hooks and their own object store."""
+    run_git(*push_arguments(remote, branch), cwd=repo.root, env=repo.location)

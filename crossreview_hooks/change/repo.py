@@ -1,0 +1,169 @@
+"""Find a repository and run git in it, distrusting the settings and variables that git would inherit."""
+
+import os
+import subprocess
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from crossreview_hooks.errors import GitError, UsageError
+from crossreview_hooks.files import private_dir, write_atomic
+
+# A hook inherits these. Left in place, they would point every child's git at the user's index and refs.
+_REPOSITORY_VARIABLES = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"),
+    *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE"),
+    *("GIT_CONFIG", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_INTERNAL_SUPER_PREFIX", "GIT_DIFF_OPTS"),
+    *("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"),
+)
+_OPTIONS = (
+    "--no-replace-objects",
+    "--no-optional-locks",
+    *("-c", "core.useReplaceRefs=false"),
+    *("-c", "core.fsmonitor=false"),
+    *("-c", "core.splitIndex=false"),
+    *("-c", "diff.suppressBlankEmpty=false"),
+    *("-c", "log.showSignature=false"),
+    *("-c", "i18n.logOutputEncoding=UTF-8"),
+)
+_FAILED = "git failed: "
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")  # writing any index would run post-index-change
+
+
+@contextmanager
+def start_git(*args: str, cwd: Path, env: Mapping[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
+    """Start git with all three streams piped. It is ended on leaving the block."""
+    try:
+        from git.cmd import Git
+    except ImportError as error:
+        raise GitError("git is not on PATH. Install git 2.34 or later.") from error
+
+    runner = Git(cwd).execute(["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env))
+    assert runner.proc
+    with runner.proc as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+    runner.proc = None
+
+
+def run_git(
+    *args: str,
+    cwd: Path,
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    ok: Collection[int] = (0,),
+) -> bytes:
+    """Run git to its end and return its output. An exit code outside `ok` raises GitError."""
+    with start_git(*args, cwd=cwd, env=env) as process:
+        output, errors = process.communicate(stdin)
+    if process.returncode not in ok:
+        said = errors.decode(errors="replace").strip() or f"exit code {process.returncode}"
+        raise GitError(f"{_FAILED}{said}")
+    return output
+
+
+class Repo(Struct, frozen=True, kw_only=True, dict=True):
+    """A repository. Objects that we create go to a store of our own, which borrows the repository's."""
+
+    root: Path
+    git_dir: Path  # this worktree's
+    common_dir: Path
+    objects: Path
+    index: Path  # a temporary one under `commit -a` and `commit <path>`
+    object_format: str
+    shallow: bool
+    has_work_tree: bool
+    committing: bool  # git has started us for a commit
+    scratch_objects: Path | None = None  # a store that takes new objects for a while, in place of our own
+
+    @property
+    def location(self) -> dict[str, str]:
+        """The variables that lead git here from any directory."""
+        return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.root)}
+
+    @property
+    def main_worktree(self) -> Path:
+        """The checkout that this worktree is linked to, or else this one."""
+        if self.common_dir.name == ".git":
+            return self.common_dir.parent
+        return self.root
+
+    @cached_property
+    def state_dir(self) -> Path:
+        """Where the ledger and our objects live, shared by all worktrees."""
+        return private_dir(self.common_dir / "crossreview")
+
+    @cached_property
+    def is_partial(self) -> bool:
+        """Whether this is a partial clone, which downloads objects when they are asked for."""
+        return any((self.objects / "pack").glob("*.promisor"))
+
+    @cached_property
+    def own_objects(self) -> Path:
+        store = self.state_dir / "objects"
+        alternates = private_dir(store / "info") / "alternates"
+        borrowed = os.fsencode(os.path.relpath(self.objects, store)) + b"\n"
+        if not alternates.exists() or alternates.read_bytes() != borrowed:
+            write_atomic(alternates, borrowed)
+        return store
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        return self.location | {
+            "GIT_OBJECT_DIRECTORY": str(self.scratch_objects or self.own_objects),
+            "GIT_INDEX_FILE": str(self.state_dir / "no-index"),  # loading the real one costs time
+            "GIT_TERMINAL_PROMPT": "0",
+        }
+
+    def git(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, ok: Collection[int] = (0,)
+    ) -> bytes:
+        return run_git(*NO_HOOKS, *args, cwd=self.root, env=self.env | dict(env or {}), stdin=stdin, ok=ok)
+
+    def text(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, ok: Collection[int] = (0,)
+    ) -> str:
+        return self.git(*args, stdin=stdin, env=env, ok=ok).decode(errors="backslashreplace").strip()
+
+
+def enter_repo(directory: Path | None = None) -> Repo:
+    """How a command starts: open the repository that it was called for, which git's variables may name."""
+    repo = open_repo(directory)
+    forget_git_variables()
+    return repo
+
+
+def open_repo(directory: Path | None = None) -> Repo:
+    """The repository around a directory. Default: the current one."""
+    directory = directory or Path.cwd()
+    questions = (
+        *("--show-object-format", "--is-shallow-repository", "--is-inside-work-tree", "--path-format=absolute"),
+        *("--git-dir", "--git-common-dir", "--git-path", "objects", "--git-path", "index", "--show-cdup"),
+    )
+    try:
+        output = run_git("rev-parse", *questions, cwd=directory, env={})
+    except GitError as error:
+        raise UsageError(str(error).removeprefix(f"{_FAILED}fatal: ")) from error
+    object_format, shallow, inside, git_dir, common_dir, objects, index, up, *_ = os.fsdecode(output).split("\n")
+    return Repo(
+        root=(directory / up).resolve(),
+        git_dir=Path(git_dir),
+        common_dir=Path(common_dir),
+        objects=Path(objects),
+        index=Path(index),
+        object_format=object_format,
+        shallow=shallow == "true",
+        has_work_tree=inside == "true",
+        committing="GIT_INDEX_FILE" in os.environ,
+    )
+
+
+def forget_git_variables() -> None:
+    """Remove them from this process, so that no child inherits them."""
+    for name in _REPOSITORY_VARIABLES:
+        os.environ.pop(name, None)

@@ -1,0 +1,179 @@
+"""Resolve the settings from their layers: defaults, user, repository, variables, flags."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change.objects import read_blobs, read_file
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.refs import require_commit, resolve
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
+from crossreview_hooks.config.document import convert, parse_yaml
+from crossreview_hooks.config.gates import expand_shorthand
+from crossreview_hooks.config.model import PERSONAL, USER_ONLY, Settings
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import MAX_TEXT_BYTES, read_bytes
+from crossreview_hooks.patterns import any_of, typing_fault
+from crossreview_hooks.text import word_set
+
+POLICY_FILE = ".crossreview.yaml"
+_LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "secrets_allow")
+_MAPPINGS = ("gates", "providers")
+# These change when or how long a review runs, and not what it lets through.
+_HARMLESS = word_set("timeout wait max_rounds max_diff_kb background background_quiet background_per_day council")
+_STRICTEST_FIRST = {
+    "mode": ("block", "warn"),
+    "on_error": ("block", "warn"),
+    "block_on": ("low", "medium", "high", "critical"),
+    "reasoning": ("max", "xhigh", "high", "medium", "default", "low", "minimal", "none"),
+    "chain": ("always", "auto", "never"),
+}
+
+
+def user_file() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "crossreview" / "config.yaml"
+
+
+def load_settings(repo: Repo | None, **flags: Any) -> Settings:
+    """`flags` are setting names; one whose value is None was not given."""
+    given = {key: value for key, value in flags.items() if value is not None}
+    return _merged(repo, _variables(), _layer(given, "the command line"))
+
+
+def weakening(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple[str, ...]:
+    """The variables and flags that make these settings less strict than the files alone would have them."""
+    names = {key: _variable_for(key) for key in Settings.__struct_fields__ if os.environ.get(_variable_for(key))}
+    names |= {key: f"--{key.replace('_', '-')}" for key, value in flags.items() if value is not None}
+    if names.keys() <= _HARMLESS:
+        return ()
+    try:
+        usual = _merged(repo)
+    except UsageError:
+        usual = Settings()
+    found = []
+    for key in Settings.__struct_fields__:
+        # A setting that was not given can differ only because the policy was taken from elsewhere.
+        name = names.get(key) or names.get("policy_from")
+        if name and _is_weaker(key, getattr(settings, key), getattr(usual, key)):
+            found.append(name)
+    return tuple(dict.fromkeys(found))
+
+
+def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Settings:
+    """Add what the trunks and the change's own trees withhold: the policy in the working tree may know none of it.
+
+    Under `policy_from` the head has no say, or a change could withhold itself from review.
+    """
+    revisions = [*_trunks(repo, settings, change.branch), change.base, change.head]
+    *policies, head_policy = resolve(repo, *(f"{revision}:{POLICY_FILE}" for revision in revisions))
+    if settings.policy_from:
+        head_policy = None
+
+    where = f"the reviewed change's {POLICY_FILE}"
+    lists = [settings.withhold]
+    for blob, content in read_blobs(repo, filter(None, [*policies, head_policy]), limit=MAX_TEXT_BYTES):
+        try:
+            lists.append(convert({"withhold": parse_yaml(content, where).get("withhold")}, Settings, where).withhold)
+        except UsageError:
+            if blob == head_policy:  # an old fault elsewhere must not block its own repair
+                raise
+    return replace(settings, withhold=any_of(*lists))
+
+
+def _trunks(repo: Repo, settings: Settings, branch: str | None) -> list[str]:
+    """The trunk and every remote's default branch, in a form that no local branch of the same name can stand for."""
+    remotes = read_remotes(repo)
+    push_remote = remotes.push_remote(branch)
+    trunks = [remotes.default_branch(remote) for remote in remotes.branches]
+    if trunk := find_trunk(repo, remotes, settings.base, push_remote):
+        trunks += [trunk, published_copy(remotes, trunk, push_remote)]
+    return [remotes.commit_of(trunk) or trunk.revision for trunk in trunks if trunk]
+
+
+def _merged(repo: Repo | None, *overrides: dict[str, Any]) -> Settings:
+    user = _layer(_read(user_file(), str(user_file())), str(user_file()))
+    policy_from = None
+    for layer in (user, *overrides):
+        policy_from = layer.get("policy_from", policy_from)
+
+    policy = _policy(repo, policy_from) if repo else {}
+    policy = {key: value for key, value in policy.items() if not (key in PERSONAL and key in user)}
+    if "gates" in policy:
+        policy["gates"] = user.get("gates", {}) | policy["gates"]
+
+    layers = (user, policy, *overrides)
+    merged = {key: value for layer in layers for key, value in layer.items()}
+    merged["withhold"] = any_of(*(layer.get("withhold", ()) for layer in layers))  # none takes from what another hides
+    return replace(Settings(), **merged)
+
+
+def _is_weaker(key: str, value: Any, usual: Any) -> bool:
+    """In doubt, as with another reviewer or other gates, any difference is."""
+    if value == usual or key in _HARMLESS or key == "policy_from":
+        return False
+    if order := _STRICTEST_FIRST.get(key):
+        return order.index(value) > order.index(usual)
+    if key in ("max_file_kb", "max_commits"):  # what is past these is scanned less
+        return bool(value < usual)
+    return True
+
+
+def _variable_for(key: str) -> str:
+    return f"CROSSREVIEW_{key.upper()}"
+
+
+def _read(path: Path, where: str) -> dict[str, Any]:
+    if path.exists():
+        return parse_yaml(read_bytes(path), where)
+    for name in os.listdir(path.parent) if path.parent.is_dir() else ():
+        if name.lower() in (path.name, f"{path.stem}.yml"):
+            raise UsageError(f"{path.with_name(name)} is not read. Rename it to {path.name}.")
+    return {}
+
+
+def _policy(repo: Repo, revision: str | None) -> dict[str, Any]:
+    if revision:
+        where = f"{revision}:{POLICY_FILE}"
+        document = parse_yaml(read_file(repo, require_commit(repo, revision), POLICY_FILE) or b"", where)
+    else:
+        where = POLICY_FILE
+        if not (repo.root / POLICY_FILE).resolve().is_relative_to(repo.root):
+            raise UsageError(f"{POLICY_FILE} is a link that leads out of the repository")
+        document = _read(repo.root / POLICY_FILE, where)
+    if forbidden := sorted(USER_ONLY & document.keys()):
+        raise UsageError(f"{where}: `{forbidden[0]}` cannot come from a repository. Set it in {user_file()}.")
+    return _layer(document, where)
+
+
+def _variables() -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key in Settings.__struct_fields__:
+        name = _variable_for(key)
+        if text := os.environ.get(name):
+            document: dict[str, Any] = {key: text}
+            if key in _MAPPINGS or (key in _LISTS and text.startswith("[")):
+                document = parse_yaml(os.fsencode(f"{key}: {text}"), name)
+            elif key in _LISTS:
+                document = {key: [item.strip() for item in text.split(",")]}
+            values |= _layer(document, name)
+    return values
+
+
+def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
+    """Validate one source alone, so that an error names it, and return the settings that it sets."""
+    if not document:
+        return {}
+    if document.get("reviewer") is False:
+        document = document | {"reviewer": "none"}
+    if "gates" in document:
+        document = document | {"gates": expand_shorthand(document["gates"])}
+    settings = convert(document, Settings, where)
+    for key in ("exclude", "withhold", "secrets_allow"):
+        if fault := typing_fault(document.get(key) or []):
+            raise UsageError(f"{where}: {key}: {fault}")
+    names = (key.replace("-", "_") for key, value in document.items() if value is not None)
+    return {name: getattr(settings, name) for name in names}

@@ -1,0 +1,95 @@
+"""Every setting, with its default and meaning. Validation, the JSON schema and the reference all come from here."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from crossreview_hooks.config.gates import GateSettings
+from crossreview_hooks.records import Severity
+
+SHARED_DISMISSALS = ".crossreview-dismissed.yaml"
+
+_Count = Annotated[int, Meta(ge=1)]
+_Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+_Mode = Literal["block", "warn"]
+BackendKind = Literal["codex", "claude", "openai", "anthropic", "gemini"]
+
+
+def _says(description: str) -> Meta:
+    return Meta(description=description)
+
+
+class Provider(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    kind: Annotated[
+        BackendKind | None,
+        _says("The backend. Default: the built-in one of this name, else `openai`."),
+    ] = None
+    base_url: Annotated[str | None, _says("The endpoint of an API backend.")] = None
+    api_key_env: Annotated[str | None, _says("The variable that holds the key.")] = None
+    command: Annotated[str | None, _says("The executable of a `codex` or `claude` backend.")] = None
+    vendor: Annotated[str | None, _says("Who makes the models, for telling author from reviewer.")] = None
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    mode: Annotated[_Mode, _says("`warn` prints the same report and exits 0.")] = "block"
+    block_on: Annotated[Severity, _says("The lowest severity that blocks.")] = "high"
+    on_error: Annotated[_Mode, _says("Whether UNREVIEWED blocks.")] = "block"
+    reviewer: Annotated[
+        tuple[str, ...],
+        Meta(min_length=1),
+        _says("`provider` or `provider/model`, or a list to choose from. `none`: the secret scan only."),
+    ] = ("codex",)
+    fallback: Annotated[
+        tuple[str, ...],
+        _says("Reviewers to try on a spent quota, a rate limit or an outage. Only in the user's own file."),
+    ] = ()
+    council: Annotated[
+        tuple[str, ...], _says("The reviewers of `--council`. Default: the reviewer, from three viewpoints.")
+    ] = ()
+    reasoning: Annotated[
+        Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"],
+        _says("The reviewer's effort, the same in every round. `default` leaves it to the provider."),
+    ] = "high"
+    timeout: Annotated[
+        float, Meta(gt=0, le=86_400), _says("Seconds for one reviewer call, and for each stretch of our own work.")
+    ] = 600
+    wait: Annotated[_Seconds, _says("Seconds that a git hook waits; 100 at most under a coding agent.")] = 270
+    max_rounds: Annotated[_Count, _says("Rounds before the verdict is DEADLOCK.")] = 5
+    background: Annotated[bool, _says("Review after each commit, ahead of the push.")] = True
+    background_quiet: Annotated[_Seconds, _says("Seconds without a commit before a background review starts.")] = 10
+    background_per_day: Annotated[int, Meta(ge=0), _says("Background reviews of a repository in 24 hours.")] = 40
+    chain: Annotated[
+        Literal["auto", "always", "never"],
+        _says("When to run the chain. `auto`: a change over the prompt budget with twenty or more files."),
+    ] = "auto"
+    base: Annotated[str | None, _says("The trunk. Default: the default branch of `upstream`, or of your remote.")] = (
+        None
+    )
+    policy_from: Annotated[
+        str | None, _says("A trusted revision to take `.crossreview.yaml` from, in place of the working tree.")
+    ] = None
+    exclude: Annotated[
+        tuple[str, ...], _says("Gitignore patterns that are not reviewed, and reported as skipped.")
+    ] = ()
+    withhold: Annotated[tuple[str, ...], _says("As `exclude`, and hidden from the reviewer's tools too.")] = ()
+    secrets_allow: Annotated[
+        tuple[str, ...], _says("Gitignore patterns for files whose values never block. They are still masked.")
+    ] = ()
+    gates: Annotated[dict[str, GateSettings], _says("Changes to the built-in gates, and gates of your own.")] = {}
+    max_diff_kb: Annotated[_Count, _says("The most added and removed text to review at once. More is UNREVIEWED.")] = (
+        2000
+    )
+    max_file_kb: Annotated[_Count, _says("The largest text file in a change. A larger one is UNREVIEWED.")] = 8000
+    max_commits: Annotated[
+        _Count, _says("The most commits for `ctx update`, and how many are scanned of a skipped change over 100,000.")
+    ] = 2000
+    ctx_dir: Annotated[str, _says("Where ctx files are kept, inside the repository.")] = ".claude/ctx"
+    providers: Annotated[dict[str, Provider], _says("Endpoints and executables. Only in the user's own file.")] = {}
+
+
+# The user's file beats the repository's for these: they spend the user's time and money.
+PERSONAL = frozenset(
+    {"reviewer", "council", "reasoning", "background", "background_quiet", "background_per_day", "wait"}
+)
+# A repository may not set these at all: they name endpoints, keys, executables, and whom to trust.
+USER_ONLY = frozenset({"providers", "fallback", "policy_from"})

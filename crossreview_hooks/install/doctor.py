@@ -1,0 +1,225 @@
+"""What `doctor` checks. Nothing here makes a model request."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crossreview_hooks.agents.optin import Agent, read_opt_in
+from crossreview_hooks.change.hooks import git_version, hooks_directory, own_directory, uses_lfs
+from crossreview_hooks.change.refs import current_branch
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.load import POLICY_FILE, load_settings, user_file
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.files import read_for_edit
+from crossreview_hooks.gates.catalogue import load_gates
+from crossreview_hooks.install import agent_settings
+from crossreview_hooks.install.agents import settings_path
+from crossreview_hooks.install.framework_config import IDS, find_entries
+from crossreview_hooks.install.git_hooks import HOOKS, hook_state
+from crossreview_hooks.install.legacy import is_frameworks
+from crossreview_hooks.install.lfs import may_upload
+from crossreview_hooks.install.script import content, read_script
+from crossreview_hooks.jobs.background import Queue
+from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.privacy.mask import mask_text, warm_up
+from crossreview_hooks.reviewers.base import ReviewerError
+from crossreview_hooks.reviewers.environment import Host, codex_home
+from crossreview_hooks.reviewers.registry import choose_reviewer, open_reviewer
+from crossreview_hooks.text import digest
+
+_OLDEST_GIT = (2, 34)
+
+
+class Check(Struct, frozen=True):
+    name: str
+    status: Literal["ok", "note", "FAIL"]
+    detail: str
+    steps: list[str] = []  # what to do about it. An indented step is to be copied
+
+
+def guarded(name: str, check: Callable[[], Iterable[Check]]) -> Iterator[Check]:
+    """One broken part must not hide the state of the others. Our errors carry their own remedy."""
+    try:
+        yield from check()
+    except (CrossreviewError, OSError) as error:
+        yield Check(name, "FAIL", str(error))
+
+
+def check_git() -> Iterator[Check]:
+    version = git_version()
+    named = ".".join(map(str, version))
+    if version >= _OLDEST_GIT:
+        yield Check("git", "ok", named)
+    else:
+        yield Check("git", "FAIL", named, ["Install 2.34 or later."])
+
+
+def check_settings(repo: Repo | None) -> Iterator[Check]:
+    settings = load_settings(repo)
+    load_gates(settings)
+    files = [str(path) for path in (user_file(), *([repo.root / POLICY_FILE] if repo else [])) if path.exists()]
+    summary = f"mode {settings.mode}, block_on {settings.block_on}, on_error {settings.on_error}"
+    yield Check("settings", "ok", f"{summary} ({', '.join(files) or 'no file'})")
+
+
+def check_reviewers(repo: Repo | None, settings: Settings) -> Iterator[Check]:
+    host = Host(project=repo.root if repo else None)
+    chosen = choose_reviewer(settings, host=host).spec
+    if chosen == "none":
+        yield Check("reviewer", "note", "`reviewer` is none, so only the secret scan runs")
+        return
+    for spec in dict.fromkeys([chosen, *settings.reviewer, *settings.council, *settings.fallback]):
+        name = "fallback" if spec in settings.fallback and spec != chosen else "reviewer"
+        try:
+            ready = open_reviewer(spec, replace(settings, fallback=()), host).prepare()
+        except ReviewerError as error:
+            # The others of a list are stand-ins, which need not all be set up.
+            yield Check(name, "FAIL" if spec == chosen else "note", f"{spec}: {error.message}", [error.remedy])
+            continue
+        reach = "confined to the masked view" if ready.reads_files else "no tools, sees only the diff"
+        yield Check(name, "note" if ready.info.notes else "ok", f"{ready.info.label}, {reach}", list(ready.info.notes))
+
+
+def check_last_review(repo: Repo) -> Iterator[Check]:
+    """Some faults show only in a review, such as tools that the client dropped or that always failed."""
+    for run in with_ledger(repo.state_dir, lambda ledger: list(ledger.runs(called=True, limit=1))):
+        if run.report.reviewer.notes:
+            first, *others = run.report.reviewer.notes
+            yield Check(
+                "last review", "note", first, [*others, "Try the reviewer with:", "  crossreview doctor --live"]
+            )
+
+
+def check_scanner() -> Iterator[Check]:
+    warm_up()
+    sample = "ghp_" + digest("a made-up token")[:36]
+    if sample in mask_text(f'token = "{sample}"'):
+        yield Check("secret scan", "FAIL", "it missed a made-up token", ["Reinstall crossreview-hooks."])
+    else:
+        yield Check("secret scan", "ok", "it finds a made-up token")
+
+
+def check_ledger(repo: Repo) -> Iterator[Check]:
+    _, notice = with_ledger(repo.state_dir, lambda ledger: (list(ledger.runs(limit=1)), ledger.notice))
+    yield Check("ledger", "note" if notice else "ok", notice or str(repo.state_dir))
+
+
+def check_background(repo: Repo, settings: Settings) -> Iterator[Check]:
+    if not settings.background:
+        yield Check("background", "ok", "turned off by `background: false`")
+        return
+    queue = Queue(repo)
+    branch = current_branch(repo)
+    problems = with_ledger(repo.state_dir, lambda ledger: ledger.background_problems(branch))
+    failures = [queue.error()] if queue.error() else []
+    failures += [problem.with_remedy for problem in problems if problem.kind != "deferred"]
+    if failures:
+        steps = ["Try it again with:", "  crossreview review --push"]
+        yield Check("background", "note", f"the last review failed: {failures[0]}", steps)
+    elif queue.marker.exists() and not queue.is_served:
+        yield Check("background", "note", "a review is queued, and not started", ["  crossreview status --wait"])
+    else:
+        yield Check("background", "ok", "a review is queued or running" if queue.is_busy else "idle")
+
+
+def check_git_hooks(repo: Repo) -> Iterator[Check]:
+    found = {}
+    for hook in HOOKS:
+        check = _git_hook(repo, hook)
+        if check:
+            found[hook] = check
+            yield check
+
+    gates = [check for hook, check in found.items() if hook != "post-commit" and check.status != "note"]
+    if not gates:
+        yield Check("hooks", "FAIL", "no hook reviews a commit or a push", ["  crossreview install"])
+    elif "pre-push" not in found:
+        detail = "not installed, so rebased, picked and --no-verify commits are pushed unreviewed"
+        yield Check("pre-push", "note", detail, ["  crossreview install --hook pre-push"])
+    elif "post-commit" not in found:
+        detail = "not installed, so each push waits for its review"
+        yield Check("post-commit", "note", detail, ["  crossreview install --hook post-commit"])
+
+
+def check_agent(repo: Repo, agent: Agent) -> Iterator[Check]:
+    opt_in = read_opt_in(repo, agent)
+    if not opt_in:
+        return
+    name = f"{agent} hooks"
+    again = [f"  crossreview install --agent {agent}"]
+    path = settings_path(repo, agent)
+    if agent == "claude" and not path.exists():  # it then reads the main worktree's
+        path = repo.main_worktree / agent_settings.FILES[agent]
+    document = agent_settings.parse(read_for_edit(path), path)
+    if not agent_settings.has_entries(document, agent_settings.entries(agent, opt_in.on_stop)):
+        yield Check(name, "FAIL", f"{path} lacks them", again)
+    elif agent == "codex" and not (repo.root / ".codex").is_dir():
+        yield Check(name, "FAIL", "Codex does not look for them in this worktree", again)
+    elif not _starts(own_directory(repo) / "agent"):
+        yield Check(name, "FAIL", "the program that they start is gone", again)
+    elif document.get("disableAllHooks"):
+        yield Check(name, "FAIL", f"{path} sets `disableAllHooks`", ["Remove that setting."])
+    elif agent == "codex" and not _codex_has_approved(path):
+        remedy = "Start `codex` here, trust the project, and open /hooks."
+        yield Check(name, "FAIL", "Codex has not approved them", [remedy])
+    else:
+        yield Check(name, "ok", "plans, and changes at each stop" if opt_in.on_stop else "plans")
+
+
+def _git_hook(repo: Repo, hook: str) -> Check | None:
+    found = hook_state(repo, hook)
+    again = [f"  crossreview install --hook {hook}"]
+    if found.script and found.active:
+        if not _starts(found.script):
+            return Check(hook, "FAIL", f"the program is no longer installed for {_python(found.script)}", again)
+        if hook == "pre-push" and _predates_lfs(found.script) and uses_lfs(repo):
+            return Check(hook, "FAIL", "an earlier release wrote it, and it does not upload for Git LFS", again)
+        return Check(hook, "ok", str(found.script))
+
+    is_listed = bool(find_entries(hook, repo.root))
+    hook_file = hooks_directory(repo) / hook
+    if is_listed and is_frameworks(hook_file) and os.access(hook_file, os.X_OK):
+        return Check(hook, "ok", f"`{IDS[hook]}`, run by pre-commit or prek")
+    if found.script:
+        return Check(hook, "FAIL", "installed, but git does not reach it", found.steps or again)
+    if is_listed:
+        detail = f"`{IDS[hook]}` is in the pre-commit configuration, but git does not run it"
+        remedy = [f"  pre-commit install -t {hook}"]
+        if hook == "pre-commit":  # it may be listed for manual runs alone
+            return Check(hook, "note", detail, remedy)
+        return Check(hook, "FAIL", detail, remedy)
+    return None
+
+
+def _predates_lfs(path: Path) -> bool:
+    script = read_script(path)
+    if not script or may_upload(path):
+        return False
+    return not may_upload(path.parent / script.kept)
+
+
+def _python(path: Path) -> str:
+    script = read_script(path)
+    return script.python if script else ""
+
+
+def _starts(script: Path) -> bool:
+    python = _python(script)
+    if not (python and os.access(python, os.X_OK) and os.access(script, os.X_OK)):
+        return False
+    if python == sys.executable:
+        return True
+    probe = subprocess.run([python, "-E", "-P", "-c", "import crossreview_hooks"], capture_output=True, check=False)
+    return probe.returncode == 0
+
+
+def _codex_has_approved(path: Path) -> bool:
+    """Codex files each approval under the hook's file. Whether it still matches the hook is for Codex to say."""
+    return f"{path}:stop:" in content(codex_home() / "config.toml")

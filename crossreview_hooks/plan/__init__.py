@@ -1,1 +1,0 @@
-"""Plans: their files, their log, and the documents that govern them."""

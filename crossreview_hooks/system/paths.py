@@ -1,0 +1,34 @@
+"""Files and addresses that are opened in a way of this platform's own."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+_LONGEST_TEMP_DIR = 60  # a socket's whole path may have 104 bytes
+
+
+def open_terminal() -> TextIO:
+    """The user's screen, wherever our own streams lead. Raises OSError if there is none."""
+    return open("/dev/tty", "w")
+
+
+def read_unless_link(file: str | Path, limit: int) -> bytes:
+    """With the fewest system calls, and without waiting on a pipe. Raises OSError for a link."""
+    descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        return os.read(descriptor, min(os.fstat(descriptor).st_size, limit))
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def private_socket_address() -> Iterator[str]:
+    """An address that only this user can connect to."""
+    parent = tempfile.gettempdir()
+    if len(parent.encode()) > _LONGEST_TEMP_DIR:
+        parent = "/tmp"
+    with tempfile.TemporaryDirectory(prefix="crossreview-", dir=parent) as folder:
+        yield f"{folder}/tools"

@@ -1,1 +1,0 @@
-from tests.ctx.driving import cli  # noqa: F401
