@@ -4,19 +4,23 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from crossreview_hooks.errors import UsageError
 
 MAX_TEXT_BYTES = 4 * 1024 * 1024
+DAY = 86_400  # seconds
 
 
 def read_bytes(path: Path) -> bytes:
     """Read a hand-written file. Devices and pipes are refused, since a repository can link to one."""
     try:
+        if not path.exists():
+            raise UsageError(f"{path} does not exist")
         if not path.is_file():
-            raise UsageError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
+            raise UsageError(f"{path} is not a file")
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise UsageError(f"{path} is larger than the limit of {MAX_TEXT_BYTES >> 20} MB")
         return path.read_bytes()
@@ -28,16 +32,20 @@ def read_text(path: Path, *, verbatim: bool = False) -> str:
     """Read UTF-8 text. `verbatim` keeps the BOM and line endings, for edits that must preserve them."""
     data = read_bytes(path)
     try:
-        text = data.decode("utf-8" if verbatim else "utf-8-sig")
+        text = data.decode()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}:{line}: not UTF-8 text. Save the file as UTF-8.") from error
-    return text if verbatim else text.replace("\r\n", "\n").replace("\r", "\n")
+    if verbatim:
+        return text
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_for_edit(path: Path) -> str | None:
     """The text exactly as it was saved, or None if there is no such file."""
-    return read_text(path, verbatim=True) if path.exists() else None
+    if path.exists():
+        return read_text(path, verbatim=True)
+    return None
 
 
 def write_atomic(path: Path, data: bytes, *, mode: int = 0o600) -> None:
@@ -47,21 +55,23 @@ def write_atomic(path: Path, data: bytes, *, mode: int = 0o600) -> None:
     try:
         with os.fdopen(descriptor, "wb") as stream:
             stream.write(data)
-        os.chmod(temporary, path.stat().st_mode if path.exists() else mode)
+        if path.exists():
+            mode = path.stat().st_mode
+        os.chmod(temporary, mode)
         os.replace(temporary, path)
     except BaseException:
         Path(temporary).unlink(missing_ok=True)
         raise
 
 
-def remove_old(directory: Path, *, days: float) -> None:
-    """Remove the files and folders in a directory that have not changed for so long."""
-    for path in directory.iterdir():
+def remove_old(paths: Iterable[Path], *, days: float) -> None:
+    """Remove those of the files and folders that have not changed for so long."""
+    for path in paths:
         with suppress(OSError):  # another process may be removing it too
-            if time.time() - path.stat().st_mtime < days * 86_400:
+            if time.time() - path.stat().st_mtime < days * DAY:
                 continue
             if path.is_dir():
-                shutil.rmtree(path)
+                shutil.rmtree(path, ignore_errors=True)
             else:
                 path.unlink()
 

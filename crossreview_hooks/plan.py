@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from crossreview_hooks.config.model import PLAN_LOG
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.records import Report
@@ -10,7 +11,6 @@ from crossreview_hooks.report.markup import quoted
 from crossreview_hooks.text import digest, one_line
 
 PLAN_NAME = "PLAN.md"
-LOG_NAME = "PLAN-REVIEW-LOG.md"
 LOG_HEADING = "# Plan Review Log:"
 
 _TEMPLATE = """\
@@ -39,12 +39,18 @@ def default_plan(root: Path) -> Path:
     return min(root.glob("[Pp][Ll][Aa][Nn].[Mm][Dd]"), default=root / PLAN_NAME)
 
 
-def log_beside(plan: Path, root: Path) -> Path:
-    """The log of a plan in the repository is beside it; any other plan's is at the root."""
-    folder = plan.parent.resolve()
-    if folder.is_relative_to(root):
-        return folder / LOG_NAME
-    return root / LOG_NAME
+def log_for(plan: Path, root: Path) -> Path:
+    """Where a review of the plan itself is logged."""
+    log = _log_beside(plan, root)
+    check_log(log, plan)
+    return log
+
+
+def existing_log(plan: Path, root: Path) -> Path | None:
+    """Code is logged only for a plan that has been through its own rounds."""
+    if not _log_beside(plan, root).exists():
+        return None
+    return log_for(plan, root)
 
 
 def write_template(path: Path) -> None:
@@ -83,6 +89,14 @@ def append_round(path: Path, report: Report) -> None:
         if b"\r\n" in before:
             entry = entry.replace("\n", "\r\n")
         log.write(entry.encode())
+
+
+def _log_beside(plan: Path, root: Path) -> Path:
+    """The log of a plan in the repository is beside it; any other plan's is at the root."""
+    folder = plan.parent.resolve()
+    if folder.is_relative_to(root):
+        return folder / PLAN_LOG
+    return root / PLAN_LOG
 
 
 def _round(report: Report, mark: str) -> str:

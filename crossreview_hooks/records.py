@@ -32,6 +32,8 @@ ProblemKind = Literal[
     "thread_gone",
 ]
 
+PASSING: tuple[Verdict, ...] = ("APPROVED", "SKIPPED")
+PLAN_STEPS = "plan-steps"  # the gate that holds code against its plan
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # worst first
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # worst first
 
@@ -154,7 +156,9 @@ class ReviewerInfo(Struct, frozen=True):
     @property
     def label(self) -> str:
         details = ", ".join(filter(None, (self.model, self.reasoning)))
-        return f"{self.name} ({details})" if details else self.name
+        if details:
+            return f"{self.name} ({details})"
+        return self.name
 
 
 class GateResult(Struct, frozen=True):
@@ -207,7 +211,9 @@ def passage_of(origin: Origin, verdict: Verdict, exit_code: int) -> Passage | No
         return None
     if exit_code:
         return "stopped"
-    return "passed" if verdict in ("APPROVED", "SKIPPED") else "warned"
+    if verdict in PASSING:
+        return "passed"
+    return "warned"
 
 
 class Report(Struct, frozen=True, kw_only=True):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, AnyStr, Generic, cast
 import re2  # type: ignore[import-untyped]
 
 if TYPE_CHECKING:
-    from re import Match, Pattern
+    from re import Match, Pattern  # noqa: TID251
 
 # What Python takes for `\s` and `\w` in any script. They go inside square brackets.
 SPACE = r"\t-\r\x1c-\x1f\x85\pZ"
@@ -53,7 +53,10 @@ class Regex(Generic[AnyStr]):
         position = 0
         for match in self.finditer(text):
             pieces.append(text[position : match.start()])
-            pieces.append(replacement(match) if callable(replacement) else replacement)
+            if callable(replacement):
+                pieces.append(replacement(match))
+            else:
+                pieces.append(replacement)
             position = match.end()
         pieces.append(text[position:])
         return text[:0].join(pieces)
@@ -84,7 +87,9 @@ def escape(text: AnyStr) -> AnyStr:
 
 
 def _or_length(end: int | None, text: AnyStr) -> int:
-    return len(text) if end is None else end
+    if end is None:
+        return len(text)
+    return end
 
 
 def _matchable(text: AnyStr) -> AnyStr:

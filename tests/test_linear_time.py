@@ -117,7 +117,8 @@ def gitignore_path(text):
 def agent_transcript(text):
     message = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     transcript = Path.home() / "transcript.jsonl"
-    transcript.write_bytes(json.dumps({"payload": message}).encode() + b"\n" + as_bytes(text.replace("\n", " ")))
+    row = {"type": "response_item", "payload": message}
+    transcript.write_bytes(json.dumps(row).encode() + b"\n" + as_bytes(text.replace("\n", " ")))
     event = {"hook_event_name": "Stop", "turn_id": "1", "transcript_path": str(transcript)}
     proposed_plan(parse_event(json.dumps(event).encode()))
 

@@ -37,7 +37,9 @@ class Opinion(Struct, frozen=True):
     notes: tuple[str, ...] = ()  # such as that a fallback answered
 
     def __str__(self) -> str:
-        return f"No answer: {self.failure}" if self.failure else self.text
+        if self.failure:
+            return f"No answer: {self.failure}"
+        return self.text
 
 
 def refuse_recursion() -> None:
@@ -104,7 +106,9 @@ def gather(
     question = join(*sections)
     for key in keys_in(advisor.host.stored_keys, advisor.host.stored_keys):  # the masker knows only the environment's
         question = question.replace(key, "[key]")
-    roles = members(advisor.settings, advisor.spec) if council else [Role(advisor.spec, advisor.spec)]
+    roles = [Role(advisor.spec, advisor.spec)]
+    if council:
+        roles = members(advisor.settings, advisor.spec)
     reviewers = open_reviewers([role.reviewer for role in roles], advisor.settings, advisor.host)
     caller = Caller(reviewers=reviewers, timeout=advisor.settings.timeout, view=view, watcher=watcher or Watcher())
     results = make_calls(caller, _calls(roles, question))
@@ -136,4 +140,5 @@ def _opinion(result: CallResult) -> Opinion:
     text = visible(result.text.replace("\r\n", "\n").strip())
     if not text:
         return Opinion(result.call.label, failure="The model said nothing.")
-    return Opinion(result.call.label, text, notes=result.reviewer.notes if result.reviewer else ())
+    notes = result.reviewer.notes if result.reviewer else ()
+    return Opinion(result.call.label, text, notes=notes)

@@ -12,7 +12,7 @@ from msgspec import Meta, Struct
 from tomlkit.exceptions import TOMLKitError
 
 from crossreview_hooks.config.document import convert
-from crossreview_hooks.config.model import BackendKind
+from crossreview_hooks.config.model import BackendKind, Reasoning
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import private_dir, read_for_edit, read_text, write_atomic
 from crossreview_hooks.reviewers.environment import codex_home
@@ -30,7 +30,7 @@ class AdvisorProvider(Struct, frozen=True, forbid_unknown_fields=True):
 class AdvisorConfig(Struct, frozen=True):
     enabled: bool = True
     model: str = ""  # empty: crossreview's reviewer
-    reasoning: Literal["", "default", "none", "minimal", "low", "medium", "high", "xhigh", "max"] = "medium"
+    reasoning: Literal["", Reasoning] = "medium"
     max_context_chars: Annotated[int, Meta(ge=0, le=10_000_000)] = 400_000
     max_consults_per_session: Annotated[int, Meta(ge=0)] = 20
     providers: dict[str, AdvisorProvider] = {}
@@ -50,16 +50,21 @@ def parse_toml(text: str, path: Path) -> tomlkit.TOMLDocument:
 def load_config() -> AdvisorConfig:
     """A broken file is an error. Defaults in its place could send a conversation to a vendor that it ruled out."""
     path = config_file()
-    document = parse_toml(read_text(path), path).unwrap() if path.exists() else {}
+    if not path.exists():
+        return AdvisorConfig()
+    document = parse_toml(read_text(path), path).unwrap()
     known = AdvisorConfig.__struct_fields__
     for key, value in document.items():
         if _name(key) in known:
             continue
         # Another program's keys are left alone, but not a misspelt or misplaced one of ours.
-        if close := difflib.get_close_matches(_name(key), known, n=1, cutoff=0.75):
+        close = difflib.get_close_matches(_name(key), known, n=1, cutoff=0.75)
+        if close:
             raise UsageError(f"{path}: unknown key `{key}`. Did you mean `{close[0]}`?")
-        if isinstance(value, dict) and (inner := [name for name in value if _name(name) in known]):
-            raise UsageError(f"{path}: `{inner[0]}` belongs at the top of the file, not under [{key}].")
+        if isinstance(value, dict):
+            for inner in value:
+                if _name(inner) in known:
+                    raise UsageError(f"{path}: `{inner}` belongs at the top of the file, not under [{key}].")
     return convert(document, AdvisorConfig, str(path))
 
 
@@ -82,8 +87,10 @@ def update_config(**values: str | bool) -> None:
 
 def load_keys() -> dict[str, str]:
     """The variables of advisor.env, from beside advisor.toml or else from Codex's directory."""
-    paths = (directory / "advisor.env" for directory in (config_file().parent, codex_home()))
-    if not (path := next(filter(Path.exists, paths), None)):
+    path = config_file().with_name("advisor.env")
+    if not path.exists():
+        path = codex_home() / "advisor.env"
+    if not path.exists():
         return {}
     keys = {}
     for entry in parse_stream(io.StringIO(read_text(path))):

@@ -21,7 +21,7 @@ from crossreview_hooks.change.repo import Repo, open_repo
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.client import Patience, get_report, mark_shown
-from crossreview_hooks.plan import check_log, default_plan, log_beside
+from crossreview_hooks.plan import default_plan, log_for
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.report.text import render
 from crossreview_hooks.review.calls import Watcher
@@ -94,9 +94,11 @@ async def _run(work: Callable[[threading.Event], str]) -> CallToolResult:
     """A failure comes back as text, so that the agent can read it and carry on."""
     cancel = threading.Event()
     try:
-        text, failed = await anyio.to_thread.run_sync(work, cancel, abandon_on_cancel=True), False
+        text = await anyio.to_thread.run_sync(work, cancel, abandon_on_cancel=True)
+        failed = False
     except (CrossreviewError, OSError) as error:
-        text, failed = f"crossreview: {mask_text(str(error))}", True
+        text = f"crossreview: {mask_text(str(error))}"
+        failed = True
     finally:
         cancel.set()  # the agent may have given up on the call, or gone
     return CallToolResult(content=[TextContent(type="text", text=visible(text))], is_error=failed)
@@ -108,7 +110,9 @@ def _meta(request: _Request) -> dict[str, Any]:
 
 def _agent(request: _Request) -> str | None:
     client = request.session.client_params
-    return client.client_info.name if client else None
+    if not client:
+        return None
+    return str(client.client_info.name)
 
 
 class Session:
@@ -129,7 +133,9 @@ class Session:
         asked = question_section(question, hint)
         count = self._count(codex_thread(meta), config.max_consults_per_session)
         transcript = find_transcript(meta, workspace.root)
-        conversation = recent_conversation(transcript, config.max_context_chars, workspace) if transcript else ""
+        conversation = ""
+        if transcript:
+            conversation = recent_conversation(transcript, config.max_context_chars, workspace)
         sections = [fenced("conversation", conversation), asked]
         (opinion,) = gather(sections, advisor, workspace.view(), watcher=Watcher(cancel=cancel))
         if opinion.failure:
@@ -138,8 +144,10 @@ class Session:
             f"Advice from {advisor.spec}, consultation {count} of {config.max_consults_per_session}.",
             *opinion.notes,
         ]
-        if not conversation:
-            notes.append(_NO_ROOM if transcript else _ALONE)
+        if not transcript:
+            notes.append(_ALONE)
+        elif not conversation:
+            notes.append(_NO_ROOM)
         return f"{opinion.text}\n\n[{' '.join(notes)}]"
 
     def configure(self, action: str, model: str, meta: Mapping[str, Any], agent: str | None) -> str:
@@ -150,9 +158,8 @@ class Session:
         workspace = open_workspace()
         if action == "set" and model.strip():
             advisor = choose_advisor(workspace, load_config(), spec=model)
-            open_reviewer(
-                advisor.spec, advisor.settings, advisor.host
-            ).prepare()  # a model that cannot work is not saved
+            reviewer = open_reviewer(advisor.spec, advisor.settings, advisor.host)
+            reviewer.prepare()  # a model that cannot work is not saved
             update_config(enabled=True, model=advisor.spec)
         elif action == "set":
             update_config(enabled=True)
@@ -201,7 +208,8 @@ def _review_change(
 
 def _review_plan(name: str, text: str, response: str, agent: str | None, cancel: threading.Event) -> str:
     refuse_recursion()
-    repo, workspace = open_repo(), open_workspace()
+    repo = open_repo()
+    workspace = open_workspace()
     path = repo.root / name if name else default_plan(repo.root)
     log: Path | None = None
     if not text:
@@ -209,8 +217,7 @@ def _review_plan(name: str, text: str, response: str, agent: str | None, cancel:
         if not path.resolve().is_relative_to(repo.root) or path.resolve().is_relative_to(repo.common_dir):
             raise UsageError(f"{name} is outside the repository's files. Pass the plan as `text`.")
         workspace.check_shareable(path)
-        log = log_beside(path, repo.root)
-        check_log(log, path)
+        log = log_for(path, repo.root)
     job = plan_job(repo, workspace.settings, path, text or None)
     return _report_text(repo, replace(job, origin="mcp", agent=agent, response=response), cancel, log)
 

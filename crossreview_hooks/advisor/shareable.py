@@ -92,7 +92,10 @@ class Workspace(Struct, frozen=True):
 
     def names_private_file(self, text: str, *, is_output: bool) -> bool:
         """Whether a tool's call or output has to do with a file that may not be sent, as far as names can tell."""
-        words = _shown_in_output(text) if is_output else _named_in_call(text)
+        if is_output:
+            words = _shown_in_output(text)
+        else:
+            words = _named_in_call(text)
         return any(self._is_private(word) for word in words if len(word) < _MAX_PATH_CHARS)
 
     def _is_private(self, word: str) -> bool:
@@ -108,8 +111,12 @@ class Workspace(Struct, frozen=True):
         return False
 
     def _withholds(self, path: Path) -> bool:
-        name = path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else path.name
-        return matches(self.settings.withhold, f"{name}/" if os.path.isdir(path) else name)
+        name = path.name
+        if path.is_relative_to(self.root):
+            name = path.relative_to(self.root).as_posix()
+        if os.path.isdir(path):
+            name += "/"
+        return matches(self.settings.withhold, name)
 
 
 def open_workspace(directory: Path | None = None, **flags: Any) -> Workspace:
@@ -137,7 +144,9 @@ def recent_conversation(path: Path, limit: int, workspace: Workspace) -> str:
             complete = False
             break
         kept.append(text)
-    return "\n\n".join(reversed(kept if complete or not kept else [*kept, _DROPPED]))
+    if kept and not complete:
+        kept.append(_DROPPED)
+    return "\n\n".join(reversed(kept))
 
 
 def _tail(path: Path, limit: int, share: int) -> tuple[list[Message], bool]:
@@ -147,7 +156,8 @@ def _tail(path: Path, limit: int, share: int) -> tuple[list[Message], bool]:
     for line in lines_backwards(path):
         if size >= limit:
             return newest_first[::-1], False
-        for message in [_TOO_LONG] if line is None else reversed(parse_line(line)):
+        messages = [_TOO_LONG] if line is None else parse_line(line)
+        for message in reversed(messages):
             newest_first.append(message)
             size += min(len(message.kind) + len(message.text), share) + 2
     return newest_first[::-1], True
@@ -159,11 +169,13 @@ def _shareable(messages: list[Message], workspace: Workspace) -> list[str]:
     for kind, text, call in messages:
         if kind == "tool call":
             private[call] = workspace.names_private_file(text, is_output=False)
-            text = _PRIVATE if private[call] else text
+            if private[call]:
+                text = _PRIVATE
         elif kind == "tool result" and call:
             if call not in private:
                 continue  # its call was dropped, so nothing says what it holds
-            text = _PRIVATE if private[call] or workspace.names_private_file(text, is_output=True) else text
+            if private[call] or workspace.names_private_file(text, is_output=True):
+                text = _PRIVATE
         texts.append(f"[{kind}]\n{text}")
     return texts
 
@@ -181,7 +193,9 @@ def _named_in_call(text: str) -> set[str]:
         spelt.update(piece for piece in text.split(quote)[1:-1] if "\n" not in piece)
     names = set(_WORD.findall(text))
     for word in spelt:
-        unescaped = _ESCAPED.sub(lambda match: match[1], word).rstrip("\\") if "\\" in word else word
+        unescaped = word
+        if "\\" in word:
+            unescaped = _ESCAPED.sub(lambda match: match[1], word).rstrip("\\")
         for name in {word, unescaped}:
             names.update((name, _PREFIX.sub("", name)))
     return names - {""}

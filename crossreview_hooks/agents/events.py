@@ -1,8 +1,6 @@
 """What Claude Code and Codex send a hook, the plan that it is about, and the answers that both understand."""
 
 import json
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +8,12 @@ import msgspec
 from msgspec import Struct
 
 from crossreview_hooks.agents.optin import Agent
-from crossreview_hooks.agents.transcripts import lines_backwards
+from crossreview_hooks.agents.transcripts import last_answer
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.text import digest
 
 TIMEOUT = 600  # seconds that the agent gives the hook
-_RECENT_LINES = 30
 _PROPOSED = Regex(r"(?ms)^<proposed_plan>[ \t]*\n(.*)^</proposed_plan>")
 
 
@@ -33,7 +30,9 @@ class Event(Struct, frozen=True, kw_only=True):
 
     @property
     def agent(self) -> Agent:
-        return "codex" if self.turn_id else "claude"
+        if self.turn_id:
+            return "codex"
+        return "claude"
 
     @property
     def stopping(self) -> bool:
@@ -76,7 +75,7 @@ def proposed_plan(event: Event) -> ProposedPlan | None:
         return ProposedPlan(path, text or None)
     if event.agent == "codex" and event.transcript_path:
         # Codex ends a turn of its plan mode with the plan in tags, and leaves it out of the hook's input.
-        found = _PROPOSED.search(_last_answer(Path(event.transcript_path)))
+        found = _PROPOSED.search(last_answer(Path(event.transcript_path)))
         if found:
             return ProposedPlan(path, found[1])
     return None
@@ -91,13 +90,3 @@ def as_document(answer: HookAnswer, event: Event | None) -> dict[str, Any]:
         return document | {"decision": "block", "reason": answer.for_agent}
     decision = {"permissionDecision": "deny", "permissionDecisionReason": answer.for_agent}
     return document | {"hookSpecificOutput": {"hookEventName": "PreToolUse"} | decision}
-
-
-def _last_answer(transcript: Path) -> str:
-    with suppress(OSError, ValueError):  # ValueError: no file can have such a name
-        for line in filter(None, islice(lines_backwards(transcript), _RECENT_LINES)):
-            with suppress(ValueError, LookupError, TypeError, RecursionError):
-                message = json.loads(line)["payload"]
-                if message["type"] == "message" and message["role"] in ("user", "assistant"):
-                    return "".join(part["text"] for part in message["content"] if part["type"] == "output_text")
-    return ""

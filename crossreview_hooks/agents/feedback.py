@@ -38,7 +38,7 @@ def for_person(report: Report, outcome: str) -> str:
     for finding in findings[:_LISTED]:
         lines.append(one_line(f"{finding.id} {finding.severity} {finding.path}:{finding.line} {finding.title}"))
     for problem in report.problems[:_LISTED]:
-        lines.append(one_line(f"{problem.message} {problem.remedy}").strip())
+        lines.append(one_line(problem.with_remedy))
     if findings:
         lines.append("In full, with what you can do: crossreview show")
     return "\n".join(clipped(line, 600) for line in lines)

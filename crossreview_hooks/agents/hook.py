@@ -13,7 +13,7 @@ from crossreview_hooks.agents.optin import Agent, OptIn
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.refs import merge_base, rebasing, resolve
+from crossreview_hooks.change.refs import commit_named, merge_base, rebasing
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.load import weakening
 from crossreview_hooks.config.model import Settings
@@ -94,7 +94,7 @@ def _changes(repo: Repo, settings: Settings, opt_in: OptIn) -> list[Change]:
 def _unpushed(repo: Repo, settings: Settings, since: str | None) -> Change:
     change = change_of(repo, settings, "push")
     never_pushed = change.work and change.base == empty_tree(repo)
-    if never_pushed and since and resolve(repo, f"{since}^{{commit}}") != [None] and merge_base(repo, since, "HEAD"):
+    if never_pushed and since and commit_named(repo, since) and merge_base(repo, since, "HEAD"):
         return replace(scopes.commit_range(repo, f"{since}..HEAD"), label="commits since the install")
     return change
 

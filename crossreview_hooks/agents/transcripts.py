@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.reviewers.environment import codex_home
+from crossreview_hooks.reviewers.environment import claude_home, codex_home
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
 CLAUDE_LAG_SECONDS = 3.0  # Claude Code writes its messages a moment after it calls a tool
 _BLOCK_BYTES = 256 * 1024
-_RECENT_SESSIONS, _RECENT_LINES = 20, 100
+_RECENT_SESSIONS = 20
+_RECENT_LINES = 100
 _CLAUDE_NAME_CHARS = 200  # a longer directory name is cut, and given a hash
 _NOT_IN_CLAUDES_NAMES = Regex("[^A-Za-z0-9]")
 _ID = Regex(r"[\w-]{8,200}")
@@ -36,17 +37,23 @@ class Message(NamedTuple):
 def find_transcript(meta: Mapping[str, Any], root: Path) -> Path | None:
     """`meta` is the `_meta` of the MCP request, and `root` the project."""
     with suppress(OSError):
-        if thread := codex_thread(meta):
+        thread = codex_thread(meta)
+        if thread:
             return _codex_transcript(thread, root)
-        if _is_id(call := meta.get("claudecode/toolUseId")):
+        call = meta.get("claudecode/toolUseId")
+        if _is_id(call):
             return _claude_transcript(str(call), root)
     return None
 
 
 def codex_thread(meta: Mapping[str, Any]) -> str | None:
     turn = meta.get("x-codex-turn-metadata")
-    thread = meta.get("threadId") or (isinstance(turn, dict) and (turn.get("thread_id") or turn.get("session_id")))
-    return str(thread) if _is_id(thread) else None
+    thread = meta.get("threadId")
+    if not thread and isinstance(turn, dict):
+        thread = turn.get("thread_id") or turn.get("session_id")
+    if _is_id(thread):
+        return str(thread)
+    return None
 
 
 def lines_backwards(path: Path) -> Iterator[bytes | None]:
@@ -55,15 +62,21 @@ def lines_backwards(path: Path) -> Iterator[bytes | None]:
         end = position = stream.seek(0, os.SEEK_END)
 
         def line_from(start: int) -> bytes | None:
-            return os.pread(stream.fileno(), end - start, start) if end - start <= MAX_LINE_BYTES else None
+            if end - start > MAX_LINE_BYTES:
+                return None
+            stream.seek(start)
+            return stream.read(end - start)
 
         while position:
             size = min(position, _BLOCK_BYTES)
             position -= size
-            block = os.pread(stream.fileno(), size, position)
-            while (size := block.rfind(b"\n", 0, size)) >= 0:
-                yield line_from(position + size + 1)
-                end = position + size
+            stream.seek(position)
+            block = stream.read(size)
+            newline = block.rfind(b"\n")
+            while newline >= 0:
+                yield line_from(position + newline + 1)
+                end = position + newline
+                newline = block.rfind(b"\n", 0, newline)
         yield line_from(0)
 
 
@@ -77,6 +90,22 @@ def parse_line(line: bytes) -> list[Message]:
     except (ValueError, LookupError, TypeError, RecursionError):
         return []
     return [message for message in messages if message.text.strip() or message.call]
+
+
+def last_answer(path: Path) -> str:
+    """What the agent said last, unless the person has spoken since."""
+    with suppress(OSError, ValueError):  # ValueError: no file can have such a name
+        for line in _recent_lines(path):
+            for message in parse_line(line):
+                if message.kind == "user":
+                    return ""
+                if message.kind == "assistant":
+                    return message.text
+    return ""
+
+
+def _recent_lines(path: Path) -> Iterator[bytes]:
+    return filter(None, islice(lines_backwards(path), _RECENT_LINES))
 
 
 def _is_id(value: object) -> bool:
@@ -99,7 +128,7 @@ def _claude_transcript(call: str, root: Path) -> Path | None:
     announced = None
     while True:
         for path in _claude_sessions(root):
-            for line in filter(None, islice(lines_backwards(path), _RECENT_LINES)):
+            for line in _recent_lines(path):
                 if f'"{call}"'.encode() in line:
                     if b'"tool_use"' in line:
                         return path
@@ -110,7 +139,7 @@ def _claude_transcript(call: str, root: Path) -> Path | None:
 
 
 def _claude_sessions(root: Path) -> list[Path]:
-    projects = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"
+    projects = claude_home() / "projects"
     paths = []
     for directory in {root, Path.cwd()}:
         name = _NOT_IN_CLAUDES_NAMES.sub("-", str(directory))
@@ -135,7 +164,9 @@ def _codex_messages(item: dict[str, Any]) -> Iterator[Message]:
 def _claude_messages(role: Any, content: Any) -> Iterator[Message]:
     if role not in ("user", "assistant"):
         return
-    for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+    if isinstance(content, str):
+        content = [{"type": "text", "text": content}]
+    for block in content:
         match block["type"]:
             case "text":
                 yield Message(role, str(block["text"]))
@@ -148,10 +179,10 @@ def _claude_messages(role: Any, content: Any) -> Iterator[Message]:
 def _plain(value: Any, *, unwrap: bool = True) -> str:
     """As text, with JSON inside strings undone: its escapes would hide a secret from the scanner."""
     if isinstance(value, str):
-        try:
-            return _plain(json.loads(value)) if unwrap and value.startswith('{"') else value
-        except ValueError:
-            return value
+        if unwrap and value.startswith('{"'):
+            with suppress(ValueError):
+                return _plain(json.loads(value))
+        return value
     if isinstance(value, list):
         return "\n".join(_plain(item, unwrap=unwrap) for item in value)
     if not isinstance(value, dict):

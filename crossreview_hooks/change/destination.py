@@ -34,7 +34,15 @@ class Update(Struct, frozen=True):
     @property
     def branch(self) -> str | None:
         """The branch at the destination, unless this is a tag or another kind of ref."""
-        return self.remote_ref.removeprefix("refs/heads/") if self.remote_ref.startswith("refs/heads/") else None
+        return _branch_in(self.remote_ref)
+
+    @property
+    def local_branch(self) -> str | None:
+        return _branch_in(self.local_ref)
+
+    @property
+    def is_tag(self) -> bool:
+        return self.remote_ref.startswith("refs/tags/")
 
     @property
     def creates(self) -> bool:
@@ -43,37 +51,51 @@ class Update(Struct, frozen=True):
 
 def commits_at(repo: Repo, remotes: Remotes, remote: str, url: str | None, updates: Sequence[Update]) -> set[str]:
     """Commits that the destination has, with all their history. Some may be absent here."""
-    url = url or remotes.config.get(f"remote.{remote}.pushurl") or remotes.config.get(f"remote.{remote}.url", remote)
+    url = url or remotes.push_address(remote) or remote
     replaced = {update.remote_id for update in updates if not update.creates}
-    tracked = remotes.branches.get(remote)
-    if not tracked:
-        return replaced | set((_ask(repo, url) or {}).values())
+    if not remotes.branches.get(remote):
+        listed = _ask(repo, url) or {}
+        return replaced | set(listed.values())
+    return replaced | _tracked_commits_at(repo, remotes, remote, url, updates)
 
+
+def _tracked_commits_at(repo: Repo, remotes: Remotes, remote: str, url: str, updates: Sequence[Update]) -> set[str]:
+    """What the remote-tracking branches say, as far as they can be believed of this address."""
+    branches = remotes.branches[remote]
+    tracked = set(branches.values())
     notes = _read_notes(repo)
     addresses = notes.setdefault(remote, {})
     address = digest(url)[:16]  # an address may hold a password
-    has_moved = bool(addresses) and address not in addresses
     trunk = remotes.default_branch(remote)
     lacks_trunk = any(update.creates and trunk and update.branch == trunk.branch for update in updates)
-    if address in addresses:
+
+    if address in addresses and not lacks_trunk:
         absent = set(addresses[address])
-        if not lacks_trunk and remotes.commit_of(trunk) not in absent:
-            return replaced | (set(tracked.values()) - absent)
-    elif not (has_moved or lacks_trunk) and not replaced.isdisjoint(tracked.values()):
-        addresses[address] = []  # git's own word on this push bears the tracking branches out
-        _write_notes(repo, notes)
-        return replaced | set(tracked.values())
+        if remotes.commit_of(trunk) not in absent:
+            return tracked - absent
 
     is_in_doubt = bool(addresses) or lacks_trunk
-    listed = _ask(repo, url)
-    if listed is None:
-        return replaced if is_in_doubt else replaced | set(tracked.values())
-    present = set(listed.values())
-    if not is_in_doubt:  # a branch that is there under its name has merely moved on
-        present |= {commit for branch, commit in tracked.items() if f"refs/heads/{branch}" in listed}
-    addresses[address] = sorted(set(tracked.values()) - present)
+    is_borne_out = any(update.remote_id in tracked for update in updates)  # by git's own word on this push
+    if is_borne_out and not is_in_doubt:
+        present = tracked
+    else:
+        listed = _ask(repo, url)
+        if listed is None:
+            if is_in_doubt:
+                return set()
+            return tracked
+        present = set(listed.values())
+        if not is_in_doubt:  # a branch that is there under its name has merely moved on
+            present |= {commit for branch, commit in branches.items() if f"refs/heads/{branch}" in listed}
+    addresses[address] = sorted(tracked - present)
     _write_notes(repo, notes)
-    return replaced | present
+    return present
+
+
+def _branch_in(ref: str) -> str | None:
+    if not ref.startswith("refs/heads/"):
+        return None
+    return ref.removeprefix("refs/heads/")
 
 
 def _ask(repo: Repo, url: str) -> dict[str, str] | None:

@@ -1,10 +1,10 @@
 """Which files differ between two trees, and how."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
-from crossreview_hooks.change.objects import NO_FETCH, sizes
-from crossreview_hooks.change.records import SUBMODULE, FileChange, Hunk, Line, Patch
+from crossreview_hooks.change.objects import NO_FETCH, one_a_line, sizes
+from crossreview_hooks.change.records import PLAIN_FILE, SUBMODULE, FileChange, Hunk, Line, Patch, TreeEntry
 from crossreview_hooks.change.repo import Repo, start_git
 from crossreview_hooks.errors import GitError, TooLargeError
 
@@ -17,7 +17,10 @@ _SECTION = b"\ndiff --git a/"  # no line of a hunk can start like this
 def changed_files(repo: Repo, base: str, head: str, *, renames: bool = True) -> tuple[FileChange, ...]:
     if base == head:
         return ()
-    fields = iter(repo.git(*_RAW, *(_RENAMES if renames else ()), base, head, "--").split(b"\0")[:-1])
+    command = list(_RAW)
+    if renames:
+        command += _RENAMES
+    fields = _fields(repo.git(*command, base, head, "--"))
     return tuple(_file_change(header, fields) for header in fields)
 
 
@@ -25,8 +28,7 @@ def files_by_commit(repo: Repo, commits: Sequence[str]) -> dict[str, list[FileCh
     """What each commit changes. For a merge: the files that differ from every parent, against the first."""
     if not commits:
         return {}
-    request = "".join(f"{commit}\n" for commit in commits).encode()
-    fields = iter(repo.git(*_RAW, *_RENAMES, "--stdin", "--root", "-c", stdin=request).split(b"\0")[:-1])
+    fields = _fields(repo.git(*_RAW, *_RENAMES, "--stdin", "--root", "-c", stdin=one_a_line(commits)))
     files: dict[str, list[FileChange]] = {}
     current: list[FileChange] = []
     for field in fields:
@@ -37,48 +39,58 @@ def files_by_commit(repo: Repo, commits: Sequence[str]) -> dict[str, list[FileCh
     return files
 
 
+def _fields(output: bytes) -> Iterator[bytes]:
+    return iter(output.split(b"\0")[:-1])
+
+
 def _file_change(header: bytes, fields: Iterator[bytes]) -> FileChange:
+    """The header has a colon for each parent, the modes and the blobs of the parents and the result, and the status."""
     parents = header.count(b":")
-    words = header.decode().lstrip(":").split()
-    modes, blobs, status = words[: parents + 1], words[parents + 1 : -1], words[-1][0]
-    old_path = next(fields)
-    path = next(fields) if status == "R" and parents == 1 else old_path
+    *words, status = header.decode().lstrip(":").split()
+    modes = words[: parents + 1]
+    blobs = words[parents + 1 :]
+    path = old_path = next(fields)
+    if status.startswith("R") and parents == 1:
+        path = next(fields)
     return FileChange(
-        status=cast(Any, status),
+        status=cast(Any, status[0]),
         path=path.decode(errors="backslashreplace"),
         old_path=old_path.decode(errors="backslashreplace"),
         raw_path=path,
         raw_old_path=old_path,
         mode=modes[-1],
         old_mode=modes[0],
-        blob=blobs[-1] if blobs[-1].strip("0") else None,
-        old_blob=blobs[0] if blobs[0].strip("0") else None,
+        blob=_unless_zeros(blobs[-1]),
+        old_blob=_unless_zeros(blobs[0]),
     )
 
 
+def _unless_zeros(blob: str) -> str | None:
+    if not blob.strip("0"):
+        return None
+    return blob
+
+
 def read_patches(
-    repo: Repo,
-    files: Sequence[FileChange],
-    *,
-    context: int = 3,
-    substitutes: Mapping[str, str] | None = None,
-    max_bytes: int | None = None,
+    repo: Repo, files: Sequence[FileChange], *, context: int = 3, max_bytes: int | None = None
 ) -> list[Patch]:
-    """The hunks of each file, in order. `substitutes` swaps blobs for others, such as their masked forms.
+    """The hunks of each file, in order.
 
     The blobs are compared under the names 0, 1, 2…, so that no attribute, odd name or argument limit can touch them.
     """
     if not files:
         return []
-    swap = substitutes or {}
-    old = _numbered_tree(repo, [(file.old_mode, file.old_blob) for file in files], swap)
-    new = _numbered_tree(repo, [(file.mode, file.blob) for file in files], swap)
+    old = _numbered_tree(repo, [file.old_entry for file in files])
+    new = _numbered_tree(repo, [file.entry for file in files])
     arguments = ("diff-tree", *_PATCH, "--ignore-submodules=none", f"-U{context}", old, new, "--")
     with start_git(*arguments, cwd=repo.root, env=repo.env) as process:
         assert process.stdout and process.stderr
-        output = process.stdout.read(-1 if max_bytes is None else max_bytes + 1)
-        if max_bytes is not None and len(output) > max_bytes:
-            raise TooLargeError(f"The diff of {len(files):,} files is over {max_bytes // 1000:,} kB.")
+        if max_bytes is None:
+            output = process.stdout.read()
+        else:
+            output = process.stdout.read(max_bytes + 1)
+            if len(output) > max_bytes:
+                raise TooLargeError(f"The diff of {len(files):,} files is over {max_bytes // 1000:,} kB.")
         if process.wait():
             raise GitError(f"git failed: {process.stderr.read().decode(errors='replace').strip()}")
     hunks: list[list[Hunk]] = [[] for _ in files]
@@ -96,42 +108,45 @@ def parse_hunks(section: bytes) -> list[Hunk]:
     if start < 0:
         return []
     (parsed,) = PatchSet("--- a/f\n+++ b/f" + section[start:].decode(errors="backslashreplace"))
-    return [
-        Hunk(
-            hunk.source_start,
-            hunk.target_start,
-            hunk.section_header.strip(),
-            tuple(
-                Line(line.line_type, line.target_line_no or line.source_line_no or 0, line.value.removesuffix("\n"))
-                for line in hunk
-            ),
-        )
-        for hunk in parsed
-    ]
+    hunks = []
+    for hunk in parsed:
+        lines = []
+        for line in hunk:
+            number = line.target_line_no or line.source_line_no or 0
+            lines.append(Line(line.line_type, number, line.value.removesuffix("\n")))
+        hunks.append(Hunk(hunk.source_start, hunk.target_start, hunk.section_header.strip(), tuple(lines)))
+    return hunks
 
 
-def _numbered_tree(repo: Repo, sides: Sequence[tuple[str, str | None]], swap: Mapping[str, str]) -> str:
-    entries = (
-        f"{f'{SUBMODULE} commit' if mode == SUBMODULE else '100644 blob'} {swap.get(blob, blob)}\t{number}\n"
-        for number, (mode, blob) in enumerate(sides)
-        if blob
-    )
-    return repo.text("mktree", "--missing", stdin="".join(entries).encode())
+def _numbered_tree(repo: Repo, entries: Sequence[TreeEntry | None]) -> str:
+    rows = []
+    for number, entry in enumerate(entries):
+        if not entry:
+            continue
+        mode, blob = entry
+        if mode == SUBMODULE:
+            rows.append(f"{SUBMODULE} commit {blob}\t{number}")
+        else:
+            rows.append(f"{PLAIN_FILE} blob {blob}\t{number}")
+    return repo.text("mktree", "--missing", stdin=one_a_line(rows))
 
 
 def differences(repo: Repo, trees: Sequence[str], target: str) -> dict[str, list[str]]:
     """The paths in which the target differs from each tree, in one call. A tree that is gone is left out."""
     present = list(sizes(repo, trees, fetch=False))
-    request = "".join(f"{tree} {target}\n" for tree in present).encode()
+    if not present:
+        return {}
+    request = one_a_line(f"{tree} {target}" for tree in present)
     # Without -z, git quotes odd names, so that every record is one line. They only serve to rank the trees.
     arguments = ("-c", "core.quotePath=false", "diff-tree", "-r", "--raw", *_RENAMES, "--stdin")
     paths: dict[str, list[str]] = {}
     current: list[str] = []
-    for row in filter(None, repo.text(*arguments, stdin=request, env=NO_FETCH, ok=(0, 128)).split("\n")):
+    for row in repo.text(*arguments, stdin=request, env=NO_FETCH, ok=(0, 128)).split("\n"):
         if row.startswith(":"):
             current.append(row.rpartition("\t")[2])
-        else:
-            current = paths[row.split()[0]] = []
+        elif row:
+            current = []
+            paths[row.split()[0]] = current
     return paths
 
 
@@ -143,5 +158,7 @@ def line_counts(repo: Repo, base: str, head: str) -> dict[str, tuple[int, int]]:
         added, removed, path = field.split("\t", 2)
         if not path:  # a rename: the old and new names follow
             _, path = next(fields), next(fields)
-        counts[path] = (int(added), int(removed)) if added.isdigit() else (0, 0)
+        if added == "-":
+            added = removed = "0"
+        counts[path] = (int(added), int(removed))
     return counts

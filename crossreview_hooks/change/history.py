@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crossreview_hooks.change.merge import merged_tree
-from crossreview_hooks.change.objects import NO_FETCH
+from crossreview_hooks.change.objects import NO_FETCH, empty_tree, one_a_line
 from crossreview_hooks.change.records import Commit
 from crossreview_hooks.change.refs import SHALLOW_REMEDY
 from crossreview_hooks.change.repo import Repo
@@ -25,18 +25,20 @@ class Listed(NamedTuple):
 class Span(Struct, frozen=True):
     base: str  # a tree
     commits: tuple[Commit, ...]  # oldest first
-    boundaries: tuple[str, ...]  # the known commits that the new ones build on
+    start: str  # for a range: the first known commit that the new ones build on, or else the empty tree
 
 
 def list_commits(repo: Repo, tips: Iterable[str], known: Iterable[str]) -> list[Listed]:
     """The commits that the tips have and the known ones lack, parents first."""
-    request = "".join(f"{tip}\n" for tip in tips) + "".join(f"^{commit}\n" for commit in known)
+    request = one_a_line(tips) + one_a_line(f"^{commit}" for commit in known)
     # The capital letters apply the mailmap, which may be what ties another address to us.
     fields = "%H%x00%T%x00%P%x00%an%x00%aN%x00%ae%x00%aE%x00%cn%x00%ce"
     options = ("--topo-order", "--no-commit-header", f"--format={fields}", f"--max-count={MAX_LISTED + 1}")
-    listing = repo.text("rev-list", *options, "--ignore-missing", "--stdin", stdin=request.encode(), env=NO_FETCH)
+    listing = repo.text("rev-list", *options, "--ignore-missing", "--stdin", stdin=request, env=NO_FETCH)
+    if not listing:
+        return []
     commits = []
-    for row in reversed(listing.split("\n") if listing else []):
+    for row in reversed(listing.split("\n")):
         commit, tree, parents, *people = row.lower().split("\0")
         commits.append(Listed(commit, tree, parents.split(), frozenset(people)))
     return commits
@@ -48,11 +50,14 @@ def span_of(repo: Repo, tip: str, commits: list[Listed]) -> Span:
     if repo.shallow and not ids.isdisjoint((repo.common_dir / "shallow").read_text().split()):
         raise CrossreviewError(f"this clone is shallow, and ends before the change's base. {SHALLOW_REMEDY}")
 
-    parents = [parent for commit in reversed(commits) for parent in commit.parents if parent not in ids]
-    boundaries = list(dict.fromkeys(parents)) if commits else [tip]
+    boundaries = [tip]
+    if commits:
+        parents = [parent for commit in reversed(commits) for parent in commit.parents]
+        boundaries = [parent for parent in dict.fromkeys(parents) if parent not in ids]
     if len(commits) > MAX_LISTED:
         boundaries = boundaries[:1]  # the change will be refused, so an exact base is not worth the merges
     if len(boundaries) > 1:
         boundaries = repo.text("merge-base", "--independent", *boundaries).split()
     work = tuple(Commit(commit.id, commit.tree) for commit in commits)
-    return Span(merged_tree(repo, boundaries), work, tuple(boundaries))
+    start = boundaries[0] if boundaries else empty_tree(repo)
+    return Span(merged_tree(repo, boundaries), work, start)

@@ -44,8 +44,9 @@ def worktree_tree(repo: Repo, untracked: Sequence[bytes] = ()) -> str:
 def edited_tree(repo: Repo, new_files: Collection[Path] = ()) -> str:
     """The index with the unstaged edits of tracked files, and with those of `new_files` that git does not ignore."""
     wanted = {path.parent.resolve() / path.name for path in new_files}
-    untracked = untracked_paths(repo) if wanted else []
-    return worktree_tree(repo, [name for name in untracked if repo.root / os.fsdecode(name) in wanted])
+    if not wanted:
+        return worktree_tree(repo)
+    return worktree_tree(repo, [name for name in untracked_paths(repo) if repo.root / os.fsdecode(name) in wanted])
 
 
 def untracked_paths(repo: Repo) -> list[bytes]:
@@ -97,4 +98,7 @@ def uncommitted(repo: Repo) -> dict[str, bool]:
     """Each path that differs from HEAD, a submodule's contents included, and whether git tracks it."""
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
     rows = repo.git("status", *options, env={"GIT_INDEX_FILE": str(repo.index)}).decode(errors="backslashreplace")
-    return {row[3:]: not row.startswith("??") for row in reversed(rows.split("\0")[:-1])}
+    tracked: dict[str, bool] = {}
+    for row in reversed(rows.split("\0")[:-1]):  # a file that `git rm --cached` has left is listed twice
+        tracked[row[3:]] = not row.startswith("??")
+    return tracked

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
+from crossreview_hooks.change.objects import could_be_in_a_tree
 from crossreview_hooks.change.repo import Repo
-
-_LONGEST_PATH = 4096
 
 
 class TreeFile(NamedTuple):
@@ -21,10 +20,10 @@ class OutOfReach(NamedTuple):
 
 
 def files_at(repo: Repo, tree: str, path: str = "") -> list[TreeFile]:
-    """The file at a path, or every file below it, in git's order. The path may come from a model and name anything."""
+    """The file at a path, or every file below it, in git's order."""
     if not path:
         return _list(repo, tree)
-    if "\0" in path or len(path) > _LONGEST_PATH or not {"", ".", ".."}.isdisjoint(path.split("/")):
+    if not could_be_in_a_tree(path):
         return []
     if "\\" in path or not path.isprintable():  # git would not know the name by its printable spelling
         return [file for file in _list(repo, tree) if f"{file.path}/".startswith(f"{path}/")]

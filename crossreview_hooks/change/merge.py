@@ -6,16 +6,8 @@ from itertools import accumulate
 from msgspec import Struct
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.objects import (
-    TreeEntry,
-    edit_tree,
-    empty_tree,
-    read_blobs,
-    scratch_dir,
-    sizes,
-    write_blob,
-)
-from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.change.objects import edit_tree, empty_tree, read_blobs, scratch_dir, sizes, write_blob
+from crossreview_hooks.change.records import FileChange, TreeEntry
 from crossreview_hooks.change.refs import trees_of
 from crossreview_hooks.change.repo import Repo
 
@@ -24,47 +16,90 @@ _MAX_MERGED_BYTES = 16_000_000
 
 class Merge(Struct, frozen=True):
     edits: dict[bytes, TreeEntry | None]  # to apply to the tree that was merged onto
-    conflicts: frozenset[str]
+    conflicts: set[str]
     renames: dict[str, str]  # the change's files that the other side moved
     moved_edits: dict[str, str]  # the change's own renames, where they take the other side's edits along
 
 
+class _OtherSide(Struct, frozen=True):
+    """What the tree that is merged onto has done since the ancestor."""
+
+    old_files: dict[bytes, FileChange]  # changed, renamed or deleted, by their old names
+    new_files: dict[bytes, FileChange]  # added or renamed, by their new names
+    new_folders: set[bytes]  # those that hold the new files
+
+    def files_above(self, path: bytes) -> list[FileChange]:
+        """The new files that stand where this path needs a folder."""
+        return [self.new_files[folder] for folder in _folders(path) if folder in self.new_files]
+
+    def clashes_with(self, path: bytes) -> bool:
+        return path in self.new_folders or bool(self.files_above(path))
+
+
 def merge(repo: Repo, ancestor: str, change: str, onto: str, *, markers: bool = False) -> Merge:
     """Carry ancestor..change over to `onto`. A conflicting file stays as it is there, or gets conflict markers."""
-    theirs = changed_files(repo, ancestor, onto)
-    from_path = {file.raw_old_path: file for file in theirs if file.status != "A"}
-    at_path = {file.raw_path: file for file in theirs if file.status in "AR"}
-    their_folders = {folder for path in at_path for folder in _folders(path)}
-    edits: dict[bytes, TreeEntry | None] = {}
-    conflicts, renames, moved_edits = set(), {}, {}
+    other_side = _other_side(changed_files(repo, ancestor, onto))
+    merged = Merge(edits={}, conflicts=set(), renames={}, moved_edits={})
     for ours in changed_files(repo, ancestor, change):
-        other = (at_path if ours.status == "A" else from_path).get(ours.raw_old_path)
-        moved = other if other and other.status == "R" and ours.status != "A" else None
-        target = moved or ours
-        entry, clean = _merge_file(repo, ours, other)
-        if ours.status == "R":
-            clean &= target.raw_path == ours.raw_path and (moved is not None or ours.raw_path not in at_path)
-            if other:
-                moved_edits[ours.old_path] = target.path
-        in_the_way = [path for path in _folders(target.raw_path) if path in at_path] if entry else []
-        if entry and (in_the_way or target.raw_path in their_folders):
-            # One side has a file where the other has a folder. As git does, move the file aside.
-            conflicts.add(ours.path)
-            if markers:
-                edits |= {path + b"~theirs": (at_path[path].mode, at_path[path].blob or "") for path in in_the_way}
-                edits[target.raw_path + (b"" if in_the_way else b"~ours")] = entry
-            continue
-        if not clean:
-            conflicts.add(ours.path)
-        if target.path != ours.path:
-            renames[ours.path] = target.path
-        if markers and other and not clean:
-            entry = entry or _deletion_conflict(repo, ours, other)
-        if clean or (markers and entry):
-            if ours.status == "R" and not moved:
-                edits.setdefault(ours.raw_old_path, None)
-            edits[target.raw_path] = entry
-    return Merge(edits, frozenset(conflicts), renames, moved_edits)
+        _carry(repo, ours, other_side, merged, markers)
+    return merged
+
+
+def _other_side(files: Sequence[FileChange]) -> _OtherSide:
+    old_files = {file.raw_old_path: file for file in files if file.status != "A"}
+    new_files = {file.raw_path: file for file in files if file.status in "AR"}
+    new_folders = set()
+    for path in new_files:
+        new_folders.update(_folders(path))
+    return _OtherSide(old_files, new_files, new_folders)
+
+
+def _carry(repo: Repo, ours: FileChange, other_side: _OtherSide, merged: Merge, markers: bool) -> None:
+    """Add what becomes of one of the change's files to `merged`."""
+    if ours.status == "A":
+        theirs = other_side.new_files.get(ours.raw_old_path)
+    else:
+        theirs = other_side.old_files.get(ours.raw_old_path)
+    entry, is_clean = _merge_file(repo, ours, theirs)
+
+    target = ours  # whose name the merged file gets
+    if theirs and theirs.status == "R" and ours.status != "A":
+        target = theirs
+    if ours.status == "R":
+        renamed_differently = target.raw_path != ours.raw_path
+        name_is_taken = target is ours and ours.raw_path in other_side.new_files
+        if renamed_differently or name_is_taken:
+            is_clean = False
+        if theirs:
+            merged.moved_edits[ours.old_path] = target.path
+
+    if entry and other_side.clashes_with(target.raw_path):
+        merged.conflicts.add(ours.path)
+        if markers:
+            merged.edits.update(_moved_aside(target.raw_path, entry, other_side))
+        return
+
+    if target.path != ours.path:
+        merged.renames[ours.path] = target.path
+    if not is_clean:
+        merged.conflicts.add(ours.path)
+        if markers and theirs and not entry:
+            entry = _deletion_conflict(repo, ours, theirs)
+        if not (markers and entry):
+            return
+    if ours.status == "R" and target is ours:
+        merged.edits.setdefault(ours.raw_old_path, None)
+    merged.edits[target.raw_path] = entry
+
+
+def _moved_aside(path: bytes, entry: TreeEntry, other_side: _OtherSide) -> dict[bytes, TreeEntry | None]:
+    """One side has a file where the other has a folder. As git does, give the file another name."""
+    in_the_way = other_side.files_above(path)
+    if not in_the_way:
+        return {path + b"~ours": entry}
+    edits = {file.raw_path + b"~theirs": file.entry for file in in_the_way}
+    edits[path] = entry
+    return edits
 
 
 def merged_tree(repo: Repo, commits: Sequence[str]) -> str:
@@ -74,7 +109,8 @@ def merged_tree(repo: Repo, commits: Sequence[str]) -> str:
     tree, *others = trees_of(repo, *commits)
     for position, other in enumerate(others, 1):
         common = repo.text("merge-base", "--all", commits[position], *commits[:position], ok=(0, 1)).split()
-        tree = edit_tree(repo, tree, merge(repo, merged_tree(repo, common), other, tree, markers=True).edits)
+        merged = merge(repo, merged_tree(repo, common), other, tree, markers=True)
+        tree = edit_tree(repo, tree, merged.edits)
     return tree
 
 
@@ -84,43 +120,54 @@ def _folders(path: bytes) -> list[bytes]:
 
 def _deletion_conflict(repo: Repo, ours: FileChange, theirs: FileChange) -> TreeEntry | None:
     """The file that one side changed and the other deleted, marked so that either choice shows in a diff."""
-    kept = [(file.mode, file.blob) for file in (ours, theirs) if file.blob]
+    kept = [entry for entry in (ours.entry, theirs.entry) if entry]
     if len(kept) != 1 or not _can_merge(repo, kept):
         return None
-    ((mode, blob),) = kept
-    return mode, write_blob(
-        repo, b"<<<<<<< changed on one side, deleted on the other\n" + dict(read_blobs(repo, [blob]))[blob]
-    )
+    mode, blob = kept[0]
+    content = dict(read_blobs(repo, [blob]))[blob]
+    return mode, write_blob(repo, b"<<<<<<< changed on one side, deleted on the other\n" + content)
 
 
 def _can_merge(repo: Repo, entries: Sequence[TreeEntry]) -> bool:
-    regular = all(mode.startswith("100") for mode, _ in entries)
-    return regular and sum(sizes(repo, (blob for _, blob in entries)).values()) <= _MAX_MERGED_BYTES
+    if not all(mode.startswith("100") for mode, _ in entries):  # a link or a submodule
+        return False
+    size = sizes(repo, [blob for _, blob in entries])
+    return sum(size.values()) <= _MAX_MERGED_BYTES
 
 
 def _merge_file(repo: Repo, ours: FileChange, theirs: FileChange | None) -> tuple[TreeEntry | None, bool]:
     """The merged entry (None if deleted or past merging), and whether the merge was clean."""
-    if theirs is None or (theirs.blob, theirs.mode) == (ours.blob, ours.mode):
-        return (ours.mode, ours.blob) if ours.blob else None, True
+    if theirs is None or theirs.entry == ours.entry:
+        return ours.entry, True
     if not (ours.blob and theirs.blob):
         return None, False
-    mode = theirs.mode if ours.mode == ours.old_mode else ours.mode
+    mode = ours.mode
+    if ours.mode == ours.old_mode:
+        mode = theirs.mode
     if ours.blob in (ours.old_blob, theirs.blob):
         return (mode, theirs.blob), True
     if theirs.blob == ours.old_blob:
         return (mode, ours.blob), True
-    sides = {"theirs": theirs.blob, "ancestor": ours.old_blob, "ours": ours.blob}
-    blobs = [blob for blob in sides.values() if blob]
-    entries = [(ours.mode, ours.blob), (theirs.mode, theirs.blob), (ours.old_mode, ours.old_blob)]
-    if not _can_merge(repo, [(mode, blob) for mode, blob in entries if blob]):
+
+    entries = [entry for entry in (ours.entry, theirs.entry, ours.old_entry) if entry]
+    if not _can_merge(repo, entries):
         return None, False
-    contents = dict(read_blobs(repo, blobs))
+    text = _merge_lines(repo, {"theirs": theirs.blob, "ancestor": ours.old_blob, "ours": ours.blob})
+    if not text:
+        return None, False
+    is_clean = b"<<<<<<< theirs" not in text
+    return (mode, write_blob(repo, text)), is_clean
+
+
+def _merge_lines(repo: Repo, sides: dict[str, str | None]) -> bytes:
+    """`sides` are the blobs by their labels, in the order of `git merge-file`. Empty for a binary file."""
+    contents = dict(read_blobs(repo, filter(None, sides.values())))
+    labels = []
+    files = []
     with scratch_dir(repo) as scratch:
-        for name, blob in sides.items():
-            (scratch / name).write_bytes(contents[blob] if blob else b"")
-        labels = [argument for name in sides for argument in ("-L", name)]
+        for label, blob in sides.items():
+            (scratch / label).write_bytes(contents.get(blob or "", b""))
+            labels += ["-L", label]
+            files.append(str(scratch / label))
         # The exit code counts conflicts, and 255 means a binary file.
-        merged = repo.git("merge-file", "-p", *labels, *(str(scratch / name) for name in sides), ok=range(256))
-    if not merged:
-        return None, False
-    return (mode, write_blob(repo, merged)), b"<<<<<<< theirs" not in merged
+        return repo.git("merge-file", "-p", *labels, *files, ok=range(256))

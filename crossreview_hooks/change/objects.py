@@ -9,11 +9,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+from crossreview_hooks.change.records import TreeEntry
 from crossreview_hooks.change.repo import Repo, start_git
 from crossreview_hooks.errors import GitError
 
 NO_FETCH = {"GIT_NO_LAZY_FETCH": "1"}  # in a partial clone, asking for an absent object would download it
-TreeEntry = tuple[str, str]  # a mode and an object id
+_LONGEST_PATH = 4096
 
 
 def empty_tree(repo: Repo) -> str:
@@ -24,72 +25,105 @@ def fetch_missing(repo: Repo, blobs: Iterable[str]) -> None:
     """In a partial clone, download in one batch what git would download one blob at a time."""
     if not repo.is_partial:
         return
-    # Unlike `cat-file`, these two commands fetch nothing, in every version of git.
-    entries = "".join(f"100644 blob {blob}\t{number}\n" for number, blob in enumerate(set(blobs)))
-    try:
-        tree = repo.text("mktree", "--missing", stdin=entries.encode(), env=NO_FETCH)
-    except GitError:  # they are commits or tags, which every clone has
-        return
-    rows = repo.text("rev-list", "--objects", "--quiet", "--missing=print", tree, "--").split()
-    missing = _lines(row.removeprefix("?") for row in rows)
+    missing = _missing_among(repo, set(blobs))
     if not missing:
         return
     promisors = repo.text("config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)).split()
+    if not promisors:
+        return
+    remote = promisors[0].removeprefix("remote.").removesuffix(".promisor")
     options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no", "--filter=blob:none")
-    for key in promisors[:1]:
-        remote = key.removeprefix("remote.").removesuffix(".promisor")
-        with suppress(GitError):  # offline. Whoever reads the blob will say which is missing.
-            repo.git("-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--stdin", "--", remote, stdin=missing)
+    command = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--stdin", "--", remote)
+    with suppress(GitError):  # offline. Whoever reads the blob will say which is missing.
+        repo.git(*command, stdin=one_a_line(missing))
+
+
+def _missing_among(repo: Repo, blobs: Iterable[str]) -> list[str]:
+    """Unlike `cat-file`, these two commands fetch nothing, in every version of git."""
+    entries = "".join(f"100644 blob {blob}\t{number}\n" for number, blob in enumerate(blobs))
+    try:
+        tree = repo.text("mktree", "--missing", stdin=entries.encode(), env=NO_FETCH)
+    except GitError:  # they are commits or tags, which every clone has
+        return []
+    rows = repo.text("rev-list", "--objects", "--quiet", "--missing=print", tree, "--").split()
+    return [row.removeprefix("?") for row in rows]
 
 
 def sizes(repo: Repo, ids: Iterable[str], *, fetch: bool = True) -> dict[str, int]:
     """The size of each object. A missing one is left out."""
-    if not (request := _lines(ids)):
+    wanted = dict.fromkeys(ids)
+    if not wanted:
         return {}
+    env = NO_FETCH
     if fetch:
-        fetch_missing(repo, request.decode().split())
-    answer = repo.text("cat-file", "--batch-check", stdin=request, env=None if fetch else NO_FETCH)
-    return {row[0]: int(row[2]) for row in map(str.split, answer.splitlines()) if len(row) == 3}
+        fetch_missing(repo, wanted)
+        env = {}
+    found = {}
+    for row in repo.text("cat-file", "--batch-check", stdin=one_a_line(wanted), env=env).splitlines():
+        fields = row.split()
+        if len(fields) == 3:
+            name, _, size = fields
+            found[name] = int(size)
+    return found
 
 
 def read_blobs(repo: Repo, ids: Iterable[str], *, limit: int | None = None) -> Iterator[tuple[str, bytes]]:
     """Yield each blob, or its first `limit` bytes, holding one in memory at a time."""
-    if not (request := _lines(ids)):
+    wanted = dict.fromkeys(ids)
+    if not wanted:
         return
-    fetch_missing(repo, request.decode().split())
+    fetch_missing(repo, wanted)
     with start_git("cat-file", "--batch", "--buffer", cwd=repo.root, env=repo.env) as process:
         assert process.stdin and process.stdout
         # Fed from a thread: git stops reading when nobody drains its output.
-        threading.Thread(target=_feed, args=(process.stdin, request), daemon=True).start()
-        for wanted in request.split():
-            header = process.stdout.readline().split()
-            if len(header) != 3:
-                raise GitError(f"the object {wanted.decode()} is missing from the repository")
-            size = int(header[2])
-            data = process.stdout.read(size if limit is None else min(size, limit))
-            left = size - len(data) + 1
-            while left and (skipped := len(process.stdout.read(min(left, 1 << 20)))):
-                left -= skipped
-            if left:
-                raise GitError(f"the object {wanted.decode()} is damaged")
-            yield wanted.decode(), data
+        threading.Thread(target=_feed, args=(process.stdin, one_a_line(wanted)), daemon=True).start()
+        for name in wanted:
+            yield name, _next_object(process.stdout, name, limit)
+
+
+def _next_object(stream: IO[bytes], name: str, limit: int | None) -> bytes:
+    """`cat-file --batch` writes a header, the content, and a line break."""
+    header = stream.readline().split()
+    if len(header) != 3:
+        raise GitError(f"the object {name} is missing from the repository")
+    size = int(header[2])
+    if limit is None:
+        limit = size
+    data = stream.read(min(size, limit))
+    left = size + 1 - len(data)
+    while left:
+        skipped = stream.read(min(left, 1 << 20))
+        if not skipped:
+            raise GitError(f"the object {name} is damaged")
+        left -= len(skipped)
+    return data
+
+
+def could_be_in_a_tree(path: str) -> bool:
+    """A path may come from a model, and name anything."""
+    if "\0" in path or len(path) > _LONGEST_PATH:
+        return False
+    return {"", ".", ".."}.isdisjoint(path.split("/"))
 
 
 def blob_at(repo: Repo, tree: str, path: str) -> str | None:
-    """The id of the file at a path, which may come from a model and name anything."""
-    if "\0" in path or len(path) > 4096 or {"", ".", ".."} & set(path.split("/")):
+    """The id of the file at a path."""
+    if not could_be_in_a_tree(path):
         return None
-    entry = repo.git("--literal-pathspecs", "ls-tree", "-z", tree, "--", path).split(maxsplit=3)
-    return entry[2].decode() if entry and entry[1] == b"blob" else None
+    entry = repo.git("--literal-pathspecs", "ls-tree", "-z", tree, "--", path)
+    if not entry:
+        return None
+    _, kind, blob, *_ = entry.split(maxsplit=3)
+    if kind != b"blob":
+        return None
+    return blob.decode()
 
 
 def read_file(repo: Repo, tree: str, path: str) -> bytes | None:
     blob = blob_at(repo, tree, path)
-    return repo.git("cat-file", "blob", blob) if blob else None
-
-
-def list_paths(repo: Repo, tree: str) -> list[str]:
-    return repo.git("ls-tree", "-r", "-z", "--name-only", tree).decode(errors="backslashreplace").split("\0")[:-1]
+    if not blob:
+        return None
+    return repo.git("cat-file", "blob", blob)
 
 
 def write_blob(repo: Repo, data: bytes) -> str:
@@ -109,9 +143,8 @@ def write_blobs(repo: Repo, contents: Iterable[bytes]) -> list[str]:
         names = []
         for number, data in enumerate(contents):
             (scratch / str(number)).write_bytes(data)
-            # Quoted, since the repository's own path may hold a line break.
-            names.append(b'"%s"\n' % b"".join(b"\\%03o" % byte for byte in os.fsencode(scratch / str(number))))
-        return repo.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=b"".join(names)).split()
+            names.append(_quoted(scratch / str(number)))
+        return repo.text("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=one_a_line(names)).split()
 
 
 def keep_own_object(repo: Repo, name: str) -> bool:
@@ -127,18 +160,19 @@ def keep_own_object(repo: Repo, name: str) -> bool:
     return False
 
 
-def index_records(edits: Mapping[bytes, TreeEntry | None], *, id_length: int) -> bytes:
-    """Input for `update-index -z --index-info`. Removals come first, so that a file can replace a directory."""
-    gone = ("0", "0" * id_length)
-    ordered = sorted(edits.items(), key=lambda edit: edit[1] is not None)
-    return b"".join(" ".join(entry or gone).encode() + b"\t" + path + b"\0" for path, entry in ordered)
-
-
 def edit_tree(repo: Repo, tree: str, edits: Mapping[bytes, TreeEntry | None]) -> str:
     """The tree with some paths replaced, added or (None) removed."""
     if not edits:
         return tree
-    records = index_records(edits, id_length=len(tree))
+    removals = []
+    additions = []
+    for path, entry in edits.items():
+        if entry:
+            mode, blob = entry
+            additions.append(f"{mode} {blob}\t".encode() + path + b"\0")
+        else:
+            removals.append(f"0 {'0' * len(tree)}\t".encode() + path + b"\0")
+    records = b"".join(removals + additions)  # in this order, so that a file can replace a directory
     with scratch_dir(repo) as scratch:
         index = {"GIT_INDEX_FILE": str(scratch / "index")}
         whole = ("-c", "core.sparseCheckout=false", "-c", "core.ignoreCase=false")
@@ -153,8 +187,15 @@ def scratch_dir(repo: Repo) -> Iterator[Path]:
         yield Path(name)
 
 
-def _lines(ids: Iterable[str]) -> bytes:
-    return "".join(f"{name}\n" for name in dict.fromkeys(ids)).encode()
+def one_a_line(names: Iterable[str]) -> bytes:
+    """Input for git's `--stdin` and `--batch`."""
+    return "".join(f"{name}\n" for name in names).encode()
+
+
+def _quoted(path: Path) -> str:
+    """With every byte in octal, since the repository's own path may hold a line break."""
+    escapes = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
+    return f'"{escapes}"'
 
 
 def _feed(stream: IO[bytes], data: bytes) -> None:

@@ -20,7 +20,7 @@ from crossreview_hooks.change.history import Listed, list_commits, span_of
 from crossreview_hooks.change.merge import merge
 from crossreview_hooks.change.objects import edit_tree, empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.refs import current_branch, is_object_id, resolve
+from crossreview_hooks.change.refs import commit_named, current_branch, is_object_id, resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import UPSTREAM, Remotes, find_trunk, is_trunk_like, published_copy, read_remotes
 from crossreview_hooks.errors import UsageError
@@ -70,7 +70,9 @@ def pushed_changes(
 ) -> list[Change]:
     """A change for each ref that has something to review or to scan, and one for the messages of the tags."""
     tips, tags = _peel(repo, updates)
-    changes = [_tag_messages(repo, tags)] if tags else []
+    changes = []
+    if tags:
+        changes.append(_tag_messages(repo, tags))
     if not tips:
         return changes
 
@@ -81,18 +83,20 @@ def pushed_changes(
     checked_out = current_branch(repo)
     earlier_tags: list[str] = []
     for tip in _worth_a_look(repo, push, tips):
-        is_tag = tip.update.remote_ref.startswith("refs/tags/")
-        # Each tag answers for what it adds to the tags before it, or a hundred tags would mean a hundred histories.
-        change = _change_for(repo, push, tip, earlier_tags if is_tag else [])
-        if is_tag:
+        update = tip.update
+        if update.is_tag:
+            # A tag answers for what it adds to those before it, or a hundred tags would mean a hundred histories.
+            change = _change_for(repo, push, tip, earlier_tags)
             earlier_tags.append(tip.commit)
+        else:
+            change = _change_for(repo, push, tip, [])
         if not (change.work or change.commits):
             continue
-        local_ref = tip.update.local_ref
-        branch = local_ref.removeprefix("refs/heads/") if local_ref.startswith("refs/heads/") else checked_out
-        is_usual_push = tip.commit == head and (remote, tip.update.branch) == _usual_destination(remotes, checked_out)
-        flags = ("--push",) if is_usual_push else ("--range", short_range(change.revisions or ""))
-        name = tip.update.remote_ref.removeprefix("refs/heads/").removeprefix("refs/")
+        flags: tuple[str, ...] = ("--range", short_range(change.revisions or ""))
+        if tip.commit == head and (remote, update.branch) == _usual_destination(remotes, checked_out):
+            flags = ("--push",)
+        branch = update.local_branch or checked_out
+        name = update.remote_ref.removeprefix("refs/heads/").removeprefix("refs/")
         changes.append(replace(change, label=f"push of {name}", branch=branch, flags=flags))
     return changes
 
@@ -117,11 +121,12 @@ def recent_pushes(repo: Repo, remotes: Remotes, branch: str, limit: int) -> list
             continue
         ref = f"refs/remotes/{remote}/{branch}"
         log = repo.text("log", "--walk-reflogs", f"--max-count={limit + 1}", "--format=%H %gs", ref, "--")
-        rows = [row.partition(" ") for row in log.splitlines()]
-        commits_before = [*(commit for commit, _, _ in rows[1:]), None]
-        for before, (after, _, reason) in zip(commits_before, rows[:limit], strict=False):
+        rows = log.splitlines()
+        for row, older_row in zip(rows[:limit], [*rows[1:], ""], strict=False):
+            after, _, reason = row.partition(" ")
+            before = older_row.partition(" ")[0]
             if reason == "update by push":
-                pushes.append((before, after))
+                pushes.append((before or None, after))
     return pushes
 
 
@@ -135,10 +140,13 @@ def _next_push_of(
     if not remote and push.trunk_branch != branch:
         # With nowhere to push yet, the trunk stands for what is published.
         trunk = find_trunk(repo, remotes, named_base, None)
-        (trunk_commit,) = resolve(repo, f"{trunk.revision}^{{commit}}") if trunk else [None]
-        push = replace(push, trunk_commit=trunk_commit, seen={trunk_commit} if trunk_commit else set())
-    before = tracked.get(destination or "", "0")
-    update = Update("HEAD", commit, f"refs/heads/{destination}" if destination else "HEAD", before)
+        trunk_commit = trunk and commit_named(repo, trunk.revision)
+        push = replace(push, trunk_commit=None, seen=set())
+        if trunk_commit:
+            push = replace(push, trunk_commit=trunk_commit, seen={trunk_commit})
+    update = Update("HEAD", commit, "HEAD", "0")
+    if destination:
+        update = Update("HEAD", commit, f"refs/heads/{destination}", tracked.get(destination, "0"))
     return _change_for(repo, push, _Tip(update, commit, tree), [])
 
 
@@ -175,7 +183,9 @@ def _change_for(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> Chang
         work, passengers = _work_for_side_branch(repo, push, tip, covered)
 
     span = span_of(repo, tip.commit, work)
-    start = span.boundaries[0] if span.boundaries else empty_tree(repo)
+    revisions = None
+    if work or unseen:
+        revisions = f"{span.start}..{tip.commit}"
     return Change(
         scope="push",
         label="",
@@ -183,7 +193,7 @@ def _change_for(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> Chang
         head=tip.tree,
         work=span.commits,
         commits=tuple(commit.id for commit in unseen),
-        revisions=f"{start}..{tip.commit}" if work or unseen else None,
+        revisions=revisions,
     )
 
 
@@ -198,24 +208,25 @@ def _goes_to_trunk(push: _Push, update: Update) -> bool:
 def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> list[Listed]:
     update = tip.update
     # Git tells where the branch is now. If it has moved to a commit that we lack, we know where it was.
-    (known,) = resolve(repo, f"{update.remote_id}^{{commit}}")
+    known = commit_named(repo, update.remote_id)
     if not known and not update.creates:
         known = push.remotes.branches.get(push.remote, {}).get(update.branch or "")
     is_the_trunk_itself = (push.remote, update.branch) == (push.trunk_remote, push.trunk_branch)
-    trunk = None if is_the_trunk_itself and known else push.trunk_commit
-    lacking = list_commits(repo, [tip.commit], filter(None, [known, trunk]))
+    settled = [known]
+    if not (known and is_the_trunk_itself):
+        settled.append(push.trunk_commit)
+    lacking = list_commits(repo, [tip.commit], filter(None, settled))
     if not known and push.owed and push.trunk_remote != UPSTREAM:
         # This push starts a trunk. Another remote's stands in for it, but has no say on what is owed.
         history = list_commits(repo, [tip.commit], [])
-        lacking = _from({commit.id for commit in lacking} | _owed_among(history, push), history)
+        lacking = _with_descendants({commit.id for commit in lacking} | _owed_among(history, push), history)
 
     ourselves = _our_identity(push.remotes)
     if not ourselves or all(commit.people & ourselves for commit in lacking):
         return lacking
-    published = [commit for branches in push.remotes.branches.values() for commit in branches.values()]
-    ours = {commit.id for commit in list_commits(repo, [tip.commit], published)}
+    ours = {commit.id for commit in list_commits(repo, [tip.commit], push.remotes.published)}
     ours |= {commit.id for commit in lacking if commit.people & ourselves}
-    return _from(ours | _owed_among(lacking, push), lacking)
+    return _with_descendants(ours | _owed_among(lacking, push), lacking)
 
 
 def _work_for_side_branch(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> tuple[list[Listed], list[Listed]]:
@@ -226,7 +237,7 @@ def _work_for_side_branch(repo: Repo, push: _Push, tip: _Tip, covered: list[str]
         return new, []
     beyond_trunk = list_commits(repo, [tip.commit], settled)
     ours = {commit.id for commit in new} | _owed_among(beyond_trunk, push)
-    work = _from(ours, beyond_trunk)
+    work = _with_descendants(ours, beyond_trunk)
     return work, [commit for commit in work if commit.id not in ours]
 
 
@@ -242,7 +253,7 @@ def _owed_among(commits: list[Listed], push: _Push) -> set[str]:
     return {commit.id for commit in commits if commit.tree in push.owed}
 
 
-def _from(wanted: Collection[str], commits: list[Listed]) -> list[Listed]:
+def _with_descendants(wanted: Collection[str], commits: list[Listed]) -> list[Listed]:
     """The wanted commits and all that build on them, since a review is of one range."""
     kept: dict[str, Listed] = {}
     for commit in commits:
@@ -253,13 +264,16 @@ def _from(wanted: Collection[str], commits: list[Listed]) -> list[Listed]:
 
 def _our_identity(remotes: Remotes) -> set[str]:
     """Our names and addresses. An address that git would make up from the host's name is no identity."""
-    found: dict[str, list[str | None]] = {}
-    for part in ("email", "name"):
-        found[part] = [remotes.config.get(f"{role}.{part}") for role in ("user", "author", "committer")]
-        found[part] += [os.environ.get(f"GIT_{role}_{part.upper()}") for role in ("AUTHOR", "COMMITTER")]
-    if not any(found["email"]):
+    addresses = _configured(remotes, "email")
+    if not addresses:
         return set()
-    return {value.strip().lower() for value in found["email"] + found["name"] if value}
+    return addresses | _configured(remotes, "name")
+
+
+def _configured(remotes: Remotes, part: str) -> set[str]:
+    values = [remotes.config.get(f"{role}.{part}") for role in ("user", "author", "committer")]
+    values += [os.environ.get(f"GIT_{role}_{part.upper()}") for role in ("AUTHOR", "COMMITTER")]
+    return {value.strip().lower() for value in values if value}
 
 
 def _peel(repo: Repo, updates: Sequence[Update]) -> tuple[list[_Tip], list[str]]:
@@ -282,15 +296,19 @@ def _tag_messages(repo: Repo, tags: list[str]) -> Change:
 
 def _worth_a_look(repo: Repo, push: _Push, tips: list[_Tip]) -> list[_Tip]:
     """Each commit once, for its strictest destination. Tags come last and oldest first, if the trunk lacks them."""
+
+    def leniency(tip: _Tip) -> tuple[bool, bool]:
+        return not _goes_to_trunk(push, tip.update), not tip.update.branch
+
     by_commit: dict[str, _Tip] = {}
-    for tip in sorted(tips, key=lambda tip: (not _goes_to_trunk(push, tip.update), not tip.update.branch)):
+    for tip in sorted(tips, key=leniency):
         by_commit.setdefault(tip.commit, tip)
-    tagged = {commit for commit, tip in by_commit.items() if tip.update.remote_ref.startswith("refs/tags/")}
+    tagged = {commit for commit, tip in by_commit.items() if tip.update.is_tag}
     others = [tip for commit, tip in by_commit.items() if commit not in tagged]
     if not tagged:
         return others
-    settled = [push.trunk_commit] if push.trunk_commit in push.seen else []
-    in_order = list_commits(repo, tagged, filter(None, settled))
+    settled = push.seen.intersection([push.trunk_commit])
+    in_order = list_commits(repo, tagged, settled)
     return others + [by_commit[commit.id] for commit in in_order if commit.id in tagged]
 
 

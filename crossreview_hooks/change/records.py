@@ -12,6 +12,8 @@ SYMLINK = "120000"
 SUBMODULE = "160000"
 _ABSENT = "000000"
 
+TreeEntry = tuple[str, str]  # a mode and an object id
+
 
 class Commit(NamedTuple):
     id: str
@@ -81,6 +83,18 @@ class FileChange(Struct, frozen=True, kw_only=True):
         return {self.old_path, self.path}
 
     @property
+    def entry(self) -> TreeEntry | None:
+        if not self.blob:
+            return None
+        return self.mode, self.blob
+
+    @property
+    def old_entry(self) -> TreeEntry | None:
+        if not self.old_blob:
+            return None
+        return self.old_mode, self.old_blob
+
+    @property
     def changes_mode(self) -> bool:
         return bool(self.blob and self.old_blob) and self.mode != self.old_mode
 
@@ -124,8 +138,9 @@ class Patch(Struct, frozen=True):
 
     def old_lines(self) -> list[Line]:
         """The removed and unchanged lines, numbered as in the old file."""
-        return [
-            line._replace(number=number)
-            for hunk in self.hunks
-            for number, line in enumerate((line for line in hunk.lines if line.kind in "- "), hunk.old_start)
-        ]
+        lines = []
+        for hunk in self.hunks:
+            old_side = [line for line in hunk.lines if line.kind in "- "]
+            for number, line in enumerate(old_side, hunk.old_start):
+                lines.append(line._replace(number=number))
+        return lines

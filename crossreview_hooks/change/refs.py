@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from crossreview_hooks.change.objects import NO_FETCH
+from crossreview_hooks.change.objects import NO_FETCH, one_a_line
 from crossreview_hooks.change.repo import Repo, run_git
 from crossreview_hooks.errors import UsageError
 
@@ -12,6 +12,8 @@ SHALLOW_REMEDY = "Fetch the missing history with `git fetch --unshallow` (in Git
 
 def resolve(repo: Repo, *names: str) -> list[str | None]:
     """The object id of each revision, or None. Names go in on stdin, so none can be taken for an option."""
+    if not names:
+        return []
     request = b"".join(os.fsencode(name.replace("\n", " ")) + b"\n" for name in names)
     answer = repo.git("cat-file", "--batch-check=%(objectname)", stdin=request, env=NO_FETCH)
     rows = answer.decode(errors="replace").split("\n")[:-1]
@@ -22,11 +24,17 @@ def is_object_id(text: str) -> bool:
     return len(text) in (40, 64) and not text.strip("0123456789abcdef")
 
 
+def commit_named(repo: Repo, name: str) -> str | None:
+    return resolve(repo, f"{name}^{{commit}}")[0]
+
+
 def require_commit(repo: Repo, name: str) -> str:
-    (commit,) = resolve(repo, f"{name}^{{commit}}")
+    commit = commit_named(repo, name)
     if not commit:
-        remedy = f" This clone is shallow. {SHALLOW_REMEDY}" if repo.shallow else ""
-        raise UsageError(f"`{name}` is not a commit in this repository.{remedy}")
+        message = f"`{name}` is not a commit in this repository."
+        if repo.shallow:
+            message += f" This clone is shallow. {SHALLOW_REMEDY}"
+        raise UsageError(message)
     return commit
 
 
@@ -46,8 +54,7 @@ def messages(repo: Repo, commits: Sequence[str], pretty: str) -> list[str]:
     """Each commit in a `git log --format`, such as "%s" or "%(trailers)"."""
     if not commits:
         return []
-    request = "".join(f"{commit}\n" for commit in commits).encode()
-    output = repo.git("log", "--no-walk=unsorted", "--stdin", "-z", f"--format={pretty}", stdin=request)
+    output = repo.git("log", "--no-walk=unsorted", "--stdin", "-z", f"--format={pretty}", stdin=one_a_line(commits))
     return output.decode(errors="replace").split("\0")[:-1]
 
 

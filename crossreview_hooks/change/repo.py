@@ -93,6 +93,10 @@ class Repo(Struct, frozen=True, kw_only=True, dict=True):
             return self.common_dir.parent
         return self.root
 
+    def is_in_git_dir(self, directory: Path) -> bool:
+        """Tracked files can pose as a bare repository, hooks and all, but only to someone who stands inside it."""
+        return directory.resolve().is_relative_to(self.git_dir.resolve())
+
     @cached_property
     def state_dir(self) -> Path:
         """Where the ledger and our objects live, shared by all worktrees."""

@@ -9,14 +9,15 @@ from crossreview_hooks.change.index import staged_tree, worktree_tree
 from crossreview_hooks.change.merge import merged_tree
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.refs import SHALLOW_REMEDY, current_branch, require_commit, resolve, trees_of
+from crossreview_hooks.change.refs import SHALLOW_REMEDY, current_branch, require_commit, resolve, tip_of, trees_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Base, find_base, read_remotes
 from crossreview_hooks.errors import UsageError
 
 
 def staged(repo: Repo) -> Change:
-    base, head = _committed_tree(repo), staged_tree(repo)
+    base = _committed_tree(repo)
+    head = staged_tree(repo)
     # Under `commit -a` or `commit <path>`, the work is not staged once the commit has been stopped.
     flags = ("--worktree",) if repo.index.suffix == ".lock" else ("--staged",)
     return Change(
@@ -26,7 +27,9 @@ def staged(repo: Repo) -> Change:
 
 def worktree(repo: Repo, untracked: Sequence[bytes] = ()) -> Change:
     """The tracked files as they are on disk, and these untracked ones."""
-    base, head, branch = _committed_tree(repo), worktree_tree(repo, untracked), current_branch(repo)
+    base = _committed_tree(repo)
+    head = worktree_tree(repo, untracked)
+    branch = current_branch(repo)
     return Change(scope="worktree", label="working tree", base=base, head=head, branch=branch, flags=("--worktree",))
 
 
@@ -39,7 +42,8 @@ def branch(repo: Repo, named_base: str | None, name: str | None = None) -> Chang
         change = Change(scope="branch", label=f"{name}, with no commits", base=nothing, head=nothing, branch=name)
     else:
         base = require_base(repo, named_base, name).revision
-        change = _between(repo, base, "HEAD" if name == current else f"refs/heads/{name}")
+        tip = "HEAD" if name == current else f"refs/heads/{name}"
+        change = _between(repo, base, tip)
         change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
     if name != current:
         return replace(change, flags=("--range", change.label))
@@ -62,17 +66,20 @@ def with_uncommitted(change: Change, working: Change) -> Change:
     """The checked-out branch's change, with the working tree on top."""
     if working.head == change.head and not working.loose:
         return change
-    label, flags = f"{change.label} and uncommitted work", (*change.flags, "--uncommitted")
+    label = f"{change.label} and uncommitted work"
+    flags = (*change.flags, "--uncommitted")
     return replace(change, head=working.head, loose=working.loose, label=label, revisions=None, flags=flags)
 
 
 def commit_range(repo: Repo, text: str) -> Change:
     """The commits of B that A lacks, so `A..B` and `A...B` mean the same."""
-    start, separator, end = text.partition("..." if "..." in text else "..")
+    start, separator, end = text.partition("...")
+    if not separator:
+        start, separator, end = text.partition("..")
     if not separator:
         raise UsageError(f"`{text}` is not a range. Write A..B, such as {text}~1..{text}.")
     end = end or "HEAD"
-    name = end if resolve(repo, f"refs/heads/{end}") != [None] else current_branch(repo)
+    name = end if tip_of(repo, end) else current_branch(repo)
     return replace(_between(repo, start or "HEAD", end), label=text, branch=name, flags=("--range", text))
 
 

@@ -2,7 +2,6 @@
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.history import list_commits, span_of
-from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import SUBMODULE, Change
 from crossreview_hooks.change.repo import Repo, open_repo
 from crossreview_hooks.change.trunk import read_remotes
@@ -18,20 +17,20 @@ def unpublished_in_submodules(repo: Repo, change: Change) -> list[tuple[str, Rep
         if file.mode != SUBMODULE or not file.blob or not (repo.root / file.path / ".git").exists():
             continue
         submodule = open_repo(repo.root / file.path)
-        if unpublished := _unpublished(submodule, file.blob, f"submodule {file.path}"):
+        unpublished = _unpublished(submodule, file.blob, f"submodule {file.path}")
+        if unpublished:
             found.append((file.path, submodule, unpublished))
     return found
 
 
 def _unpublished(submodule: Repo, tip: str, label: str) -> Change | None:
-    published = [commit for branches in read_remotes(submodule).branches.values() for commit in branches.values()]
+    published = read_remotes(submodule).published
     if not published:
         return None  # git pushes no submodule that has no remote branch
     commits = list_commits(submodule, [tip], published)
     if not commits:
         return None
     span = span_of(submodule, tip, commits)
-    start = span.boundaries[0] if span.boundaries else empty_tree(submodule)
     return Change(
         scope="push",
         label=label,
@@ -39,5 +38,5 @@ def _unpublished(submodule: Repo, tip: str, label: str) -> Change | None:
         head=commits[-1].tree,
         work=span.commits,
         commits=tuple(commit.id for commit in commits),
-        revisions=f"{start}..{tip}",
+        revisions=f"{span.start}..{tip}",
     )

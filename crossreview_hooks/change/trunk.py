@@ -5,7 +5,7 @@ Throughout this package, `named_base` is the value of the `base` setting.
 
 from msgspec import Struct
 
-from crossreview_hooks.change.refs import resolve
+from crossreview_hooks.change.refs import resolve, tip_of
 from crossreview_hooks.change.repo import Repo
 
 UPSTREAM = "upstream"  # the remote that a fork was made from
@@ -26,6 +26,11 @@ class Remotes(Struct, frozen=True):
     branches: dict[str, dict[str, str]]  # for each remote, the commit of each branch
     heads: dict[str, str]  # the branch that a remote's HEAD names
     config: dict[str, str]
+
+    @property
+    def published(self) -> list[str]:
+        """The commits that the branches of all remotes are at."""
+        return [commit for branches in self.branches.values() for commit in branches.values()]
 
     def commit_of(self, base: Base | None) -> str | None:
         """The commit that a remote's branch is at. None for anything that is not published."""
@@ -51,6 +56,9 @@ class Remotes(Struct, frozen=True):
             if name in self.branches:
                 return name
         return None
+
+    def push_address(self, remote: str | None) -> str:
+        return self.config.get(f"remote.{remote}.pushurl") or self.config.get(f"remote.{remote}.url", "")
 
     def tracked_by(self, branch: str | None) -> tuple[str, str] | None:
         """The remote ("." for this clone) and the name of the branch that this one tracks."""
@@ -92,7 +100,8 @@ def find_trunk(repo: Repo, remotes: Remotes, named_base: str | None, push_remote
         return _named(repo, remotes, named_base, push_remote)
     # A remote that is still empty has no default branch, so the others come after it.
     for remote in (UPSTREAM, push_remote, "origin", *remotes.branches):
-        if trunk := remotes.default_branch(remote):
+        trunk = remotes.default_branch(remote)
+        if trunk:
             return trunk
     names = (*TRUNK_NAMES, remotes.config.get("init.defaultbranch", "main"))
     for name, commit in zip(names, resolve(repo, *(f"refs/heads/{name}" for name in names)), strict=True):
@@ -103,8 +112,10 @@ def find_trunk(repo: Repo, remotes: Remotes, named_base: str | None, push_remote
 
 def find_base(repo: Repo, remotes: Remotes, named_base: str | None, branch: str | None) -> Base | None:
     """What a branch is built on: the trunk, unless it tracks another branch."""
-    if not named_base and (tracked := _tracked_base(repo, remotes, branch)):
-        return tracked
+    if not named_base:
+        tracked = _tracked_base(repo, remotes, branch)
+        if tracked:
+            return tracked
     return find_trunk(repo, remotes, named_base, remotes.push_remote(branch))
 
 
@@ -134,7 +145,8 @@ def _named(repo: Repo, remotes: Remotes, name: str, push_remote: str | None) -> 
     for remote in remotes.branches:
         if ref.startswith(f"refs/remotes/{remote}/"):
             return Base(name, ref.removeprefix(f"refs/remotes/{remote}/"), remote)
-    if not ref and (copy := published_copy(remotes, Base(name, name), push_remote)).remote:
+    copy = published_copy(remotes, Base(name, name), push_remote)
+    if copy.remote and not ref:
         return copy
     return Base(name)
 
@@ -146,14 +158,18 @@ def _tracked_base(repo: Repo, remotes: Remotes, branch: str | None) -> Base | No
     remote, name = tracked
     if name == branch or is_trunk_like(remotes, remote, name):
         return None
-    (local_commit,) = resolve(repo, f"refs/heads/{name}")
+    local_commit = tip_of(repo, name)
     if remote == ".":
-        return Base(name, name) if local_commit else None
+        if not local_commit:
+            return None
+        return Base(name, name)
     if name not in remotes.branches.get(remote, ()):
         return None
     # `git push -u origin work:feature` makes a branch track its own copy under another name.
     is_own_copy = remotes.pushes_to_tracked_branch or (not local_commit and _was_pushed_to(repo, remote, name))
-    return None if is_own_copy else Base(f"{remote}/{name}", name, remote)
+    if is_own_copy:
+        return None
+    return Base(f"{remote}/{name}", name, remote)
 
 
 def _was_pushed_to(repo: Repo, remote: str, branch: str) -> bool:

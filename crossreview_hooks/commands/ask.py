@@ -41,7 +41,9 @@ def command(question: str, files: tuple[Path, ...], reviewer: str | None, counci
         raise CrossreviewError(opinions[0].failure)
     else:
         terminal.show(opinions[0].text)
-    return 3 if any(opinion.failure for opinion in opinions) else 0
+    if any(opinion.failure for opinion in opinions):
+        return 3
+    return 0
 
 
 def _file_sections(workspace: Workspace, files: tuple[Path, ...]) -> list[str]:

@@ -14,7 +14,7 @@ from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.ctx import create as creating
 from crossreview_hooks.ctx import order
 from crossreview_hooks.ctx.edits import Edits, editing
-from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.folder import Folder, open_folder
 from crossreview_hooks.ctx.listing import columns, summaries, tree
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, load, read_document
 from crossreview_hooks.ctx.rename import rename as rename_ctx
@@ -43,7 +43,9 @@ def create(name: str, paths: tuple[str, ...], branch: str | None, goal: str, pla
     """Start a ctx, and its parent if that is missing."""
     with _editing() as edits:
         name = creating.create(edits, name, paths=paths, goal=goal, plan=plan)
-        warnings = creating.link(edits, name, branch) if branch else []
+        warnings = []
+        if branch:
+            warnings = creating.link(edits, name, branch)
     _say([f"Created {name}: {edits.folder.shown(edits.folder.files[name])}"], warnings)
 
 
@@ -73,7 +75,7 @@ def show(name: str | None, output: str) -> None:
         terminal.show_json({"context": summary, "text": text})
     else:
         facts = [fact for fact in (summary.name, summary.file, *columns(summary)) if fact]
-        _say([" · ".join(facts), ""], [ctx.fault] if ctx.fault else [])
+        _say([" · ".join(facts), ""], filter(None, [ctx.fault]))
         terminal.show(visible(text))
 
 
@@ -150,7 +152,7 @@ def chain(project: str, themes: tuple[str, ...]) -> None:
 
 def _folder() -> Folder:
     repo = enter_repo()
-    return Folder(repo, load_settings(repo))
+    return open_folder(repo, load_settings(repo))
 
 
 def _editing(base: str | None = None) -> AbstractContextManager[Edits]:

@@ -29,7 +29,8 @@ def command(finding_id: str, reason: str, shared: bool) -> None:
     reason = mask_text(reason.strip())  # it is stored
 
     def dismiss(ledger: Ledger) -> Dismissal:
-        if finding := ledger.finding(finding_id):
+        finding = ledger.finding(finding_id)
+        if finding:
             dismissal = Dismissal(
                 id=finding_id,
                 reason=reason,

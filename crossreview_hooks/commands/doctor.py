@@ -26,16 +26,28 @@ def command(live: bool) -> int:
 
     Exits 3 if something must be fixed.
     """
-    look, failures = terminal.look(), 0
+    failures = 0
     for check in _checks(live):
-        lines = look.hang(f"{check.status:<5} {check.name:<13} ", one_line(check.detail))
-        lines[0] = look.paint(check.status, _TONES[check.status]) + lines[0].removeprefix(check.status)
-        for step in (one_line(step) for step in check.steps if step):
-            lines += [f"      {step}"] if step.startswith(" ") else look.hang("      ", step)
-        terminal.show("\n".join(lines))
-        failures += check.status == "FAIL"
-    terminal.show(f"\n{plural(failures, 'problem')} to fix." if failures else "\nReady.")
-    return 3 if failures else 0
+        _show(check)
+        if check.status == "FAIL":
+            failures += 1
+    if failures:
+        terminal.show(f"\n{plural(failures, 'problem')} to fix.")
+        return 3
+    terminal.show("\nReady.")
+    return 0
+
+
+def _show(check: Check) -> None:
+    look = terminal.look()
+    lines = look.hang(f"{check.status:<5} {check.name:<13} ", one_line(check.detail))
+    lines[0] = look.paint(check.status, _TONES[check.status]) + lines[0].removeprefix(check.status)
+    for step in map(one_line, check.steps):
+        if step.startswith(" "):  # it is to be copied, so it is never wrapped
+            lines.append(f"      {step}")
+        elif step:
+            lines += look.hang("      ", step)
+    terminal.show("\n".join(lines))
 
 
 def _checks(live: bool) -> Iterator[Check]:

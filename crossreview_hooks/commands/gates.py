@@ -15,13 +15,11 @@ from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import FileResult
 from crossreview_hooks.report import text
 from crossreview_hooks.review import pipeline
+from crossreview_hooks.review.coverage import COVERED
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.run import start_run
-from crossreview_hooks.review.scope import default_change
 from crossreview_hooks.review.select import MAX_READ_BYTES, Selection
 from crossreview_hooks.text import HEADLINE, one_line, plural
-
-_COVERED = "covered by an earlier review"
 
 
 class _Gate(Struct, frozen=True):
@@ -46,7 +44,7 @@ def command(output: str, **flags: Any) -> None:
     repo = enter_repo()
     scope = shared.ScopeOptions.taken_from(flags)
     settings = load_settings(repo, **flags)
-    change = shared.scoped_change(repo, settings, scope, flags["base"]) or default_change(repo, settings)
+    change = shared.scoped_change(repo, settings, scope, flags["base"])
     job = checked(repo, Job(change=change, settings=settings))
 
     selection = _selection(repo, job)
@@ -58,7 +56,8 @@ def command(output: str, **flags: Any) -> None:
     if selection.obstacle and not selection.choices:
         raise TooLargeError(selection.obstacle.with_remedy)
 
-    gates, files = _gates(selection), _files(selection)
+    gates = _gates(selection)
+    files = _files(selection)
     if output == "json":
         terminal.show_json({"scope": change.scope, "gates": gates, "files": files})
     else:
@@ -76,16 +75,17 @@ def _selection(repo: Repo, job: Job) -> Selection:
 
 def _gates(selection: Selection) -> list[_Gate]:
     choices = {choice.gate.id: choice for choice in selection.choices}
-    skipped = selection.coverage.remainder.skipped
-    has_nothing_to_read = all(file.path in skipped for file in selection.subject.files)
     gates = []
     for gate in selection.subject.gates:
-        if choice := choices.get(gate.id):
-            gates.append(_Gate(gate.id, gate.label, "selected" if choice.selected else "skipped", choice.reason))
+        choice = choices.get(gate.id)
+        if choice and choice.selected:
+            gates.append(_Gate(gate.id, gate.label, "selected", choice.reason))
+        elif choice:
+            gates.append(_Gate(gate.id, gate.label, "skipped", choice.reason))
+        elif selection.coverage.has_nothing_to_read:
+            gates.append(_Gate(gate.id, gate.label, "skipped", "no file needs review"))
         else:
-            gates.append(
-                _Gate(gate.id, gate.label, "skipped", "no file needs review" if has_nothing_to_read else _COVERED)
-            )
+            gates.append(_Gate(gate.id, gate.label, "skipped", COVERED))
     return gates
 
 
@@ -97,7 +97,7 @@ def _files(selection: Selection) -> list[_File]:
         if file.path in sent:
             files.append(_File(file.path, "selected", "needs review"))
         else:
-            files.append(_File(file.path, "skipped", str(skipped.get(file.path, _COVERED))))
+            files.append(_File(file.path, "skipped", str(skipped.get(file.path, COVERED))))
     return files + [_File(file.path, "skipped", file.reason) for file in selection.subject.change.loose]
 
 

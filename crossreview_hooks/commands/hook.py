@@ -107,7 +107,10 @@ def _review(repo: Repo, call: HookCall) -> int:
     settings = Settings()
     try:
         settings = settings_unless_skipped(repo, **call.flags)
-        patience = Patience.of(min(settings.wait, AGENT_WAIT) if under_agent() else settings.wait)
+        wait = settings.wait
+        if under_agent():
+            wait = min(wait, AGENT_WAIT)
+        patience = Patience.of(wait)
         notices = Queue(repo).take_error()
         weakened_by = weakening(repo, settings, call.flags)
 
@@ -117,13 +120,13 @@ def _review(repo: Repo, call: HookCall) -> int:
 
         if call.hook == "pre-push":  # every ref is reported on, though the first failure decides
             jobs = [job_for(change) for change in _pushed(repo, call, settings, notices)]
-            codes = [
-                _deliver(repo, job, report) for job, report in zip(jobs, run_jobs(repo, jobs, patience), strict=True)
-            ]
+            reports = run_jobs(repo, jobs, patience)
+            codes = [_deliver(repo, job, report) for job, report in zip(jobs, reports, strict=True)]
             return min(filter(None, codes), default=0)
         for change in _committed(repo, call, settings, notices):
             report = next(run_jobs(repo, [job_for(change)], patience))
-            if code := deliver(repo, report, err=True):
+            code = deliver(repo, report, err=True)
+            if code:
                 return code
         return 0
     except Exception as error:
@@ -142,7 +145,10 @@ def _record_skip(repo: Repo, call: HookCall) -> None:
     """The framework has been told to leave us out. So we stop nothing and print nothing, but the record says so."""
     with suppress(Exception):
         settings = Settings(mode="warn")
-        changes = _pushed(repo, call, settings, []) if call.hook == "pre-push" else [scopes.staged(repo)]
+        if call.hook == "pre-push":
+            changes = list(_pushed(repo, call, settings, []))
+        else:
+            changes = [scopes.staged(repo)]
         jobs = []
         for change in changes:
             job = Job(change=change, settings=settings, origin=call.hook, skip_reason=call.skipped_by)
@@ -152,7 +158,9 @@ def _record_skip(repo: Repo, call: HookCall) -> None:
 
 def _failed(error: Exception, hook: str, settings: Settings) -> int:
     """Even a bug of ours must honour a skip and `on_error`."""
-    code = 2 if isinstance(error, UsageError) else exit_code("UNREVIEWED", settings)
+    code = exit_code("UNREVIEWED", settings)
+    if isinstance(error, UsageError):
+        code = UsageError.exit_code
     lines = [describe(error)]
     if skip_reason() and isinstance(error, OutOfTimeError):
         code = OutOfTimeError.exit_code  # a skip leaves out the model, and never the secret scan

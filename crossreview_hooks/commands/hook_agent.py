@@ -23,13 +23,15 @@ def serve(arguments: tuple[str, ...]) -> None:
         return
     event = None
     try:
-        named = [agent for agent in AGENTS if arguments == (agent,)]
+        named = next((agent for agent in AGENTS if arguments == (agent,)), None)
         if (arguments and not named) or sys.stdin.isatty():
             raise UsageError(f"`hook agent [{'|'.join(AGENTS)}]` takes an agent's hook event on stdin")
         event = parse_event(sys.stdin.buffer.read())
-        answer = _answer(event, named[0] if named else event.agent)
+        answer = _answer(event, named or event.agent)
     except Exception as error:
-        cause = str(error) if isinstance(error, CrossreviewError | OSError) else f"internal error: {error!r}"
+        cause = f"internal error: {error!r}"
+        if isinstance(error, CrossreviewError | OSError):
+            cause = str(error)
         answer = HookAnswer(clipped(f"crossreview: UNREVIEWED, and the agent goes on: {one_line(cause)}", 2000))
     if answer:
         sys.stdout.write(json.dumps(mask_record(as_document(answer, event))) + "\n")
@@ -60,7 +62,6 @@ def _repository(directory: Path) -> Repo | None:
         repo = enter_repo(directory)
     except UsageError:
         return None
-    # Tracked files can pose as a bare repository, opt-in and all, but only to someone who stands inside it.
-    if directory.resolve().is_relative_to(repo.git_dir.resolve()):
+    if repo.is_in_git_dir(directory):
         return None
     return repo

@@ -39,7 +39,9 @@ def run_as_legacy_script(call: HookCall, review: Review, for_id: str | None) -> 
     """`for_id` is the environment of the id that wrote the script. One from `install` reviews whatever is listed."""
     run = framework.hook_run()
     if not run:
-        return 0 if for_id else review(enter_repo(), call)
+        if for_id:
+            return 0
+        return review(enter_repo(), call)
 
     entry = _only_entry(run, call.hook)
     flags = None
@@ -55,7 +57,9 @@ def run_as_legacy_script(call: HookCall, review: Review, for_id: str | None) -> 
     repo = enter_repo()
     call = replace(call, flags=flags or call.flags)
     code = review(repo, call)
-    tree = staged_tree(repo) if call.hook == "pre-commit" and code == 0 else None
+    tree = None
+    if call.hook == "pre-commit" and code == 0:
+        tree = staged_tree(repo)
     legacy.leave_note(run, legacy.Note(call.refs, call.flags, code, tree))
     return code
 
@@ -131,11 +135,14 @@ def _push(run: HookRun, call: HookCall, review: Review) -> int:
 
     shown = _shown_update(repo)
     arguments = framework.push_arguments()
-    updates = None if arguments is None else all_updates(repo, call.remote, arguments, shown)
+    updates = None
+    if arguments is not None:
+        updates = all_updates(repo, call.remote, arguments, shown)
     if updates is None:
         if settings_unless_skipped(repo, **call.flags).mode != "warn":
-            can_retry = has_script and not framework.in_ci()
-            return _turn_away(_HIDDEN_REFS, _PUSH_AGAIN if can_retry else _NAME_THE_REFS)
+            if has_script and not framework.in_ci():
+                return _turn_away(_HIDDEN_REFS, _PUSH_AGAIN)
+            return _turn_away(_HIDDEN_REFS, _NAME_THE_REFS)
         updates = _only(shown)
 
     call = replace(call, refs=_as_input(updates))
@@ -165,7 +172,9 @@ def _by_hand(call: HookCall, review: Review) -> int:
 
 def _only_entry(run: HookRun, hook: str) -> FrameworkEntry | None:
     entries = find_entries(hook, Path.cwd(), run.config)
-    return entries[0] if len(entries) == 1 else None
+    if len(entries) == 1:
+        return entries[0]
+    return None
 
 
 def _parse_flags(arguments: list[str]) -> dict[str, Any] | None:
@@ -203,9 +212,9 @@ def _shown_update(repo: Repo) -> Update:
     """The one ref that the framework passes on. It gives no ids when the push includes the root commit."""
     local_ref = os.environ.get("PRE_COMMIT_LOCAL_BRANCH", "HEAD")
     remote_ref = os.environ.get("PRE_COMMIT_REMOTE_BRANCH", "HEAD")
-    local_id, remote_id = resolve(
-        repo, os.environ.get("PRE_COMMIT_TO_REF") or local_ref, os.environ.get("PRE_COMMIT_FROM_REF", "")
-    )
+    after = os.environ.get("PRE_COMMIT_TO_REF") or local_ref
+    before = os.environ.get("PRE_COMMIT_FROM_REF", "")
+    local_id, remote_id = resolve(repo, after, before)
     if not local_id:
         raise CrossreviewError(f"cannot tell what is being pushed: `{local_ref}` names no commit")
     return Update(local_ref, local_id, remote_ref, remote_id or "0" * len(local_id))

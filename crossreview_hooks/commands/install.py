@@ -80,7 +80,7 @@ def repository(*, needed: bool) -> Repo | None:
         if needed:
             raise
         return None
-    if Path.cwd().resolve().is_relative_to(repo.git_dir.resolve()):
+    if repo.is_in_git_dir(Path.cwd()):
         raise UsageError("this is a git directory. Run it in a working tree.")
     return repo
 

@@ -81,7 +81,9 @@ def command(
     def is_wanted(report: Report) -> bool:
         if verdict and report.verdict != verdict:
             return False
-        return not skips or bool(report.skip_reason or report.weakened_by or report.passage == "warned")
+        if skips:
+            return bool(report.skip_reason or report.weakened_by or report.passage == "warned")
+        return True
 
     def newest(ledger: Ledger) -> list[_Ran | _Dismissed]:
         ran: _Timed = ()
@@ -122,9 +124,13 @@ def _entry_for(run: RecordedRun) -> _Ran:
 
 def _line(entry: _Ran | _Dismissed, look: Look) -> str:
     if isinstance(entry, _Dismissed):
-        word, origin, details = "dismissed", "", [entry.title, f"reason: {entry.reason}"]
+        word = "dismissed"
+        origin = ""
+        details = [entry.title, f"reason: {entry.reason}"]
     else:
-        word, origin, details = entry.verdict, entry.origin, _details(entry)
+        word = entry.verdict
+        origin = entry.origin
+        details = _details(entry)
     text = one_line(" · ".join(filter(None, details)))
     return f"{entry.id:>6}  {entry.time:%Y-%m-%d %H:%M}  {look.paint(word.ljust(10), word)}  {origin:<10}  {text}"
 

@@ -39,7 +39,8 @@ def cli() -> None:
 
 
 def main() -> None:
-    if reason := unsupported_platform():
+    reason = unsupported_platform()
+    if reason:
         click.echo(f"crossreview: {reason}", err=True)
         sys.exit(CrossreviewError.exit_code)
     # A replay is mostly imports. Collecting garbage during them, and again at exit, would add a tenth to its time.
@@ -72,4 +73,6 @@ def _run() -> int:
         return 130
     except Exception as error:
         terminal.show(describe(error), err=True)
-        return error.exit_code if isinstance(error, CrossreviewError) else CrossreviewError.exit_code
+        if isinstance(error, CrossreviewError):
+            return error.exit_code
+        return CrossreviewError.exit_code

@@ -13,7 +13,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.report.formats import FORMATS
-from crossreview_hooks.review.scope import ScopeName, change_of, working_tree
+from crossreview_hooks.review.scope import ScopeName, change_of, default_change, working_tree
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,7 +33,9 @@ def format_option(*names: str) -> Callable[[F], F]:
 
 
 def _days_ago(context: click.Context, option: click.Parameter, days: int | None) -> float:
-    return time.time() - days * 86_400 if days else 0
+    if not days:
+        return 0
+    return time.time() - days * 86_400
 
 
 days_option = click.option(
@@ -98,8 +100,8 @@ class ScopeOptions(Struct, frozen=True):
         return bool(self.names or self.revisions or self.uncommitted)
 
 
-def scoped_change(repo: Repo, settings: Settings, scope: ScopeOptions, base: str | None) -> Change | None:
-    """The change that the scope options name, if they name one. `--base` alone means `--branch`."""
+def scoped_change(repo: Repo, settings: Settings, scope: ScopeOptions, base: str | None) -> Change:
+    """The change that the scope options name, or else the default one. `--base` alone means `--branch`."""
     names = scope.names
     if base and not (names or scope.revisions):
         names = ["branch"]
@@ -115,7 +117,7 @@ def scoped_change(repo: Repo, settings: Settings, scope: ScopeOptions, base: str
     elif names:
         change = change_of(repo, settings, names[0])
     else:
-        return None
+        change = default_change(repo, settings)
     if scope.uncommitted:
         return scopes.with_uncommitted(change, working_tree(repo, settings))
     return change

@@ -11,7 +11,7 @@ from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
 from crossreview_hooks.config.load import load_settings
-from crossreview_hooks.plan import check_log, default_plan, log_beside, write_template
+from crossreview_hooks.plan import check_log, default_plan, log_for, write_template
 from crossreview_hooks.review.job import checked
 from crossreview_hooks.review.scope import plan_job
 from crossreview_hooks.text import HEADLINE, one_line
@@ -53,8 +53,10 @@ def command(
     job = checked(repo, replace(job, origin="plan", council=council, focus=focus, response=response, fresh=fresh))
     if show_prompt:
         return print_prompts(repo, job)
-    log = log or log_beside(file, repo.root)
-    check_log(log, file)
+    if log:
+        check_log(log, file)
+    else:
+        log = log_for(file, repo.root)
     shown = f"{file.name} · log {log.name} · blocks on {settings.block_on} · {settings.timeout:g} s a call"
     terminal.show(f"{HEADLINE}plan {one_line(shown)}", err=True)
     return deliver(repo, run_job(repo, job), output, plan_log=log)

@@ -16,9 +16,9 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.lookup import Ctx, find_ctx
 from crossreview_hooks.ctx.timeline import record_approval
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.plan import check_log, log_beside
+from crossreview_hooks.plan import existing_log, log_for
 from crossreview_hooks.review.job import Job, checked, load_plan
-from crossreview_hooks.review.scope import default_change, default_scope, plan_job, working_tree
+from crossreview_hooks.review.scope import default_scope, plan_job, working_tree
 
 
 @click.command()
@@ -51,15 +51,15 @@ def command(
     scope = shared.ScopeOptions.taken_from(flags)
     settings = load_settings(repo, **flags)
 
-    ctx = find_ctx(repo, settings, ctx_name) if ctx_name else None
-    if ctx and scope.is_given:
-        raise UsageError("--ctx is a scope of its own, so it takes no other")
-    if ctx:
+    ctx = None
+    if ctx_name:
+        ctx = find_ctx(repo, settings, ctx_name)
+        if scope.is_given:
+            raise UsageError("--ctx is a scope of its own, so it takes no other")
         job = _ctx_job(repo, settings, ctx)
-    elif change := shared.scoped_change(repo, settings, scope, flags["base"]):
+    elif scope.is_given or flags["base"] or plan or gates or chain:  # these are about code, so a plan alone will not do
+        change = shared.scoped_change(repo, settings, scope, flags["base"])
         job = Job(change=change, settings=settings)
-    elif plan or gates or chain:  # these are about code, so a plan alone will not do
-        job = Job(change=default_change(repo, settings), settings=settings)
     else:
         job, plan = _default_job(repo, settings)
     if plan and not job.plan:
@@ -97,11 +97,8 @@ def _default_job(repo: Repo, settings: Settings) -> tuple[Job, Path | None]:
 
 
 def _plan_log(repo: Repo, job: Job, plan: Path | None) -> Path | None:
-    """Code is logged only for a plan that has been through its own rounds."""
     if not plan:
         return None
-    log = log_beside(plan, repo.root)
-    if job.subject != "plan" and not log.exists():
-        return None
-    check_log(log, plan)
-    return log
+    if job.subject == "plan":
+        return log_for(plan, repo.root)
+    return existing_log(plan, repo.root)

@@ -71,7 +71,9 @@ def print_prompts(repo: Repo, job: Job) -> int:
                 raise TooLargeError(selection.obstacle.with_remedy)
         return calls
 
-    calls = [] if job.is_skipped else with_ledger(repo.state_dir, write_calls)
+    calls = []
+    if not job.is_skipped:
+        calls = with_ledger(repo.state_dir, write_calls)
     if not calls:
         terminal.show("Nothing would be sent: no part of this change needs a reviewer now.", err=True)
     begun = set()

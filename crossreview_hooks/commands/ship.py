@@ -1,7 +1,6 @@
 """`crossreview ship`"""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -15,8 +14,8 @@ from crossreview_hooks.commands.running import deliver, run_job, settings_unless
 from crossreview_hooks.config.load import weakening
 from crossreview_hooks.ctx.timeline import TimelineEntry, record, review_entry
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.plan import check_log, log_beside
-from crossreview_hooks.records import Report
+from crossreview_hooks.plan import existing_log
+from crossreview_hooks.records import PASSING, Report
 from crossreview_hooks.report.markup import code
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.ship.config import SHIP_FILE
@@ -103,22 +102,12 @@ def _review(repo: Repo, shipment: Shipment, weakened_by: tuple[str, ...], *, err
         notices=shipment.notices,
     )
     job = checked(repo, job)
-    log = _plan_log(repo, shipment)
+    log = None
+    if shipment.plan:
+        log = existing_log(repo.root / shipment.plan.path, repo.root)
     report = run_job(repo, job)
     deliver(repo, report, err=err, plan_log=log)
     return report
-
-
-def _plan_log(repo: Repo, shipment: Shipment) -> Path | None:
-    """Shipping adds to a plan's log, and never starts one."""
-    if not shipment.plan:
-        return None
-    plan = repo.root / shipment.plan.path
-    log = log_beside(plan, repo.root)
-    if not log.exists():
-        return None
-    check_log(log, plan)
-    return log
 
 
 def _first_result(shipment: Shipment) -> ShipResult:
@@ -136,7 +125,7 @@ def _ship(
     repo: Repo, shipment: Shipment, report: Report, result: ShipResult, test_timeout: float, create: bool, say: Say
 ) -> int:
     """Everything after the review. Fills in the result as it goes, and returns the exit code."""
-    if report.verdict not in ("APPROVED", "SKIPPED"):
+    if report.verdict not in PASSING:
         result.stopped = f"the verdict is {report.verdict}, and the whole branch must be approved."
         return report.exit_code
     run = _test(repo, shipment, test_timeout, say)

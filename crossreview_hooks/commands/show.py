@@ -25,10 +25,14 @@ _RUN_NUMBER = Regex("[1-9][0-9]{0,14}")
 def command(name: str | None, output: str) -> None:
     """Print a recorded report, or one finding. Default: the last run."""
     repo = enter_repo()
-    wanted = None if name is None else one_line(name.strip().lower())
+    wanted = None
+    if name is not None:
+        wanted = one_line(name.strip().lower())
     run, dismissals = read_ledger(repo, lambda ledger: (_find(ledger, wanted), ledger.dismissals()))
     if not run:
-        what = "no run is recorded yet" if wanted is None else f"`{wanted}` is neither a run nor a finding"
+        what = "no run is recorded yet"
+        if wanted is not None:
+            what = f"`{wanted}` is neither a run nor a finding"
         raise UsageError(f"{what}. `crossreview log` lists the runs.")
 
     report = run.report
@@ -60,5 +64,8 @@ def _find(ledger: Ledger, wanted: str | None) -> RecordedRun | None:
 
 def _with_later_dismissals(report: Report, dismissals: dict[str, Dismissal]) -> Report:
     """The record stays as it was, verdict and all."""
-    later = [dismissals[one.id] for one in report.findings if one.state == "open" and one.id in dismissals]
-    return replace(report, notices=(*report.notices, *(f"{one.id} was dismissed later: {one.reason}" for one in later)))
+    notices = list(report.notices)
+    for finding in report.findings:
+        if finding.state == "open" and finding.id in dismissals:
+            notices.append(f"{finding.id} was dismissed later: {dismissals[finding.id].reason}")
+    return replace(report, notices=tuple(notices))

@@ -43,7 +43,7 @@ def _lines(state: Status, look: Look) -> Iterator[str]:
     if not (state.running or state.queued):
         yield "No review is running."
     for problem in state.background:
-        yield from look.hang("Background: ", f"{problem.message} {problem.remedy}", 2)
+        yield from look.hang("Background: ", problem.with_remedy, 2)
     for notice in state.next_push.notices:
         yield from look.hang("Note: ", notice, 2)
     for report in filter(None, (state.next_push, state.uncommitted)):
@@ -74,4 +74,4 @@ def _where_it_stands(report: Report, look: Look) -> Iterator[str]:
         if problem.kind == "deferred":
             yield f"Review the rest with: {one_line(report.command)}"
         else:
-            yield from look.hang("", f"{problem.message} {problem.remedy}")
+            yield from look.hang("", problem.with_remedy)

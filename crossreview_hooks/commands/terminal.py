@@ -58,11 +58,12 @@ def show_verbatim(lines: str, *, err: bool = False) -> None:
 def progress() -> Iterator[Tell]:
     """A callback for a review's news. A terminal gets a line that ticks; elsewhere only the headlines are written."""
     with ExitStack() as stack:
-        screen = sys.stderr if sys.stderr.isatty() else None
+        screen = None
         if os.environ.get("PRE_COMMIT"):  # the framework holds back our streams until we end
-            screen = None
             with suppress(OSError):
                 screen = stack.enter_context(open_terminal())
+        elif sys.stderr.isatty():
+            screen = sys.stderr
 
         def write_headline(news: Progress) -> None:
             if news.is_headline:
@@ -78,11 +79,15 @@ def progress() -> Iterator[Tell]:
 
 def _line_for(news: Progress) -> str:
     line = one_line(mask_text(news.text))
-    return HEADLINE + line if news.is_headline else line
+    if news.is_headline:
+        return HEADLINE + line
+    return line
 
 
 def _stream(err: bool) -> TextIO:
-    return sys.stderr if err else sys.stdout
+    if err:
+        return sys.stderr
+    return sys.stdout
 
 
 def _write(stream: TextIO, output: str) -> None:

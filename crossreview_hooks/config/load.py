@@ -46,9 +46,13 @@ def load_settings(repo: Repo | None, **flags: Any) -> Settings:
 
 def weakening(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple[str, ...]:
     """The variables and flags that make these settings less strict than the files alone would have them."""
-    names = {key: _variable_for(key) for key in Settings.__struct_fields__ if os.environ.get(_variable_for(key))}
-    names |= {key: f"--{key.replace('_', '-')}" for key, value in flags.items() if value is not None}
-    if names.keys() <= _HARMLESS:
+    sources = {}  # of each setting that was given
+    for key in Settings.__struct_fields__:
+        if flags.get(key) is not None:
+            sources[key] = f"--{key.replace('_', '-')}"
+        elif os.environ.get(_variable_for(key)):
+            sources[key] = _variable_for(key)
+    if sources.keys() <= _HARMLESS:
         return ()
     try:
         usual = _merged(repo)
@@ -57,9 +61,9 @@ def weakening(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple
     found = []
     for key in Settings.__struct_fields__:
         # A setting that was not given can differ only because the policy was taken from elsewhere.
-        name = names.get(key) or names.get("policy_from")
-        if name and _is_weaker(key, getattr(settings, key), getattr(usual, key)):
-            found.append(name)
+        source = sources.get(key) or sources.get("policy_from")
+        if source and _is_weaker(key, getattr(settings, key), getattr(usual, key)):
+            found.append(source)
     return tuple(dict.fromkeys(found))
 
 
@@ -77,7 +81,8 @@ def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Setting
     lists = [settings.withhold]
     for blob, content in read_blobs(repo, filter(None, [*policies, head_policy]), limit=MAX_TEXT_BYTES):
         try:
-            lists.append(convert({"withhold": parse_yaml(content, where).get("withhold")}, Settings, where).withhold)
+            written = parse_yaml(content, where).get("withhold")
+            lists.append(convert({"withhold": written}, Settings, where).withhold)
         except UsageError:
             if blob == head_policy:  # an old fault elsewhere must not block its own repair
                 raise
@@ -89,24 +94,31 @@ def _trunks(repo: Repo, settings: Settings, branch: str | None) -> list[str]:
     remotes = read_remotes(repo)
     push_remote = remotes.push_remote(branch)
     trunks = [remotes.default_branch(remote) for remote in remotes.branches]
-    if trunk := find_trunk(repo, remotes, settings.base, push_remote):
+    trunk = find_trunk(repo, remotes, settings.base, push_remote)
+    if trunk:
         trunks += [trunk, published_copy(remotes, trunk, push_remote)]
     return [remotes.commit_of(trunk) or trunk.revision for trunk in trunks if trunk]
 
 
 def _merged(repo: Repo | None, *overrides: dict[str, Any]) -> Settings:
-    user = _layer(_read(user_file(), str(user_file())), str(user_file()))
+    where = str(user_file())
+    user = _layer(_read(user_file(), where), where)
     policy_from = None
     for layer in (user, *overrides):
         policy_from = layer.get("policy_from", policy_from)
 
-    policy = _policy(repo, policy_from) if repo else {}
-    policy = {key: value for key, value in policy.items() if not (key in PERSONAL and key in user)}
+    policy = {}
+    if repo:
+        policy = _policy(repo, policy_from)
+    for key in PERSONAL.intersection(user):
+        policy.pop(key, None)
     if "gates" in policy:
         policy["gates"] = user.get("gates", {}) | policy["gates"]
 
     layers = (user, policy, *overrides)
-    merged = {key: value for layer in layers for key, value in layer.items()}
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        merged |= layer
     merged["withhold"] = any_of(*(layer.get("withhold", ()) for layer in layers))  # none takes from what another hides
     return replace(Settings(), **merged)
 
@@ -115,7 +127,8 @@ def _is_weaker(key: str, value: Any, usual: Any) -> bool:
     """In doubt, as with another reviewer or other gates, any difference is."""
     if value == usual or key in _HARMLESS or key == "policy_from":
         return False
-    if order := _STRICTEST_FIRST.get(key):
+    order = _STRICTEST_FIRST.get(key)
+    if order:
         return order.index(value) > order.index(usual)
     if key in ("max_file_kb", "max_commits"):  # what is past these is scanned less
         return bool(value < usual)
@@ -129,7 +142,9 @@ def _variable_for(key: str) -> str:
 def _read(path: Path, where: str) -> dict[str, Any]:
     if path.exists():
         return parse_yaml(read_bytes(path), where)
-    for name in os.listdir(path.parent) if path.parent.is_dir() else ():
+    if not path.parent.is_dir():
+        return {}
+    for name in os.listdir(path.parent):
         if name.lower() in (path.name, f"{path.stem}.yml"):
             raise UsageError(f"{path.with_name(name)} is not read. Rename it to {path.name}.")
     return {}
@@ -138,13 +153,15 @@ def _read(path: Path, where: str) -> dict[str, Any]:
 def _policy(repo: Repo, revision: str | None) -> dict[str, Any]:
     if revision:
         where = f"{revision}:{POLICY_FILE}"
-        document = parse_yaml(read_file(repo, require_commit(repo, revision), POLICY_FILE) or b"", where)
+        content = read_file(repo, require_commit(repo, revision), POLICY_FILE)
+        document = parse_yaml(content or b"", where)
     else:
         where = POLICY_FILE
         if not (repo.root / POLICY_FILE).resolve().is_relative_to(repo.root):
             raise UsageError(f"{POLICY_FILE} is a link that leads out of the repository")
         document = _read(repo.root / POLICY_FILE, where)
-    if forbidden := sorted(USER_ONLY & document.keys()):
+    forbidden = sorted(USER_ONLY & document.keys())
+    if forbidden:
         raise UsageError(f"{where}: `{forbidden[0]}` cannot come from a repository. Set it in {user_file()}.")
     return _layer(document, where)
 
@@ -153,14 +170,19 @@ def _variables() -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key in Settings.__struct_fields__:
         name = _variable_for(key)
-        if text := os.environ.get(name):
-            document: dict[str, Any] = {key: text}
-            if key in _MAPPINGS or (key in _LISTS and text.startswith("[")):
-                document = parse_yaml(os.fsencode(f"{key}: {text}"), name)
-            elif key in _LISTS:
-                document = {key: [item.strip() for item in text.split(",")]}
-            values |= _layer(document, name)
+        text = os.environ.get(name)
+        if text:
+            values |= _layer(_as_document(key, text, name), name)
     return values
+
+
+def _as_document(key: str, text: str, where: str) -> dict[str, Any]:
+    """A variable's value, as a file would give it."""
+    if key in _MAPPINGS or (key in _LISTS and text.startswith("[")):
+        return parse_yaml(os.fsencode(f"{key}: {text}"), where)
+    if key in _LISTS:
+        return {key: [item.strip() for item in text.split(",")]}
+    return {key: text}
 
 
 def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
@@ -173,7 +195,8 @@ def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
         document = document | {"gates": expand_shorthand(document["gates"])}
     settings = convert(document, Settings, where)
     for key in ("exclude", "withhold", "secrets_allow"):
-        if fault := typing_fault(document.get(key) or []):
+        fault = typing_fault(document.get(key) or [])
+        if fault:
             raise UsageError(f"{where}: {key}: {fault}")
     names = (key.replace("-", "_") for key, value in document.items() if value is not None)
     return {name: getattr(settings, name) for name in names}

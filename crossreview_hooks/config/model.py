@@ -8,10 +8,12 @@ from crossreview_hooks.config.gates import GateSettings
 from crossreview_hooks.records import Severity
 
 SHARED_DISMISSALS = ".crossreview-dismissed.yaml"
+PLAN_LOG = "PLAN-REVIEW-LOG.md"
 
 _Count = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 _Mode = Literal["block", "warn"]
+Reasoning = Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]
 BackendKind = Literal["codex", "claude", "openai", "anthropic", "gemini"]
 
 
@@ -47,8 +49,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         tuple[str, ...], _says("The reviewers of `--council`. Default: the reviewer, from three viewpoints.")
     ] = ()
     reasoning: Annotated[
-        Literal["default", "none", "minimal", "low", "medium", "high", "xhigh", "max"],
-        _says("The reviewer's effort, the same in every round. `default` leaves it to the provider."),
+        Reasoning, _says("The reviewer's effort, the same in every round. `default` leaves it to the provider.")
     ] = "high"
     timeout: Annotated[
         float, Meta(gt=0, le=86_400), _says("Seconds for one reviewer call, and for each stretch of our own work.")

@@ -94,14 +94,18 @@ class Document:
     @cached_property
     def newline(self) -> str:
         first = _LINE_ENDING.search(self.text)
-        return first[0] if first else "\n"
+        if first:
+            return first[0]
+        return "\n"
 
     def has(self, name: str) -> bool:
         return _spelling(name) in self._keys
 
     def value(self, name: str) -> str:
         key = self._keys.get(_spelling(name))
-        return key.value if key else ""
+        if not key:
+            return ""
+        return key.value
 
     def written(self, name: str) -> str:
         """The value with the comments that stand within it."""

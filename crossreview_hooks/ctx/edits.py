@@ -10,7 +10,7 @@ from msgspec import Struct, msgpack
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.document import Document
-from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.folder import Folder, open_folder
 from crossreview_hooks.ctx.lookup import Ctx, read_document
 from crossreview_hooks.ctx.table import column_name, with_child
 from crossreview_hooks.ctx.values import Edit, State, to_state
@@ -67,7 +67,7 @@ def editing(repo: Repo, settings: Settings) -> Iterator[Edits]:
         if saved.exists():
             _undo(msgpack.decode(saved.read_bytes(), type=_Journal))
             saved.unlink()
-        edits = Edits(Folder(repo, settings))
+        edits = Edits(open_folder(repo, settings))
         yield edits
         journal = edits._journal()
         if journal.writes or journal.moves:
@@ -101,7 +101,9 @@ def tell_parent(edits: Edits, name: str, cells: Mapping[str, Edit]) -> None:
 
 def parent_file(folder: Folder, name: str) -> Path | None:
     parent = folder.named(name.partition("/")[0])
-    return Path(folder.files[parent]) if parent else None
+    if not parent:
+        return None
+    return Path(folder.files[parent])
 
 
 def _apply(journal: _Journal) -> None:

@@ -25,14 +25,9 @@ _RESERVED = (*INDEXES, "claude.md", "agents.md", "gemini.md")
 
 
 class Folder:
-    def __init__(self, repo: Repo, settings: Settings) -> None:
+    def __init__(self, repo: Repo, settings: Settings, path: Path) -> None:
         self.repo = repo
         self.settings = settings
-        path = within(repo, settings.ctx_dir)
-        if not path:
-            raise UsageError(
-                f"`ctx_dir` is {settings.ctx_dir}, which is not a folder inside the repository and outside .git"
-            )
         self.path = path
 
     @cached_property
@@ -140,6 +135,14 @@ class Folder:
     @cached_property
     def _folded(self) -> dict[str, str]:
         return {fold(name): name for name in self.files}
+
+
+def open_folder(repo: Repo, settings: Settings) -> Folder:
+    path = within(repo, settings.ctx_dir)
+    if not path:
+        message = f"`ctx_dir` is {settings.ctx_dir}, which is not a folder inside the repository and outside .git"
+        raise UsageError(message)
+    return Folder(repo, settings, path)
 
 
 def within(repo: Repo, path: str | Path) -> Path | None:

@@ -10,7 +10,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx import values
 from crossreview_hooks.ctx.document import Document
-from crossreview_hooks.ctx.folder import Folder, raw_bytes, within
+from crossreview_hooks.ctx.folder import Folder, open_folder, raw_bytes, within
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.patterns import matches, pattern_fault
@@ -64,7 +64,7 @@ class Ctx(Struct, frozen=True, kw_only=True):
 
 
 def find_ctx(repo: Repo, settings: Settings, name: str) -> Ctx:
-    folder = Folder(repo, settings)
+    folder = open_folder(repo, settings)
     ctx = load(folder, folder.resolve(name))
     if ctx.fault:
         raise UsageError(ctx.fault)
@@ -78,13 +78,15 @@ def ctx_for_branch(repo: Repo, settings: Settings, branch: str | None) -> Ctx | 
     if not branch:
         return None
     with suppress(UsageError, OSError):
-        return min(linked_to(Folder(repo, settings), branch), key=_preference, default=None)
+        return min(linked_to(open_folder(repo, settings), branch), key=_preference, default=None)
     return None
 
 
 def branch_goal(repo: Repo, settings: Settings, branch: str | None) -> str:
     ctx = ctx_for_branch(repo, settings, branch)
-    return ctx.goal if ctx else ""
+    if not ctx:
+        return ""
+    return ctx.goal
 
 
 def linked_to(folder: Folder, branch: str) -> list[Ctx]:
@@ -151,11 +153,9 @@ def plan_file(folder: Folder, named: str, ctx_file: Path) -> Path | None:
     beside = within(folder.repo, ctx_file.parent / named)
     if beside and os.path.exists(beside) and not (plan and os.path.exists(plan)):
         plan = beside  # as a Markdown link means it
-    if (
-        not plan
-        or plan.suffix.lower() not in _PLAN_SUFFIXES
-        or folder.shown(plan) in Withheld(folder.settings.withhold)
-    ):
+    if not plan or plan.suffix.lower() not in _PLAN_SUFFIXES:
+        return None
+    if folder.shown(plan) in Withheld(folder.settings.withhold):
         return None
     return plan
 

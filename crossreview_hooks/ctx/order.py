@@ -11,7 +11,7 @@ from crossreview_hooks.ctx.document import blanked, comments_in
 from crossreview_hooks.ctx.edits import Edits, parent_file, set_key, set_state
 from crossreview_hooks.ctx.lookup import Ctx, load, load_all
 from crossreview_hooks.ctx.timeline import TimelineEntry, add_entries
-from crossreview_hooks.ctx.values import fold, is_nothing, to_phase
+from crossreview_hooks.ctx.values import State, fold, is_nothing, to_phase
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.regex import SPACE, WORD, Regex
 
@@ -101,7 +101,8 @@ def chain(edits: Edits, project: str, themes: Sequence[str]) -> list[str]:
             written = f"{folder.shown(stage.file)} depends on `{stages[index].depends_on}`"
             raise UsageError(f"{written}, which goes against this order. Edit that line first.")
         if stage.state != "done":
-            set_state(edits, stage, "blocked" if new.waits(stage) else "active")
+            state: State = "blocked" if new.waits(stage) else "active"
+            set_state(edits, stage, state)
     return names
 
 
@@ -115,7 +116,9 @@ def finish(edits: Edits, ctx: Ctx) -> list[str]:
         if ctx.theme and parent:
             add_entries(edits, parent, [TimelineEntry(f"Finished {ctx.name}")])
     finished = replace(ctx, status="done")
-    order = _Order(finished if other.name == ctx.name else other for other in load_all(folder))
+    contexts = {other.name: other for other in load_all(folder)}
+    contexts[ctx.name] = finished
+    order = _Order(contexts.values())
     activated = []
     for other in order.contexts.values():
         if other.state in ("blocked", "ready") and finished in order.before(other) and not order.waits(other):
@@ -178,4 +181,6 @@ def _needs(text: str) -> list[_Need]:
 
 def _phase_in(text: str) -> str:
     phase = _PHASE.search(text)
-    return phase[1] if phase else ""
+    if not phase:
+        return ""
+    return phase[1]

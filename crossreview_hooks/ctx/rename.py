@@ -28,7 +28,8 @@ def rename(edits: Edits, typed: str, new: str) -> tuple[str, str]:
         raise UsageError(f"{old} has that name already")
     old_file = Path(folder.files[old])
     read_document(folder, old_file)  # refuses a link, which would not survive the move
-    _check_usual_places(folder, [old] if theme else folder.children(old))
+    moving = [old] if theme else folder.children(old)
+    _check_usual_places(folder, moving)
     changes_project = bool(theme) and fold(project) != fold(new.partition("/")[0])
     row: dict[str, str] = {}
     parent = parent_file(folder, old)

@@ -34,6 +34,7 @@ _STATE_WORDS: dict[State, tuple[str, ...]] = {
     "done": ("✅", "done", "complete", "completed", "finished", "完了"),
 }
 _PLACEHOLDERS = ("none", "n/a", "tbd", "not set", "なし", "未定")
+_EVERYTHING = {".": "**", "/": "**"}  # as people write it, and as a pattern
 _LONGEST_PLACEHOLDER = 39
 _MAX_PATTERNS = 1000  # past either of these, braces are not expanded
 _LONGEST_PATTERN = 1000
@@ -134,7 +135,7 @@ def patterns_of(values: list[str]) -> tuple[str, ...]:
             if pattern.startswith(("./", "!./")):
                 pattern = pattern.replace("./", "/", 1)
             patterns += _expanded(pattern, room=_MAX_PATTERNS - len(patterns))
-    return tuple(dict.fromkeys("**" if pattern in (".", "/") else pattern for pattern in patterns))
+    return tuple(dict.fromkeys(_EVERYTHING.get(pattern, pattern) for pattern in patterns))
 
 
 def spell_patterns(patterns: tuple[str, ...]) -> str:
@@ -221,7 +222,9 @@ def _leading_code(text: str) -> str:
 
 def _matched_length(pattern: Regex[str], text: str) -> int:
     match = pattern.match(text)
-    return match.end() if match else 0
+    if not match:
+        return 0
+    return match.end()
 
 
 def _bare(value: str) -> str:

@@ -70,7 +70,7 @@ def _in_vendored_packages(repo: Repo, trees: Sequence[str], paths: set[str]) -> 
     questions = []
     for folder, names in evidence_for.items():
         questions += [(folder, f"{tree}:{folder}/{name}") for name in names for tree in trees]
-    answers = resolve(repo, *(question for _, question in questions)) if questions else []
+    answers = resolve(repo, *(question for _, question in questions))
     vouched = {folder for (folder, _), found in zip(questions, answers, strict=True) if found}
     return vendored | {path for path, packages in packages_of.items() if not vouched.isdisjoint(packages)}
 

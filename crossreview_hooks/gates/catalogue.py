@@ -12,11 +12,12 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.matching import regex_fault, word_fault
 from crossreview_hooks.patterns import pattern_fault
+from crossreview_hooks.records import PLAN_STEPS
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.text import one_line
 
 STEPS: tuple[str, ...] = get_args(Step)
-_RESERVED = ("plan", "plan-steps", "always", "never")
+_RESERVED = ("plan", PLAN_STEPS, "always", "never")
 _OWN_ID = Regex("[a-z][a-z0-9_-]{0,39}")
 _OWN_DEFAULTS = {"step": "Flow", "checklist": "", "skip_reason": "nothing in the change matches its triggers"}
 

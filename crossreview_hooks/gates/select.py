@@ -22,14 +22,15 @@ MANY_FILES = 20
 
 def context_lines(file_count: int) -> int:
     """The context worth reading. With many files every gate runs anyway, and context can be most of the diff."""
-    return CONTEXT_LINES if file_count < MANY_FILES else 0
+    if file_count < MANY_FILES:
+        return CONTEXT_LINES
+    return 0
 
 
 class GateChoice(Struct, frozen=True):
     gate: Gate
     selected: bool
     reason: str
-    paths: tuple[str, ...] = ()  # the files that triggered it
 
 
 class _Hit(NamedTuple):
@@ -69,22 +70,21 @@ def _scanner(team_rules: tuple[Rule, ...]) -> Scanner:
 def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list[_Hit], scanner: Scanner) -> GateChoice:
     """The team's paths come first, then its switches, the triggers, and the size of the change."""
     forced = [patch.file.path for patch in patches if _forced(team, patch)]
-    allowed = dict.fromkeys(patch.file.path for patch in patches if not _switched_off(team, patch))
+    allowed = {patch.file.path for patch in patches if not _switched_off(team, patch)}
     triggered = [hit for hit in hits if hit.patch.file.path in allowed]
-    paths = tuple(dict.fromkeys([*forced, *(hit.patch.file.path for hit in triggered)]))
     if forced:
-        return GateChoice(gate, True, f"{one_line(forced[0])} is under gates.{gate.id}.always", paths)
+        return GateChoice(gate, True, f"{one_line(forced[0])} is under gates.{gate.id}.always")
     if not allowed:
         return GateChoice(gate, False, f"switched off by gates.{gate.id}.never")
     if team.always is True:
-        return GateChoice(gate, True, f"gates.{gate.id}.always is set", tuple(allowed))
+        return GateChoice(gate, True, f"gates.{gate.id}.always is set")
     if not (is_built_in(gate.id) or team.triggers or team.always):
-        return GateChoice(gate, True, "has no triggers, so it runs on every change", tuple(allowed))
+        return GateChoice(gate, True, "has no triggers, so it runs on every change")
     if len(patches) >= MANY_FILES and not triggered:
-        return GateChoice(gate, True, f"{len(patches):,} files need review, so every gate runs", tuple(allowed))
+        return GateChoice(gate, True, f"{len(patches):,} files need review, so every gate runs")
     if triggered:
         best = min(triggered, key=lambda hit: hit.rule)
-        return GateChoice(gate, True, scanner.explain(best.patch, best.rule), paths)
+        return GateChoice(gate, True, scanner.explain(best.patch, best.rule))
     if hits:
         return GateChoice(gate, False, f"switched off for {one_line(hits[0].patch.file.path)} by gates.{gate.id}.never")
     return GateChoice(gate, False, gate.skip_reason)

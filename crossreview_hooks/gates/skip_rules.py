@@ -137,12 +137,16 @@ def is_instruction_name(name: str) -> bool:
 def reason_in_content(path: str, head: bytes) -> Skip | None:
     """`head` is the file's first HEAD_BYTES."""
     if b"\0" in head:
-        return Skip.BINARY if is_binary(path, head) else None
+        if is_binary(path, head):
+            return Skip.BINARY
+        return None
     if _LFS_POINTER.fullmatch(head):
         return Skip.LFS
     if _has_generated_marker(head):
         is_obeyed = kinds_of(path) & {"instructions", "deploy", "dependencies"}
-        return None if is_obeyed else Skip.GENERATED
+        if is_obeyed:
+            return None
+        return Skip.GENERATED
     whole_lines = head if len(head) < HEAD_BYTES else head.rpartition(b"\n")[0]
     if path.lower().endswith((".js", ".mjs", ".css")) and len(head) > 2000 and is_minified(whole_lines):
         return Skip.MINIFIED

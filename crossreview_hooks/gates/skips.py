@@ -8,7 +8,7 @@ from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.objects import read_blobs, sizes
 from crossreview_hooks.change.records import EXECUTABLE, SUBMODULE, SYMLINK, FileChange
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.config.model import SHARED_DISMISSALS, Settings
+from crossreview_hooks.config.model import PLAN_LOG, SHARED_DISMISSALS, Settings
 from crossreview_hooks.gates.borrowed import borrowed_files, may_be_vendored
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.skip_rules import (
@@ -53,7 +53,8 @@ def skipped_files(repo: Repo, base: str, head: str, files: Sequence[FileChange],
     reasons: dict[str, Skip] = {}
     undecided = []
     for file in files:
-        if reason := _by_settings(file, withheld, settings):
+        reason = _by_settings(file, withheld, settings)
+        if reason:
             reasons[file.path] = reason
         elif file.mode == SUBMODULE or (file.old_mode == SUBMODULE and not file.blob):
             reasons[file.path] = Skip.SUBMODULE
@@ -101,7 +102,9 @@ def reason_to_leave_on_disk(path: str, file: Path, settings: Settings) -> Skip |
         return reason
     if reason in (Skip.IMAGE, Skip.BINARY) and b"\0" in head and not head.startswith(b"#!"):
         return reason
-    return Skip.BINARY if is_binary(path, head) else None
+    if is_binary(path, head):
+        return Skip.BINARY
+    return None
 
 
 def is_bookkeeping(path: str, settings: Settings) -> bool:
@@ -130,15 +133,19 @@ def _by_settings(file: FileChange, withheld: Withheld, settings: Settings) -> Sk
     if matches(settings.withhold, file.path):
         return Skip.WITHHELD
     if file.path in withheld:
-        return Skip.CREDENTIALS if is_credential_file(file.path) else Skip.RENAMED_FROM_WITHHELD
-    return Skip.EXCLUDED if matches(settings.exclude, file.path) else None
+        if is_credential_file(file.path):
+            return Skip.CREDENTIALS
+        return Skip.RENAMED_FROM_WITHHELD
+    if matches(settings.exclude, file.path):
+        return Skip.EXCLUDED
+    return None
 
 
 def _kind_that_needs_no_review(path: str, settings: Settings) -> Skip | None:
     name = posixpath.basename(path)
     if path == SHARED_DISMISSALS:
         return Skip.DISMISSALS
-    if name.upper() == "PLAN-REVIEW-LOG.MD":
+    if name.upper() == PLAN_LOG.upper():
         return Skip.PLAN_LOG
     in_ctx = path.startswith(f"{posixpath.normpath(settings.ctx_dir)}/")
     if in_ctx and name.lower().endswith(".md") and not is_instruction_name(name):
@@ -193,13 +200,8 @@ def _by_content(repo: Repo, files: Sequence[FileChange]) -> dict[str, Skip]:
     said_before = _said_by(repo, [(file, file.blobs[0]) for file in files])
     reasons = {}
     for file in files:
-        reason = said_now[file.path]
-        if (
-            reason == Skip.LFS
-            or (reason == Skip.BINARY and said_before.get(file.path) in (Skip.BINARY, Skip.LFS))
-            or (reason == said_before.get(file.path) and file.old_blob and not file.changes_mode)
-        ):  # a pointer holds nothing to read, whatever it replaces
-            reasons[file.path] = reason
+        if _both_sides_agree(file, said_before.get(file.path), said_now[file.path]):
+            reasons[file.path] = said_now[file.path]
 
     # So far only the start of each was read.
     bundles = [file for file in files if reasons.get(file.path) == Skip.MINIFIED]
@@ -208,6 +210,14 @@ def _by_content(repo: Repo, files: Sequence[FileChange]) -> dict[str, Skip]:
         if not wholly_minified.issuperset(file.blobs):
             del reasons[file.path]
     return reasons
+
+
+def _both_sides_agree(file: FileChange, before: Skip | None, now: Skip) -> bool:
+    if now == Skip.LFS:  # a pointer holds nothing to read, whatever it replaces
+        return True
+    if now == Skip.BINARY:
+        return before in (Skip.BINARY, Skip.LFS)
+    return now == before and file.old_blob is not None and not file.changes_mode
 
 
 def _said_by(repo: Repo, contents: Sequence[tuple[FileChange, str]]) -> dict[str, Skip]:

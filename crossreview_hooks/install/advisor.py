@@ -18,6 +18,7 @@ from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import private_dir, read_for_edit, read_text, write_atomic
 from crossreview_hooks.regex import Regex, escape
 from crossreview_hooks.reviewers.environment import INSIDE_REVIEWER, codex_home
+from crossreview_hooks.reviewers.registry import BACKENDS
 
 NAME = "crossreview"
 _MARK = "# Added by `crossreview install --advisor`; `crossreview uninstall` removes it."
@@ -28,7 +29,8 @@ _MIN_TOOL_SECONDS = 3600
 _FORWARDED = (
     *("CODEX_HOME", "CODEX_ADVISOR_CONFIG", "CODEX_ADVISOR_CHILD", "CLAUDE_CONFIG_DIR", INSIDE_REVIEWER),
     *("XDG_CONFIG_HOME", "XDG_CACHE_HOME", "CROSSREVIEW_REVIEWER", "CROSSREVIEW_WITHHOLD"),
-    *("CODEX_API_KEY", "OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    "CODEX_API_KEY",
+    *(variable for backend in BACKENDS.values() for variable in backend.key_variables),
     *("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN"),
     *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "ALL_PROXY", "all_proxy"),
     *("SSL_CERT_FILE", "CODEX_CA_CERTIFICATE", "OPENAI_IDENTITY_TOKEN_FILE", "OPENAI_FEDERATION_RULE_ID"),
@@ -40,11 +42,13 @@ _LAST_LINE = Regex(rf"{_END}(?:\r?\n)?")
 
 def install_advisor(repo_root: Path | None) -> list[str]:
     """Without a repository the guidance goes to Codex's own AGENTS.md, which applies to every project."""
-    config, agents = codex_home() / "config.toml", _agents_file(repo_root)
+    config = codex_home() / "config.toml"
+    agents = _agents_file(repo_root)
     # Both files are read before either is written, so that a bad one leaves nothing half done.
     text = read_for_edit(agents)
     registered = _register(config, read_for_edit(config))
-    if (edited := _with_guidance(text)) == text:
+    edited = _with_guidance(text)
+    if edited == text:
         return [registered, f"{agents} already has the advisor's guidance"]
     write_atomic(agents, edited.encode(), mode=0o644)
     return [registered, f"Added the advisor's guidance to {agents}"]
@@ -64,7 +68,8 @@ def uninstall_advisor(repo_root: Path | None, *, still_used: bool = False) -> li
 
 def _register(path: Path, text: str | None) -> str:
     document = parse_toml(text or "", path).unwrap()
-    if entry := document.get("mcp_servers", {}).get(NAME):
+    entry = document.get("mcp_servers", {}).get(NAME)
+    if entry:
         if _MARK not in (text or "") or Path(entry.get("command", "")).exists():
             return f"{path} already has an MCP server named {NAME}, which was left as it is"
         text = _unregistered(text or "", path)  # ours, from an installation that is gone
@@ -106,7 +111,9 @@ def _unregistered(text: str, path: Path) -> str | None:
             return exact
     # The entry has been edited since, by hand or by Codex.
     edited = _MARK_LINE.sub("", edited)
-    return BOM + edited if text.startswith(BOM) else edited
+    if text.startswith(BOM):
+        return BOM + edited
+    return edited
 
 
 def _meaning(text: str, path: Path) -> dict[str, Any]:
@@ -128,7 +135,9 @@ def has_guidance(repo_root: Path | None) -> bool:
 
 def _with_guidance(text: str | None) -> str:
     block = f"{_BEGIN}\n## Second opinion\n\n{advisor_text('guidance')}{_END}\n"
-    return text if text and _BEGIN in text else _with_block(text, block)
+    if text and _BEGIN in text:
+        return text
+    return _with_block(text, block)
 
 
 def _remove_guidance(repo_root: Path | None) -> list[str]:
@@ -164,17 +173,24 @@ def _with_block(text: str | None, block: str) -> str:
     """An existing file gets one line break before the block, and a new one none. `_without_block` relies on it."""
     if text is None:
         return block
-    return text + f"\n{block}".replace("\n", "\r\n" if "\r\n" in text else "\n")
+    added = f"\n{block}"
+    if "\r\n" in text:
+        added = added.replace("\n", "\r\n")
+    return text + added
 
 
 def _without_block(text: str, start: int, end: int) -> str | None:
     """None if the file was made for the block and holds nothing else."""
     before = text[:start]
     after = text[end:]
-    restored = before.removesuffix("\n").removesuffix("\r") if before.endswith("\n") else before
+    restored = before
+    if before.endswith("\n"):
+        restored = before.removesuffix("\n").removesuffix("\r")
     if after and not restored.endswith("\n"):
         return before + after
-    return restored + after if before else None
+    if not before:
+        return None
+    return restored + after
 
 
 def _store(path: Path, text: str | None) -> None:

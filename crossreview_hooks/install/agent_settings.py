@@ -20,7 +20,10 @@ _INDENT = Regex(r'(?m)^([ \t]+)"')
 def entries(agent: Agent, on_stop: bool) -> dict[str, dict[str, Any]]:
     """By event. They name nothing of this machine, and are idle in a clone that has not opted in."""
     # Claude Code runs a hook wherever its shell has gone, and a tracked directory can pose as a bare repository.
-    git = 'git -C "${CLAUDE_PROJECT_DIR:-.}"' if agent == "claude" else "git -c safe.bareRepository=explicit"
+    if agent == "claude":
+        git = 'git -C "${CLAUDE_PROJECT_DIR:-.}"'
+    else:
+        git = "git -c safe.bareRepository=explicit"
     script = f'"$({git} rev-parse --path-format=absolute --git-common-dir 2>/dev/null)/{_SCRIPT}"'
     command = f"test ! -x {script} || exec {script} {agent}"
     group = {"hooks": [{"type": "command", "command": command, "timeout": TIMEOUT, "statusMessage": "crossreview"}]}

@@ -80,7 +80,9 @@ def settings_path(repo: Repo, agent: Agent) -> Path:
 
 def _worktree_name(repo: Repo, agent: Agent) -> str:
     """Not its path, since a repository can be moved or copied."""
-    return "." if agent == "codex" else os.path.relpath(repo.git_dir, repo.common_dir)
+    if agent == "codex":
+        return "."
+    return os.path.relpath(repo.git_dir, repo.common_dir)
 
 
 def _exclude(repo: Repo, agent: Agent) -> None:

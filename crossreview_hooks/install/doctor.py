@@ -34,12 +34,13 @@ from crossreview_hooks.reviewers.environment import Host, codex_home
 from crossreview_hooks.reviewers.registry import choose_reviewer, open_reviewer
 from crossreview_hooks.text import digest
 
+CheckStatus = Literal["ok", "note", "FAIL"]
 _OLDEST_GIT = (2, 34)
 
 
 class Check(Struct, frozen=True):
     name: str
-    status: Literal["ok", "note", "FAIL"]
+    status: CheckStatus
     detail: str
     steps: list[str] = []  # what to do about it. An indented step is to be copied
 
@@ -64,7 +65,10 @@ def check_git() -> Iterator[Check]:
 def check_settings(repo: Repo | None) -> Iterator[Check]:
     settings = load_settings(repo)
     load_gates(settings)
-    files = [str(path) for path in (user_file(), *([repo.root / POLICY_FILE] if repo else [])) if path.exists()]
+    candidates = [user_file()]
+    if repo:
+        candidates.append(repo.root / POLICY_FILE)
+    files = [str(path) for path in candidates if path.exists()]
     summary = f"mode {settings.mode}, block_on {settings.block_on}, on_error {settings.on_error}"
     yield Check("settings", "ok", f"{summary} ({', '.join(files) or 'no file'})")
 
@@ -81,10 +85,12 @@ def check_reviewers(repo: Repo | None, settings: Settings) -> Iterator[Check]:
             ready = open_reviewer(spec, replace(settings, fallback=()), host).prepare()
         except ReviewerError as error:
             # The others of a list are stand-ins, which need not all be set up.
-            yield Check(name, "FAIL" if spec == chosen else "note", f"{spec}: {error.message}", [error.remedy])
+            status: CheckStatus = "FAIL" if spec == chosen else "note"
+            yield Check(name, status, f"{spec}: {error.message}", [error.remedy])
             continue
         reach = "confined to the masked view" if ready.reads_files else "no tools, sees only the diff"
-        yield Check(name, "note" if ready.info.notes else "ok", f"{ready.info.label}, {reach}", list(ready.info.notes))
+        status = "note" if ready.info.notes else "ok"
+        yield Check(name, status, f"{ready.info.label}, {reach}", list(ready.info.notes))
 
 
 def check_last_review(repo: Repo) -> Iterator[Check]:
@@ -108,7 +114,10 @@ def check_scanner() -> Iterator[Check]:
 
 def check_ledger(repo: Repo) -> Iterator[Check]:
     _, notice = with_ledger(repo.state_dir, lambda ledger: (list(ledger.runs(limit=1)), ledger.notice))
-    yield Check("ledger", "note" if notice else "ok", notice or str(repo.state_dir))
+    if notice:
+        yield Check("ledger", "note", notice)
+    else:
+        yield Check("ledger", "ok", str(repo.state_dir))
 
 
 def check_background(repo: Repo, settings: Settings) -> Iterator[Check]:
@@ -117,16 +126,19 @@ def check_background(repo: Repo, settings: Settings) -> Iterator[Check]:
         return
     queue = Queue(repo)
     branch = current_branch(repo)
-    problems = with_ledger(repo.state_dir, lambda ledger: ledger.background_problems(branch))
-    failures = [queue.error()] if queue.error() else []
-    failures += [problem.with_remedy for problem in problems if problem.kind != "deferred"]
-    if failures:
+    problem = with_ledger(repo.state_dir, lambda ledger: ledger.background_failure(branch))
+    failure = queue.error()
+    if problem and not failure:
+        failure = problem.with_remedy
+    if failure:
         steps = ["Try it again with:", "  crossreview review --push"]
-        yield Check("background", "note", f"the last review failed: {failures[0]}", steps)
+        yield Check("background", "note", f"the last review failed: {failure}", steps)
     elif queue.marker.exists() and not queue.is_served:
         yield Check("background", "note", "a review is queued, and not started", ["  crossreview status --wait"])
+    elif queue.is_busy:
+        yield Check("background", "ok", "a review is queued or running")
     else:
-        yield Check("background", "ok", "a review is queued or running" if queue.is_busy else "idle")
+        yield Check("background", "ok", "idle")
 
 
 def check_git_hooks(repo: Repo) -> Iterator[Check]:
@@ -169,8 +181,10 @@ def check_agent(repo: Repo, agent: Agent) -> Iterator[Check]:
     elif agent == "codex" and not _codex_has_approved(path):
         remedy = "Start `codex` here, trust the project, and open /hooks."
         yield Check(name, "FAIL", "Codex has not approved them", [remedy])
+    elif opt_in.on_stop:
+        yield Check(name, "ok", "plans, and changes at each stop")
     else:
-        yield Check(name, "ok", "plans, and changes at each stop" if opt_in.on_stop else "plans")
+        yield Check(name, "ok", "plans")
 
 
 def _git_hook(repo: Repo, hook: str) -> Check | None:
@@ -207,7 +221,9 @@ def _predates_lfs(path: Path) -> bool:
 
 def _python(path: Path) -> str:
     script = read_script(path)
-    return script.python if script else ""
+    if not script:
+        return ""
+    return script.python
 
 
 def _starts(script: Path) -> bool:

@@ -45,7 +45,9 @@ class HookRun(Struct, frozen=True):
     @property
     def script(self) -> Path | None:
         """The script that it runs first, if there is one at this path."""
-        return legacy_path(self.directory, self.hook) if self.directory else None
+        if not self.directory:
+            return None
+        return legacy_path(self.directory, self.hook)
 
     def runs(self, names: frozenset[str]) -> bool:
         """Whether it runs a hook with this id or alias."""
@@ -104,8 +106,11 @@ def hook_run() -> HookRun | None:
     if not process or "hook-impl" not in process.command:
         return None
     options, selected = _hook_options(process.command)
-    directory = Path(options["--hook-dir"][0]).resolve() if options["--hook-dir"] else None
-    config = Path(options["--config"][0]) if options["--config"] else None
+    directory = config = None
+    if options["--hook-dir"]:
+        directory = Path(options["--hook-dir"][0]).resolve()
+    if options["--config"]:
+        config = Path(options["--config"][0])
     skipped = options["--skip"]
     for variable in ("SKIP", "PREK_SKIP"):
         skipped += os.environ.get(variable, "").split(",")
@@ -163,7 +168,9 @@ def _hook_options(command: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     for word in words:
         name, equals, value = word.partition("=")
         if name in options:
-            options[name].append(value if equals else next(words, ""))
+            if not equals:
+                value = next(words, "")
+            options[name].append(value)
         elif not word.startswith("-"):
             others.append(word)
     return options, others

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change
@@ -13,7 +14,7 @@ from crossreview_hooks.change.refs import current_branch, messages, rebasing
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.files import private_dir
+from crossreview_hooks.files import DAY, private_dir
 from crossreview_hooks.jobs.client import get_report
 from crossreview_hooks.jobs.running import start_module
 from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
@@ -26,7 +27,6 @@ from crossreview_hooks.text import one_line
 
 PAUSE_SECONDS = 3600  # after a login or quota failure
 _REBASE_SECONDS = 3600  # a rebase left open for longer is not waited for
-_DAY = 86_400
 _UNFINISHED = Regex(r"(?i)\W*wip\b|(?:fixup|squash|amend)!")
 
 
@@ -112,8 +112,9 @@ def empty_queue(repo: Repo, queue: Queue) -> None:
             if not (change.work and settings.background):
                 continue
             reason = _reason_to_defer(repo, change, settings)
-            obstacle = Problem("deferred", reason) if reason else None
-            job = Job(change=change, settings=settings, origin="background", max_calls=1, obstacle=obstacle)
+            job = Job(change=change, settings=settings, origin="background", max_calls=1)
+            if reason:
+                job = replace(job, obstacle=Problem("deferred", reason))
             get_report(repo, checked(repo, job))
 
 
@@ -156,7 +157,8 @@ def _is_over_quota(ledger: Ledger, settings: Settings) -> str:
         for problem in run.report.problems:
             if problem.kind in ("auth", "quota"):
                 return f"Background reviews are paused for an hour, or until a review succeeds: {problem.message}"
-    if len(list(ledger.runs(called=True, origin="background", since=now - _DAY))) >= settings.background_per_day:
+    today = list(ledger.runs(called=True, origin="background", since=now - DAY))
+    if len(today) >= settings.background_per_day:
         return f"The limit of {settings.background_per_day} background reviews a day (`background_per_day`) is reached."
     return ""
 

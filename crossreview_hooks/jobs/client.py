@@ -67,7 +67,8 @@ def get_reports(repo: Repo, jobs: Sequence[Job], patience: Patience) -> Iterator
 
     def start_those_after(position: int) -> None:
         for later in range(position + 1, min(position + MOST_AT_ONCE, len(jobs))):
-            if later not in started and (running := _start_early(repo, jobs[later])):
+            running = started.get(later) or _start_early(repo, jobs[later])
+            if running:
                 started[later] = running
 
     try:
@@ -145,10 +146,14 @@ def _replay(repo: Repo, job: Job, patience: Patience) -> tuple[Report | None, Jo
 
     def replay(ledger: Ledger) -> tuple[Report | None, Job]:
         report = pipeline.replay(start_run(repo, ledger, job))
-        return report, replace(job, notices=(*job.notices, ledger.notice)) if ledger.notice else job
+        if ledger.notice:
+            return report, replace(job, notices=(*job.notices, ledger.notice))
+        return report, job
 
-    seconds_left = patience.seconds_left
-    with time_limit((job.settings.timeout if seconds_left is None else seconds_left) + GRACE_SECONDS):
+    seconds = patience.seconds_left
+    if seconds is None:
+        seconds = job.settings.timeout
+    with time_limit(seconds + GRACE_SECONDS):
         try:
             return with_ledger(repo.state_dir, replay)
         except (CrossreviewError, OSError) as error:
@@ -181,7 +186,9 @@ def _start_early(repo: Repo, job: Job) -> RunningJob | None:
     if not with_ledger(repo.state_dir, lambda ledger: pipeline.needs_reviewer(start_run(repo, ledger, job))):
         return None
     running = start_or_join(repo, job)
-    return running if running and running.worker else None
+    if running and running.worker:
+        return running
+    return None
 
 
 def _with_submodule_reports(repo: Repo, job: Job, patience: Patience) -> Job:

@@ -1,7 +1,6 @@
 """The jobs that workers are running. Each has a folder, and is alive for as long as the lock in it is held."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from msgspec import Struct
 from msgspec.json import decode, encode
 
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.files import private_dir
+from crossreview_hooks.files import private_dir, remove_old
 from crossreview_hooks.privacy.mask import mask_record
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.system.locks import is_locked, lock
@@ -22,7 +21,7 @@ from crossreview_hooks.system.process import start_detached
 
 MOST_AT_ONCE = 4
 PROGRESS, REPORT, ERROR = "progress", "report.json", "error"  # the files that a worker writes in its folder
-_KEPT_SECONDS = 3600  # a finished job's folder, in case its watcher is slow to read it
+_KEPT_DAYS = 1 / 24  # a finished job's folder, in case its watcher is slow to read it
 
 
 class JobInfo(Struct, frozen=True, kw_only=True):
@@ -65,13 +64,16 @@ def running_jobs(repo: Repo) -> list[RunningJob]:
 def start_or_join(repo: Repo, job: Job) -> RunningJob | None:
     """A running job that does some of this one's work, or else a new worker for it. None if there is no room."""
     commits = [commit.id for commit in job.change.work]
+    plan = None
+    if job.plan and job.subject == "plan":
+        plan = job.plan.path
     info = JobInfo(
         label=job.change.label,
         origin=job.origin,
         line=job.change.branch or str(repo.git_dir),
         base=job.change.base,
         head=job.change.head,
-        plan=job.plan.path if job.plan and job.subject == "plan" else None,
+        plan=plan,
         started=time.time(),
         tip=commits[-1] if commits else None,
     )
@@ -123,8 +125,8 @@ def _running(repo: Repo) -> Iterator[RunningJob]:
         try:
             if is_locked(folder / "lock"):
                 yield RunningJob(folder, decode((folder / "notice.json").read_bytes(), type=JobInfo))
-            elif time.time() - folder.stat().st_mtime > _KEPT_SECONDS:
-                shutil.rmtree(folder, ignore_errors=True)
+            else:
+                remove_old([folder], days=_KEPT_DAYS)
         except FileNotFoundError:  # its command has just cleared it away
             continue
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.push import recent_pushes
-from crossreview_hooks.change.refs import rebasing, resolve
+from crossreview_hooks.change.refs import commit_named, rebasing
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import find_base, read_remotes
 from crossreview_hooks.config.model import Settings
@@ -20,7 +20,7 @@ from crossreview_hooks.records import Problem, Report
 from crossreview_hooks.review.coverage import look_up
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.run import start_run
-from crossreview_hooks.review.scope import change_of
+from crossreview_hooks.review.scope import ScopeName, change_of
 
 _PUSHES = 5  # the latest ones are checked, however they were made
 _HOOK_RUNS = 50
@@ -64,13 +64,15 @@ def find_status(repo: Repo, settings: Settings) -> Status:
     next_push = peek(repo, checked(repo, job))
     recent = with_ledger(repo.state_dir, lambda ledger: _recent(ledger, change.branch))
     pushes = [report for report in recent.let_through if report.origin == "pre-push"]
-    weakened = [
-        Weakened(report.change.label, report.weakened_by) for report in recent.let_through if report.weakened_by
-    ]
+    weakened = []
+    for report in recent.let_through:
+        if report.weakened_by:
+            weakened.append(Weakened(report.change.label, report.weakened_by))
+    background = recent.background if next_push.problems else ()
     return Status(
         running=[running.info for running in running_jobs(repo)],
         queued=queue.marker.exists(),
-        background=list(recent.background) if next_push.problems else [],
+        background=list(background),
         next_push=next_push,
         uncommitted=_uncommitted(repo, settings, recent.last),
         pushed_unreviewed=_gaps(repo, settings, change.branch, pushes),
@@ -93,34 +95,41 @@ def wait_for_all(repo: Repo, patience: Patience) -> None:
 
 
 def _recent(ledger: Ledger, branch: str | None) -> _Recent:
-    last = next(ledger.runs(branch=branch, limit=1), None)
+    last = next((run.report for run in ledger.runs(branch=branch, limit=1)), None)
     hook_runs = [
         *ledger.runs(gap=True, limit=_PUSHES),
         *ledger.runs(origin="pre-push", gap=False, limit=_HOOK_RUNS),
         *ledger.runs(origin="pre-commit", limit=_PUSHES),
     ]
     let_through = [run.report for run in hook_runs if not run.report.exit_code]
-    return _Recent(last.report if last else None, ledger.background_problems(branch), let_through)
+    return _Recent(last, ledger.background_problems(branch), let_through)
 
 
 def _uncommitted(repo: Repo, settings: Settings, last: Report | None) -> Report | None:
     if not (last and last.blocking and last.scope in ("staged", "worktree")):
         return None
-    change = change_of(repo, settings, "staged" if last.scope == "staged" else "worktree")
-    return None if change.empty else peek(repo, checked(repo, Job(change=change, settings=settings)))
+    scope: ScopeName = "staged" if last.scope == "staged" else "worktree"
+    change = change_of(repo, settings, scope)
+    if change.empty:
+        return None
+    return peek(repo, checked(repo, Job(change=change, settings=settings)))
 
 
 def _gaps(repo: Repo, settings: Settings, branch: str | None, pushes: list[Report]) -> list[Gap]:
     """Pushes that the hook let through unapproved, on any branch, and this branch's that never met the hook."""
     suspects: dict[str, str] = {}
     for report in pushes:
-        if report.change.revisions and (reason := _why_unapproved(report)):
+        reason = _why_unapproved(report)
+        if reason and report.change.revisions:
             suspects.setdefault(report.change.revisions, reason)
 
     met_the_hook = {(report.change.revisions or "").partition("..")[2] for report in pushes}
     if branch:
         for before, after in recent_pushes(repo, read_remotes(repo), branch, _PUSHES):
-            if after not in met_the_hook and (start := before or _fork_point(repo, settings, branch)):
+            if after in met_the_hook:
+                continue
+            start = before or _fork_point(repo, settings, branch)
+            if start:
                 suspects[f"{start}..{after}"] = "pushed without the hook"
     return [Gap(revisions, why) for revisions, why in suspects.items() if _is_unapproved(repo, settings, revisions)]
 
@@ -140,8 +149,7 @@ def _fork_point(repo: Repo, settings: Settings, branch: str) -> str | None:
     base = find_base(repo, read_remotes(repo), settings.base, branch)
     if not base or base.branch == branch:
         return empty_tree(repo)
-    (commit,) = resolve(repo, f"{base.revision}^{{commit}}")
-    return commit
+    return commit_named(repo, base.revision)
 
 
 def _is_unapproved(repo: Repo, settings: Settings, revisions: str) -> bool:

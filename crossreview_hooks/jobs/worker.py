@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.files import cache_dir, write_atomic
+from crossreview_hooks.files import cache_dir, remove_old, write_atomic
 from crossreview_hooks.jobs.client import GRACE_SECONDS
 from crossreview_hooks.jobs.running import PROGRESS, REPORT
 from crossreview_hooks.ledger.store import with_ledger
@@ -29,7 +28,6 @@ from crossreview_hooks.system.process import end_after, on_termination
 from crossreview_hooks.text import one_line
 
 _SECONDS_TO_WIND_UP = 4  # after a request to stop
-_DAY = 86_400
 _OBJECT_DAYS = 30  # after that, an uncommitted attempt is reviewed again from its base
 
 
@@ -67,17 +65,14 @@ def work(root: Path, held_lock: int) -> None:
 
 def tidy(repo: Repo) -> None:
     """Keep the state directory from growing without bound, at most once a day. The ledger is never pruned."""
-    stamp, now = repo.state_dir / "tidied", time.time()
+    stamp = repo.state_dir / "tidied"
     with suppress(OSError):
-        if stamp.exists() and now - stamp.stat().st_mtime < _DAY:
+        remove_old([stamp], days=1)
+        if stamp.exists():
             return
         stamp.touch()
-        for scratch in repo.state_dir.glob("tmp-*"):  # left by a killed process
-            if now - scratch.stat().st_mtime > _DAY:
-                shutil.rmtree(scratch, ignore_errors=True)
-        for stored in repo.own_objects.glob("??/*"):
-            if now - stored.stat().st_mtime > _OBJECT_DAYS * _DAY:
-                stored.unlink()
+        remove_old(repo.state_dir.glob("tmp-*"), days=1)  # left by a killed process
+        remove_old(repo.own_objects.glob("??/*"), days=_OBJECT_DAYS)
 
 
 def remove_snapshots() -> None:

@@ -25,9 +25,11 @@ class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True):
 
 
 def parse_shared(data: bytes) -> dict[str, Dismissal]:
-    document = parse_yaml(data, SHARED_DISMISSALS)
-    entries = {name: convert(entry, _Entry, f"{SHARED_DISMISSALS}: {name}") for name, entry in document.items()}
-    return {name: Dismissal(id=name, **msgspec.to_builtins(entry)) for name, entry in entries.items()}
+    dismissals = {}
+    for finding_id, written in parse_yaml(data, SHARED_DISMISSALS).items():
+        entry = convert(written, _Entry, f"{SHARED_DISMISSALS}: {finding_id}")
+        dismissals[finding_id] = Dismissal(id=finding_id, **msgspec.to_builtins(entry))
+    return dismissals
 
 
 def share(root: Path, dismissal: Dismissal) -> None:
@@ -40,6 +42,8 @@ def share(root: Path, dismissal: Dismissal) -> None:
         return
     entry = msgspec.to_builtins(msgspec.convert(dismissal, _Entry, from_attributes=True))
     added = yaml.safe_dump({dismissal.id: entry}, allow_unicode=True, sort_keys=False).encode()
-    after = before + (b"" if before.endswith(b"\n") or not before else b"\n") + added
+    if before and not before.endswith(b"\n"):
+        before += b"\n"
+    after = before + added
     parse_shared(after)  # a file in flow style or UTF-16 cannot be appended to, and is left as it was
     write_atomic(path, after, mode=0o644)

@@ -94,4 +94,6 @@ def _what_happened(gate: GateResult) -> str:
     status = gate.status_without_findings or gate.status
     if status == "unreviewed":
         return "unreviewed"
-    return "skipped" if status == "skipped" or gate.reused else "ran"
+    if status == "skipped" or gate.reused:
+        return "skipped"
+    return "ran"

@@ -88,20 +88,9 @@ class Ledger:
     def add_run(self, report: Report, trees: Collection[str] = ()) -> None:
         """The report has been masked. `trees` are those of the change's commits."""
         change = report.change
-        covers = None
-        if report.links and report.subject != "plan":
-            covers = "commits" if change.revisions else "uncommitted"
         is_gap = _is_gap(report)
-        row = (
-            time.time(),
-            report.origin,
-            change.branch,
-            change.base,
-            change.head,
-            covers,
-            report.usage.calls > 0,
-            is_gap,
-        )
+        was_called = report.usage.calls > 0
+        row = (time.time(), report.origin, change.branch, change.base, change.head, _covers(report), was_called, is_gap)
         self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, encode(report)))
 
         if is_gap or (report.blocking and report.subject != "plan"):
@@ -109,11 +98,10 @@ class Ledger:
         elif report.origin == "pre-push" and not report.exit_code:
             self._db.executemany("DELETE FROM owed WHERE tree = ?", [(tree,) for tree in trees])
 
-        # A secret has no source to be recalled by: the scan finds it afresh each time.
-        rows = [
-            (one.id, one.path, None if one.scanned else one.source, one.blob, encode(one)) for one in report.findings
-        ]
-        self._db.executemany("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?)", rows)
+        for finding in report.findings:
+            source = None if finding.scanned else finding.source  # the scan finds a secret afresh each time
+            values = (finding.id, finding.path, source, finding.blob, encode(finding))
+            self._db.execute("INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?)", values)
 
     def owed(self) -> set[str]:
         """The trees that were last seen with a blocking finding, or that were pushed without approval."""
@@ -134,18 +122,28 @@ class Ledger:
 
         `called`: a reviewer was asked. `gap`: a push that went ahead without approval.
         """
-        given = {"id": id, "branch": branch and mask_text(branch), "origin": origin, "called": called, "gap": gap}
+        given = {"id": id, "branch": _as_stored(branch), "origin": origin, "called": called, "gap": gap}
         filters = {column: value for column, value in given.items() if value is not None}
         where = "".join(f" AND {column} = ?" for column in filters)
         query = f"SELECT id, time, body FROM runs WHERE time >= ?{where} ORDER BY id DESC LIMIT ?"
         for run_id, when, body in self._db.execute(query, (since, *filters.values(), limit)):
-            if report := self._decode("runs", run_id, body, _REPORT):
+            report = self._decode("runs", run_id, body, _REPORT)
+            if report:
                 yield RecordedRun(run_id, when, report)
 
     def background_problems(self, branch: str | None) -> tuple[Problem, ...]:
         """Why the branch's last run left something unreviewed, if it was one that nobody watched."""
         last = next(self.runs(branch=branch, limit=1), None)
-        return last.report.problems if last and last.report.origin == "background" else ()
+        if last and last.report.origin == "background":
+            return last.report.problems
+        return ()
+
+    def background_failure(self, branch: str | None) -> Problem | None:
+        """The first of those problems that was more than a review put off."""
+        for problem in self.background_problems(branch):
+            if problem.kind != "deferred":
+                return problem
+        return None
 
     def runs_reporting(self, finding_id: str) -> Iterator[RecordedRun]:
         """The runs whose reports hold a finding, newest first."""
@@ -158,7 +156,8 @@ class Ledger:
     def runs_as(self, decoder: Decoder[T], since: float) -> Iterator[T]:
         """Each report, oldest first, for a reader that needs only a few fields."""
         for run_id, body in self._db.execute("SELECT id, body FROM runs WHERE time >= ? ORDER BY id", (since,)):
-            if run := self._decode("runs", run_id, body, decoder):
+            run = self._decode("runs", run_id, body, decoder)
+            if run:
                 yield run
 
     def linked_trees(self) -> list[tuple[str, str]]:
@@ -168,10 +167,14 @@ class Ledger:
     def recent_changes(self, branch: str | None) -> list[tuple[str, str]]:
         """The bases and heads of the last few changes, committed and not, reviewed on this branch or else on any."""
         query = "SELECT covers, base, head FROM runs WHERE covers IS NOT NULL {} ORDER BY id DESC LIMIT 200"
-        rows = self._db.execute(query.format("AND branch IS ?"), (branch and mask_text(branch),)).fetchall()
-        rows = list(dict.fromkeys(rows or self._db.execute(query.format("")).fetchall()))
-        latest = [[row[1:] for row in rows if row[0] == kind][:_RECENT] for kind in ("commits", "uncommitted")]
-        return list(dict.fromkeys(change for changes in latest for change in changes))
+        rows = self._db.execute(query.format("AND branch IS ?"), (_as_stored(branch),)).fetchall()
+        if not rows:
+            rows = self._db.execute(query.format("")).fetchall()
+        changes = []
+        for kind in ("commits", "uncommitted"):
+            of_that_kind = dict.fromkeys((base, head) for covers, base, head in rows if covers == kind)
+            changes += list(of_that_kind)[:_RECENT]
+        return list(dict.fromkeys(changes))
 
     def finding(self, finding_id: str) -> TrackedFinding | None:
         """The finding as it was last reported."""
@@ -185,7 +188,7 @@ class Ledger:
     def findings_where(self, wanted: Callable[[str, str, str | None], bool]) -> list[TrackedFinding]:
         """Every finding ever reported whose path, source and blob pass the test."""
         rows = self._db.execute("SELECT id, body, path, source, blob FROM findings WHERE source IS NOT NULL")
-        return self._findings(row[:2] for row in rows if wanted(*row[2:]))
+        return self._findings((id, body) for id, body, path, source, blob in rows if wanted(path, source, blob))
 
     def findings_on(self, blobs: Collection[str]) -> list[TrackedFinding]:
         """The reviewers' findings that were last judged on any of these file contents."""
@@ -212,7 +215,8 @@ class Ledger:
     def _links(self, where: str, tree: str) -> list[Link]:
         links = []
         for link_id, body in self._db.execute(f"SELECT id, body FROM links WHERE {where}", (tree,)):
-            if link := self._decode("links", link_id, body, _LINK):
+            link = self._decode("links", link_id, body, _LINK)
+            if link:
                 links.append(replace(link, id=link_id))
         return links
 
@@ -236,16 +240,31 @@ class Ledger:
         return self._db.execute(f"SELECT 1 FROM {where}", (value,)).fetchone() is not None
 
 
+def _as_stored(branch: str | None) -> str | None:
+    if not branch:
+        return branch
+    return mask_text(branch)
+
+
+def _covers(report: Report) -> str | None:
+    """The kind of code that a run has a review of, if it has one."""
+    if not report.links or report.subject == "plan":
+        return None
+    if report.change.revisions:
+        return "commits"
+    return "uncommitted"
+
+
 def _is_gap(report: Report) -> bool:
     """Whether a push went ahead with less than a full approval."""
     if report.origin != "pre-push" or report.exit_code or not report.change.revisions:
         return False
     if report.skip_reason or report.passage == "warned":
         return True
-    left_something = any(file.status == "skipped" for file in report.files) or any(
-        finding.state == "open" for finding in report.findings
-    )
-    return bool(report.weakened_by) and left_something
+    if not report.weakened_by:
+        return False
+    skipped_a_file = any(file.status == "skipped" for file in report.files)
+    return skipped_a_file or any(finding.state == "open" for finding in report.findings)
 
 
 def owed_trees(repo: Repo) -> set[str]:

@@ -151,7 +151,8 @@ def _read_gitleaksignore(content: bytes) -> Iterator[_AllowList]:
     faulty_lines = []
     for number, line in enumerate(content.decode("utf-8-sig").splitlines(), 1):
         entry = line.partition(" #")[0].strip()
-        if found := _FINGERPRINT.fullmatch(entry):
+        found = _FINGERPRINT.fullmatch(entry)
+        if found:
             commit, path, line_number = found.groups("")
             places.add((commit, _as_git_path(path), int(line_number)))
         elif entry and not entry.startswith("#"):

@@ -5,7 +5,6 @@ The cache only saves time: when it is damaged, locked or cannot be written, look
 
 import hashlib
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing, suppress
 from functools import cache
@@ -16,12 +15,12 @@ from typing import TypeVar
 import msgspec
 
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.files import private_dir
+from crossreview_hooks.files import private_dir, remove_old
 from crossreview_hooks.privacy.fingerprints import fingerprint, key_is_lasting, user_key
 
 T = TypeVar("T")
 _BATCH = 900  # under SQLite's limit on parameters
-_KEPT_SECONDS = 30 * 86_400
+_KEPT_DAYS = 30
 _TABLE = "CREATE TABLE IF NOT EXISTS scans (topic TEXT, id TEXT, value BLOB, PRIMARY KEY (topic, id)) WITHOUT ROWID"
 
 
@@ -61,7 +60,8 @@ def _attempt(repo: Repo, work: Callable[[sqlite3.Connection], object]) -> None:
     with suppress(OSError):
         path = private_dir(repo.state_dir / "scans") / f"{_rules_version()}.sqlite"
         if not path.exists():
-            _drop_old_versions(path.parent)
+            # Not all the others: pre-commit's copy of crossreview and the user's own may differ, and take turns.
+            remove_old(path.parent.iterdir(), days=_KEPT_DAYS)
             path.touch(mode=0o600)
         try:
             with closing(sqlite3.connect(path, timeout=2)) as database, database:
@@ -72,13 +72,6 @@ def _attempt(repo: Repo, work: Callable[[sqlite3.Connection], object]) -> None:
             pass
         except (sqlite3.Error, msgspec.DecodeError, TypeError):
             path.unlink()
-
-
-def _drop_old_versions(directory: Path) -> None:
-    # Not all of them: pre-commit's copy of crossreview and the user's own may differ, and take turns.
-    for path in directory.iterdir():
-        if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
-            path.unlink(missing_ok=True)
 
 
 @cache

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.refs import is_object_id
@@ -216,19 +217,17 @@ def _finding(secrets: Sequence[Secret]) -> TrackedFinding:
     if len(secrets) > 1:
         what += f" and {len(secrets) - 1:,} more secrets"
     quote = _quote(secret)
-    return TrackedFinding(
+    finding = TrackedFinding(
         id=stable_id(secrets),
         gate="secrets",
-        severity="critical" if leak.blocks else "low",
+        severity="critical",
         introduced=True,
-        blocking=leak.blocks,
-        why_not_blocking="" if leak.blocks else "in a test or an example",
+        blocking=True,
         scanned=True,
         path=leak.path,
         line=secret.lines[0],
         quote=quote,
         source="".join(quote.split()),
-        anchor="found" if leak.in_head else "removed",
         files=(leak.path,),
         commit=leak.commit,
         title=f"Hard-coded {what}",
@@ -237,6 +236,11 @@ def _finding(secrets: Sequence[Secret]) -> TrackedFinding:
         impact=_IMPACT,
         fix=_fix(leak),
     )
+    if not leak.in_head:
+        finding = replace(finding, anchor="removed")
+    if not leak.blocks:
+        finding = replace(finding, severity="low", blocking=False, why_not_blocking="in a test or an example")
+    return finding
 
 
 def _title_of(secret: Secret) -> str:

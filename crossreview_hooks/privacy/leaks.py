@@ -110,13 +110,16 @@ class LeakSearch:
                 self.oversize_text.add(file.path)
 
     def hits(self, blob: str | None) -> tuple[Hit, ...]:
-        return self._scans[blob].hits if blob else ()
+        if not blob:
+            return ()
+        return self._scans[blob].hits
 
     def added(self, files: Sequence[FileChange], commit: str | None = None) -> list[Leak]:
         """The secrets that these scanned files hold now, and neither held before nor took over from one another."""
         suspects = []
         for file in files:
-            if blob := _new_blob(file):
+            blob = _new_blob(file)
+            if blob:
                 hits = [hit for hit in self.hits(blob) if file.mode != SYMLINK or hit.rule != WHOLE_FILE]
                 suspects += _leaks_among(hits, file.path, blob, commit)
         if not suspects:
@@ -217,7 +220,8 @@ def _as_they_stand(search: LeakSearch, history: Sequence[Leak], files: Sequence[
             yield replace(leak, in_head=False)
         elif now:
             was_edited = now.path == leak.path and now.source != leak.source
-            yield replace(now, commit=leak.commit, as_added=leak if was_edited else None)
+            as_added = leak if was_edited else None
+            yield replace(now, commit=leak.commit, as_added=as_added)
         elif leak.fingerprint not in cleared:
             yield replace(leak, in_head=False)
 
@@ -254,7 +258,9 @@ def _findings(
 
     tip = commits[-1]
     (last_old,) = resolve(repo, f"{tip}~{_RECENT_COMMITS}")
-    recent = set(_not_accepted(repo, commits, [last_old] if last_old else []))
+    recent = set(commits)
+    if last_old:
+        recent = set(_not_accepted(repo, commits, [last_old]))
     old = [secret for secret in open_secrets if secret.leak.commit not in recent]
     if not last_old or len(open_secrets) - len(old) > _MOST_RECENT_SECRETS:
         last_old = tip
@@ -291,8 +297,12 @@ def _header_values(commit_or_tag: bytes, field: bytes) -> list[str]:
 
 
 def _new_blob(file: FileChange) -> str | None:
-    return file.blob if file.mode != SUBMODULE and file.blob != file.old_blob else None
+    if file.mode != SUBMODULE and file.blob != file.old_blob:
+        return file.blob
+    return None
 
 
 def _old_blob(file: FileChange) -> str | None:
-    return file.old_blob if file.old_mode != SUBMODULE and file.blob != file.old_blob else None
+    if file.old_mode != SUBMODULE and file.blob != file.old_blob:
+        return file.old_blob
+    return None

@@ -122,7 +122,8 @@ def values_of(data: bytes, name: Name, *, look_further: bool) -> Iterator[Value]
         yield value
     may_be_a_function = not value or (not value.is_quoted and data[value.start : value.end].isalpha())
     if look_further and may_be_a_function:
-        yield from _values_in_reach(data, name, value.end if value else assigns.end(), is_label=False)
+        start = value.end if value else assigns.end()
+        yield from _values_in_reach(data, name, start, is_label=False)
 
 
 def _reach_of(name: Name) -> int:
@@ -146,12 +147,16 @@ def _values_of_label(data: bytes, name: Name) -> list[Value]:
 
 
 def _assigned_value(data: bytes, name: Name, start: int) -> Value | None:
-    if below := _STARTS_BELOW.match(data, start, start + _REACH):
+    below = _STARTS_BELOW.match(data, start, start + _REACH)
+    if below:
         return _value_at(data, name, below.end(), is_assigned=True, starts_line=True)
-    if below := _QUOTE_BELOW.match(data, start, start + _REACH):
+    below = _QUOTE_BELOW.match(data, start, start + _REACH)
+    if below:
         value = _value_at(data, name, below.end() - 1, is_assigned=True)
         is_a_key = value and data.startswith(b":", value.end + 1)
-        return None if is_a_key else value
+        if is_a_key:
+            return None
+        return value
     starts_line = bool(_LINE_START.search(data[max(name.start - 100, 0) : name.start]))
     return _value_at(data, name, start, is_assigned=True, starts_line=starts_line)
 
@@ -312,7 +317,8 @@ def _inline_part(text: bytes) -> bytes:
     unquoted = _UP_TO_QUOTE_OR_ESCAPE.match(text)
     assert unquoted
     text = unquoted.group()
-    if next_setting := _NEXT_SETTING.search(text):
+    next_setting = _NEXT_SETTING.search(text)
+    if next_setting:
         is_random_tail = is_random(text[next_setting.start() + 1 : next_setting.end() + 6])
         if not is_random_tail:
             text = text[: next_setting.start()]

@@ -114,14 +114,20 @@ def _meaning_of(name: bytes) -> Meaning | None:
     if _NOT_SECRET_NAME.search(last_part) or (_BUNDLED_NAME.match(name) and not _PRIVATE_WORD.search(words)):
         return Meaning.HINT
     if _PASSWORD_NAME.search(words):
-        return Meaning.TOPIC if _TOPIC_NAME.search(last_part) else Meaning.PASSWORD
+        if _TOPIC_NAME.search(last_part):
+            return Meaning.TOPIC
+        return Meaning.PASSWORD
     if _SECRET_NAME.search(words):
-        return Meaning.TOPIC if _TOPIC_NAME.search(last_part) else Meaning.SECRET
+        if _TOPIC_NAME.search(last_part):
+            return Meaning.TOPIC
+        return Meaning.SECRET
     if _TOKEN_NAME.search(words):
         return Meaning.TOKEN
     if _CONSTANT_KEY_NAME.fullmatch(name) and not _NOT_SECRET_KEY.search(words):
         return Meaning.TOPIC
-    return Meaning.HINT if _HINT_NAME.search(words) else None
+    if _HINT_NAME.search(words):
+        return Meaning.HINT
+    return None
 
 
 def _judge(data: bytes, name: bytes, meaning: Meaning, value: Value) -> Match | None:
@@ -141,14 +147,20 @@ def _grade(text: bytes, name: bytes, meaning: Meaning, *, is_assigned: bool) -> 
     may_be_drawn = is_random(text) or (len(text) >= 10 and is_digest_or_id(text) and not text.isdigit())
     is_drawn = may_be_drawn and (is_assigned or is_generated(text))
     if meaning is Meaning.HINT:
-        return Grade.HARMLESS if is_drawn else None
+        if not is_drawn:
+            return None
+        return Grade.HARMLESS
     if is_drawn:
         return _grade_drawn(text, name, meaning)
     if is_assigned:
-        return None if meaning is Meaning.TOPIC else _grade_words(text, meaning)
+        if meaning is Meaning.TOPIC:
+            return None
+        return _grade_words(text, meaning)
     if meaning is Meaning.PASSWORD and _is_chosen_password(text) and name.lower() != b"pass":
         return Grade.LIKELY
-    return Grade.HARMLESS if may_be_drawn and len(text) >= 12 else None
+    if may_be_drawn and len(text) >= 12:
+        return Grade.HARMLESS
+    return None
 
 
 def _grade_drawn(text: bytes, name: bytes, meaning: Meaning) -> Grade:
@@ -156,9 +168,13 @@ def _grade_drawn(text: bytes, name: bytes, meaning: Meaning) -> Grade:
     plain = text_in_base64(text)
     if plain and (b":" in plain or not is_generated(plain)):  # base64 makes any word look random
         user, _, password = plain.rpartition(b":")
-        grade = _grade_words(password, Meaning.PASSWORD if user else meaning)
+        if user:
+            meaning = Meaning.PASSWORD
+        grade = _grade_words(password, meaning)
         is_a_file = b"\n" in plain  # which is scanned as one
-        return Grade.HARMLESS if is_a_file or not grade else min(grade, Grade.STRONG)
+        if is_a_file or not grade:
+            return Grade.HARMLESS
+        return min(grade, Grade.STRONG)
     if meaning is Meaning.PASSWORD:
         return grade_password(text)
     grade = grade_key(text)
@@ -173,7 +189,9 @@ def _grade_words(text: bytes, meaning: Meaning) -> Grade | None:
     is_password = meaning is Meaning.PASSWORD
     if b" " in text:
         is_passphrase = is_password and text.isascii() and text.islower() and text.count(b" ") > 2
-        return Grade.WEAK if is_passphrase else None
+        if not is_passphrase:
+            return None
+        return Grade.WEAK
     grade = grade_password(text) if is_password else grade_key(text)
     is_wordy = bool(_NAME_OF_A_KIND.fullmatch(text))
     is_mostly_foreign = len(text.decode(errors="ignore")) < 0.7 * len(text)
@@ -181,7 +199,9 @@ def _grade_words(text: bytes, meaning: Meaning) -> Grade | None:
         return None
     if is_wordy and _SPEAKS_OF_SECRETS.search(text):
         # `my-secret-key` could well be in use, while `password` and `API_KEY` name a field.
-        return min(grade, Grade.WEAK) if _CHOSEN_WORDS.search(text) else None
+        if _CHOSEN_WORDS.search(text):
+            return min(grade, Grade.WEAK)
+        return None
     if is_password or (len(text) >= 8 and (meaning is Meaning.SECRET or not is_wordy)):
         return grade
     return None

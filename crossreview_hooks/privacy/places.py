@@ -96,7 +96,9 @@ def find_placed_values(data: bytes) -> Iterator[Match]:
 
 def find_lone_value(data: bytes) -> Iterator[Match]:
     """A file that holds one value and nothing else. Its name helps to decide whether that is a secret."""
-    found = _LONE_VALUE.fullmatch(data) if len(data) < 600 else None
+    if len(data) >= 600:
+        return
+    found = _LONE_VALUE.fullmatch(data)
     if not found:
         return
     value = found.group(1)
@@ -104,10 +106,12 @@ def find_lone_value(data: bytes) -> Iterator[Match]:
         return
     match = password_match(data, *found.span(1), WHOLE_FILE)
     if not is_random(value) and not _CAPITAL_OR_SYMBOL.search(value):  # as likely a version or a name
-        yield match._replace(grade=min(match.grade, Grade.WEAK))
-        return
-    only_its_name_can_tell = len(value) < 20 or is_digest_or_id(value)
-    yield match._replace(grade=min(match.grade, Grade.LIKELY if only_its_name_can_tell else Grade.STRONG))
+        highest = Grade.WEAK
+    elif len(value) < 20 or is_digest_or_id(value):  # only the file's name can tell
+        highest = Grade.LIKELY
+    else:
+        highest = Grade.STRONG
+    yield match._replace(grade=min(match.grade, highest))
 
 
 def _in_urls(data: bytes) -> Iterator[Match]:
@@ -136,7 +140,8 @@ def _in_connection_strings(data: bytes) -> Iterator[tuple[int, int]]:
         if is_generated(dsn.group(1)) and not is_something_else and b"@sha" not in word:  # a pinned image
             yield dsn.span(1)
     for client in _ORACLE.finditer(data):
-        if login := _ORACLE_LOGIN.match(data, client.end(), client.end() + _REACH):
+        login = _ORACLE_LOGIN.match(data, client.end(), client.end() + _REACH)
+        if login:
             yield login.span(1)
     for line in _PGPASS_LINE.finditer(data):
         yield line.span(1)
@@ -147,7 +152,8 @@ def _in_commands(data: bytes) -> Iterator[tuple[int, int]]:
         if not data.startswith((b" ", b'",', b"',"), name_end):
             continue
         option = next(option for name, option in _PASSWORD_OPTIONS if name.fullmatch(data[name_start:name_end]))
-        if found := option.match(data, name_end, min(name_end + _REACH, limit)):
+        found = option.match(data, name_end, min(name_end + _REACH, limit))
+        if found:
             start, end = found.span(1)
             is_quoted = data.startswith((b'"', b"'"), start)
             if is_quoted:
@@ -160,7 +166,8 @@ def _in_commands(data: bytes) -> Iterator[tuple[int, int]]:
 
 def _just_before(data: bytes, end: int, pattern: Regex[bytes]) -> Iterator[tuple[int, int]]:
     start = max(end - 200, 0)
-    if found := pattern.search(data[start:end]):
+    found = pattern.search(data[start:end])
+    if found:
         yield start + found.start(1), start + found.end(1)
 
 
@@ -235,8 +242,10 @@ def _secret_entries(document: bytes) -> Iterator[tuple[bytes, int, int]]:
             entry_indent = entry_indent or indent
             if indent <= data_indent:
                 data_indent = None
-            elif indent == entry_indent and (entry := _DATA_ENTRY.fullmatch(line)):  # deeper lines are a file's
-                yield entry.group(1), offset + entry.start(2), offset + entry.end(2)
+            elif indent == entry_indent:  # deeper lines are a file's
+                entry = _DATA_ENTRY.fullmatch(line)
+                if entry:
+                    yield entry.group(1), offset + entry.start(2), offset + entry.end(2)
         offset += len(line)
     for block in _ONE_LINE_DATA.finditer(document):
         for entry in _ONE_LINE_ENTRY.finditer(document, *block.span()):

@@ -37,7 +37,9 @@ def effect_of(hit: Hit, path: str) -> Effect:
     if hit.allowed or hit.grade == Grade.HARMLESS:
         return Effect.NONE
     if path in (COMMIT_MESSAGE, TAG_MESSAGE):
-        return Effect.BLOCK if hit.grade >= Grade.STRONG else Effect.NONE
+        if hit.grade >= Grade.STRONG:
+            return Effect.BLOCK
+        return Effect.NONE
     if hit.grade == Grade.CERTAIN:
         return Effect.BLOCK
     if hit.rule in (KEY, PASSWORD) and _GENERATED.search(path):
@@ -45,7 +47,9 @@ def effect_of(hit: Hit, path: str) -> Effect:
     if hit.rule == WHOLE_FILE and not _may_be_a_credential(hit, path):
         return Effect.NONE
     if _is_for_show(path):
-        return Effect.NOTE if hit.grade == Grade.STRONG else Effect.NONE
+        if hit.grade == Grade.STRONG:
+            return Effect.NOTE
+        return Effect.NONE
     if hit.grade >= Grade.LIKELY or is_credential_file(path):
         return Effect.BLOCK
     return Effect.NONE

@@ -139,14 +139,17 @@ def _spans_in_chunk(chunk: bytes) -> list[Span]:
     if not _has_surprising_stretch(chunk):
         return []
     delimiter = b" "
-    if quote := _STRING_EDGE.search(chunk):
+    quote = _STRING_EDGE.search(chunk)
+    if quote:
         delimiter = quote.group(1) or quote.group(2)
     parts = chunk.replace(b"\\" + delimiter, b"\\ ").split(delimiter)
     spans = []
     offset = 0
     for number, part in enumerate(parts):
         setting = _SETTING_NAME.match(part)
-        name = setting.group(1) if setting and _is_a_name(setting.group(1)) else b""
+        name = b""
+        if setting and _is_a_name(setting.group(1)):
+            name = setting.group(1)
         if len(part) - len(name) >= _SHORTEST:
             is_literal = 0 < number < len(parts) - 1
             for start, end in _spans_in_part(part[len(name) :], is_literal):
@@ -160,7 +163,9 @@ _remembered_spans = lru_cache(maxsize=50_000)(_spans_in_chunk)
 
 def _is_a_name(text: bytes) -> bool:
     """Names in capitals are too varied for the table."""
-    return randomness(text) < (_RANDOM_WORD if text.isupper() else 0)
+    if text.isupper():
+        return randomness(text) < _RANDOM_WORD
+    return randomness(text) < 0
 
 
 def _has_surprising_stretch(chunk: bytes) -> bool:
@@ -336,8 +341,10 @@ def _cost(context: bytes, character: bytes) -> int:
     position = followers.find(character)
     if position >= 0:
         return int(costs[position : position + 1], 16)
-    is_well_known = len(followers) > 20  # so that an unseen follower is the more surprising
-    return _cost(context[1:], character) + (2 * _UNSEEN_BITS if is_well_known else _UNSEEN_BITS)
+    surprise = _UNSEEN_BITS
+    if len(followers) > 20:  # the pair is well known
+        surprise *= 2
+    return _cost(context[1:], character) + surprise
 
 
 @cache

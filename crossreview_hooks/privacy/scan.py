@@ -54,15 +54,17 @@ class Hit(NamedTuple):
 
 def find_secrets(data: bytes) -> list[Hit]:
     """What a shape, a name or a position shows to be a secret, in order and without overlap."""
-    return _hits(data, list(find_key_store(data))) or _in_every_width(
-        data, lambda text: _hits(text, _matches_in_file(text))
-    )
+    key_store = list(find_key_store(data))
+    if key_store:
+        return _hits(data, key_store)
+    return _in_every_width(data, lambda text: _hits(text, _matches_in_file(text)))
 
 
 def find_secrets_in_message(message: bytes) -> list[Hit]:
     """As `find_secrets`, but a message with nothing like a token in it does not wait for kingfisher to load."""
     has_token = any(random_spans(_blanked(message, _identifiers_in_message(message))))
-    return _hits(message, _matches(message, _ALL_DETECTORS if has_token else _OWN_DETECTORS))
+    detectors = _ALL_DETECTORS if has_token else _OWN_DETECTORS
+    return _hits(message, _matches(message, detectors))
 
 
 def find_masks(data: bytes) -> list[Hit]:
@@ -132,7 +134,9 @@ def _widened(data: bytes, hits: Sequence[Hit]) -> Iterator[Hit]:
 
 
 def _without_masks(data: bytes) -> bytes:
-    return MASK.sub(BLANK_MASK, data) if b"[MASKED:" in data else data
+    if b"[MASKED:" in data:
+        return MASK.sub(BLANK_MASK, data)
+    return data
 
 
 def _matches_in_file(data: bytes) -> list[Match]:

@@ -128,7 +128,8 @@ def find_common_tokens(data: bytes) -> Iterator[Match]:
         if found_jwt and not _is_inside_a_word(data, word.start()):
             token = found_jwt.group()
             is_real = _TUTORIAL_JWT not in token and grade_key(token.rpartition(b".")[2]) >= Grade.LIKELY
-            yield Match(*found_jwt.span(), JWT, Grade.STRONG if is_real else Grade.HARMLESS, token)
+            grade = Grade.STRONG if is_real else Grade.HARMLESS
+            yield Match(*found_jwt.span(), JWT, grade, token)
 
 
 def find_private_keys(data: bytes) -> Iterator[Match]:
@@ -137,7 +138,8 @@ def find_private_keys(data: bytes) -> Iterator[Match]:
     if b"kty" in data:
         for found in _JWK_PRIVATE_PART.finditer(data):
             grade = grade_key(found.group(1))
-            yield Match(*found.span(1), PRIVATE_KEY if grade >= Grade.STRONG else KEY, grade, found.group(1))
+            rule = PRIVATE_KEY if grade >= Grade.STRONG else KEY
+            yield Match(*found.span(1), rule, grade, found.group(1))
 
 
 def find_key_store(data: bytes) -> Iterator[Match]:
@@ -185,5 +187,6 @@ def _key_lines(data: bytes, start: int) -> Iterator[Match]:
             position = run.end()
     body = b"".join(data[first:last] for first, last in lines).replace(b"\\", b"")
     is_real = len(body) >= 48 and not _MADE_UP_KEY.search(body)
+    grade = Grade.STRONG if is_real else Grade.HARMLESS
     for first, last in lines:
-        yield Match(first, last, PRIVATE_KEY, Grade.STRONG if is_real else Grade.HARMLESS, body)
+        yield Match(first, last, PRIVATE_KEY, grade, body)

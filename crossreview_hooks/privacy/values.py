@@ -120,7 +120,9 @@ def grade_password(value: bytes) -> Grade:
         return Grade.CERTAIN  # for a test or an example, people choose something simpler
     may_be_a_word = value.isalpha() and value[1:].islower() and not is_generated(value)
     if is_random(value) and not has_filler and not may_be_a_word:
-        return Grade.STRONG if len(value) >= 12 else Grade.LIKELY
+        if len(value) >= 12:
+            return Grade.STRONG
+        return Grade.LIKELY
     if _ABOUT_PASSWORDS.fullmatch(value):  # more likely a selector, an icon or a message's name
         return Grade.WEAK
     if _PASSPHRASE.fullmatch(value) or (_CHOSEN.search(value) and not has_filler):
@@ -137,7 +139,9 @@ def grade_key(value: bytes) -> Grade:
     if len(value) >= 20:
         return Grade.STRONG
     is_of_one_case = value.islower() or value.isupper()  # as the examples that people type are
-    return Grade.WEAK if is_of_one_case else Grade.LIKELY
+    if is_of_one_case:
+        return Grade.WEAK
+    return Grade.LIKELY
 
 
 def is_digest_or_id(value: bytes) -> bool:
@@ -165,7 +169,9 @@ def text_in_base64(value: bytes) -> bytes | None:
     if len(value) < 8 or not _BASE64.fullmatch(value):
         return None
     decoded = binascii.a2b_base64(value)
-    return decoded.strip() if _PLAIN_TEXT.fullmatch(decoded) else None
+    if _PLAIN_TEXT.fullmatch(decoded):
+        return decoded.strip()
+    return None
 
 
 def _can_be_typed(value: bytes) -> bool:

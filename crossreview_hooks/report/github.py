@@ -5,7 +5,7 @@ Text from files and models appears only inside a command: the runner looks for m
 
 from collections.abc import Iterator
 
-from crossreview_hooks.records import Finding, Report, is_at_least
+from crossreview_hooks.records import PASSING, Finding, Report, is_at_least
 from crossreview_hooks.report import wording
 from crossreview_hooks.text import one_line, visible
 
@@ -45,7 +45,7 @@ def _annotations(report: Report) -> Iterator[str]:
 
 
 def _verdict(report: Report, serious: str) -> str:
-    level = "notice" if report.verdict in ("APPROVED", "SKIPPED") else serious
+    level = "notice" if report.verdict in PASSING else serious
     lines = [wording.headline(report)]
     for gate in report.gates:
         lines.append(f"{one_line(gate.label)}: {wording.gate_status(gate, report.findings)}")

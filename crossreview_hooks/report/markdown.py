@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from crossreview_hooks.records import Finding, Report
+from crossreview_hooks.records import PLAN_STEPS, Finding, Report
 from crossreview_hooks.report import wording
 from crossreview_hooks.report.markup import code, code_block, escaped, quoted
 from crossreview_hooks.text import plural
@@ -27,7 +27,7 @@ def critique(report: Report) -> str:
     """The summary, problems, notes and findings, under headings of level 3 and deeper, with no verdict."""
     problems = [quoted(f"{problem.message}\n\n{problem.remedy}") for problem in report.problems]
     notes = [quoted(note) for note in wording.notes(report)]
-    plan_steps = [quoted(gate.note) for gate in report.gates if gate.id == "plan-steps" and gate.note]
+    plan_steps = [quoted(gate.note) for gate in report.gates if gate.id == PLAN_STEPS and gate.note]
     labels = {gate.id: gate.label for gate in report.gates}
     findings: list[str] = []
     for finding in report.findings:

@@ -46,7 +46,8 @@ def _rules(report: Report, results: list[Node]) -> list[Node]:
         for gate in report.gates
     }
     for name in (result["ruleId"] for result in results):
-        rules.setdefault(name, {"shortDescription": _message("Not reviewed" if name == _UNREVIEWED else name)})
+        label = "Not reviewed" if name == _UNREVIEWED else name
+        rules.setdefault(name, {"shortDescription": _message(label)})
     return [{"id": name, **rule} for name, rule in rules.items()]
 
 
@@ -66,7 +67,9 @@ def _result(finding: TrackedFinding, report: Report) -> Node:
 def _level(finding: TrackedFinding) -> str:
     if finding.blocking:
         return "error"
-    return "warning" if is_at_least(finding.severity, "medium") else "note"
+    if is_at_least(finding.severity, "medium"):
+        return "warning"
+    return "note"
 
 
 def _gaps(report: Report) -> Iterator[Node]:
@@ -90,11 +93,13 @@ def _notifications(report: Report) -> Iterator[Node]:
     for problem in report.problems:
         yield {"level": "error", "message": _message(problem.with_remedy)}
     for gate in report.gates:
-        if level := levels.get(gate.status):
+        level = levels.get(gate.status)
+        if level:
             message = _message(f"Gate {gate.label} {gate.status}: {gate.reason}")
             yield {"level": level, "message": message, "associatedRule": {"id": gate.id}}
     for file in report.files:
-        if level := levels.get(file.status):
+        level = levels.get(file.status)
+        if level:
             message = _message(f"File {file.status}: {file.reason}")
             yield {"level": level, "message": message, "locations": _locations(file.path)}
     for finding in report.findings:
@@ -118,7 +123,9 @@ def _locations(path: str, line: int = 0) -> list[Node]:
 
 def _somewhere(report: Report) -> list[Node]:
     """Code scanning rejects the whole upload if one result has no location."""
-    return _locations(report.files[0].path if report.files else POLICY_FILE)
+    if report.files:
+        return _locations(report.files[0].path)
+    return _locations(POLICY_FILE)
 
 
 def _message(text: str) -> Node:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from click import style
 from msgspec import Struct
 
-from crossreview_hooks.records import FileResult, Finding, Report
+from crossreview_hooks.records import PLAN_STEPS, FileResult, Finding, Report
 from crossreview_hooks.report import wording
 from crossreview_hooks.text import one_line, plural, visible
 
@@ -45,7 +45,8 @@ class Look(Struct, frozen=True):
         margin = " " * indent
         lines: list[str] = []
         for paragraph in visible(text).strip("\n").split("\n"):
-            lines += self._wrap(paragraph, margin if lines else label, margin)
+            lines += self._wrap(paragraph, label, margin)
+            label = margin
         return lines
 
     def _wrap(self, paragraph: str, opening: str, margin: str) -> list[str]:
@@ -101,10 +102,9 @@ def file_lines(files: Sequence[FileResult], look: Look) -> Iterator[str]:
 
 def _headline(report: Report, look: Look) -> list[str]:
     """If it must wrap, then between its parts."""
-    headline = wording.headline(report)
     if not look.width:
-        return [headline]
-    name, *parts = headline.split(" · ")
+        return [wording.headline(report)]
+    name, *parts = wording.headline_parts(report)
     lines = [name]
     for part in parts:
         longer = f"{lines[-1]} · {part}"
@@ -125,7 +125,7 @@ def _gates(report: Report, look: Look) -> Iterator[str]:
         status = f"{wording.MARKS[gate.status]} {wording.gate_status(gate, findings)}"
         for line in look.hang(gate_label(gate.label, labels), status):
             yield look.paint(line, gate.status)
-        if gate.id == "plan-steps" and gate.note:
+        if gate.id == PLAN_STEPS and gate.note:
             yield from look.hang("  ", gate.note)
         for finding in findings:
             yield from finding_lines(finding, look)

@@ -4,8 +4,8 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from crossreview_hooks.records import FileResult, Finding, GateResult, Report
-from crossreview_hooks.text import HEADLINE, one_line, plural
+from crossreview_hooks.records import PASSING, FileResult, Finding, GateResult, Report
+from crossreview_hooks.text import one_line, plural
 
 MARKS = {"clean": "✅", "findings": "⚠️", "skipped": "—", "unreviewed": "❓"}
 NOTHING_TO_REVIEW = "Nothing to review: the change is empty, so every gate is skipped."
@@ -23,6 +23,10 @@ Labelled = list[tuple[str, str]]
 
 
 def headline(report: Report) -> str:
+    return " · ".join(headline_parts(report))
+
+
+def headline_parts(report: Report) -> list[str]:
     parts = [_SUBJECTS.get(report.subject, "")]
     if report.subject == "plan":
         parts.append(report.change.label)
@@ -32,7 +36,7 @@ def headline(report: Report) -> str:
         parts += [report.reviewer.label, f"round {report.round} of {report.max_rounds}"]
     if report.replayed:
         parts.append("replayed")
-    return HEADLINE + one_line(" · ".join(part for part in parts if part))
+    return ["crossreview", *(one_line(part) for part in parts if part)]
 
 
 def is_empty(report: Report) -> bool:
@@ -135,7 +139,7 @@ def skip_command(origin: str) -> str:
 
 def next_steps(report: Report) -> list[str]:
     """What to do next, for the person whose work was just stopped. An indented line is a command."""
-    if report.verdict in ("APPROVED", "SKIPPED"):
+    if report.verdict in PASSING:
         return []
     steps = []
     command = one_line(report.command)

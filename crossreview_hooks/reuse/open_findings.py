@@ -38,7 +38,9 @@ def find_open_findings(question: Question, remainder: Remainder, files: MaskedFi
         belongs_to_other_work = finding.id in at_base and not concerns_change(finding, files)
         if question.could_block(finding) or not belongs_to_other_work:
             findings.append(_at_present_line(finding, files))
-    unjudged = _raised_elsewhere(question, remainder, arrived.keys()) if question.travels else []
+    unjudged = []
+    if question.travels:
+        unjudged = _raised_elsewhere(question, remainder, arrived.keys())
     return OpenFindings(
         findings=(*findings, *unjudged),
         at_base=at_base,
@@ -62,9 +64,10 @@ def recall(
     new_files = [patch for patch in patches if patch.file.status == "A"]
     by_new_line = {squeeze(line.text): patch for patch in new_files for line in patch.lines("+")}
 
-    for old in ledger.findings_where(
-        lambda path, source, blob: path in by_path or blob in by_blob or source in by_new_line
-    ):
+    def may_be_back(path: str, source: str, blob: str | None) -> bool:
+        return path in by_path or blob in by_blob or source in by_new_line
+
+    for old in ledger.findings_where(may_be_back):
         if old.id in known:
             continue
         patch = by_path.get(old.path)
@@ -137,16 +140,19 @@ def _at_present_line(finding: TrackedFinding, files: MaskedFiles, added: Collect
 def _moved(finding: TrackedFinding, patches: Sequence[Patch], files: MaskedFiles) -> TrackedFinding:
     if has_lost_its_lines(finding, files):
         for patch in patches:
-            if places := Lines.of(patch.lines("+")).holding(finding.source):
+            places = Lines.of(patch.lines("+")).holding(finding.source)
+            if places:
                 return replace(finding, path=patch.file.path, files=(patch.file.path,), line=places[0].start)
     return finding
 
 
 def _brings_back(patch: Patch, finding: TrackedFinding) -> bool:
     """Whether the patch writes the finding's lines again, or repeats the edits that caused it."""
-    repeated = set(finding.edits).intersection(map(_edit_key, patch.lines("+-"))) if finding.edits else set()
-    if repeated and (repeated == set(finding.edits) or finding.state != "resolved"):
-        return True
+    if finding.edits:
+        causes = set(finding.edits)
+        repeated = causes.intersection(map(_edit_key, patch.lines("+-")))
+        if repeated == causes or (repeated and finding.state != "resolved"):
+            return True
     if finding.anchor == "missing":
         return finding.blob is not None and finding.blob == patch.file.blob
     side = patch.lines("+ ") if finding.anchor == "found" else patch.old_lines()

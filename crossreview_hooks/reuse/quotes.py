@@ -48,14 +48,17 @@ class Lines(Struct, frozen=True):
     def _numbered(cls, lines: Iterable[tuple[int, str]]) -> "Lines":
         numbers, texts = [], []
         for number, text in lines:
-            if squeezed := squeeze(text):
+            squeezed = squeeze(text)
+            if squeezed:
                 numbers.append(number)
                 texts.append(squeezed)
         return cls(numbers, texts, list(accumulate(map(len, texts))), "".join(texts))
 
     @property
     def first_line(self) -> str:
-        return self.texts[0] if self.texts else ""
+        if not self.texts:
+            return ""
+        return self.texts[0]
 
     def __contains__(self, quote: str) -> bool:
         needle = squeeze(quote)
@@ -64,13 +67,17 @@ class Lines(Struct, frozen=True):
     def find(self, quote: str) -> Iterator[Occurrence]:
         """At most one for each line on which the quote starts."""
         needle = squeeze(quote)
-        start = self.joined.find(needle) if needle else -1
+        if not needle:
+            return
+        start = self.joined.find(needle)
         while start >= 0:
             first = bisect_right(self.ends, start)
             last = bisect_right(self.ends, start + len(needle) - 1)
             source = self.joined[self.ends[first] - len(self.texts[first]) : self.ends[last]]
             numbers = range(self.numbers[first], max(self.numbers[first], self.numbers[last]) + 1)
-            yield Occurrence(numbers, source if len(source) <= _MAX_SOURCE_CHARS else needle)
+            if len(source) > _MAX_SOURCE_CHARS:
+                source = needle
+            yield Occurrence(numbers, source)
             # In a file of like lines, a very long quote would be found again at every line within itself.
             passed = first if last - first < _MOST_OVERLAPPING_LINES else last
             start = self.joined.find(needle, self.ends[passed])
@@ -110,12 +117,15 @@ class MaskedFiles:
 
     def now(self, path: str) -> Lines:
         file = self.changed.get(path)
-        return self._read(path, self.blob(path), file.mode if file else "")
+        mode = file.mode if file else ""
+        return self._read(path, self.blob(path), mode)
 
     def before(self, path: str) -> Lines:
         """The file as it was at the base."""
         file = self.changed.get(path)
-        return self.old_side(file) if file else self.now(path)
+        if file:
+            return self.old_side(file)
+        return self.now(path)
 
     def old_side(self, file: FileChange) -> Lines:
         return self._read(file.old_path, file.old_blob, file.old_mode)

@@ -37,7 +37,8 @@ def rebased_link(question: Question, old_base: str, old_head: str) -> Link | Non
         merged = merges[former]
         if not any(file.raw_path in merged.edits or file.path in merged.conflicts for file in question.files):
             continue
-        if known := question.routes_from(former).known_at(old_head):
+        known = question.routes_from(former).known_at(old_head)
+        if known:
             return _link(question, former, known, merged)
     return None
 
@@ -57,8 +58,7 @@ def _misses(question: Question, merged: Merge) -> int:
     """In how many of the change's files the merge would differ from the head."""
     misses = 0
     for file in question.files:
-        wanted = (file.mode, file.blob) if file.blob else None
-        if file.raw_path not in merged.edits or merged.edits[file.raw_path] != wanted:
+        if file.raw_path not in merged.edits or merged.edits[file.raw_path] != file.entry:
             misses += 1
     return misses
 

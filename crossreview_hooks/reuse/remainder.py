@@ -11,8 +11,8 @@ from functools import cached_property
 from msgspec import Struct
 
 from crossreview_hooks.change.diff import changed_files, differences
-from crossreview_hooks.change.objects import TreeEntry, edit_tree, sizes
-from crossreview_hooks.change.records import FileChange, names_of
+from crossreview_hooks.change.objects import edit_tree, sizes
+from crossreview_hooks.change.records import FileChange, TreeEntry, names_of
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.gates.skips import files_between
@@ -44,7 +44,9 @@ class Remainder(Struct, frozen=True, dict=True):
 
 def find_remainder(question: Question) -> Remainder:
     base, head = question.change.base, question.change.head
-    known = question.routes_from(base).known_at(head) if base != head else None
+    known = None
+    if base != head:
+        known = question.routes_from(base).known_at(head)
     if known:
         # A file that a reviewer has read needs no excuse, and finding one would cost time.
         maybe_skipped = [
@@ -84,7 +86,8 @@ def _after_a_rebase(question: Question) -> Known | None:
         if not link:
             continue
         question.links.add(link)
-        if known := question.routes_from(question.change.base).known_at(question.change.head):
+        known = question.routes_from(question.change.base).known_at(question.change.head)
+        if known:
             return known
     return None
 
@@ -92,11 +95,14 @@ def _after_a_rebase(question: Question) -> Known | None:
 def nearest_reviewed_tree(question: Question) -> Known:
     """The base, unless starting from a reviewed tree means sending fewer files, or continues an argument."""
     routes = question.routes_from(question.change.base)
-    trees = routes.newest_trees(_CANDIDATES) if question.files else []
-    differing = differences(question.repo, trees, question.change.head) if trees else {}
+    if not question.files:
+        return routes.known_at_base()
+    trees = routes.newest_trees(_CANDIDATES)
+    differing = differences(question.repo, trees, question.change.head)
     cost = {tree: sum(map(question.needs_review, paths)) for tree, paths in differing.items()}
     cost_from_base = sum(question.needs_review(file.path) for file in question.files)
-    for tree in sorted((tree for tree in trees if tree in cost), key=lambda tree: cost[tree]):
+    still_there = [tree for tree in trees if tree in cost]
+    for tree in sorted(still_there, key=lambda tree: cost[tree]):
         known = routes.known_at(tree)
         if known and (cost[tree] < cost_from_base or _is_earlier_attempt(question, known)):
             return known
@@ -125,7 +131,7 @@ def _left_after(question: Question, known: Known, skipped: Collection[str]) -> t
     if to_read_again:
         for file in changed_files(repo, base, known.tree, renames=False):
             if file.path in to_read_again:
-                put_back[file.raw_path] = (file.old_mode, file.old_blob) if file.old_blob else None
+                put_back[file.raw_path] = file.old_entry
     start = edit_tree(repo, known.tree, put_back)
     if start == base:
         return start, question.files

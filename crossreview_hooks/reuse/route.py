@@ -127,7 +127,9 @@ class Routes:
                 self._reached[node.tree] = node
                 if node.tree == tree:
                     break
-        return self._known(self._reached[tree]) if tree in self._reached else None
+        if tree not in self._reached:
+            return None
+        return self._known(self._reached[tree])
 
     def known_at_base(self) -> Known:
         return self._known(self._reached[self._base])
@@ -136,8 +138,9 @@ class Routes:
         """The trees that routes reach, the most recently reviewed first."""
         nodes = list(self._search(self._may_pass))
         self._reached |= {node.tree: node for node in nodes}
-        nodes.sort(key=lambda node: node.link.id if node.link else 0, reverse=True)
-        return [node.tree for node in nodes[:count]]
+        last_links = [node.link for node in nodes if node.link]
+        last_links.sort(key=lambda link: link.id, reverse=True)
+        return [link.head for link in last_links[:count]]
 
     def _search(self, may_follow: Callable[[_Node, Link], bool]) -> Iterator[_Node]:
         """Breadth first."""

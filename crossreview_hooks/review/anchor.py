@@ -43,7 +43,8 @@ class Anchors(Struct, frozen=True, dict=True):
     def of(cls, selection: Selection) -> "Anchors":
         plan = selection.subject.plan
         patches = {patch.file.path: patch for patch in selection.patches}
-        return cls(selection.coverage.facts.files, patches, plan.path if plan else None)
+        plan_path = plan.path if plan else None
+        return cls(selection.coverage.facts.files, patches, plan_path)
 
     def finding(self, claim: Claim) -> TrackedFinding:
         claim = replace(claim, path=self._real_path(claim.path), line=max(claim.line, 0))
@@ -62,14 +63,20 @@ class Anchors(Struct, frozen=True, dict=True):
         elif claim.line in self._edited_numbers(claim.path, "+"):
             finding = replace(finding, introduced=True)  # it points at a new line, though it misquotes that
 
-        distinction = _which_twin(place) if place else ""
+        distinction = ""
+        if place:
+            distinction = _which_twin(place)
         if self.plan:
-            finding = replace(finding, path=finding.path if place else self.plan, introduced=True)
+            finding = replace(finding, introduced=True)
+            if not place:
+                finding = replace(finding, path=self.plan)
             files = tuple(self.files.changed)
             # Plans share a name and the template's headings, so a dismissal must not pass from one to the next.
             distinction += self.files.now(self.plan).first_line + finding.context
         else:
-            files = (finding.path,) if finding.path in self.files.changed else tuple(self.patches)
+            files = tuple(self.patches)
+            if finding.path in self.files.changed:
+                files = (finding.path,)
             if not finding.in_diff and finding.path in self.patches:
                 finding = replace(finding, edits=nearest_edits(self.patches[finding.path], finding.line))
 
@@ -100,8 +107,9 @@ class Anchors(Struct, frozen=True, dict=True):
             places = list(self._places(claim.path, quote))
             if not places:
                 # In a file that the reviewer did not name, only the change's own lines are evidence enough.
-                others = [path for path, lines in self._sent_lines.items() if quote in lines]
-                places = [place for path in others for place in self._places(path, quote) if place.in_diff]
+                for path, lines in self._sent_lines.items():
+                    if quote in lines:
+                        places += [place for place in self._places(path, quote) if place.in_diff]
             if places:
                 return min(places, key=unlikeliness)
         return None
@@ -112,7 +120,8 @@ class Anchors(Struct, frozen=True, dict=True):
         for numbers, source in now.find(quote):
             yield _Place("found", path, numbers, source, not added.isdisjoint(numbers), now)
 
-        if removed := self._edited_numbers(path, "-"):
+        removed = self._edited_numbers(path, "-")
+        if removed:
             at_start = self.files.old_side(self.patches[path].file)
             for numbers, source in at_start.find(quote):
                 if not removed.isdisjoint(numbers):
@@ -125,7 +134,9 @@ class Anchors(Struct, frozen=True, dict=True):
 
     def _edited_numbers(self, path: str, kind: str) -> set[int]:
         patch = self.patches.get(path)
-        return {line.number for line in patch.lines(kind)} if patch else set()
+        if not patch:
+            return set()
+        return {line.number for line in patch.lines(kind)}
 
     @cached_property
     def _sent_lines(self) -> dict[str, Lines]:

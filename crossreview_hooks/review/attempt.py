@@ -99,11 +99,13 @@ def _examined(selection: Selection, result: CallResult) -> _Examined:
 def _gate_result(choice: GateChoice, examined: Sequence[_Examined]) -> GateResult:
     gate = choice.gate
     asked = [one for one in examined if gate.id in one.result.call.gates]
+    if not asked:
+        return GateResult(gate.id, gate.label, "skipped", choice.reason)
     for one in asked:
         if one.problem and gate.id not in one.notes:
             return GateResult(gate.id, gate.label, "unreviewed", one.problem.reason)
     note = " ".join(dict.fromkeys(one.notes[gate.id] for one in asked))
-    return GateResult(gate.id, gate.label, "clean" if asked else "skipped", choice.reason, note)
+    return GateResult(gate.id, gate.label, "clean", choice.reason, note)
 
 
 def _failed_files(selection: Selection, examined: Sequence[_Examined]) -> dict[str, Problem]:
@@ -136,10 +138,13 @@ def _thread(run: Run, selection: Selection, results: Sequence[CallResult]) -> Re
     is_one_conversation = len({result.call.conversation for result in results}) == 1
     if not is_one_conversation or any(result.problem for result in results) or not results[-1].thread:
         return None
-    had_before = selection.thread.gates if selection.thread and results[0].resumed else ()
-    gates = dict.fromkeys([*had_before, *(gate.id for gate in selection.gates)])
-    return ReviewThread(run.job.reviewer, results[-1].thread, tuple(gates))
+    gates = [gate.id for gate in selection.gates]
+    if selection.thread and results[0].resumed:
+        gates = [*selection.thread.gates, *gates]
+    return ReviewThread(run.job.reviewer, results[-1].thread, tuple(dict.fromkeys(gates)))
 
 
 def _said_by(result: CallResult, text: str) -> str:
-    return f"{result.call.label}: {text}" if result.call.label else text
+    if result.call.label:
+        return f"{result.call.label}: {text}"
+    return text

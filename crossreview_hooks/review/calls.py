@@ -95,7 +95,8 @@ def make_calls(caller: Caller, calls: Sequence[Call], failed: Mapping[str, Probl
             if not result.problem:
                 thread = result.thread
             if len(calls) > 1:
-                news = f"{call.title}: {'failed' if result.problem else 'done'} ({next(finished)} of {len(calls)})"
+                ending = "failed" if result.problem else "done"
+                news = f"{call.title}: {ending} ({next(finished)} of {len(calls)})"
                 caller.watcher.tell(Progress(news, is_headline=True))
         return results
 
@@ -142,8 +143,9 @@ class _Exchange:
                 result = self._read(text, thread_has_findings)
         except ReviewerError as error:
             result = replace(result, problem=problem_from(error))
-        reviewer = who_answered(self._answered_by) if self._answered_by else None
-        return replace(result, usage=self._usage, thread=self._thread, resumed=self._resumed, reviewer=reviewer)
+        if self._answered_by:
+            result = replace(result, reviewer=who_answered(self._answered_by))
+        return replace(result, usage=self._usage, thread=self._thread, resumed=self._resumed)
 
     def _begin(self) -> str:
         text = self._continue(self._call.follow_up)
@@ -221,10 +223,11 @@ class _Exchange:
         def tell(news: str) -> None:
             watcher.tell(Progress(f"{call.title}: {news}"))
 
+        schema = None if call.expects == "text" else reply_schema()
         request = Request(
             instructions=call.instructions,
             prompt=prompt,
-            schema=None if call.expects == "text" else reply_schema(),
+            schema=schema,
             view=caller.view,
             timeout=caller.timeout,
             thread=self._thread,

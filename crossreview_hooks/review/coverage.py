@@ -17,6 +17,8 @@ from crossreview_hooks.review.blocking import ChangeFacts, judge
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.subjects import Subject
 
+COVERED = "covered by an earlier review"
+
 
 class Coverage(Struct, frozen=True, kw_only=True):
     subject: Subject
@@ -30,6 +32,11 @@ class Coverage(Struct, frozen=True, kw_only=True):
     was_rejected: bool
     is_responding: bool  # the author objects, and there is a finding to object to
     has_work: bool
+
+    @property
+    def has_nothing_to_read(self) -> bool:
+        """Whether every file of the whole change is skipped."""
+        return all(file.path in self.remainder.skipped for file in self.subject.files)
 
     @property
     def needs_reviewer(self) -> bool:
@@ -56,12 +63,14 @@ def look_up(run: Run, subject: Subject) -> Coverage:
     open_findings = find_open_findings(question, remainder, files)
     facts = ChangeFacts(files, remainder.skipped, open_findings.at_base)
 
-    ours = [found for found in judge(open_findings.findings, run.threshold, facts) if concerns_change(found, files)]
+    judged = judge(open_findings.findings, run.threshold, facts)
+    ours = [finding for finding in judged if concerns_change(finding, files)]
     blocking = [finding for finding in ours if finding.blocking]
     # A finding in a withheld file would quote it, so no reviewer can be asked about that.
     answerable = [finding for finding in ours if finding.state == "open" and finding.path not in run.view.withheld]
     is_responding = bool(run.job.response and answerable)
-    needs_ruling = _needs_ruling([found for found in answerable if found.blocking], open_findings, remainder, files)
+    to_rule_on = [finding for finding in answerable if finding.blocking]
+    needs_ruling = _needs_ruling(to_rule_on, open_findings, remainder, files)
 
     latest = remainder.known.latest
     next_round = _next_round(run, subject, latest, blocking, files)

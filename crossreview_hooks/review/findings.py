@@ -38,8 +38,10 @@ def findings_after(run: Run, selection: Selection, results: Sequence[CallResult]
     for result in (*reviews, *disputes):
         if result.call.expects == "dispute":
             findings |= _disputed(findings, result)
+        if not result.reply:
+            continue
         titles: dict[str, str] = {}  # of this reply's findings so far
-        for claim in result.reply.findings if result.reply else ():
+        for claim in result.reply.findings:
             claim = replace(claim, gate=gate_id(claim.gate, selection.subject.gates))
             finding = with_true_origin(anchors.finding(claim), facts)
             finding = replace(finding, id=_identity(finding, findings, titles, run.threshold, facts.files))
@@ -65,15 +67,13 @@ def _rulings(findings: _Findings, results: Sequence[CallResult], files: MaskedFi
         words = [_judgement(result, finding.id) for result in asked]
         # Silence keeps a finding open, and so does one dissenter.
         is_resolved = all(word and word.state == "resolved" for word in words)
-        notes = [word.note for word in words if word and (is_resolved or word.state == "open")]
-        objections = (*finding.objections, Remark("author", response)) if response else finding.objections
-        ruled[finding.id] = replace(
-            finding,
-            state="resolved" if is_resolved else "open",
-            note=notes[0] if notes else "",
-            blob=files.blob(finding.path),
-            objections=objections,
-        )
+        state = "resolved" if is_resolved else "open"
+        note = next((word.note for word in words if word and word.state == state), "")
+        objections = finding.objections
+        if response:
+            objections += (Remark("author", response),)
+        blob = files.blob(finding.path)
+        ruled[finding.id] = replace(finding, state=state, note=note, blob=blob, objections=objections)
     return ruled
 
 
@@ -148,7 +148,9 @@ def _merged(old: TrackedFinding | None, new: TrackedFinding, label: str, both_ar
         old_leads = is_at_least(old.severity, new.severity)
     else:
         old_leads = not is_at_least(new.severity, old.severity)
-    lead, other = (old, new) if old_leads and old.state == "open" else (new, old)
+    lead, other = new, old
+    if old_leads and old.state == "open":
+        lead, other = old, new
 
     also = old.also if both_are_new else ()
     if both_are_new and squeeze(other.title) != squeeze(lead.title):

@@ -19,16 +19,18 @@ class PromptContext(Struct, frozen=True, kw_only=True):
 
 
 def gather_context(run: Run, selection: Selection) -> PromptContext:
-    job, plan = run.job, selection.subject.plan
+    job = run.job
+    plan = selection.subject.plan
     goal = job.goal or branch_goal(run.repo, job.settings, job.change.branch)
 
     documents = []
     if selection.reads_files:
-        # A plan names no changed files, so any document may bear on it.
-        touched = [file.path for file in selection.files] if selection.subject.listed else None
+        touched = None  # a plan names no changed files, so any document may bear on it
+        if selection.subject.listed:
+            touched = [file.path for file in selection.files]
         documents = governing_documents(run.view.paths(), touched)
 
-    plan_text = run.view.text_of(FileVersion(plan.path, plan.blob)) if plan else None
-    return PromptContext(
-        goal=mask_text(goal)[:_GOAL_CHARS], documents=tuple(documents), plan=mask_text(plan_text or "")
-    )
+    plan_text = ""
+    if plan:
+        plan_text = run.view.text_of(FileVersion(plan.path, plan.blob)) or ""
+    return PromptContext(goal=mask_text(goal)[:_GOAL_CHARS], documents=tuple(documents), plan=mask_text(plan_text))

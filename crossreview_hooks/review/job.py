@@ -85,7 +85,9 @@ class Job(Struct, frozen=True, kw_only=True):
     def subject(self) -> Literal["code", "plan", "code-against-plan"]:
         if self.change.scope == "plan":
             return "plan"
-        return "code-against-plan" if self.plan else "code"
+        if self.plan:
+            return "code-against-plan"
+        return "code"
 
     @property
     def command(self) -> str:
@@ -94,7 +96,9 @@ class Job(Struct, frozen=True, kw_only=True):
         if self.subject == "plan":
             if not plan_file:
                 return ""
-            words = ["plan"] if plan_file == PLAN_NAME else ["plan", plan_file]
+            words = ["plan"]
+            if plan_file != PLAN_NAME:
+                words.append(plan_file)
         else:
             words = ["review", *self.change.flags]
             if plan_file:
@@ -118,13 +122,15 @@ def checked(repo: Repo, job: Job) -> Job:
     commits = [commit.id for commit in job.change.work[-_AUTHOR_COMMITS:]]
     trailers = "\n".join(messages(repo, commits, "%(trailers:key=Co-authored-by,valueonly)")).splitlines()
     choice = choose_reviewer(settings, trailers, job.agent)
+    if choice.notice:
+        job = replace(job, notices=(*job.notices, choice.notice))
+    if has_too_many_commits(job.change):
+        job = replace(job, obstacle=TOO_MANY_COMMITS)
     return replace(
         job,
         settings=settings,
         reviewer=choice.spec,
         accepted=choice.accepted,
-        notices=(*job.notices, choice.notice) if choice.notice else job.notices,
-        obstacle=TOO_MANY_COMMITS if has_too_many_commits(job.change) else job.obstacle,
         # A job is handed to its worker in a file.
         focus=mask_text(job.focus),
         response=mask_text(job.response),
@@ -161,7 +167,8 @@ def load_plan(repo: Repo, path: Path, text: str | None = None) -> Plan:
         leads_to = target.relative_to(repo.root).as_posix()
     if name.startswith(".git/"):
         name = path.name  # git refuses that directory in a tree
-    return Plan(name, write_blob(repo, content), leads_to, os.path.relpath(path) if path.is_file() else None)
+    saved_as = os.path.relpath(path) if path.is_file() else None
+    return Plan(name, write_blob(repo, content), leads_to, saved_as)
 
 
 def _check_options(job: Job, settings: Settings) -> None:

@@ -37,7 +37,9 @@ def open_panel(run: Run, selections: Sequence[Selection], open_reviewers: Review
     job = run.job
     if not any(selection.is_to_be_sent for selection in selections):
         return Panel()
-    roles = members(job.settings, job.reviewer) if job.council else [Role(job.reviewer)]
+    roles = [Role(job.reviewer)]
+    if job.council:
+        roles = members(job.settings, job.reviewer)
     host = Host(project=run.repo.root, background=job.origin == "background")
     reviewers = open_reviewers([role.reviewer for role in roles], job.settings, host)
     ready, unready = {}, {}
@@ -76,7 +78,9 @@ def ask(
 def who_reviewed(run: Run, results: Sequence[CallResult]) -> ReviewerInfo | None:
     named = [result.reviewer for result in results if result.reviewer]
     answered = [result.reviewer for result in results if result.reviewer and not result.problem]
-    reviewer = who_answered(answered or named) if named else None
+    reviewer = None
+    if named:
+        reviewer = who_answered(answered or named)
     names = dict.fromkeys(result.call.reviewer for result in results)
     if len(names) > 1:
         notes = reviewer.notes if reviewer else ()

@@ -42,7 +42,9 @@ def into_parts(patches: Sequence[Patch], budget: int = PROMPT_BUDGET, done: Coll
         pieces = [piece for patch in group for piece in _pieces(patch, budget)]
         if done:
             pieces = [piece for piece in pieces if piece.id not in done]
-        batches = [pieces] if _size(pieces) <= budget else [[piece] for piece in pieces]
+        batches = [pieces]
+        if _size(pieces) > budget:
+            batches = [[piece] for piece in pieces]
         for batch in batches:
             if _size(batch) > room and parts[-1]:
                 parts.append([])

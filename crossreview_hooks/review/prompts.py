@@ -25,6 +25,7 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
     for finding in to_be_told(run, selection.coverage, selection.earlier, "open"):
         to_judge.setdefault(_where_to_judge(finding, selection), []).append(finding)
 
+    thread = selection.thread.id if selection.thread else None
     calls = []
     for number, part in enumerate(selection.parts):
         material = sections.join(background, _answers(run, selection), _opening_change(selection, part))
@@ -32,14 +33,17 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
             for turn, (step, gates) in enumerate(selection.steps.items()):
                 earlier = to_judge.get((number, step), [])
                 task = sections.join(_task(selection, role), sections.attack_surface(gates), _focus(run))
-                follow_up = _next_step(gates, earlier) if turn else _next_round(run, selection, part, gates, earlier)
+                if turn == 0:
+                    follow_up = _next_round(run, selection, part, gates, earlier)
+                else:
+                    follow_up = _next_step(gates, earlier)
                 call = Call(
                     title=_title(selection, number, step, role),
                     reviewer=role.reviewer,
                     instructions=prompt_text("instructions"),
                     opening=sections.join(task, sections.earlier_findings(earlier), material),
                     follow_up=follow_up,
-                    thread=selection.thread.id if selection.thread else None,
+                    thread=thread,
                     label=role.label,
                     subject=selection.subject.name,
                     part=number,
@@ -104,7 +108,9 @@ def _where_to_judge(finding: TrackedFinding, selection: Selection) -> tuple[int,
     near = [number for number, part in enumerate(parts) if not its_files.isdisjoint(part.paths)]
     quoting = [number for number in near if finding.quote.strip() in parts[number].diff]
     its_steps = [step for step, gates in selection.steps.items() if any(gate.id == finding.gate for gate in gates)]
-    return (quoting or near or [0])[0], (its_steps or list(selection.steps))[0]
+    likeliest_parts = [*quoting, *near, 0]
+    likeliest_steps = [*its_steps, *selection.steps]
+    return likeliest_parts[0], likeliest_steps[0]
 
 
 def _title(selection: Selection, number: int, step: str, role: Role) -> str:
@@ -114,8 +120,8 @@ def _title(selection: Selection, number: int, step: str, role: Role) -> str:
 
 
 def _task(selection: Selection, role: Role) -> str:
-    tools = prompt_text("tools" if selection.reads_files else "no_tools")
-    return sections.section("task", prompt_text(selection.subject.name), role.brief, tools)
+    tools = "tools" if selection.reads_files else "no_tools"
+    return sections.section("task", prompt_text(selection.subject.name), role.brief, prompt_text(tools))
 
 
 def _focus(run: Run) -> str:
@@ -126,7 +132,8 @@ def _background(selection: Selection, context: PromptContext) -> str:
     parts = [sections.said("authors_unverified_claim_of_the_goal", context.goal)]
     if context.documents:
         parts.append(sections.said("domain_documents", "\n".join([prompt_text("domain"), *context.documents])))
-    if plan := selection.subject.plan:
+    plan = selection.subject.plan
+    if plan:
         parts += [sections.said("plan_path", plan.path), sections.fenced("plan", visible(context.plan))]
     return sections.join(*parts)
 
@@ -158,16 +165,18 @@ def _next_round(
     if not (selection.thread and latest):
         return ""
     raised_here = {finding.id for finding in latest.findings}
-    newly_changed = [file for file in remainder.files if file.path not in run.view.withheld]
+    newly_changed = []
+    if selection.subject.listed:
+        newly_changed = [file for file in remainder.files if file.path not in run.view.withheld]
+    if not remainder.to_review:
+        part = Part(paths=(), diff="")
     return sections.join(
         sections.section("task", prompt_text("next_round")),
         sections.attack_surface(gates, known=selection.thread.gates),
         _focus(run),
         sections.earlier_findings(earlier, brief=all(finding.id in raised_here for finding in earlier)),
         _answers(run, selection),
-        _change(
-            part if remainder.to_review else Part(paths=(), diff=""), newly_changed if selection.subject.listed else []
-        ),
+        _change(part, newly_changed),
     )
 
 

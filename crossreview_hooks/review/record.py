@@ -50,12 +50,15 @@ def _link_for(result: SubjectResult) -> Link | None:
     paths = names_of(subject.files)
 
     is_replay = remainder.known.tree == remainder.start == change.head
-    if change.base == change.head or (not attempt.answered and (attempt.problems or is_replay)):
+    if change.base == change.head:
+        return None
+    if not attempt.answered and (attempt.problems or is_replay):
         return None
     if not paths.issuperset(attempt.failed):
         return None  # a dropped file has no diff from the base, so a later run could not make up for it
 
     missed = {*remainder.skipped, *attempt.skipped, *attempt.failed}
+    missed |= names_of([file for file in subject.files if file.path in missed])
     # A finding that has left this change is not thereby fixed, so the link says nothing about it.
     still_open = [finding for finding in attempt.findings if finding.state == "open"]
     left = {finding.id for finding in still_open if not concerns_change(finding, coverage.facts.files)}
@@ -69,7 +72,7 @@ def _link_for(result: SubjectResult) -> Link | None:
         extras=subject.rules.extras,
         files=tuple(sorted(paths)),
         read=tuple(file.path for file in remainder.to_review),
-        unread=tuple(sorted(missed | names_of(file for file in subject.files if file.path in missed))),
+        unread=tuple(sorted(missed)),
         pieces_done=attempt.pieces_done,
         renames=remainder.known.renames_then(remainder.renames),
         gates=tuple(gate for gate in result.gates if gate.status != "unreviewed"),

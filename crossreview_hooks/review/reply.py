@@ -81,7 +81,8 @@ def reply_schema() -> dict[str, Any]:
     (root,), parts = msgspec.json.schema_components([Reply], ref_template="{name}")
 
     def strict(node: dict[str, Any]) -> dict[str, Any]:
-        node = parts[node["$ref"]] if "$ref" in node else node
+        if "$ref" in node:
+            node = parts[node["$ref"]]
         if "properties" in node:
             properties = {name: strict(child) for name, child in node["properties"].items()}
             return {

@@ -1,12 +1,14 @@
 """A run: a job, and everything that the steps of its review may read."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.objects import fetch_missing, read_file
 from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.config.model import SHARED_DISMISSALS
+from crossreview_hooks.config.model import SHARED_DISMISSALS, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.skips import files_between, skip_reason_by_name, withheld_in
 from crossreview_hooks.ledger.dismissals import parse_shared
@@ -35,8 +37,7 @@ def start_run(repo: Repo, ledger: Ledger, job: Job, watcher: Watcher | None = No
     change, settings = job.change, job.settings
     files = files_between(repo, change.base, change.head, settings)
     if repo.is_partial:
-        old_sides = {file.old_blob for file in files if not skip_reason_by_name(file.old_path, settings)}
-        fetch_missing(repo, [blob for file in files for blob in file.blobs if blob == file.blob or blob in old_sides])
+        fetch_missing(repo, _blobs_to_be_read(files, settings))
 
     try:
         shared = shared_dismissals(repo, change.head)
@@ -65,7 +66,20 @@ def with_latest_dismissals(run: Run) -> Run:
 
 def shared_dismissals(repo: Repo, tree: str) -> dict[str, Dismissal]:
     content = read_file(repo, tree, SHARED_DISMISSALS)
-    return parse_shared(content) if content else {}
+    if not content:
+        return {}
+    return parse_shared(content)
+
+
+def _blobs_to_be_read(files: Sequence[FileChange], settings: Settings) -> list[str]:
+    """Every new side, which the secret scan reads, and the old side of each file that needs review."""
+    blobs: list[str] = []
+    for file in files:
+        if skip_reason_by_name(file.old_path, settings):
+            blobs += [blob for blob in file.blobs if blob == file.blob]
+        else:
+            blobs += file.blobs
+    return blobs
 
 
 def _threshold(job: Job, ledger: Ledger, shared: dict[str, Dismissal]) -> Threshold:

@@ -95,14 +95,18 @@ def default_scope(repo: Repo, settings: Settings) -> tuple[Change | None, Path |
     if not plan.is_file() or plan.relative_to(repo.root).as_posix() in Withheld(settings.withhold):
         return change, None
 
-    branch = change if change.scope == "worktree" else working_tree(repo, settings)
+    branch = change
+    if change.scope != "worktree":
+        branch = working_tree(repo, settings)
     with suppress(CrossreviewError):  # there is no base to compare with
         branch = scopes.with_uncommitted(scopes.branch(repo, settings.base), branch)
     carried_out = branch_plan(repo, settings, branch)
     if _has_code(repo, change, settings):
         return change, carried_out
     if _has_code(repo, branch, settings):
-        return (branch, carried_out) if carried_out else (change, None)
+        if carried_out:
+            return (branch, carried_out)
+        return (change, None)
 
     # A plan's review would pass over a secret, and an old plan has nothing to do with somebody's new prose.
     files = files_between(repo, change.base, change.head, settings)

@@ -31,8 +31,10 @@ def scan_secrets(run: Run, selections: Sequence[Selection]) -> Secrets:
         return Secrets()
 
     is_endless = has_too_many_commits(change)
-    problems = [TOO_MANY_COMMITS] if is_endless and not job.is_skipped else []
-    is_refused = bool(problems) or any(one.obstacle and one.obstacle.kind == "too_large" for one in selections)
+    problems = []
+    if is_endless and not job.is_skipped:
+        problems.append(TOO_MANY_COMMITS)
+    is_refused = bool(problems) or any(selection.is_too_large for selection in selections)
     # A long history is scanned even so, or its owner would hear of its secrets only after getting past the refusal.
     is_slow = is_endless or (len(run.files) > _QUICK_SCAN and len(change.commits) <= LONG_HISTORY)
     if is_refused and is_slow and settings.mode == settings.on_error == "block":

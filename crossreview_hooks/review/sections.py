@@ -31,7 +31,9 @@ def join(*sections: str) -> str:
 
 def section(name: str, *lines: str) -> str:
     body = "\n".join(filter(None, lines))
-    return f"<{name}>\n{body}\n</{name}>" if body else ""
+    if not body:
+        return ""
+    return f"<{name}>\n{body}\n</{name}>"
 
 
 def said(name: str, text: str) -> str:

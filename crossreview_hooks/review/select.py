@@ -50,6 +50,10 @@ class Selection(Struct, frozen=True, kw_only=True):
         return [choice.gate for choice in self.choices if choice.selected]
 
     @property
+    def is_too_large(self) -> bool:
+        return self.obstacle is not None and self.obstacle.kind == "too_large"
+
+    @property
     def is_to_be_sent(self) -> bool:
         return self.coverage.has_work and not self.obstacle
 
@@ -71,14 +75,17 @@ def select(run: Run, coverage: Coverage) -> Selection:
         earlier = recall(run.ledger, earlier, run.view.patches(files), coverage.facts.files)
 
     # With only a ruling to ask for, the gates of the open findings run, and the others stand as they were.
-    choices = subject.choose_gates(patches) if to_review or subject.plan else []
+    choices = []
+    if to_review or subject.plan:
+        choices = subject.choose_gates(patches)
+    obstacle = _OUT_OF_ROUNDS if coverage.out_of_rounds else run.job.obstacle
     return Selection(
         subject=subject,
         coverage=coverage,
         earlier=earlier,
         files=tuple(files),
         choices=_with_gates_of(to_be_told(run, coverage, earlier, "open"), choices, subject),
-        obstacle=_OUT_OF_ROUNDS if coverage.out_of_rounds else run.job.obstacle,
+        obstacle=obstacle,
     )
 
 

@@ -17,7 +17,8 @@ _CONTEXT_LINES_WITHOUT_TOOLS = 25
 def split(run: Run, selection: Selection, reads_files: bool) -> Selection:
     if not (selection.is_to_be_sent and selection.gates):
         return selection
-    patches = run.view.patches(selection.files, _CONTEXT_LINES if reads_files else _CONTEXT_LINES_WITHOUT_TOOLS)
+    context = _CONTEXT_LINES if reads_files else _CONTEXT_LINES_WITHOUT_TOOLS
+    patches = run.view.patches(selection.files, context)
     done = _pieces_done(selection)
     try:
         parts = selection.subject.parts(patches, done, reads_files)
@@ -34,7 +35,7 @@ def split(run: Run, selection: Selection, reads_files: bool) -> Selection:
         parts=tuple(parts),
         pieces_done=done,
         steps=steps,
-        thread=_thread_to_continue(run, selection) if len(parts) == 1 else None,
+        thread=_thread_to_continue(run, selection, len(parts)),
         reads_files=reads_files,
     )
 
@@ -55,12 +56,14 @@ def _steps(run: Run, selection: Selection, part_count: int) -> dict[str, tuple[G
     return {step: gates for step, gates in steps.items() if gates}
 
 
-def _thread_to_continue(run: Run, selection: Selection) -> ReviewThread | None:
+def _thread_to_continue(run: Run, selection: Selection, part_count: int) -> ReviewThread | None:
     coverage, job = selection.coverage, run.job
     latest, remainder = coverage.latest, coverage.remainder
-    if not (latest and latest.thread) or job.fresh or job.council:
+    if not (latest and latest.thread) or job.fresh or job.council or part_count != 1:
         return None
     if not selection.subject.continues_thread(coverage.was_rejected or coverage.is_responding):
         return None
     has_seen_the_start = remainder.start == remainder.known.tree and latest.thread.reviewer == job.reviewer
-    return latest.thread if has_seen_the_start and run.ledger.has_thread(latest) else None
+    if has_seen_the_start and run.ledger.has_thread(latest):
+        return latest.thread
+    return None

@@ -22,6 +22,7 @@ from crossreview_hooks.gates.skips import is_bookkeeping, skip_reason_by_name, s
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
+from crossreview_hooks.records import PLAN_STEPS
 from crossreview_hooks.reuse.route import Rules
 from crossreview_hooks.review.job import Job, Plan
 from crossreview_hooks.review.parts import PROMPT_BUDGET, Part, into_parts
@@ -121,7 +122,9 @@ class CheckSubject(PlanSubject, frozen=True, kw_only=True):
         if others and not reads_files:
             raise TooLargeError(f"Without tools, only {PROMPT_BUDGET // 1000} kB of diff can be held against a plan.")
         paths = tuple(file.path for file in (*self.files, *self.listed))
-        return [Part(paths=paths, diff="" if others else first.diff)]
+        if others:
+            return [Part(paths=paths, diff="")]
+        return [Part(paths=paths, diff=first.diff)]
 
     def continues_thread(self, answers_findings: bool) -> bool:
         return False
@@ -142,7 +145,9 @@ def subjects_of(repo: Repo, job: Job, files: tuple[FileChange, ...], withheld: W
         gates=gates,
         rules=_rules(job, gates, job.settings.gates, sorted(job.gates), wants_chain),
     )
-    return (code, _check_subject(repo, job, job.plan, code)) if job.plan else (code,)
+    if job.plan:
+        return (code, _check_subject(repo, job, job.plan, code))
+    return (code,)
 
 
 def _plan_subject(repo: Repo, job: Job, plan: Plan) -> Subject:
@@ -158,7 +163,7 @@ def _check_subject(repo: Repo, job: Job, plan: Plan, code: Subject) -> Subject:
     work = [file for file in code.files if file.path != plan.path and not is_bookkeeping(file.path, job.settings)]
     contents = {plan.path.encode(): plan.blob, _CODE_MARK: write_blob(repo, encode(work))}
     change = _in_own_trees(repo, job, f"check {plan.path}", contents)
-    gates = (_single_gate("plan-steps", "Plan steps", "check_gate"),)
+    gates = (_single_gate(PLAN_STEPS, "Plan steps", "check_gate"),)
     return CheckSubject(
         job=job,
         change=change,
@@ -184,7 +189,9 @@ def _single_gate(gate_id: str, label: str, checklist: str) -> Gate:
 
 
 def _asked_for(gate: Gate, is_asked: bool) -> GateChoice:
-    return GateChoice(gate, is_asked, "asked for with --gate" if is_asked else "not asked for with --gate")
+    if is_asked:
+        return GateChoice(gate, True, "asked for with --gate")
+    return GateChoice(gate, False, "not asked for with --gate")
 
 
 def _rules(job: Job, gates: Sequence[Gate], gate_settings: object, only: list[str], chain: bool) -> Rules:

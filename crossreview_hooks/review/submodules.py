@@ -42,12 +42,14 @@ def with_submodules(report: Report, submodules: tuple[SubmoduleReport, ...]) -> 
         full = {name: f"{path}/{name}" for name in names}
         files = [_bump(file) if file.path == path else file for file in report.files]
         files += [replace(file, path=full[file.path]) for file in inner.files]
+        if inner.summary and report.summary:
+            report = replace(report, summary=f"{report.summary}\n{path}: {inner.summary}")
+        elif inner.summary:
+            report = replace(report, summary=f"{path}: {inner.summary}", reviewer=inner.reviewer)
         report = replace(
             report,
             round=max(report.round, inner.round),
-            reviewer=report.reviewer if report.summary or not inner.summary else inner.reviewer,
             usage=report.usage + inner.usage,
-            summary="\n".join(filter(None, [report.summary, inner.summary and f"{path}: {inner.summary}"])),
             gates=_more_telling(report.gates, inner.gates),
             files=tuple(files),
             findings=(*report.findings, *(follow(finding, full) for finding in inner.findings)),

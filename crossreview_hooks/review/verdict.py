@@ -15,7 +15,6 @@ from crossreview_hooks.records import (
     Dismissal,
     FileResult,
     GateResult,
-    Problem,
     Report,
     ReviewerInfo,
     TrackedFinding,
@@ -26,7 +25,7 @@ from crossreview_hooks.reuse.open_findings import concerns_change, may_be_fixed
 from crossreview_hooks.review.attempt import Attempt, attempt_of
 from crossreview_hooks.review.blocking import judge, with_dismissal
 from crossreview_hooks.review.calls import CallResult
-from crossreview_hooks.review.coverage import Coverage
+from crossreview_hooks.review.coverage import COVERED, Coverage
 from crossreview_hooks.review.run import Run, shared_dismissals
 from crossreview_hooks.review.secrets import Secrets
 from crossreview_hooks.review.select import Selection
@@ -56,9 +55,13 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
     reviewers = [attempt.reviewer for attempt in attempts]
     summaries = []
     for result in results:
-        latest = None if problems else result.selection.coverage.latest
-        reviewers.append(latest.reviewer if latest else None)
-        summaries.append(latest.summary if latest and not result.attempt.answered else result.attempt.summary)
+        summary = result.attempt.summary
+        latest = result.selection.coverage.latest
+        if latest and not problems:
+            reviewers.append(latest.reviewer)
+            if not result.attempt.answered:
+                summary = latest.summary
+        summaries.append(summary)
 
     report = _blank_report(run)
     report = replace(
@@ -79,7 +82,9 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
 
 
 def conclude_skipped(run: Run, secrets: Secrets) -> Conclusion:
-    reason = f"skipped by the user: {run.job.skip_reason}" if run.job.skip_reason else "`reviewer` is none"
+    reason = "`reviewer` is none"
+    if run.job.skip_reason:
+        reason = f"skipped by the user: {run.job.skip_reason}"
     gates = [gate for subject in run.subjects for gate in subject.gates]
     report = replace(
         _blank_report(run),
@@ -196,7 +201,9 @@ def _rounds_spent(run: Run, coverage: Coverage, attempt: Attempt) -> int:
 
 def _round(result: SubjectResult) -> int:
     coverage = result.selection.coverage
-    return coverage.round if coverage.needs_reviewer else max(result.rounds_spent, 1)
+    if coverage.needs_reviewer:
+        return coverage.round
+    return max(result.rounds_spent, 1)
 
 
 def _is_deadlocked(result: SubjectResult, settings: Settings) -> bool:
@@ -205,26 +212,29 @@ def _is_deadlocked(result: SubjectResult, settings: Settings) -> bool:
 
 def _file_result(file: FileChange, coverage: Coverage, attempt: Attempt) -> FileResult:
     remainder = coverage.remainder
-    if reason := remainder.skipped.get(file.path) or attempt.skipped.get(file.path):
+    reason = remainder.skipped.get(file.path) or attempt.skipped.get(file.path)
+    if reason:
         return FileResult(file.path, "skipped", reason.value)
-    if problem := attempt.failed.get(file.path):
+    problem = attempt.failed.get(file.path)
+    if problem:
         return FileResult(file.path, "unreviewed", problem.reason)
     if file.path in remainder.paths:
         return FileResult(file.path, "reviewed", "sent to the reviewer")
-    return FileResult(file.path, "reused", "covered by an earlier review")
+    return FileResult(file.path, "reused", COVERED)
 
 
 def _gate_results(coverage: Coverage, attempt: Attempt) -> tuple[GateResult, ...]:
     """This review's word on each gate or, where it did not run the gate, that of an earlier one on the route."""
-    subject, remainder = coverage.subject, coverage.remainder
-    has_nothing_to_read = all(file.path in remainder.skipped for file in subject.files)
     now = {gate.id: gate for gate in attempt.gates}
-    before = {} if has_nothing_to_read else {gate.id: gate for gate in remainder.known.gates}
+    before = {gate.id: gate for gate in coverage.remainder.known.gates}
     results = []
-    for gate in subject.gates:
-        reason = "no file needs a reviewer" if has_nothing_to_read else gate.skip_reason
-        result = now.get(gate.id) or GateResult(gate.id, gate.label, "skipped", reason)
+    for gate in coverage.subject.gates:
+        reason = gate.skip_reason
         earlier = before.get(gate.id)
+        if coverage.has_nothing_to_read:
+            reason = "no file needs a reviewer"
+            earlier = None
+        result = now.get(gate.id) or GateResult(gate.id, gate.label, "skipped", reason)
         if earlier and result.status == "skipped" and (earlier.status == "clean" or gate.id not in now):
             result = replace(earlier, reused=True)
         results.append(result)
@@ -239,7 +249,8 @@ def _marked_with_findings(gates: Sequence[GateResult], findings: Sequence[Tracke
         if finding.state != "open" or gate.status == "findings":
             continue
         if gate.status == "skipped":
-            gate = replace(gate, reason="found by the secret scan" if finding.scanned else "raised unasked")
+            reason = "found by the secret scan" if finding.scanned else "raised unasked"
+            gate = replace(gate, reason=reason)
         results[finding.gate] = replace(gate, status="findings", status_without_findings=gate.status)
     return tuple(results.values())
 
@@ -256,15 +267,10 @@ def _notices(run: Run) -> list[str]:
         advice = "--policy-from REF takes it from a trusted revision."
         notices.append(f"This change edits {POLICY_FILE}, the review policy. {advice}")
     # Nobody watches a background review, so the next report on its branch tells of its failure.
-    failure = _background_failure(run)
+    failure = run.ledger.background_failure(run.job.change.branch)
     if failure and run.job.origin != "background":
         notices.append(f"The last background review failed: {failure.message}")
     return notices
-
-
-def _background_failure(run: Run) -> Problem | None:
-    problems = run.ledger.background_problems(run.job.change.branch)
-    return next((problem for problem in problems if problem.kind != "deferred"), None)
 
 
 def _added_dismissals(run: Run) -> tuple[Dismissal, ...]:

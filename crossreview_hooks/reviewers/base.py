@@ -156,6 +156,10 @@ def failure(
     return ReviewerError(kind, f"{who}: {words}", remedy or _REMEDIES.get(kind, ""), retry_after=retry_after)
 
 
+def as_flagged(error: ReviewerError) -> ReviewerError:
+    return ReviewerError("flagged", error.message, _REMEDIES["flagged"])
+
+
 @contextmanager
 def reporting(keys: Collection[str] = ()) -> Iterator[None]:
     """Let every failure leave as a ReviewerError of one line, with no secret. A server can quote the `keys`."""

@@ -21,6 +21,7 @@ from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import (
     Answer,
     Deadline,
+    FailureKind,
     Readiness,
     Request,
     ReviewerError,
@@ -29,7 +30,7 @@ from crossreview_hooks.reviewers.base import (
     kind_of,
     reporting,
 )
-from crossreview_hooks.reviewers.environment import client_environment, key_from, keys_in, scratch_dir
+from crossreview_hooks.reviewers.environment import claude_home, client_environment, key_from, keys_in, scratch_dir
 from crossreview_hooks.reviewers.lookups import Served, check_attempts, serving, tools_dropped, with_lookups
 from crossreview_hooks.reviewers.programs import (
     StartingPlace,
@@ -123,14 +124,17 @@ class ClaudeReviewer:
         deadline = Deadline(request.timeout, cancel)
         claude = self._open(deadline)
         with reporting(keys_in(claude.env, _TOKENS)), serving(request.view, progress) as served:
-            turn = _ClaudeTurn(_OUR_TOOLS if served else (), progress)
+            tools = _OUR_TOOLS if served else ()
+            turn = _ClaudeTurn(tools, progress)
             exit = self._run(claude, request, _only_our_server(served), turn, deadline)
             if _MANAGED_SERVERS in exit.errors:  # it then takes no server from us, so we take no tool from it
                 exit = self._run(claude, request, ["--disallowedTools=mcp__*"], turn, deadline)
             answer = turn.answer(exit, self._info(claude))
         if not request.keeps_thread:
             answer = replace(answer, thread=None)
-        return with_lookups(answer, served.server.toolbox, turn.lookups) if served else answer
+        if served:
+            return with_lookups(answer, served.server.toolbox, turn.lookups)
+        return answer
 
     def _run(
         self, claude: _Claude, request: Request, servers: list[str], turn: "_ClaudeTurn", deadline: Deadline
@@ -176,7 +180,7 @@ class ClaudeReviewer:
         program = _find_claude(self._setup)
         settings = _read_settings()
         env = _DEFAULTS | _environment(self._setup, settings) | _SWITCHES | place.variables
-        remove_old(scratch_dir(), days=2)
+        remove_old(scratch_dir().iterdir(), days=2)
         with TemporaryDirectory(dir=scratch_dir()) as scratch:
             command = [str(program), "--restricted", _settings_flag(settings, Path(scratch)), "auth", "status"]
             status = run_client(command, cwd=place.directory, env=env, deadline=deadline)
@@ -275,8 +279,11 @@ class _ClaudeTurn:
         if result.get("subtype") == "error_max_structured_output_retries":
             return failure(_TITLE, "refusal", words)
         failed_to_start = not result and exit.code > 0
-        kind = kind_of(f"status {result.get('api_error_status')} {words}", "setup" if failed_to_start else "outage")
-        return failure(_TITLE, kind, words, _LOGIN if kind == "auth" else "")
+        default: FailureKind = "setup" if failed_to_start else "outage"
+        kind = kind_of(f"status {result.get('api_error_status')} {words}", default)
+        if kind == "auth":
+            return failure(_TITLE, kind, words, _LOGIN)
+        return failure(_TITLE, kind, words)
 
 
 def _find_claude(setup: Setup) -> Path:
@@ -286,13 +293,9 @@ def _find_claude(setup: Setup) -> Path:
     return program
 
 
-def _config_dir() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-
-
 def _read_settings() -> UserSettings:
     """A broken file is an error: it may name the only endpoint that this user's code is allowed to reach."""
-    path = _config_dir() / "settings.json"
+    path = claude_home() / "settings.json"
     try:
         text = read_text(path) if path.exists() else ""
         return msgspec.json.decode(text.strip() or "{}", type=UserSettings)
@@ -329,7 +332,7 @@ def _uses_cloud(env: dict[str, str]) -> bool:
 def _has_stored_login() -> bool:
     """Whether the user signed in, even if that has expired. On macOS the tokens themselves are in the keychain."""
     state = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
-    for path, key in ((_config_dir() / ".credentials.json", "claudeAiOauth"), (state, "oauthAccount")):
+    for path, key in ((claude_home() / ".credentials.json", "claudeAiOauth"), (state, "oauthAccount")):
         with suppress(OSError, ValueError, AttributeError):
             if json.loads(path.read_bytes()).get(key):
                 return True

@@ -48,7 +48,9 @@ def find_program(name: str, title: str, configured: str | None, host: Host) -> P
     """None if it is not installed. `configured` is the provider's `command`, which may be in the repository."""
     if not configured:
         found = shutil.which(name, path=os.pathsep.join(search_path(host)))
-        return Path(found) if found and not is_in_project(Path(found), host) else None
+        if found and not is_in_project(Path(found), host):
+            return Path(found)
+        return None
     command = os.path.expanduser(configured)
     if os.path.dirname(command) and not os.path.isabs(command):
         message = f"The provider's command, {configured}, is a relative path."
@@ -128,11 +130,15 @@ def _harmless(name: str, text: str) -> str:
     if name in _MISE_FILES:
         pins = _mise_pins(text)
         lines = [f'"{tool}" = "{version}"\n' for tool, version in pins if _is_plain(tool, version)]
-        return "".join(["[tools]\n", *lines]) if lines else ""
+        if not lines:
+            return ""
+        return "".join(["[tools]\n", *lines])
     if name == ".tool-versions":
         rows = [line.split() for line in text.splitlines()]
         return "".join(f"{row[0]} {row[1]}\n" for row in rows if len(row) > 1 and _is_plain(row[0], row[1]))
-    return text if _is_plain("node", text.strip()) else ""
+    if _is_plain("node", text.strip()):
+        return text
+    return ""
 
 
 def _mise_pins(text: str) -> Iterator[tuple[str, str]]:

@@ -86,7 +86,9 @@ class Spec(Struct, frozen=True):
     kind: BackendKind
 
     def __str__(self) -> str:
-        return f"{self.name}/{self.model}" if self.model else self.name
+        if self.model:
+            return f"{self.name}/{self.model}"
+        return self.name
 
     @property
     def backend(self) -> Backend:

@@ -60,10 +60,10 @@ class WithFallback:
                     raise
                 self._failures[name] = error
         first = self._failures[self._first]
-        others = [
-            f"The fallback {name} failed too: {self._failures[name].message}" for name in list(self._reviewers)[1:]
-        ]
-        raise ReviewerError(first.kind, " ".join([first.message, *others]), first.remedy)
+        message = first.message
+        for name in list(self._reviewers)[1:]:
+            message += f" The fallback {name} failed too: {self._failures[name].message}"
+        raise ReviewerError(first.kind, message, first.remedy)
 
     def _ask(self, name: str, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         owner, _, thread = (request.thread or "").rpartition(_OWNER_ENDS)

@@ -16,7 +16,9 @@ _FILLER = Regex(r"[\s=_*#.~─-]{2,}")  # indentation and rules, of which one to
 
 def all_tokens(input_tokens: int, cached_tokens: int) -> int:
     """Some gateways count as input only what was not in their cache."""
-    return input_tokens + cached_tokens if cached_tokens > input_tokens else input_tokens
+    if cached_tokens > input_tokens:
+        return input_tokens + cached_tokens
+    return input_tokens
 
 
 def prompt_was_cut(prompt: str, tokens_read: int) -> bool:

@@ -15,7 +15,7 @@ from crossreview_hooks.config.load import POLICY_FILE
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import private_dir, write_atomic
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.records import Finding, Report
+from crossreview_hooks.records import PLAN_STEPS, Finding, Report
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.report import wording
 from crossreview_hooks.report.markdown import gate_table
@@ -119,12 +119,13 @@ def _gh_command(repo: Repo, shipment: Shipment, title: str, body_file: Path) -> 
 
 def _from_fork(repo: Repo, shipment: Shipment) -> list[str]:
     """Without a terminal, gh cannot ask which repository is meant, and looks for a bare branch in the target."""
-    config = read_remotes(repo).config
-    pushed_to = config.get(f"remote.{shipment.remote}.pushurl") or config.get(f"remote.{shipment.remote}.url", "")
-    fork = _HOSTED.fullmatch(pushed_to)
-    target = _HOSTED.fullmatch(config.get(f"remote.{shipment.target.remote}.url", ""))
+    remotes = read_remotes(repo)
+    fork = _HOSTED.fullmatch(remotes.push_address(shipment.remote))
+    target = _HOSTED.fullmatch(remotes.config.get(f"remote.{shipment.target.remote}.url", ""))
     if not (fork and target):  # gh may still work it out, for the branch that is checked out
-        return [] if shipment.checked_out else ["--head", shipment.branch]
+        if shipment.checked_out:
+            return []
+        return ["--head", shipment.branch]
     host, owner, name = target.groups()
     # A name with no dot is an alias from ssh's configuration, which means nothing to gh.
     is_own_host = "." in host and not f".{host}".endswith(".github.com") and not host.startswith("github.com")
@@ -150,7 +151,7 @@ def _review(shipment: Shipment, report: Report) -> Iterator[str]:
     if report.skip_reason:
         yield f"**The model review was skipped:** {escaped(report.skip_reason[:_TEXT_CHARS])}"
     if shipment.plan:
-        if any(gate.id == "plan-steps" and gate.status in ("clean", "findings") for gate in report.gates):
+        if any(gate.id == PLAN_STEPS and gate.status in ("clean", "findings") for gate in report.gates):
             yield f"Checked against the plan {code(shipment.plan.path)}."
         else:
             yield f"**Not checked** against the plan {code(shipment.plan.path)}."

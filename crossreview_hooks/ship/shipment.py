@@ -18,12 +18,12 @@ from crossreview_hooks.change.refs import current_branch, tip_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Base, published_copy, read_remotes
 from crossreview_hooks.config.load import load_settings, with_all_withheld
-from crossreview_hooks.config.model import Settings
-from crossreview_hooks.ctx.folder import INDEXES, Folder, raw_bytes
+from crossreview_hooks.config.model import PLAN_LOG, Settings
+from crossreview_hooks.ctx.folder import INDEXES, open_folder, raw_bytes
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load_all
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.plan import LOG_HEADING, LOG_NAME, PLAN_NAME
+from crossreview_hooks.plan import LOG_HEADING, PLAN_NAME
 from crossreview_hooks.review.job import Plan, load_plan
 from crossreview_hooks.review.scope import branch_plan
 from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite
@@ -86,6 +86,10 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
     suite = read_suite(repo, change.head)
     if suite.command and branch != current:
         raise UsageError(f"{branch} is not checked out, so the tests would run on other code. Switch to it first.")
+    plan = None
+    if not skipping:
+        plan = _plan(repo, settings, change, ctx)
+    sound_ctx = None if ctx and ctx.fault else ctx
     shipment = Shipment(
         settings=settings,
         branch=branch,
@@ -94,9 +98,9 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
         change=change,
         target=target,
         remote=remotes.push_remote(branch),
-        ctx=ctx if ctx and not ctx.fault else None,
+        ctx=sound_ctx,
         goal=_goal(repo, change, ctx),
-        plan=None if skipping else _plan(repo, settings, change, ctx),
+        plan=plan,
         suite=suite,
         suite_changed=_suite_changed(repo, change, suite),
     )
@@ -114,7 +118,7 @@ def find_uncommitted(repo: Repo, shipment: Shipment) -> Uncommitted:
         return Uncommitted({}, ())
     folder = None
     with suppress(UsageError):
-        folder = Folder(repo, shipment.settings)
+        folder = open_folder(repo, shipment.settings)
     work = {}
     spared = set()
     for path, tracked in uncommitted(repo).items():
@@ -148,7 +152,7 @@ def require_unmoved(repo: Repo, shipment: Shipment) -> None:
 
 def _is_record(file: Path) -> bool:
     """An index of contexts, or a plan's log, to which `plan --log` can give any name."""
-    if file.name.lower() in (LOG_NAME.lower(), *INDEXES):
+    if file.name.lower() in (PLAN_LOG.lower(), *INDEXES):
         return True
     return raw_bytes(file, limit=100).removeprefix(BOM_UTF8).startswith(LOG_HEADING.encode())
 
@@ -228,7 +232,7 @@ def _notices(repo: Repo, shipment: Shipment, ctx: Ctx | None, work: Collection[s
 def _unreadable(repo: Repo, settings: Settings) -> Iterator[str]:
     """Any of them may be this branch's, with a plan."""
     try:
-        folder = Folder(repo, settings)
+        folder = open_folder(repo, settings)
     except UsageError as error:
         yield f"No ctx was read: {error}"
         return

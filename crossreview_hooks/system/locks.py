@@ -16,8 +16,9 @@ def lock(path: Path) -> BinaryIO:
 def try_lock(path: Path, *, shared: bool = False) -> BinaryIO | None:
     """Take the lock if it is free."""
     handle = _open(path)
+    kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     try:
-        fcntl.flock(handle, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+        fcntl.flock(handle, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         handle.close()
         return None

@@ -35,7 +35,10 @@ def readable_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVers
     for blob, data in read_blobs(repo, paths):
         for path in paths[blob]:
             text = readable(path, data)
-            decoded[FileVersion(path, blob)] = blob if text == data else write_blob(repo, text)
+            form = blob
+            if text != data:
+                form = write_blob(repo, text)
+            decoded[FileVersion(path, blob)] = form
     return decoded
 
 

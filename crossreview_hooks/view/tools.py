@@ -57,7 +57,9 @@ class Read(Struct):
             return "[The file is empty.]"
         lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
         first = max(self.start_line, 1)
-        last = self.end_line if self.end_line >= first else first + _DEFAULT_LINES - 1
+        last = self.end_line
+        if last < first:
+            last = first + _DEFAULT_LINES - 1
         chosen = lines[first - 1 : last]
         numbered = (f"{number}\t{_clipped(line, _LINE_CHARS)}" for number, line in enumerate(chosen, first))
         rows = _bounded(numbered, "Read on from a later start_line.")
@@ -93,7 +95,8 @@ class Search(Struct):
         rows = _bounded(_rows_of(hits), "Narrow the search.") or ["No line matches."]
         if out_of_time():
             rows.append("[The search ran out of time before it had read every file. Narrow it with `path`.]")
-        if absent := view.not_downloaded():
+        absent = view.not_downloaded()
+        if absent:
             rows.append(f"[Not searched: {plural(absent, 'file')} that this clone lacks. `read` downloads one.]")
         return "\n".join(rows)
 
@@ -205,7 +208,9 @@ def _rows_of(hits: Iterable[SearchHit]) -> Iterator[str]:
         path = one_line(hit.path)
         for number, line in enumerate(hit.above, hit.number - len(hit.above)):
             yield f"{path}-{number}- {_clipped(line, _MATCH_CHARS)}"
-        start = 0 if len(hit.line) <= _MATCH_CHARS else max(hit.column - _MATCH_CHARS // 2, 0)
+        start = 0
+        if len(hit.line) > _MATCH_CHARS:
+            start = max(hit.column - _MATCH_CHARS // 2, 0)
         yield f"{path}:{hit.number}: {_clipped(hit.line[start:], _MATCH_CHARS)}"
         for number, line in enumerate(hit.below, hit.number + 1):
             yield f"{path}-{number}- {_clipped(line, _MATCH_CHARS)}"
@@ -224,7 +229,9 @@ def _bounded(rows: Iterable[str], advice: str) -> list[str]:
 
 
 def _clipped(line: str, limit: int) -> str:
-    return line if len(line) <= limit else f"{line[:limit]} [cut]"
+    if len(line) <= limit:
+        return line
+    return f"{line[:limit]} [cut]"
 
 
 def _size(text: str) -> int:

@@ -121,9 +121,14 @@ class View:
         ]
         # Masking a large tree would take too long, so the files are sifted by their unmasked text first.
         sifted = len(files) > _BATCH
-        candidates = self._sift(files, expression, stop) if sifted else iter(files)
+        candidates = iter(files)
+        if sifted:
+            candidates = self._sift(files, expression, stop)
         shown = (file for file in candidates if file.path not in self.withheld)
-        while not stop() and (batch := list(islice(shown, _BATCH))):
+        while not stop():
+            batch = list(islice(shown, _BATCH))
+            if not batch:
+                return
             for path, text in self._masked(batch):
                 yield from expression.hits(path, text, context, beside_masks=sifted)
 
@@ -132,7 +137,9 @@ class View:
         return len(self._unreachable(side).absent)
 
     def _tree(self, side: Side) -> str:
-        return self.spec.after if side == "after" else self.spec.before
+        if side == "after":
+            return self.spec.after
+        return self.spec.before
 
     def _files(self, under: str, side: Side) -> list[TreeFile]:
         if under:

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.ctx.folder import Folder
+from crossreview_hooks.ctx.folder import open_folder
 from crossreview_hooks.ctx.lookup import branch_goal, ctx_for_branch, find_ctx
 from crossreview_hooks.errors import UsageError
 from tests.ctx.driving import CTX, child
@@ -85,7 +85,7 @@ def test_children_are_found_where_the_parents_table_points_inside_the_folder(pro
     table = "## Sub Contexts\n| Theme | File |\n|-|-|\n" + "".join(f"| Words | {cell} |\n" for cell in cells)
     project.write({f"{CTX}/shop_resume.md": table, f"{CTX}/sub/a.md": LINKED, f"{CTX}/b.md": "", f"{CTX}/c.md": ""})
     (project.root / CTX / "link.md").symlink_to(project.root / "README.md")
-    assert sorted(Folder(repo, Settings()).files) == ["shop", "shop/a", "shop/b", "shop/c"]
+    assert sorted(open_folder(repo, Settings()).files) == ["shop", "shop/a", "shop/b", "shop/c"]
     assert branch_goal(repo, Settings(), "work") == "Private words"
     for name in ("shop", "a"):
         assert "is kept in .claude/ctx/sub/a.md" in cli("ctx", "rename", name, "new", code=2).err

@@ -33,7 +33,6 @@ def test_a_reason_gives_the_place_but_not_the_line(staged):
     source = SUM * 140 + 'cur.execute(f"DELETE FROM holds WHERE id = {hunter2}")\n'
     choices = staged.choices({"shop/refunds.py": source, "shop/a.py": SUM})
     assert choices["injection"].reason == "shop/refunds.py:141 builds SQL"
-    assert choices["injection"].paths == ("shop/refunds.py",)
     assert (choices["auth"].selected, choices["auth"].reason) == (False, choices["auth"].gate.skip_reason)
     assert not any("hunter2" in choice.reason for choice in choices.values())
 

@@ -62,7 +62,8 @@ def test_a_dismissed_or_fixed_finding_raises_no_alert():
     closed = (finding(state="dismissed", blocking=False, note="On purpose"), finding(id="aaaaaa", state="resolved"))
     run = valid_run(report(findings=closed))
     assert run["results"] == []
-    assert "On purpose" in run["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]
+    said = run["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]
+    assert said.startswith(f"Finding {closed[0].id} dismissed:") and said.endswith("Reason: On purpose")
 
 
 @pytest.mark.parametrize("path", ["", "..", "/"])

@@ -106,19 +106,22 @@ class _Conversation:
         if request.thread:
             self._messages = _load_thread(request.thread, owner)
         self._say(UserPromptPart(_encodable(request.prompt)))
-        toolbox = Toolbox(request.view, self._progress) if request.view else None
-        response = self._explore(toolbox) if toolbox else None
+        toolbox = response = None
+        if request.view:
+            toolbox = Toolbox(request.view, self._progress)
+            response = self._explore(toolbox)
         if response is None:
             response = self._send(with_tools=False)
         if response.tool_calls or not response.text or not response.text.strip():
             raise failure(self._spec.name, "refusal", "the model ended without an answer.")
-        answer = Answer(
-            text=response.text,
-            thread=_save_thread(self._messages, owner) if request.keeps_thread else None,
-            usage=self._usage,
-            reviewer=replace(reviewer, model=response.model_name or reviewer.model),
-        )
-        return with_lookups(answer, toolbox) if toolbox else answer
+        thread = None
+        if request.keeps_thread:
+            thread = _save_thread(self._messages, owner)
+        reviewer = replace(reviewer, model=response.model_name or reviewer.model)
+        answer = Answer(text=response.text, thread=thread, usage=self._usage, reviewer=reviewer)
+        if toolbox:
+            return with_lookups(answer, toolbox)
+        return answer
 
     def _explore(self, toolbox: Toolbox) -> ModelResponse | None:
         """Let the model use the tools. None means that it has yet to answer, and has been told to."""
@@ -259,7 +262,7 @@ def _save_thread(messages: list[ModelMessage], owner: str) -> str | None:
     """Every answer is a new thread, so a failed call spoils none, and two calls can continue the same one."""
     thread = f"{owner}-{uuid.uuid4().hex}"
     try:
-        remove_old(cache_dir("threads"), days=THREAD_DAYS)
+        remove_old(cache_dir("threads").iterdir(), days=THREAD_DAYS)
         write_atomic(cache_dir("threads") / thread, ModelMessagesTypeAdapter.dump_json(messages))
     except OSError:  # that costs the next round its context, but not this one its answer
         return None
@@ -270,7 +273,8 @@ def _explain(error: Exception, who: str, *, resumed: bool) -> ReviewerError:
     words = _words(error)
     # The second is llama.cpp's name for it.
     if isinstance(error, exceptions.ModelContextWindowExceededError) or "exceed_context_size_error" in str(error):
-        return failure(who, "thread_gone" if resumed else "model", words, "Use a larger context, or send less.")
+        kind: FailureKind = "thread_gone" if resumed else "model"
+        return failure(who, kind, words, "Use a larger context, or send less.")
     kind = _kind(error)
     in_words = kind_of(str(error))
     if kind in ("model", "outage") and (in_words == "flagged" or (in_words == "thread_gone" and resumed)):
@@ -285,7 +289,11 @@ def _kind(error: Exception) -> FailureKind:
         if isinstance(error, error_class):
             return kind
     status = getattr(error, "status_code", 500)
-    return _STATUSES.get(status, "model" if 400 <= status < 500 else "outage")
+    if status in _STATUSES:
+        return _STATUSES[status]
+    if 400 <= status < 500:
+        return "model"
+    return "outage"
 
 
 def _words(error: Exception) -> str:

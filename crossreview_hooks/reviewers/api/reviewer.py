@@ -59,7 +59,8 @@ class ApiReviewer:
         except ValueError as error:  # httpx, about a proxy's address, which can hold a password
             message = "The HTTP client cannot be set up with this address, key or proxy."
             raise ReviewerError("setup", message, "Check `base_url`, ALL_PROXY and HTTPS_PROXY.") from error
-        with reporting([endpoint.key] if endpoint.key else []):
+        keys = [endpoint.key] if endpoint.key else []
+        with reporting(keys):
             return conversation.converse(connection, request, self.prepare().info, deadline, progress)
 
     def _endpoint(self) -> Endpoint:

@@ -87,11 +87,12 @@ def lean_model(entry: dict[str, Any]) -> dict[str, Any]:
 
 def read_only(workspace: Path) -> dict[str, object]:
     """For any tool of Codex's own that is left: it can read an empty directory, and write nothing."""
-    # Codex refuses to start on a path that looks like a pattern.
-    is_plain = set(str(workspace)).isdisjoint("*?[]")
+    readable = {}
+    if set(str(workspace)).isdisjoint("*?[]"):  # Codex refuses to start on a path that looks like a pattern
+        readable[str(workspace)] = "read"
     return {
         "default_permissions": _PROFILE,  # `--sandbox` would cancel this
-        f"permissions.{_PROFILE}.filesystem": {str(workspace): "read"} if is_plain else {},
+        f"permissions.{_PROFILE}.filesystem": readable,
         f"permissions.{_PROFILE}.network.enabled": False,
         "projects": {str(workspace): {"trust_level": "untrusted"}},
     }

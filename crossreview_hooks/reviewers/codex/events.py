@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from crossreview_hooks.records import Usage
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.reviewers.base import ReviewerError, ShowActivity, failure, kind_of
+from crossreview_hooks.reviewers.base import FailureKind, ReviewerError, ShowActivity, failure, kind_of
 from crossreview_hooks.reviewers.lookups import check_attempts
 from crossreview_hooks.system.child import Exit, Finished
 from crossreview_hooks.view.server import SERVER_NAME
@@ -86,7 +86,8 @@ class CodexTurn:
             self.totals = Usage(1, tokens.input_tokens, tokens.cached_input_tokens, tokens.output_tokens)
             raise Finished
         elif event.type == "turn.failed":
-            self._error = event.error.message if event.error else self._error
+            if event.error:
+                self._error = event.error.message
             raise Finished
         elif event.type == "error":
             self._read_error(event.message)
@@ -153,12 +154,15 @@ class CodexTurn:
 
     def _failure(self, words: str) -> ReviewerError:
         # Codex passes on the body of a 400 as it is, and words every other failure itself.
-        kind = kind_of(words, "model" if words.startswith("{") else "outage")
+        default: FailureKind = "model" if words.startswith("{") else "outage"
+        kind = kind_of(words, default)
         if kind == "thread_gone" and not self._is_resumed:  # so a new thread would not help
             kind = "model"
         remedy = ""
-        if kind == "auth":
-            remedy = "Set that variable." if "Missing environment variable" in words else login_remedy(self._program)
+        if kind == "auth" and "Missing environment variable" in words:
+            remedy = "Set that variable."
+        elif kind == "auth":
+            remedy = login_remedy(self._program)
         retry_after = None
         if kind == "rate_limit" or _PASSING.search(words):
             asked = _ASKED_PAUSE.search(words)

@@ -158,7 +158,7 @@ def open_codex(setup: Setup, deadline: Deadline) -> Codex:
         file = scratch_dir() / f"codex-{_fingerprint(setup, program, place)}.json"
         facts = _remembered(file)
         if not facts:
-            remove_old(scratch_dir(), days=2)
+            remove_old(scratch_dir().iterdir(), days=2)
             _check_version(run, program)
             needs_login = not (config.custom_provider or _has_key(setup))
             facts = _find_facts(run, program, needs_login, _catalog_beside(file))
@@ -226,10 +226,8 @@ def _has_key(setup: Setup) -> bool:
 
 def _environment(setup: Setup, config: UserConfig, place: StartingPlace, *, subscription: bool) -> dict[str, str]:
     dropped = set() if config.has_token_command else set(setup.other_keys)
-    if subscription:
-        dropped.add(
-            "CODEX_API_KEY"
-        )  # Codex prefers a key to the subscription. Only the user's setting may choose that.
+    if subscription:  # Codex prefers a key to that, which only the user's setting may choose
+        dropped.add("CODEX_API_KEY")
     env = client_environment(setup.host, keep=config.key_variables, drop=dropped) | place.variables
     if "CODEX_HOME" in env:
         env["CODEX_HOME"] = str(codex_home())  # made absolute

@@ -23,7 +23,7 @@ from crossreview_hooks.reviewers.base import (
     Request,
     ReviewerError,
     ShowActivity,
-    failure,
+    as_flagged,
     reporting,
 )
 from crossreview_hooks.reviewers.codex import confinement
@@ -136,7 +136,8 @@ class CodexReviewer:
         while True:
             reviewer = self._info(codex)
             economy = self._economy(codex)
-            with serving(None if codex.facts.why_no_tools else request.view, progress) as served:
+            view = None if codex.facts.why_no_tools else request.view
+            with serving(view, progress) as served:
                 turn = self._run(codex, request, economy, served, earlier, deadline, progress)
             rejected = turn.rejected_options(economy)
             if rejected:
@@ -171,9 +172,11 @@ class CodexReviewer:
             required = self._required(codex, request, served, Path(scratch))
             # Every option goes before `resume`: some versions drop those on one side when both have some.
             arguments = ["exec", *self._flags(request, Path(scratch)), *confinement.as_arguments(economy | required)]
+            thread = None
             if earlier:
-                arguments += ["resume", str(earlier.id)]
-            turn = CodexTurn(str(earlier.id) if earlier else None, required, progress, codex.program)
+                thread = str(earlier.id)
+                arguments += ["resume", thread]
+            turn = CodexTurn(thread, required, progress, codex.program)
             with suppress(Finished):
                 turn.exit = codex.run([*arguments, "-"], deadline, request.prompt, turn.read)
         return turn
@@ -183,7 +186,8 @@ class CodexReviewer:
         instructions.write_text(request.instructions.strip() or "Answer.", "utf-8", "backslashreplace")
         options = dict(confinement.SAFETY)
         options |= confinement.read_only(empty_dir())
-        options |= confinement.mcp_servers(codex.facts.mcp_servers, served.command if served else None)
+        our_server = served.command if served else None
+        options |= confinement.mcp_servers(codex.facts.mcp_servers, our_server)
         options |= confinement.skills_off(request.prompt, codex_home())
         options["model_instructions_file"] = str(instructions)
         if self._setup.effort:
@@ -218,7 +222,7 @@ def _answer(
         text = turn.answer()
     except ReviewerError as error:
         if transcript.flagged and error.kind != "flagged":  # whatever words the provider chose
-            raise failure("Codex", "flagged", error.message.removeprefix("Codex: ")) from None
+            raise as_flagged(error) from None
         raise
     assert turn.totals and turn.thread
     usage = _spent(turn.totals, earlier)
@@ -232,14 +236,14 @@ def _answer(
     if served and not served.server.was_asked:
         notes.append(tools_dropped("Codex", "a managed policy may not allow their MCP server"))
         codex.forget()
-    thread = CodexThread(UUID(turn.thread), turn.totals, transcript.size)
-    answer = Answer(
-        text=text,
-        thread=msgspec.json.encode(thread).decode() if request.keeps_thread else None,
-        usage=usage,
-        reviewer=replace(reviewer, model=model, notes=tuple(notes)),
-    )
-    return with_lookups(answer, served.server.toolbox, turn.lookups) if served else answer
+    thread = None
+    if request.keeps_thread:
+        thread = msgspec.json.encode(CodexThread(UUID(turn.thread), turn.totals, transcript.size)).decode()
+    reviewer = replace(reviewer, model=model, notes=tuple(notes))
+    answer = Answer(text=text, thread=thread, usage=usage, reviewer=reviewer)
+    if served:
+        return with_lookups(answer, served.server.toolbox, turn.lookups)
+    return answer
 
 
 def _check_read_whole(prompt: str, tokens_read: tuple[int, ...], *, resumed: bool) -> None:
