@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from crossreview_hooks.errors import UsageError
 
 MAX_TEXT_BYTES = 4 * 1024 * 1024
@@ -84,6 +86,4 @@ def private_dir(path: Path) -> Path:
 
 def cache_dir(*parts: str) -> Path:
     """A private directory in the user's cache."""
-    from platformdirs import user_cache_path
-
     return private_dir(private_dir(user_cache_path("crossreview")).joinpath(*parts))

@@ -107,7 +107,7 @@ def _matches_folder(patterns: tuple[str, ...], folder: str) -> bool:
 
 @cache
 def _matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    from pathspec import GitIgnoreSpec  # it takes 20 ms, which a replay with no patterns is spared
+    from pathspec import GitIgnoreSpec  # 6 ms, which a replay with no patterns is spared
 
     warnings.filterwarnings("ignore", category=FutureWarning, module="pathspec")  # `re` remarks on a `[[`
     lines = []

@@ -48,6 +48,11 @@ def short_range(revisions: str) -> str:
     return "..".join(names)
 
 
+def plain_key(key: object) -> str:
+    """A key or a choice in a user's file, whatever its letter case and spacing."""
+    return " ".join(str(key).split()).lower()
+
+
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 

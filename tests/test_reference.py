@@ -9,6 +9,7 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
+from crossreview_hooks.commands.main import COMMANDS, cli
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.schema import policy_schema
 from crossreview_hooks.errors import UsageError
@@ -47,6 +48,10 @@ def test_generated_files_are_up_to_date():
         texts = fresh.submit(generated).result()
     stale = [path.name for path, text in texts.items() if path.read_text("utf-8") != text]
     assert not stale, "Run: python scripts/reference.py"
+
+
+def test_the_list_of_commands_quotes_each_ones_own_help():
+    assert {name: cli.get_command(None, name).get_short_help_str(200) for name in COMMANDS} == COMMANDS
 
 
 def test_the_schema_and_the_loader_agree(project, repo):

@@ -102,7 +102,7 @@ def read_patches(
 
 def parse_hunks(section: bytes) -> list[Hunk]:
     """Parse one file's part of a patch. Lines end at "\\n" alone: a lone CR or a form feed is content."""
-    from unidiff.patch import PatchSet
+    from unidiff.patch import PatchSet  # 1.5 ms, which a replay is spared
 
     start = section.find(b"\n@@ ")
     if start < 0:

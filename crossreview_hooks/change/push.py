@@ -10,7 +10,7 @@ the trees of such commits. The secret scan asks something else: what the destina
 """
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -45,6 +45,14 @@ class _Tip(Struct, frozen=True):
     update: Update
     commit: str
     tree: str
+    listings: dict[frozenset[str], list[Listed]] = {}
+
+    def beyond(self, repo: Repo, known: Iterable[str]) -> list[Listed]:
+        """Its commits that the known ones lack. The review and the scan usually ask the same, and git is asked once."""
+        known = frozenset(known)
+        if known not in self.listings:
+            self.listings[known] = list_commits(repo, [self.commit], known)
+        return self.listings[known]
 
 
 def parse_updates(text: str) -> list[Update]:
@@ -173,7 +181,7 @@ def _change_for(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> Chang
     """`covered` are commits that another ref of the same push answers for."""
     # Nobody can rewrite what upstream has published, so a fork's user is not asked to.
     upstream = push.remotes.branches.get(UPSTREAM, {}).values()
-    unseen = list_commits(repo, [tip.commit], [*push.seen, *upstream, *covered])
+    unseen = tip.beyond(repo, [*push.seen, *upstream, *covered])
     passengers: list[Listed] = []
     if tip.update.remote_ref.startswith("refs/notes/"):
         work = []
@@ -215,16 +223,16 @@ def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> list[Listed]:
     settled = [known]
     if not (known and is_the_trunk_itself):
         settled.append(push.trunk_commit)
-    lacking = list_commits(repo, [tip.commit], filter(None, settled))
+    lacking = tip.beyond(repo, filter(None, settled))
     if not known and push.owed and push.trunk_remote != UPSTREAM:
         # This push starts a trunk. Another remote's stands in for it, but has no say on what is owed.
-        history = list_commits(repo, [tip.commit], [])
+        history = tip.beyond(repo, [])
         lacking = _with_descendants({commit.id for commit in lacking} | _owed_among(history, push), history)
 
     ourselves = _our_identity(push.remotes)
     if not ourselves or all(commit.people & ourselves for commit in lacking):
         return lacking
-    ours = {commit.id for commit in list_commits(repo, [tip.commit], push.remotes.published)}
+    ours = {commit.id for commit in tip.beyond(repo, push.remotes.published)}
     ours |= {commit.id for commit in lacking if commit.people & ourselves}
     return _with_descendants(ours | _owed_among(lacking, push), lacking)
 
@@ -232,10 +240,10 @@ def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> list[Listed]:
 def _work_for_side_branch(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> tuple[list[Listed], list[Listed]]:
     """The range to review, and those of its commits that are in it only because they build on what is owed."""
     settled = [*filter(None, [push.trunk_commit]), *covered]
-    new = list_commits(repo, [tip.commit], [*push.seen, *settled])
+    new = tip.beyond(repo, [*push.seen, *settled])
     if not push.owed:
         return new, []
-    beyond_trunk = list_commits(repo, [tip.commit], settled)
+    beyond_trunk = tip.beyond(repo, settled)
     ours = {commit.id for commit in new} | _owed_among(beyond_trunk, push)
     work = _with_descendants(ours, beyond_trunk)
     return work, [commit for commit in work if commit.id not in ours]

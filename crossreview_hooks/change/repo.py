@@ -37,7 +37,7 @@ NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")  # writing any index would run
 def start_git(*args: str, cwd: Path, env: Mapping[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
     """Start git with all three streams piped. It is ended on leaving the block."""
     try:
-        from git.cmd import Git
+        from git.cmd import Git  # it takes 30 ms, and fails if there is no git
     except ImportError as error:
         raise GitError("git is not on PATH. Install git 2.34 or later.") from error
 

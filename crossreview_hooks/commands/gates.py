@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.commands.scope_options import ScopeOptions, scope_options, scoped_change
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.ledger.store import Ledger, with_ledger
@@ -36,15 +37,15 @@ class _File(Struct, frozen=True):
 
 
 @click.command()
-@shared.scope_options
+@scope_options
 @shared.policy_option
 @shared.format_option("text", "json")
 def command(output: str, **flags: Any) -> None:
     """Show which gates would run, and why. No model is called."""
     repo = enter_repo()
-    scope = shared.ScopeOptions.taken_from(flags)
+    scope = ScopeOptions.taken_from(flags)
     settings = load_settings(repo, **flags)
-    change = shared.scoped_change(repo, settings, scope, flags["base"])
+    change = scoped_change(repo, settings, scope, flags["base"])
     job = checked(repo, Job(change=change, settings=settings))
 
     selection = _selection(repo, job)

@@ -72,7 +72,7 @@ def post_commit() -> None:
     repo = enter_repo()
     Queue(repo).add(current_branch(repo))
     if framework.runs_id():
-        from crossreview_hooks.commands.hook_framework import prepare_for_push
+        from crossreview_hooks.commands.hook_framework import prepare_for_push  # as in `_serve`
 
         prepare_for_push(repo)
 
@@ -81,7 +81,7 @@ def post_commit() -> None:
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def agent(arguments: tuple[str, ...]) -> None:
     """Serve a Claude Code or Codex hook event, given as JSON on stdin."""
-    from crossreview_hooks.commands.hook_agent import serve
+    from crossreview_hooks.commands.hook_agent import serve  # 1 ms, which a git hook is spared
 
     serve(arguments)
 
@@ -91,7 +91,7 @@ def _serve(call: HookCall, for_id: str | None) -> int:
         if not (for_id or framework.runs_id() or framework.runs_legacy_script()):
             return _review(enter_repo(), call)
 
-        from crossreview_hooks.commands import hook_framework  # a native hook's replay need not load it
+        from crossreview_hooks.commands import hook_framework  # 10 ms, which a native hook's replay is spared
 
         if framework.runs_id() and not for_id:
             return hook_framework.run_as_id(call, _review)

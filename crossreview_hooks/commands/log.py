@@ -13,8 +13,8 @@ from msgspec.structs import asdict
 
 from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.commands.options import days_option, format_option
-from crossreview_hooks.commands.running import read_ledger
+from crossreview_hooks.commands.options import format_option
+from crossreview_hooks.commands.reading import days_option, read_ledger
 from crossreview_hooks.ledger.store import Ledger, RecordedRun
 from crossreview_hooks.records import VERDICTS, ChangeInfo, Dismissal, Origin, Passage, Report, ReviewerInfo, Usage
 from crossreview_hooks.report.text import Look

@@ -14,11 +14,27 @@ from crossreview_hooks.system import unsupported_platform
 from crossreview_hooks.text import visible
 
 # Each is the `command` of the module with that name, imported only when it is used.
-COMMANDS = (
-    *("review", "gates", "plan", "ship", "ctx", "ask"),
-    *("status", "dismiss", "log", "show", "stats"),
-    *("install", "uninstall", "doctor", "schema", "completion", "hook", "mcp"),
-)
+# The first sentence of its help stands here too, which halves the time of `--help`.
+COMMANDS = {
+    "review": "Review a change.",
+    "gates": "Show which gates would run, and why.",
+    "plan": "Run one round of review on a plan.",
+    "ship": "Review and test a whole branch, then propose its pull request.",
+    "ctx": "Keep a Markdown file of context for each branch.",
+    "ask": "Ask another model for a second opinion.",
+    "status": "Show what is running, covered and open, and what was pushed unreviewed.",
+    "dismiss": "Close a finding, with no model call.",
+    "log": "List runs and dismissals, newest first.",
+    "show": "Print a recorded report, or one finding.",
+    "stats": "Count what each gate ran and found, and the skips, tokens and reuse.",
+    "install": "Install the hooks in this repository.",
+    "uninstall": "Undo `install`, and put back what was there before.",
+    "doctor": "Check the whole set-up.",
+    "schema": "Print the JSON schema of .crossreview.yaml, for an editor.",
+    "completion": "Print the completion script for a shell.",
+    "hook": "What the hooks call.",
+    "mcp": "Serve the advisor and reviews to a coding agent, over MCP on stdio.",
+}
 
 
 class _LazyGroup(click.Group):
@@ -30,6 +46,14 @@ class _LazyGroup(click.Group):
             return None
         command: click.Command = importlib.import_module(f"{__package__}.{cmd_name}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        room = formatter.width - 6 - max(map(len, COMMANDS))
+        rows = []
+        for name, summary in COMMANDS.items():
+            rows.append((name, click.Command(name, help=summary).get_short_help_str(room)))
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
@@ -43,10 +67,8 @@ def main() -> None:
     if reason:
         click.echo(f"crossreview: {reason}", err=True)
         sys.exit(CrossreviewError.exit_code)
-    # A replay is mostly imports. Collecting garbage during them, and again at exit, would add a tenth to its time.
-    gc.set_threshold(100_000)
     code = _run()
-    gc.freeze()
+    gc.freeze()  # or the exit would collect garbage once more
     sys.exit(code)
 
 

@@ -11,6 +11,7 @@ from crossreview_hooks.change.refs import current_branch
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
+from crossreview_hooks.commands.scope_options import ScopeOptions, scope_options, scoped_change
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.lookup import Ctx, find_ctx
@@ -22,7 +23,7 @@ from crossreview_hooks.review.scope import default_scope, plan_job, working_tree
 
 
 @click.command()
-@shared.scope_options
+@scope_options
 @click.option("--ctx", "ctx_name", metavar="NAME", help="The ctx's branch, narrowed to its paths.")
 @click.option("--plan", type=click.Path(path_type=Path), metavar="FILE", help="Also hold the code against this plan.")
 @click.option("--gate", "gates", metavar="ID", multiple=True, help="Run only this gate. May be repeated.")
@@ -48,7 +49,7 @@ def command(
     With no scope: the first of staged, worktree and branch that is not empty.
     """
     repo = enter_repo()
-    scope = shared.ScopeOptions.taken_from(flags)
+    scope = ScopeOptions.taken_from(flags)
     settings = load_settings(repo, **flags)
 
     ctx = None
@@ -58,7 +59,7 @@ def command(
             raise UsageError("--ctx is a scope of its own, so it takes no other")
         job = _ctx_job(repo, settings, ctx)
     elif scope.is_given or flags["base"] or plan or gates or chain:  # these are about code, so a plan alone will not do
-        change = shared.scoped_change(repo, settings, scope, flags["base"])
+        change = scoped_change(repo, settings, scope, flags["base"])
         job = Job(change=change, settings=settings)
     else:
         job, plan = _default_job(repo, settings)

@@ -1,9 +1,9 @@
 """Run jobs and hand over their reports, the same way from every command."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -22,9 +22,6 @@ from crossreview_hooks.review.calls import Call
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.run import start_run
 from crossreview_hooks.reviewers.registry import check_spec, open_reviewers
-from crossreview_hooks.text import visible
-
-T = TypeVar("T")
 
 _STASHED = (
     "The framework has stashed your unstaged edits, and could lose whatever you typed during a wait.\n"
@@ -86,14 +83,6 @@ def print_prompts(repo: Repo, job: Job) -> int:
             terminal.show_verbatim(f"{call.instructions}\n\n{call.opening}")
         begun.add(call.conversation)
     return 0
-
-
-def read_ledger(repo: Repo, question: Callable[[Ledger], T]) -> T:
-    """If the ledger was damaged, say so, or its short answer would pass for the truth."""
-    answer, notice = with_ledger(repo.state_dir, lambda ledger: (question(ledger), ledger.notice))
-    if notice:
-        terminal.show(visible(notice), err=True)
-    return answer
 
 
 def skip_reason() -> str | None:

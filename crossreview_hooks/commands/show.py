@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.options import format_option
-from crossreview_hooks.commands.running import read_ledger
+from crossreview_hooks.commands.reading import read_ledger
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.ledger.store import Ledger, RecordedRun

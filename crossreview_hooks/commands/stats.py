@@ -6,8 +6,8 @@ import click
 
 from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.commands.options import days_option, format_option
-from crossreview_hooks.commands.running import read_ledger
+from crossreview_hooks.commands.options import format_option
+from crossreview_hooks.commands.reading import days_option, read_ledger
 from crossreview_hooks.ledger.stats import Stats, collect
 from crossreview_hooks.text import one_line, plural
 

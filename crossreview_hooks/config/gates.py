@@ -4,7 +4,6 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from crossreview_hooks.config.document import as_list
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.text import one_line
 
@@ -99,6 +98,13 @@ def expand_shorthand(raw: Any) -> Any:
     for name, switch in forced:
         gates.setdefault(name, {})[switch] = True
     return gates
+
+
+def as_list(value: Any) -> list[Any]:
+    """People write one item where a list is meant."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    return [value]
 
 
 def _gate_ids(value: Any) -> list[str]:

@@ -14,13 +14,12 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
 from crossreview_hooks.config.document import convert, parse_yaml
 from crossreview_hooks.config.gates import expand_shorthand
-from crossreview_hooks.config.model import PERSONAL, USER_ONLY, Settings
+from crossreview_hooks.config.model import PERSONAL, POLICY_FILE, USER_ONLY, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES, read_bytes
 from crossreview_hooks.patterns import any_of, typing_fault
 from crossreview_hooks.text import word_set
 
-POLICY_FILE = ".crossreview.yaml"
 _LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "secrets_allow")
 _MAPPINGS = ("gates", "providers")
 # These change when or how long a review runs, and not what it lets through.

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 from crossreview_hooks.config.gates import GateSettings
 from crossreview_hooks.records import Severity
 
+POLICY_FILE = ".crossreview.yaml"
 SHARED_DISMISSALS = ".crossreview-dismissed.yaml"
 PLAN_LOG = "PLAN-REVIEW-LOG.md"
 

@@ -1,20 +1,22 @@
 """The gates in force: the built-in ones with the team's changes, then the team's own."""
 
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
+import msgspec
 from msgspec import Struct
 
 from crossreview_hooks.config.gates import GateSettings, Step, Trigger
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.files import cache_dir, write_atomic
 from crossreview_hooks.gates.matching import regex_fault, word_fault
 from crossreview_hooks.patterns import pattern_fault
 from crossreview_hooks.records import PLAN_STEPS
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.text import one_line
+from crossreview_hooks.text import digest, one_line
 
 STEPS: tuple[str, ...] = get_args(Step)
 _RESERVED = ("plan", PLAN_STEPS, "always", "never")
@@ -32,9 +34,18 @@ class Gate(Struct, frozen=True, kw_only=True):
 
 @cache
 def read_data(name: str) -> dict[str, Any]:
-    """One of this package's YAML files. Every scalar in it is a string."""
-    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-    document: dict[str, Any] = yaml.load(Path(__file__).with_name(f"{name}.yaml").read_bytes(), loader)
+    """One of this package's YAML files. A copy is kept as JSON, which spares every later command 10 ms of PyYAML."""
+    source = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
+    copy_name = f"{name}-{digest(source)[:16]}.json"
+    with suppress(OSError, ValueError):
+        return msgspec.json.decode((cache_dir("gates") / copy_name).read_bytes(), type=dict[str, Any])
+
+    import yaml
+
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # to which every scalar is a string
+    document: dict[str, Any] = yaml.load(source, loader)
+    with suppress(OSError):
+        write_atomic(cache_dir("gates") / copy_name, msgspec.json.encode(document))
     return document
 
 

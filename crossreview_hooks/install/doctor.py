@@ -14,8 +14,8 @@ from crossreview_hooks.agents.optin import Agent, read_opt_in
 from crossreview_hooks.change.hooks import git_version, hooks_directory, own_directory, uses_lfs
 from crossreview_hooks.change.refs import current_branch
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.config.load import POLICY_FILE, load_settings, user_file
-from crossreview_hooks.config.model import Settings
+from crossreview_hooks.config.load import load_settings, user_file
+from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import read_for_edit
 from crossreview_hooks.gates.catalogue import load_gates

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import msgspec
-import yaml
 from msgspec import Struct
 
 from crossreview_hooks.config.document import convert, parse_yaml
@@ -34,6 +33,8 @@ def parse_shared(data: bytes) -> dict[str, Dismissal]:
 
 def share(root: Path, dismissal: Dismissal) -> None:
     """Append the dismissal unless it is there already, keeping the rest of the file."""
+    import yaml  # 8 ms, which a replay is spared
+
     path = root / SHARED_DISMISSALS
     if path.is_symlink():
         raise UsageError(f"{SHARED_DISMISSALS} is a symbolic link, so it is not written to")

@@ -68,9 +68,7 @@ def find_leaks(
     leaks = _combined(search, change, commits, search.added(files), accepted) + _in_tags(repo, change.tags)
     secrets = read_secrets(repo, [leak for leak in leaks if leak.blocks or leak.in_head])
     if secrets:
-        from crossreview_hooks.privacy.allowlists import (
-            without_allowed,
-        )  # tomllib is 5 ms that a clean replay can spare
+        from crossreview_hooks.privacy.allowlists import without_allowed  # 2 ms, which a clean replay is spared
 
         secrets, list_notices = without_allowed(repo, change.head, settings, secrets)
         notices += list_notices

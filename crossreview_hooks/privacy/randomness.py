@@ -5,6 +5,7 @@ surprise. Random text is full of surprises, where names, routes and rules have f
 """
 
 import string
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -337,7 +338,7 @@ def _cost(context: bytes, character: bytes) -> int:
     """In bits. A character that was never seen after the pair is judged by the one before it alone."""
     if not context:
         return _MOST_BITS
-    followers, _, costs = _table().get(context, b"").partition(b"\t")
+    followers, _, costs = _row_for(context).partition(b"\t")
     position = followers.find(character)
     if position >= 0:
         return int(costs[position : position + 1], 16)
@@ -347,7 +348,16 @@ def _cost(context: bytes, character: bytes) -> int:
     return _cost(context[1:], character) + surprise
 
 
+def _row_for(context: bytes) -> bytes:
+    """By bisection, since every command looks up a few rows, and a dictionary of them all takes 3 ms to build."""
+    rows = _rows()
+    start = context + b"\t"
+    position = bisect_left(rows, start)
+    if position < len(rows) and rows[position].startswith(start):
+        return rows[position].removeprefix(start)
+    return b""
+
+
 @cache
-def _table() -> dict[bytes, bytes]:
-    rows = FOLLOWERS_FILE.read_bytes().splitlines()
-    return dict(row.split(b"\t", 1) for row in rows)
+def _rows() -> list[bytes]:
+    return sorted(FOLLOWERS_FILE.read_bytes().splitlines())

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 from crossreview_hooks import __version__
-from crossreview_hooks.config.load import POLICY_FILE
+from crossreview_hooks.config.model import POLICY_FILE
 from crossreview_hooks.records import Report, TrackedFinding, is_at_least
 from crossreview_hooks.report import json, wording
 from crossreview_hooks.report.markdown import finding_body

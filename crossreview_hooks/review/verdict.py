@@ -6,8 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.records import FileChange
-from crossreview_hooks.config.load import POLICY_FILE
-from crossreview_hooks.config.model import SHARED_DISMISSALS, Settings
+from crossreview_hooks.config.model import POLICY_FILE, SHARED_DISMISSALS, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.records import (
     SEVERITIES,

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -13,9 +13,7 @@ from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import ReviewerInfo, Usage
 from crossreview_hooks.regex import Regex
-
-if TYPE_CHECKING:
-    from crossreview_hooks.view.view import View
+from crossreview_hooks.view.view import View
 
 ShowActivity = Callable[[str], None]  # given what a reviewer is doing, such as "reading cart.py"
 FailureKind = Literal[
@@ -56,7 +54,7 @@ class Request(Struct, frozen=True, kw_only=True):
     instructions: str
     prompt: str
     schema: dict[str, Any] | None  # None asks for plain text
-    view: "View | None"  # None: no tools
+    view: View | None  # None: no tools
     timeout: float
     thread: str | None = None
     keeps_thread: bool = True  # False: no transcript is stored, and the answer has no thread

@@ -1,6 +1,5 @@
 """Give a client program our tools for one call, and tell what came of a reviewer's look-ups."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.reviewers.base import Answer, ShowActivity, failure
 from crossreview_hooks.text import plural
-from crossreview_hooks.view.server import ToolServer, import_sdk
+from crossreview_hooks.view.server import ToolServer
 from crossreview_hooks.view.tools import MAX_LOOKUPS, Toolbox
 from crossreview_hooks.view.view import View
 
@@ -22,16 +21,11 @@ class Served(NamedTuple):
     command: list[str]  # for the client's MCP configuration
 
 
-def load_server_ahead() -> None:
-    threading.Thread(target=import_sdk, daemon=True).start()
-
-
 @contextmanager
 def serving(view: View | None, progress: ShowActivity) -> Iterator[Served | None]:
     if view is None:
         yield None
         return
-    load_server_ahead()
     server = ToolServer(Toolbox(view, progress))
     with server.running() as command:
         yield Served(server, command)

@@ -13,6 +13,7 @@ from crossreview_hooks.errors import UsageError
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import Reviewer
 from crossreview_hooks.reviewers.environment import AGENT_MARKERS, Host
+from crossreview_hooks.reviewers.retry import WithFallback
 
 
 class Backend(Struct, frozen=True, kw_only=True):
@@ -162,8 +163,6 @@ def open_reviewer(text: str, settings: Settings, host: Host | None = None) -> Re
         reviewers[str(spec)] = _open_backend(spec, settings, host or Host())
     if len(reviewers) == 1:
         return next(iter(reviewers.values()))
-    from crossreview_hooks.reviewers.retry import WithFallback  # a replay needs neither it nor `random`
-
     return WithFallback(reviewers)
 
 

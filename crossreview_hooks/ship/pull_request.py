@@ -11,7 +11,7 @@ from msgspec import Struct
 from crossreview_hooks.change.refs import messages, push, push_arguments
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import read_remotes
-from crossreview_hooks.config.load import POLICY_FILE
+from crossreview_hooks.config.model import POLICY_FILE
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import private_dir, write_atomic
 from crossreview_hooks.privacy.mask import mask_text

@@ -43,7 +43,7 @@ def is_notebook(path: str) -> bool:
 def _as_utf8(data: bytes) -> bytes:
     if _is_utf8_text(data):
         return data
-    import chardet  # 25 ms, which few changes need
+    import chardet  # 10 ms, which few changes need
 
     # Without a NUL it is not UTF-16, whatever its first two bytes say. Read as that, a script would be gibberish.
     excluded = None if b"\0" in data else _WIDE_ENCODINGS

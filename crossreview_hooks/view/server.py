@@ -1,16 +1,19 @@
 """Serve the tools to Codex and Claude Code over MCP.
 
 The server runs in a thread of the reviewing process, and the client reaches it through `relay.py` and a private socket.
-So all calls share one view, one loaded scanner and one import of the SDK, and every look-up is seen as it happens.
+So all calls share one view and one loaded scanner, and every look-up is seen as it happens.
+
+A server with only tools has four requests to answer. The MCP SDK would add half a second to every review by its import.
 """
 
+import json
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from crossreview_hooks import __version__
 from crossreview_hooks.system.paths import private_socket_address
@@ -18,14 +21,14 @@ from crossreview_hooks.view.tools import Toolbox, definitions
 
 # Not "crossreview", which is the advisor's name in a client's configuration.
 SERVER_NAME = "reviewed_code"
-# This SDK and the vendors' import pydantic in circles, which fails when two threads start on them at once.
-IMPORTING = threading.Lock()
 
+# They do not differ in what is used here. A client that prefers a later one falls back to the last of these.
+_PROTOCOL_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+_UNKNOWN_METHOD = {"code": -32601, "message": "Method not found"}
+_INVALID_PARAMS = {"code": -32602, "message": "Invalid params"}
+_INTERNAL_ERROR = {"code": -32603, "message": "Internal error"}
 
-def import_sdk() -> None:
-    """It takes a third of a second or more, which a thread can spend while the review and the client start."""
-    with IMPORTING:
-        import mcp  # noqa: F401
+Document = dict[str, Any]
 
 
 class ToolServer:
@@ -58,51 +61,65 @@ class ToolServer:
             threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
 
     def _serve(self, connection: Connection) -> None:
-        with connection:
-            import_sdk()
-            import anyio
+        with connection, suppress(EOFError, OSError):  # the client has gone
+            while True:
+                request = _request_in(connection.recv_bytes())
+                if request:
+                    response = {"jsonrpc": "2.0", "id": request["id"], **self._respond(request)}
+                    connection.send_bytes(json.dumps(response).encode() + b"\n")
 
-            anyio.run(self._speak, _LineStream(connection))
+    def _respond(self, request: Document) -> Document:
+        params = request.get("params") or {}
+        if not isinstance(params, dict):
+            return {"error": _INVALID_PARAMS}
+        match request["method"]:
+            case "initialize":
+                return {"result": _greeting(params.get("protocolVersion"))}
+            case "ping":
+                return {"result": {}}
+            case "tools/list":
+                self.was_asked = True
+                return {"result": {"tools": _tools()}}
+            case "tools/call":
+                return self._call(params.get("name"), params.get("arguments") or {})
+        return {"error": _UNKNOWN_METHOD}
 
-    async def _speak(self, lines: "_LineStream") -> None:
-        import anyio
-        from mcp import stdio_server, types
-        from mcp.server import Server
-
-        async def list_tools(*_: object) -> types.ListToolsResult:
-            self.was_asked = True
-            harmless = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-            tools = [
-                types.Tool(name=name, description=description, input_schema=parameters, annotations=harmless)
-                for name, description, parameters in definitions()
-            ]
-            return types.ListToolsResult(tools=tools)
-
-        async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
-            result = await anyio.to_thread.run_sync(self.toolbox.use, request.name, request.arguments or {})
-            return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=result.failed)
-
-        server = Server(SERVER_NAME, version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
-        stream = anyio.wrap_file(cast(Any, lines))
-        async with stdio_server(stream, stream) as (requests, answers):
-            await server.run(requests, answers, server.create_initialization_options())
-
-
-class _LineStream:
-    """A connection, as the text file that the SDK expects."""
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    def readline(self) -> str:
+    def _call(self, name: object, arguments: object) -> Document:
+        if not (isinstance(name, str) and isinstance(arguments, dict)):
+            return {"error": _INVALID_PARAMS}
         try:
-            return self._connection.recv_bytes().decode(errors="replace")
-        except (EOFError, OSError):
-            return ""
+            result = self.toolbox.use(name, arguments)
+        except Exception:  # a bug of ours fails this look-up, which the report counts, and leaves the model the next
+            return {"error": _INTERNAL_ERROR}
+        # Half of a surrogate pair, from a file's name or the model's own words, is no JSON to a strict client.
+        text = result.text.encode(errors="backslashreplace").decode()
+        return {"result": {"content": [{"type": "text", "text": text}], "isError": result.failed}}
 
-    def write(self, line: str) -> None:
-        with suppress(OSError):  # the client has gone, and the next read says so
-            self._connection.send_bytes(line.encode())
 
-    def flush(self) -> None:
-        """Each line is sent as it is written."""
+def _request_in(line: bytes) -> Document | None:
+    """None for a line that gets no response, such as a notification."""
+    try:
+        message = json.loads(line.decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    if isinstance(message, dict) and "id" in message and "method" in message:
+        return message
+    return None
+
+
+def _greeting(version: object) -> Document:
+    if version not in _PROTOCOL_VERSIONS:
+        version = _PROTOCOL_VERSIONS[-1]
+    return {
+        "protocolVersion": version,
+        "capabilities": {"tools": {}},
+        "serverInfo": {"name": SERVER_NAME, "version": __version__},
+    }
+
+
+def _tools() -> list[Document]:
+    harmless = {"readOnlyHint": True, "openWorldHint": False}
+    return [
+        {"name": name, "description": description, "inputSchema": parameters, "annotations": harmless}
+        for name, description, parameters in definitions()
+    ]

@@ -18,7 +18,9 @@ from crossreview_hooks.reviewers.base import (
 )
 from crossreview_hooks.reviewers.environment import key_from
 from crossreview_hooks.reviewers.registry import Setup, Spec
-from crossreview_hooks.view.server import IMPORTING
+
+# The vendors' SDKs import pydantic in circles, which fails when two threads start on them at once.
+_IMPORTING = threading.Lock()
 
 
 class Endpoint(NamedTuple):
@@ -50,7 +52,7 @@ class ApiReviewer:
         deadline = Deadline(request.timeout, cancel)
         endpoint = self._endpoint()
         try:
-            with IMPORTING:  # the SDKs take a second or two, which choosing and checking a reviewer must not
+            with _IMPORTING:  # the SDKs take a second or two, which choosing and checking a reviewer must not
                 from crossreview_hooks.reviewers.api import conversation, vendors
 
                 connection = getattr(vendors, endpoint.spec.backend.connect)(endpoint)

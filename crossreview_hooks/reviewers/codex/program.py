@@ -173,7 +173,7 @@ def find_codex(setup: Setup) -> Path:
     if program:
         return program
     try:
-        from codex_cli_bin import bundled_codex_path
+        from codex_cli_bin import bundled_codex_path  # only the `codex` extra has it
 
         return Path(bundled_codex_path())
     except (ImportError, FileNotFoundError):
