@@ -2,7 +2,7 @@ import pytest
 
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.gates.catalogue import STEPS, load_gates
+from crossreview_hooks.gates.catalogue import STEPS, load_gates, read_data
 
 
 def test_the_ten_gates_come_in_chain_order():
@@ -83,3 +83,15 @@ def test_bad_gate_settings_name_the_culprit(settings_from, capfd, gates, complai
     with pytest.raises(UsageError, match=complaint):
         load_gates(settings_from(f"gates: {gates}"))
     assert capfd.readouterr().err == ""
+
+
+def test_the_parsed_copy_of_the_catalogue_only_saves_time(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    read = read_data.__wrapped__
+    parsed = read("catalogue")
+    (copy,) = tmp_path.rglob("catalogue-*.json")
+    assert read("catalogue") == parsed
+    copy.write_bytes(b"[\xff")
+    assert read("catalogue") == parsed
+    monkeypatch.setenv("HOME", str(copy))  # no folder can be made there
+    assert read("catalogue") == parsed

@@ -7,8 +7,8 @@ import pytest
 
 from crossreview_hooks.install.git_hooks import install_hook, uninstall_hook
 from crossreview_hooks.install.managers import hook_line
-from crossreview_hooks.text import digest
 from tests.install.configs import config, local
+from tests.released.restore import HERE, restore_file
 from tests.support.project import CHECKOUT
 
 PROGRAM = shutil.which("git-lfs", path=os.pathsep.join([str(CHECKOUT / ".tools/conda/bin"), *os.get_exec_path()]))
@@ -105,13 +105,7 @@ def test_a_shared_directory_uploads_for_repositories_that_are_not_reviewed(proje
 
 
 def test_the_first_releases_script_still_reviews_and_install_upgrades_it(project, repo, leak):
-    text = (CHECKOUT / "tests/install/hook-0.1.0.sh").read_text()
-    values = {"hook": "pre-push", "python": shutil.which("python"), "user_path": "/bin", "crossreview_push": "yes"}
-    for name, value in values.items():
-        text = text.replace(f"{name}=''", f"{name}={value}", 1)
-    hook = repo.git_dir / "hooks/pre-push"
-    hook.write_text(f"{text}# crossreview checksum {digest(text)[:16]}\n")
-    hook.chmod(0o755)
+    restore_file(HERE / "0.1.0/git-dir/hooks/pre-push", repo.git_dir / "hooks/pre-push")
     add_picture(project)
     project.commit(leak)
     assert "VERDICT: REVISE" in project.run("git", "push").output

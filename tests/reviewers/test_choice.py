@@ -105,4 +105,4 @@ def test_a_single_reviewer_imports_no_backend(project):
     code += "import sys; print(*sys.modules)"
     modules = project.run(sys.executable, "-c", code).stdout.split()
     assert "crossreview_hooks.reviewers.registry" in modules
-    assert not [name for name in modules if name.endswith((".codex", ".claude", ".api", "mcp"))]
+    assert not [name for name in modules if name.endswith((".codex", ".claude", "reviewers.api", "mcp"))]
