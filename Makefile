@@ -2,9 +2,11 @@ PYTHON ?= python3
 # The newest releases that were tried. Set NPM_CLIENTS to the names with @latest to try today's.
 NPM_CLIENTS ?= @openai/codex@0.177.4 @anthropic-ai/claude-code@2.1.358 husky@9.1.7 lefthook@2.2.2
 CONDA_CLIENTS := actionlint git-lfs mise
+# Where the benchmarks on public history keep their clones, as <owner>+<name>/repo.
+CLONES ?= .tools/clones
 BIN := .venv/bin
 
-.PHONY: test lint demo bench reference clients
+.PHONY: test lint demo bench gate-recall reference clients
 
 test: lint clients
 	PATH="$$PATH:$(CURDIR)/.tools/conda/bin" $(BIN)/pytest -q -n auto --dist worksteal
@@ -20,6 +22,10 @@ demo: .venv/installed-codex
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
+
+gate-recall: .venv/installed-dev
+	$(BIN)/python -m benchmarks.clones benchmarks/gate_cases.tsv "$(CLONES)"
+	$(BIN)/python benchmarks/gate_recall.py benchmarks/gate_cases.tsv "$(CLONES)"
 
 reference: .venv/installed-dev
 	$(BIN)/python scripts/reference.py
