@@ -240,6 +240,7 @@ class Report(Struct, frozen=True, kw_only=True):
     weakened_by: tuple[str, ...] = ()  # the variables and flags that made a hook's review less strict
     response: str | None = None  # from --respond
     fresh: bool = False
+    trial: bool = False  # from --trial: no ledger was read or written
     added_dismissals: tuple[Dismissal, ...] = ()  # shared dismissals that this change itself adds
     links: tuple[int, ...] = ()  # the ledger's latest review of each subject
 

@@ -28,6 +28,7 @@ from crossreview_hooks.review.scope import default_scope, plan_job, working_tree
 @click.option("--plan", type=click.Path(path_type=Path), metavar="FILE", help="Also hold the code against this plan.")
 @click.option("--gate", "gates", metavar="ID", multiple=True, help="Run only this gate. May be repeated.")
 @click.option("--chain", is_flag=True, help="Security, Performance, Logic and Flow, one after another.")
+@click.option("--trial", is_flag=True, help="A fresh second opinion, which reads and writes no ledger.")
 @shared.round_options
 @shared.setting_options
 @shared.format_option()
@@ -36,6 +37,7 @@ def command(
     plan: Path | None,
     gates: tuple[str, ...],
     chain: bool,
+    trial: bool,
     council: bool,
     focus: str,
     response: str,
@@ -68,14 +70,14 @@ def command(
 
     gates = tuple(gate.lower() for gate in gates)
     job = replace(job, gates=gates, chain=chain, council=council, focus=focus, response=response, fresh=fresh)
-    job = checked(repo, job)
+    job = checked(repo, replace(job, is_trial=trial))
     if show_prompt:
         return print_prompts(repo, job)
 
     log = _plan_log(repo, job, plan)
     report = run_job(repo, job)
     code = deliver(repo, report, output, plan_log=log)
-    if ctx and report.verdict == "APPROVED":
+    if ctx and report.verdict == "APPROVED" and not trial:
         record_approval(repo, settings, ctx, report)
     return code
 

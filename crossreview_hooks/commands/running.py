@@ -15,12 +15,12 @@ from crossreview_hooks.errors import TooLargeError, UsageError
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.install import framework
 from crossreview_hooks.jobs.client import Patience, get_reports, mark_shown
-from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import Progress, Report
 from crossreview_hooks.review import pipeline
 from crossreview_hooks.review.calls import Call
 from crossreview_hooks.review.job import Job
-from crossreview_hooks.review.run import start_run
+from crossreview_hooks.review.run import start_run, with_ledger_for
 from crossreview_hooks.reviewers.registry import check_spec, open_reviewers
 
 _STASHED = (
@@ -70,7 +70,7 @@ def print_prompts(repo: Repo, job: Job) -> int:
 
     calls = []
     if not job.is_skipped:
-        calls = with_ledger(repo.state_dir, write_calls)
+        calls = with_ledger_for(repo, job, write_calls)
     if not calls:
         terminal.show("Nothing would be sent: no part of this change needs a reviewer now.", err=True)
     begun = set()

@@ -24,7 +24,7 @@ from crossreview_hooks.plan import append_round
 from crossreview_hooks.records import Problem, Progress, Report, Tell, tell_nobody
 from crossreview_hooks.review import pipeline
 from crossreview_hooks.review.job import Job, SubmoduleReport
-from crossreview_hooks.review.run import start_run
+from crossreview_hooks.review.run import start_run, with_ledger_for
 from crossreview_hooks.review.submodules import submodule_jobs
 from crossreview_hooks.system.process import ran_out_of_time, time_limit
 
@@ -89,6 +89,8 @@ def peek(repo: Repo, job: Job) -> Report:
 
 def mark_shown(repo: Repo, report: Report, plan_log: Path | None = None) -> None:
     """Call once the author has the report: only an answer to it then counts as a round."""
+    if report.trial:
+        return
     if report.links:
         with_ledger(repo.state_dir, lambda ledger: ledger.mark_shown(report.links))
     if plan_log:
@@ -155,7 +157,7 @@ def _replay(repo: Repo, job: Job, patience: Patience) -> tuple[Report | None, Jo
         seconds = job.settings.timeout
     with time_limit(seconds + GRACE_SECONDS):
         try:
-            return with_ledger(repo.state_dir, replay)
+            return with_ledger_for(repo, job, replay)
         except (CrossreviewError, OSError) as error:
             if not job.skip_reason or isinstance(error, OutOfTimeError):
                 raise
@@ -183,7 +185,7 @@ def _start_early(repo: Repo, job: Job) -> RunningJob | None:
     """A worker of our own, if the job needs one and waits for no other."""
     if job.is_skipped or job.obstacle or submodule_jobs(repo, job):
         return None
-    if not with_ledger(repo.state_dir, lambda ledger: pipeline.needs_reviewer(start_run(repo, ledger, job))):
+    if not with_ledger_for(repo, job, lambda ledger: pipeline.needs_reviewer(start_run(repo, ledger, job))):
         return None
     running = start_or_join(repo, job)
     if running and running.worker:

@@ -35,9 +35,12 @@ class JobInfo(Struct, frozen=True, kw_only=True):
     plan: str | None  # set for a plan review
     started: float
     tip: str | None = None  # the newest commit, if the change is committed
+    is_trial: bool = False
 
     def helps(self, other: "JobInfo", commits: Collection[str]) -> bool:
         """Whether another job, over these commits, would repeat this one's work by not waiting for it."""
+        if self.is_trial or other.is_trial:
+            return False
         if self.plan or other.plan:
             return (self.plan, self.line) == (other.plan, other.line)
         if self.head == other.head or self.tip in commits:
@@ -76,6 +79,7 @@ def start_or_join(repo: Repo, job: Job) -> RunningJob | None:
         plan=plan,
         started=time.time(),
         tip=commits[-1] if commits else None,
+        is_trial=job.is_trial,
     )
     info = mask_record(info)
     with lock(_folder(repo) / "lock"):

@@ -15,13 +15,12 @@ from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import cache_dir, remove_old, write_atomic
 from crossreview_hooks.jobs.client import GRACE_SECONDS
 from crossreview_hooks.jobs.running import PROGRESS, REPORT
-from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.records import Progress
 from crossreview_hooks.review import pipeline
 from crossreview_hooks.review.calls import Watcher
 from crossreview_hooks.review.job import Job
-from crossreview_hooks.review.run import start_run
+from crossreview_hooks.review.run import start_run, with_ledger_for
 from crossreview_hooks.reviewers.registry import open_reviewers
 from crossreview_hooks.system.locks import is_locked
 from crossreview_hooks.system.process import end_after, on_termination
@@ -55,8 +54,8 @@ def work(root: Path, held_lock: int) -> None:
     end_after(longest_silence)
     repo = enter_repo(root)
     watcher = Watcher(tell, cancel)
-    report = with_ledger(
-        repo.state_dir, lambda ledger: pipeline.review(start_run(repo, ledger, job, watcher), open_reviewers)
+    report = with_ledger_for(
+        repo, job, lambda ledger: pipeline.review(start_run(repo, ledger, job, watcher), open_reviewers)
     )
     write_atomic(Path(REPORT), encode(report))
     os.close(held_lock)  # watchers go on from here, and need not wait for the housekeeping

@@ -118,6 +118,8 @@ def file_groups(files: Sequence[FileResult]) -> list[tuple[str, str, list[str]]]
 
 def notes(report: Report) -> list[str]:
     lines = list(report.notices)
+    if report.trial:
+        lines.append("This was a trial. Nothing is recorded, and no later review will know of it.")
     if report.fresh:
         lines.append("The count of rounds was started again.")
     for dismissal in report.added_dismissals:
@@ -139,7 +141,7 @@ def skip_command(origin: str) -> str:
 
 def next_steps(report: Report) -> list[str]:
     """What to do next, for the person whose work was just stopped. An indented line is a command."""
-    if report.verdict in PASSING:
+    if report.verdict in PASSING or report.trial:
         return []
     steps = []
     command = one_line(report.command)

@@ -74,6 +74,7 @@ class Job(Struct, frozen=True, kw_only=True):
     max_calls: int | None = None  # a review that needs more is deferred
     obstacle: Problem | None = None  # why no reviewer is to be asked now
     leaves_record: bool = True
+    is_trial: bool = False  # it gets an empty ledger, which is then thrown away
     submodules: tuple[SubmoduleReport, ...] = ()  # reviewed already, and part of this job's report
     dismissals: dict[str, Dismissal] = {}  # in a submodule: those of the superproject
 
@@ -109,6 +110,8 @@ class Job(Struct, frozen=True, kw_only=True):
                 words += ["--gate", gate]
         if self.council:
             words.append("--council")
+        if self.is_trial:
+            words.append("--trial")
         return shlex.join(["crossreview", *words])
 
 
@@ -181,6 +184,8 @@ def _check_options(job: Job, settings: Settings) -> None:
             check_spec(member, settings)
     if job.chain and job.council:
         raise UsageError("--chain and --council cannot be combined")
+    if job.is_trial and job.response:
+        raise UsageError("a trial knows of no earlier finding, so --trial and --respond cannot be combined")
     if max(len(job.focus), len(job.response)) > MAX_NOTE_CHARS:
         raise UsageError(f"--focus and --respond take at most {MAX_NOTE_CHARS:,} characters")
     withheld = Withheld(settings.withhold)

@@ -13,6 +13,8 @@ from crossreview_hooks.review.verdict import Conclusion, SubjectResult
 
 def record(run: Run, conclusion: Conclusion) -> Report:
     """Returns the report as it was stored: masked, and naming the reviews that it rests on."""
+    if run.job.is_trial:
+        return mask_record(replace(conclusion.report, trial=True))
     if run.job.leaves_record:
         rested_on = [_save(run, result) for result in conclusion.results]
     else:

@@ -1,6 +1,7 @@
 """A run: a job, and everything that the steps of its review may read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,13 +13,15 @@ from crossreview_hooks.config.model import SHARED_DISMISSALS, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.skips import files_between, skip_reason_by_name, withheld_in
 from crossreview_hooks.ledger.dismissals import parse_shared
-from crossreview_hooks.ledger.store import Ledger
+from crossreview_hooks.ledger.store import Ledger, with_ledger, without_ledger
 from crossreview_hooks.records import Dismissal
 from crossreview_hooks.review.blocking import Threshold
 from crossreview_hooks.review.calls import Watcher
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.subjects import Subject, subjects_of
 from crossreview_hooks.view.view import View, view_of
+
+T = TypeVar("T")
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -58,6 +61,13 @@ def start_run(repo: Repo, ledger: Ledger, job: Job, watcher: Watcher | None = No
         threshold=_threshold(job, ledger, shared),
         watcher=watcher or Watcher(),
     )
+
+
+def with_ledger_for(repo: Repo, job: Job, work: Callable[[Ledger], T]) -> T:
+    """Do some work with the ledger that this job may read and write."""
+    if job.is_trial:
+        return without_ledger(work, "")
+    return with_ledger(repo.state_dir, work)
 
 
 def with_latest_dismissals(run: Run) -> Run:

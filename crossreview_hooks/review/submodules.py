@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.submodules import unpublished_in_submodules
 from crossreview_hooks.config.load import load_settings
-from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.patterns import any_of, as_seen_from
 from crossreview_hooks.records import Dismissal, FileResult, GateResult, Report
 from crossreview_hooks.reuse.route import follow
 from crossreview_hooks.review.job import Job, SubmoduleReport, checked
-from crossreview_hooks.review.run import start_run
+from crossreview_hooks.review.run import start_run, with_ledger_for
 
 
 def submodule_jobs(repo: Repo, job: Job) -> list[tuple[str, Repo, Job]]:
@@ -30,7 +30,7 @@ def submodule_jobs(repo: Repo, job: Job) -> list[tuple[str, Repo, Job]]:
             exclude=as_seen_from(path, settings.exclude),
         )
         inner_job = replace(job, change=change, settings=settings, notices=(), plan=None, paths=(), goal="")
-        inner_job = replace(inner_job, dismissals=with_ledger(repo.state_dir, dismissals))
+        inner_job = replace(inner_job, dismissals=with_ledger_for(repo, job, dismissals))
         jobs.append((path, inner, checked(inner, inner_job)))
     return jobs
 
