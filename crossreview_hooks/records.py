@@ -82,6 +82,17 @@ class Remark(Struct, frozen=True):
     text: str
 
 
+class Excerpt(Struct, frozen=True, kw_only=True):
+    """The masked lines that a finding is on, and a few around them. A line keeps its carriage return."""
+
+    blob: str  # the version of the file that they are from
+    before: tuple[str, ...]
+    flagged: tuple[str, ...]  # the first is the finding's `line`
+    after: tuple[str, ...]
+    # If the file has the flagged lines more than once: a digest of its text. Only there does the number tell which.
+    only_in: str = ""
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """A finding as people see it."""
 
@@ -98,6 +109,9 @@ class Finding(Struct, frozen=True, kw_only=True):
     cause: str
     impact: str
     fix: str
+    replacement: str = ""  # the reviewer's new text for the quote
+    excerpt: Excerpt | None = None
+    ambiguous: bool = False  # the quote is in several places, and the reviewer's line number named none of them
     blocking: bool = False
     # Where the quote is: in the new code, only among removed lines, or nowhere.
     anchor: Literal["found", "removed", "missing"] = "found"
@@ -242,6 +256,7 @@ class Report(Struct, frozen=True, kw_only=True):
     fresh: bool = False
     trial: bool = False  # from --trial: no ledger was read or written
     added_dismissals: tuple[Dismissal, ...] = ()  # shared dismissals that this change itself adds
+    uncommitted: tuple[str, ...] = ()  # the blockers' files that have edits which the change does not hold
     links: tuple[int, ...] = ()  # the ledger's latest review of each subject
 
     @property

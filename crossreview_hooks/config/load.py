@@ -22,8 +22,10 @@ from crossreview_hooks.text import word_set
 
 _LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "secrets_allow")
 _MAPPINGS = ("gates", "providers")
-# These change when or how long a review runs, and not what it lets through.
-_HARMLESS = word_set("timeout wait max_rounds max_diff_kb background background_quiet background_per_day council")
+# These change when, how long or in which language a review runs, and not what it lets through.
+_HARMLESS = word_set("""
+    timeout wait max_rounds max_diff_kb background background_quiet background_per_day council language
+""")
 _STRICTEST_FIRST = {
     "mode": ("block", "warn"),
     "on_error": ("block", "warn"),
@@ -190,6 +192,8 @@ def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
         return {}
     if document.get("reviewer") is False:
         document = document | {"reviewer": "none"}
+    if document.get("language") is False:  # YAML's reading of `no`, the code for Norwegian
+        document = document | {"language": "no"}
     if "gates" in document:
         document = document | {"gates": expand_shorthand(document["gates"])}
     settings = convert(document, Settings, where)

@@ -52,6 +52,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     reasoning: Annotated[
         Reasoning, _says("The reviewer's effort, the same in every round. `default` leaves it to the provider.")
     ] = "high"
+    language: Annotated[
+        str, Meta(min_length=1, max_length=60), _says("The language of the findings, by its name or its code.")
+    ] = "English"
     timeout: Annotated[
         float, Meta(gt=0, le=86_400), _says("Seconds for one reviewer call, and for each stretch of our own work.")
     ] = 600
@@ -89,9 +92,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     providers: Annotated[dict[str, Provider], _says("Endpoints and executables. Only in the user's own file.")] = {}
 
 
-# The user's file beats the repository's for these: they spend the user's time and money.
+# The user's file beats the repository's for these: they spend the user's time and money, or are the user's to read.
 PERSONAL = frozenset(
-    {"reviewer", "council", "reasoning", "background", "background_quiet", "background_per_day", "wait"}
+    {"reviewer", "council", "reasoning", "language", "background", "background_quiet", "background_per_day", "wait"}
 )
 # A repository may not set these at all: they name endpoints, keys, executables, and whom to trust.
 USER_ONLY = frozenset({"providers", "fallback", "policy_from"})

@@ -16,7 +16,7 @@ from crossreview_hooks.review.parts import Part
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.sections import prompt_text
 from crossreview_hooks.review.select import Selection, to_be_told
-from crossreview_hooks.text import visible
+from crossreview_hooks.text import one_line, plain_key, visible
 
 
 def write_prompts(run: Run, selection: Selection, context: PromptContext, roles: Sequence[Role]) -> list[Call]:
@@ -32,7 +32,7 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
         for role in roles:
             for turn, (step, gates) in enumerate(selection.steps.items()):
                 earlier = to_judge.get((number, step), [])
-                task = sections.join(_task(selection, role), sections.attack_surface(gates), _focus(run))
+                task = sections.join(_task(selection, role), sections.attack_surface(gates), _wishes(run))
                 if turn == 0:
                     follow_up = _next_round(run, selection, part, gates, earlier)
                 else:
@@ -84,7 +84,7 @@ def _devils_calls(
             member,
             title=_title(selection, member.part, "", role),
             reviewer=role.reviewer,
-            opening=sections.join(_task(selection, role), _focus(run), member.material, conclusion),
+            opening=sections.join(_task(selection, role), _wishes(run), member.material, conclusion),
             label=role.label,
             expects="dispute",
             gates=(),
@@ -124,8 +124,13 @@ def _task(selection: Selection, role: Role) -> str:
     return sections.section("task", prompt_text(selection.subject.name), role.brief, prompt_text(tools))
 
 
-def _focus(run: Run) -> str:
-    return sections.said("focus", run.job.focus)
+def _wishes(run: Run) -> str:
+    """Where the user wants the reviewer to look hardest, and in which language it is to write."""
+    focus = sections.said("focus", run.job.focus)
+    language = run.job.settings.language
+    if plain_key(language) == "english":
+        return focus
+    return sections.join(focus, sections.said("language", f"{prompt_text('language')} {one_line(language)}"))
 
 
 def _background(selection: Selection, context: PromptContext) -> str:
@@ -173,7 +178,7 @@ def _next_round(
     return sections.join(
         sections.section("task", prompt_text("next_round")),
         sections.attack_surface(gates, known=selection.thread.gates),
-        _focus(run),
+        _wishes(run),
         sections.earlier_findings(earlier, brief=all(finding.id in raised_here for finding in earlier)),
         _answers(run, selection),
         _change(part, newly_changed),

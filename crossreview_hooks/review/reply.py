@@ -30,6 +30,7 @@ class Claim(Struct, frozen=True):
     cause: str
     impact: str
     fix: str
+    replacement: str = ""  # the schema asks for it, but a review is not lost for the lack of it
 
 
 class Judgement(Struct, frozen=True):
@@ -77,7 +78,7 @@ def _unwrapped(text: str) -> str:
 
 @cache
 def reply_schema() -> dict[str, Any]:
-    """In the subset that every vendor's strict mode takes: no references, and a type on every node."""
+    """In the subset that every vendor's strict mode takes: no references or defaults, and a type on every node."""
     (root,), parts = msgspec.json.schema_components([Reply], ref_template="{name}")
 
     def strict(node: dict[str, Any]) -> dict[str, Any]:
@@ -93,12 +94,14 @@ def reply_schema() -> dict[str, Any]:
             }
         if "items" in node:
             return {"type": "array", "items": strict(node["items"])}
-        return {"type": "string"} | node
+        return {"type": "string"} | {key: value for key, value in node.items() if key != "default"}
 
     return strict(root)
 
 
 def _cleaned(value: Any, key: str = "") -> Any:
+    if key == "replacement" and not isinstance(value, str):  # such as null
+        return ""
     if isinstance(value, dict):
         return {name: _cleaned(item, name) for name, item in value.items()}
     if isinstance(value, list):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from crossreview_hooks.review.reply import reply_schema
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import Say, reply
 
@@ -35,3 +36,16 @@ def test_a_quoted_approval_is_not_taken_for_the_verdict(project, inline, model, 
     project.stage({"refunds.py": FLAWED})
     model.script(wrapped(form, reply()))
     assert inline.review()["verdict"] == "UNREVIEWED"
+
+
+@pytest.mark.parametrize(("given", "kept"), [({}, ""), ({"replacement": None}, ""), ({"replacement": "x()"}, "x()")])
+def test_a_replacement_may_be_left_out(project, inline, model, given, kept):
+    project.stage({"refunds.py": FLAWED})
+    model.script(reply(injection(**given)))
+    assert inline.review()["findings"][0]["replacement"] == kept
+
+
+def test_the_schema_asks_for_a_replacement_in_the_form_that_strict_modes_take():
+    claim = reply_schema()["properties"]["findings"]["items"]
+    assert "replacement" in claim["required"]
+    assert claim["properties"]["replacement"] == {"type": "string"}
