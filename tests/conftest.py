@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,10 @@ def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_xdist_auto_num_workers():
+    return os.cpu_count() + 1  # tests wait for other processes a tenth of the time
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path_factory, monkeypatch):
     """No test reads or writes the settings and caches of whoever runs it."""
@@ -32,14 +37,25 @@ def model():
         yield server
 
 
-@pytest.fixture
-def project(tmp_path, model):
-    """A repository with one commit on main, whose user has real Codex pointed at `model`."""
-    project = Project(tmp_path / "repo", scratch_env(tmp_path / "home"))
-    project.root.mkdir()
-    project.use_codex(model)
-    project.git("init", "-q")
+@pytest.fixture(scope="session")
+def first_commit(tmp_path_factory):
+    """Made once, since copying a repository is quicker than making one."""
+    folder = tmp_path_factory.mktemp("first-commit")
+    project = Project(folder / "repo", scratch_env(folder / "home"))
+    (project.root / ".git/hooks").mkdir(parents=True)
+    (project.root / ".git/info").mkdir()
+    (project.root / ".git/info/exclude").write_text("# Git's template has comments here.\n")
+    project.git("init", "-q", "--template=")
     project.commit({"README.md": "# Shop\n"}, "Start")
+    return project.root
+
+
+@pytest.fixture
+def project(tmp_path, model, first_commit):
+    """A repository with one commit on main, whose user has real Codex pointed at `model`."""
+    project = Project(tmp_path / "repo", scratch_env(tmp_path / "home"), forks=True)
+    shutil.copytree(first_commit, project.root)
+    project.use_codex(model)
     yield project
     # Detached workers must not outlive their test.
     for pid_file in (project.root / ".git").glob("**/pid"):
@@ -47,6 +63,12 @@ def project(tmp_path, model):
             pid = int(pid_file.read_text())
             if b"crossreview" in Path(f"/proc/{pid}/cmdline").read_bytes():
                 os.kill(pid, signal.SIGTERM)
+
+
+@pytest.fixture
+def quick_codex(project):
+    """For a test in which the client is not the point."""
+    return project.use_quick_codex()
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ import yaml
 from tests.support.project import BIN, CHECKOUT
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
 STEPS = ACTION["runs"]["steps"]
 CART = "def total(items):\n    return sum(items) / len(items)\n"

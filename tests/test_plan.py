@@ -4,6 +4,7 @@ from crossreview_hooks.context.documents import governing_documents
 from tests.support.samples import FIXED, fake_token, statuses
 from tests.support.standin import finding, read, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 PLAN = "# Plan: refunds\n\n## Approach\n1. Drop the column.\n2. Add the endpoint.\n"
 LOG = "PLAN-REVIEW-LOG.md"
 
@@ -12,7 +13,8 @@ def flaw(**fields):
     return finding("PLAN.md", "1. Drop the column.", **{"gate": "plan", "title": "No rollback"} | fields)
 
 
-def test_rounds_on_one_thread_an_append_only_log_and_approval_of_exact_content(project, model):
+def test_rounds_on_one_thread_an_append_only_log_and_approval_of_exact_content(project, model, quick_codex):
+    quick_codex.unlink()
     project.write(
         {"PLAN.md": PLAN + f"Key {fake_token()}\n", "draft.py": "uncommitted = 1\n", "CONTEXT.md": "**Hold**: x\n"}
     )

@@ -14,6 +14,7 @@ from crossreview_hooks.review.scope import default_change, working_tree
 from tests.support.pushes import pushed
 from tests.support.samples import module
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 ZERO = "0" * 40
 
 

@@ -11,6 +11,7 @@ from tests.support.pushes import pushed
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 SOMEONE_ELSE = ("-c", "user.name=Other", "-c", "user.email=other@example.invalid")
 
 

@@ -1,10 +1,13 @@
 import json
 import shutil
 
+import pytest
+
 from tests.ctx.driving import child, everything, read
 from tests.support.samples import FIXED, FLAWED, injection, statuses
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 FILE = child("shop/refunds")
 TEXT = "# Refunds\n**Branch**: work\n**Paths**: shop/**\n**Goal**: Refund in part\n\n## Timeline\n"
 

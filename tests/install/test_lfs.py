@@ -12,7 +12,10 @@ from tests.released.restore import HERE, restore_file
 from tests.support.project import CHECKOUT
 
 PROGRAM = shutil.which("git-lfs", path=os.pathsep.join([str(CHECKOUT / ".tools/conda/bin"), *os.get_exec_path()]))
-pytestmark = pytest.mark.skipif(not PROGRAM, reason="git-lfs is neither in .tools nor on PATH")
+pytestmark = [
+    pytest.mark.skipif(not PROGRAM, reason="git-lfs is neither in .tools nor on PATH"),
+    pytest.mark.usefixtures("quick_codex"),
+]
 
 
 @pytest.fixture(autouse=True)

@@ -10,6 +10,7 @@ from crossreview_hooks.install.managers import hook_line
 from tests.install.configs import config, local
 from tests.support.clients import NPM_BIN, node_directory
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 LINE = hook_line("pre-push")
 TOOLS = os.pathsep.join([str(NPM_BIN), *os.get_exec_path()])
 

@@ -4,6 +4,8 @@ from crossreview_hooks.system.locks import lock
 from tests.support.samples import FIXED, FLAWED, eventually, fake_token, injection, module
 from tests.support.standin import Abort, Fail, Hold, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
+
 
 @pytest.fixture
 def hooked(project):
@@ -139,7 +141,8 @@ def test_a_flagged_branch_waits_for_its_author_and_others_go_on(hooked, model):
     assert "APPROVED" in commit("d")
 
 
-def test_only_a_review_that_is_waited_for_uses_the_users_fast_tier(hooked, model):
+def test_only_a_review_that_is_waited_for_uses_the_users_fast_tier(hooked, model, quick_codex):
+    quick_codex.unlink()
     (hooked.home / ".codex/config.toml").write_text('service_tier = "fast"\n' + model.codex_config())
     hooked.commit({"a.py": module("a")})
     waited(hooked)

@@ -9,6 +9,8 @@ import pytest
 from tests.support.samples import FLAWED, eventually, injection
 from tests.support.standin import Hold, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
+
 
 @pytest.fixture
 def hooked(project):

@@ -65,7 +65,7 @@ def test_a_killed_command_loses_nothing_and_ctrl_c_cancels(flawed, model, number
     assert len(model.requests) == (2 if number == signal.SIGINT else 1)
 
 
-def test_ctrl_c_leaves_a_review_that_another_command_started(flawed, model):
+def test_ctrl_c_leaves_a_review_that_another_command_started(flawed, quick_codex, model):
     model.script(held := Hold(reply(injection())))
     with flawed.start("crossreview", "review") as owner:
         assert held.reached.wait(60)
@@ -90,7 +90,7 @@ def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, mo
 
 
 @pytest.mark.parametrize("number", SIGNALS)
-def test_a_signal_at_each_git_step(flawed, model, number):
+def test_a_signal_at_each_git_step(flawed, quick_codex, model, number):
     """A wrapper around git signals its caller at the first use of each subcommand, over successive runs."""
     wrapper, seen = flawed.home / "bin/git", flawed.home / "steps"
     real = wrapper.resolve()
@@ -131,7 +131,7 @@ def test_two_worktrees_review_at_once_and_each_sees_its_own_tree(project, model,
 
 
 @pytest.mark.parametrize(("damage", "requests"), [("garbage", 2), ("cut", 1), ("row", 2)])
-def test_a_damaged_ledger_is_kept_and_what_it_lost_is_reviewed_again(flawed, model, damage, requests):
+def test_a_damaged_ledger_is_kept_and_what_it_lost_is_reviewed_again(flawed, quick_codex, model, damage, requests):
     flawed.review()
     ledger = flawed.root / ".git/crossreview/ledger.sqlite"
     if damage == "row":
@@ -160,7 +160,7 @@ def test_a_ledger_from_a_later_release_is_refused_untouched(flawed):
 
 @pytest.mark.parametrize("folder", [".git/crossreview", "../home/.cache"])
 @pytest.mark.parametrize("options", ["size=4k", "ro"])
-def test_a_full_or_read_only_disk(flawed, folder, options):
+def test_a_full_or_read_only_disk(flawed, quick_codex, folder, options):
     if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode:
         pytest.skip("mounting a small disk needs user namespaces")
     (flawed.root / folder).mkdir(exist_ok=True)

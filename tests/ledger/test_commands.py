@@ -13,6 +13,7 @@ from crossreview_hooks.report.formats import FORMATS, render
 from tests.report import samples
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 CART = "def total(items):\n    return sum(items) / len(items)\n"
 QUERY = 'def find(cur, name):\n    cur.execute(f"SELECT * FROM users WHERE name = {name}")\n'
 

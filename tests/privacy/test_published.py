@@ -8,6 +8,8 @@ import pytest
 
 from tests.privacy.fakes import token
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
+
 
 @pytest.fixture
 def hooked(project):

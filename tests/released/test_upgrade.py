@@ -13,7 +13,7 @@ CTX = ".claude/ctx/projects/shop/refunds.md"
 
 
 @pytest.fixture(params=RELEASES)
-def upgraded(request, project):
+def upgraded(request, project, quick_codex):
     """The repository as the release left it, on the branch `work`."""
     restore(project, request.param)
     return project

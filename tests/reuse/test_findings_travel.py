@@ -5,6 +5,7 @@ import pytest
 from tests.support.samples import FIXED, FLAWED, injection, module, statuses
 from tests.support.standin import Fail, finding, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 GUARDED = module("top", 10) + "order_id = int(order_id)\n" + FLAWED + module("pad")
 UNGUARDED = GUARDED.replace("order_id = int(order_id)\n", "")
 

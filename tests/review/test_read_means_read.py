@@ -11,6 +11,8 @@ import pytest
 from tests.support.samples import FIXED, FLAW, FLAWED, fake_token, injection, module, statuses
 from tests.support.standin import reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
+
 
 def notebook(source, seed=1):
     picture = base64.b64encode(random.Random(seed).randbytes(160_000)).decode()

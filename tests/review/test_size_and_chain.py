@@ -5,6 +5,8 @@ import pytest
 from tests.support.samples import FIXED, FLAWED, injection, module, statuses
 from tests.support.standin import Fail, finding, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
+
 
 def large(project, files, lines):
     contents = {f"pkg{number % 4}/m{number}.py": module(f"name{number}", lines) for number in range(files)}

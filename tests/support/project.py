@@ -8,9 +8,23 @@ import sys
 from pathlib import Path
 
 from crossreview_hooks.files import private_dir
+from tests.support.forked import run_forked
 
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
+
+_QUICK_CODEX = f"""#!/bin/sh
+case $1 in
+    --version) echo codex-cli 0.173.0 ;;
+    mcp) echo [] ;;
+    exec) exec '{sys.executable}' -I -S '{CHECKOUT}/tests/support/quick_codex.py' "$@" ;;
+esac
+"""
+
+
+def scanner_rules():
+    """They are kept between runs, since compiling them takes seconds."""
+    return str(private_dir(CHECKOUT / ".tools/scanner-rules"))
 
 
 def scratch_env(home):
@@ -28,13 +42,15 @@ def scratch_env(home):
         "LANG": "C.UTF-8",
         "GIT_CONFIG_NOSYSTEM": "1",
         "CROSSREVIEW_DEBUG": "1",
-        "KF_RULE_CACHE_DIR": str(private_dir(CHECKOUT / ".tools/scanner-rules")),  # compiling them takes seconds
+        "KF_RULE_CACHE_DIR": scanner_rules(),
     }
 
 
 class Project:
-    def __init__(self, root, env):
+    def __init__(self, root, env, *, forks=False):
+        """With `forks`, `crossreview()` spares Python's start, for as long as nothing changes how that would go."""
         self.root, self.env, self.home = Path(root), dict(env), Path(env["HOME"])
+        self._forks_under = _start_up_variables(env) if forks else None
 
     def at(self, root):
         """The same user in another directory."""
@@ -45,6 +61,13 @@ class Project:
     def use_codex(self, model):
         (self.home / ".codex").mkdir(exist_ok=True)
         (self.home / ".codex/config.toml").write_text(model.codex_config())
+
+    def use_quick_codex(self):
+        """In place of the real one. Returns the script, which a test can delete to get the real one back."""
+        script = self.home / "bin/codex"
+        script.write_text(_QUICK_CODEX)
+        script.chmod(0o755)
+        return script
 
     def start(self, *command, env=None, **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -58,17 +81,18 @@ class Project:
                 stdout, stderr = process.communicate(input, timeout)
             finally:
                 process.kill()
-        result = subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
-        result.output = stdout + stderr
-        return result
+        return _with_output(subprocess.CompletedProcess(command, process.returncode, stdout, stderr))
 
     def git(self, *args, **options):
         result = self.run("git", *args, **options)
         assert result.returncode == 0, result.output
         return result.stdout.strip()
 
-    def crossreview(self, *args, **options):
-        return self.run("crossreview", *args, **options)
+    def crossreview(self, *args, env=None, input="", timeout=180):
+        env = self.env | (env or {})
+        if _start_up_variables(env) != self._forks_under:
+            return self.run("crossreview", *args, env=env, input=input, timeout=timeout)
+        return _with_output(run_forked(list(map(str, args)), self.root, env, input, timeout))
 
     def json(self, *args, **options):
         result = self.crossreview(*args, "--format", "json", **options)
@@ -95,8 +119,8 @@ class Project:
     def commit(self, files, message="Change"):
         """Commit without the pre-commit hook, and return the commit's id."""
         self.stage(files)
-        self.git("commit", "-q", "--no-verify", "-m", message)
-        return self.git("rev-parse", "HEAD")
+        said = self.git("-c", "core.abbrev=no", "commit", "--no-verify", "-m", message)
+        return said.partition("]")[0].split()[-1]
 
     def add_remote(self, name="origin", *init_options):
         """A bare remote that holds main as it stands."""
@@ -105,3 +129,14 @@ class Project:
         self.git("remote", "add", name, remote)
         self.git("push", "-q", "--no-verify", "-u", name, "main")
         return remote
+
+
+def _start_up_variables(env):
+    """Those that choose the program, or that Python or an import reads."""
+    prefixes = ("PATH", "PYTHON", "LANG", "LC_", "TZ", "KF_")
+    return {name: value for name, value in env.items() if name.startswith(prefixes)}
+
+
+def _with_output(result):
+    result.output = result.stdout + result.stderr
+    return result
