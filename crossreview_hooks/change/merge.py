@@ -155,6 +155,7 @@ def _merge_file(repo: Repo, ours: FileChange, theirs: FileChange | None) -> tupl
     text = _merge_lines(repo, {"theirs": theirs.blob, "ancestor": ours.old_blob, "ours": ours.blob})
     if not text:
         return None, False
+    # A file that holds this marker of its own counts as a conflict, and is then merely read again.
     is_clean = b"<<<<<<< theirs" not in text
     return (mode, write_blob(repo, text)), is_clean
 

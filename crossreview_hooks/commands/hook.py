@@ -13,12 +13,12 @@ from crossreview_hooks.change.index import staged_tree
 from crossreview_hooks.change.push import parse_updates, pushed_changes
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import current_branch
-from crossreview_hooks.change.repo import Repo, enter_repo
+from crossreview_hooks.change.repo import Repo, enter_repo, open_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.main import describe
 from crossreview_hooks.commands.running import deliver, run_jobs, settings_unless_skipped, skip_reason
-from crossreview_hooks.config.load import weakening
+from crossreview_hooks.config.load import load_settings, weakening
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import OutOfTimeError, UsageError
 from crossreview_hooks.install import framework
@@ -97,14 +97,13 @@ def _serve(call: HookCall, for_id: str | None) -> int:
             return hook_framework.run_as_id(call, _review)
         return hook_framework.run_as_legacy_script(call, _review, for_id)
     except Exception as error:
-        return _failed(error, call.hook, Settings())
+        return _failed(error, call)
 
 
 def _review(repo: Repo, call: HookCall) -> int:
     if call.skipped_by:
         _record_skip(repo, call)
         return 0
-    settings = Settings()
     try:
         settings = settings_unless_skipped(repo, **call.flags)
         wait = settings.wait
@@ -118,11 +117,13 @@ def _review(repo: Repo, call: HookCall) -> int:
             job = Job(change=change, settings=settings, origin=call.hook, notices=tuple(notices))
             return checked(repo, replace(job, skip_reason=skip_reason(), weakened_by=weakened_by))
 
-        if call.hook == "pre-push":  # every ref is reported on, though the first failure decides
+        if call.hook == "pre-push":
             jobs = [job_for(change) for change in _pushed(repo, call, settings, notices)]
+            if notices and not jobs:
+                terminal.show("\n".join(notices), err=True)
             reports = run_jobs(repo, jobs, patience)
             codes = [_deliver(repo, job, report) for job, report in zip(jobs, reports, strict=True)]
-            return min(filter(None, codes), default=0)
+            return min(filter(None, codes), default=0)  # among several refs, a REVISE (1) says the most
         for change in _committed(repo, call, settings, notices):
             report = next(run_jobs(repo, [job_for(change)], patience))
             code = deliver(repo, report, err=True)
@@ -130,7 +131,7 @@ def _review(repo: Repo, call: HookCall) -> int:
                 return code
         return 0
     except Exception as error:
-        return _failed(error, call.hook, settings)
+        return _failed(error, call)
 
 
 def _deliver(repo: Repo, job: Job, report: Report) -> int:
@@ -156,8 +157,11 @@ def _record_skip(repo: Repo, call: HookCall) -> None:
         list(get_reports(repo, jobs, Patience.of(0)))
 
 
-def _failed(error: Exception, hook: str, settings: Settings) -> int:
-    """Even a bug of ours must honour a skip and `on_error`."""
+def _failed(error: Exception, call: HookCall) -> int:
+    """With no report there is no verdict to derive. Even a bug of ours must honour a skip, `mode` and `on_error`."""
+    settings = Settings()
+    with suppress(Exception):  # they may be what failed
+        settings = load_settings(open_repo(), **call.flags)
     code = exit_code("UNREVIEWED", settings)
     if isinstance(error, UsageError):
         code = UsageError.exit_code
@@ -168,7 +172,7 @@ def _failed(error: Exception, hook: str, settings: Settings) -> int:
         code = 0
         lines.append("Going ahead as you asked. The skip was not recorded, and the secret scan did not finish.")
     elif code:
-        lines += ["To go ahead without the review:", f"  {skip_command(hook)}"]
+        lines += ["To go ahead without the review:", f"  {skip_command(call.hook)}"]
     terminal.show("\n".join([*lines, "VERDICT: UNREVIEWED"]), err=True)
     return code
 

@@ -17,14 +17,14 @@ from crossreview_hooks.change.hooks import upload_lfs_objects, uses_lfs
 from crossreview_hooks.change.index import edited_tree, staged_tree
 from crossreview_hooks.change.push_command import all_updates
 from crossreview_hooks.change.refs import resolve
-from crossreview_hooks.change.repo import Repo, enter_repo
+from crossreview_hooks.change.repo import Repo, enter_repo, open_repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.options import setting_options
 from crossreview_hooks.commands.running import settings_unless_skipped
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.install import framework, legacy, lfs
 from crossreview_hooks.install.framework import HookCall, HookRun
-from crossreview_hooks.install.framework_config import FrameworkEntry, find_entries
+from crossreview_hooks.install.framework_config import FrameworkEntry, find_entries, find_entries_below
 from crossreview_hooks.text import visible
 
 Review = Callable[[Repo, HookCall], int]
@@ -70,6 +70,9 @@ def run_as_id(call: HookCall, review: Review) -> int:
         return _push(run, replace(call, hook="pre-push"), review)
     if run and run.hook == call.hook:
         return _commit(run, call, review)
+    if run and run.hook == "pre-merge-commit":
+        terminal.show("Git made this merge by itself, so it holds nothing new to review.", err=True)
+        return 0
     if run:  # a stage for which we have no script
         return review(enter_repo(), call)
     return _by_hand(call, review)
@@ -172,6 +175,8 @@ def _by_hand(call: HookCall, review: Review) -> int:
 
 def _only_entry(run: HookRun, hook: str) -> FrameworkEntry | None:
     entries = find_entries(hook, Path.cwd(), run.config)
+    if not entries and "PREK_RUNNING_LEGACY" in os.environ:  # that runs at the root, and an id in its own project
+        entries = find_entries_below(hook, open_repo())
     if len(entries) == 1:
         return entries[0]
     return None

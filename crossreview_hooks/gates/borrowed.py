@@ -17,7 +17,7 @@ from crossreview_hooks.text import word_set
 
 _VENDOR_FOLDERS = word_set("vendor vendors vendored _vendor third_party third-party thirdparty 3rdparty")
 _DEPENDENCY_FOLDERS = _VENDOR_FOLDERS | {"deps", "external", "extern", "pods"}  # these need the attribute
-_MANIFESTS = ("modules.txt", "autoload.php", "vendor.txt", "vendor.json")  # which Go, Composer and pip write
+_MANIFESTS = ("modules.txt", "autoload.php", "vendor.txt")  # which Go, Composer and pip write
 _PACKAGE_PAPERS = (
     *("LICENSE", "LICENSE.txt", "LICENSE.md", "LICENSE.rst", "LICENSE-MIT", "MIT-LICENSE", "LICENCE", "license"),
     *("COPYING", "COPYING.txt", "COPYRIGHT", ".cargo-checksum.json", "README.chromium"),
@@ -30,7 +30,7 @@ def borrowed_files(repo: Repo, base: str, head: str, files: Sequence[FileChange]
     """A file must be borrowed under its old name and its new one, or moving code would hide it."""
     if not files:
         return {}
-    vendored = _in_vendored_packages(repo, (base, head), {name for file in files for name in file.names})
+    vendored = _in_vendored_packages(repo, base, head, {name for file in files for name in file.names})
     reasons = {file.path: Skip.VENDORED for file in files if vendored.issuperset(file.names)}
     others = [file for file in files if file.path not in reasons and not file.changes_mode]
     return reasons | _by_attribute(repo, base, others)
@@ -50,7 +50,7 @@ def _vendor_folder(path: str) -> str | None:
     return None
 
 
-def _in_vendored_packages(repo: Repo, trees: Sequence[str], paths: set[str]) -> set[str]:
+def _in_vendored_packages(repo: Repo, base: str, head: str, paths: set[str]) -> set[str]:
     """The paths that a package manager's manifest, a package's own licence or a host's name vouches for."""
     vendored = set()
     packages_of: dict[str, list[str]] = {}
@@ -60,16 +60,20 @@ def _in_vendored_packages(repo: Repo, trees: Sequence[str], paths: set[str]) -> 
         if not vendor:
             continue
         below = path.removeprefix(f"{vendor}/").split("/")[:-1][:_PACKAGE_DEPTH]
-        if below and (below[0].endswith(_HOST_ENDINGS) or below[:2] == ["bundle", "ruby"]):
+        is_go_package = bool(below) and below[0].endswith(_HOST_ENDINGS) and path.endswith(".go")
+        if is_go_package or below[:2] == ["bundle", "ruby"]:
             vendored.add(path)
             continue
         packages = ["/".join([vendor, *below[:depth]]) for depth in range(1, len(below) + 1)]
         packages_of[path] = [vendor, *packages]
         evidence_for |= {vendor: _MANIFESTS} | dict.fromkeys(packages, _PACKAGE_PAPERS)
 
+    # Papers that the change itself adds vouch only for a folder that it adds too.
+    at_base = resolve(repo, *(f"{base}:{folder}" for folder in evidence_for))
     questions = []
-    for folder, names in evidence_for.items():
-        questions += [(folder, f"{tree}:{folder}/{name}") for name in names for tree in trees]
+    for (folder, names), was_there in zip(evidence_for.items(), at_base, strict=True):
+        tree = base if was_there else head
+        questions += [(folder, f"{tree}:{folder}/{name}") for name in names]
     answers = resolve(repo, *(question for _, question in questions))
     vouched = {folder for (folder, _), found in zip(questions, answers, strict=True) if found}
     return vendored | {path for path, packages in packages_of.items() if not vouched.isdisjoint(packages)}
@@ -86,11 +90,12 @@ def _by_attribute(repo: Repo, base: str, files: Sequence[FileChange]) -> dict[st
     for file in files:
         if file.raw_path not in marks or file.raw_old_path not in marks:
             continue
-        if marks[file.raw_path] == "vendored":
-            if not _DEPENDENCY_FOLDERS.isdisjoint(file.path.lower().split("/")[:-1]):
-                reasons[file.path] = Skip.VENDORED_BY_ATTRIBUTE
-        elif not _is_marked_for_its_language(file, marks):
+        if _is_marked_for_its_language(file, marks):
+            continue
+        if marks[file.raw_path] == "generated":
             reasons[file.path] = Skip.GENERATED_BY_ATTRIBUTE
+        elif not _DEPENDENCY_FOLDERS.isdisjoint(file.path.lower().split("/")[:-1]):
+            reasons[file.path] = Skip.VENDORED_BY_ATTRIBUTE
     return reasons
 
 

@@ -178,7 +178,7 @@ def _hook_options(command: list[str]) -> tuple[dict[str, list[str]], list[str]]:
 
 def _ids(selectors: list[str]) -> tuple[str, ...]:
     """prek allows `project:id`."""
-    return tuple(selector.rpartition(":")[2].strip() for selector in selectors)
+    return tuple(selector.rpartition(":")[2].strip() for selector in selectors if selector.strip())
 
 
 def _is_git(process: Ancestor) -> bool:

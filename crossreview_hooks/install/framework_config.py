@@ -9,6 +9,9 @@ from typing import Any
 import msgspec
 import yaml
 
+from crossreview_hooks.change.index import staged_tree
+from crossreview_hooks.change.listing import files_at
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.text import digest
@@ -73,6 +76,13 @@ def find_entries(stage: str, directory: Path, file: Path | None = None) -> list[
                         FrameworkEntry(frozenset({hook.id, hook.alias or hook.id}), environment, _command(hook))
                     )
     return entries
+
+
+def find_entries_below(stage: str, repo: Repo) -> list[FrameworkEntry]:
+    """Those of the sub-projects, which prek runs too."""
+    paths = [repo.root / file.path for file in files_at(repo, staged_tree(repo))]
+    folders = {path.parent for path in paths if path.name in _FILES}
+    return [entry for folder in sorted(folders) for entry in find_entries(stage, folder)]
 
 
 def _read_usual(directory: Path) -> _Config:

@@ -1,11 +1,14 @@
 """A link: the record of one review. It leads from the change's base, and from the review's start, to the head."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.records import GateResult, ReviewerInfo, TrackedFinding
+from crossreview_hooks.text import digest
+
+_STAND_IN = "[MASKED NAME "
 
 
 class ReviewThread(Struct, frozen=True):
@@ -37,11 +40,29 @@ class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reviewer: ReviewerInfo | None = None
     summary: str = ""
     carries: int | None = None  # when no reviewer was called: the link whose review this one hands on
-    has_masks: bool = False  # some of its text, such as a file's name, held a secret and is stored masked
+    has_stand_ins: bool = False  # a file's name held a secret, so `stand_in_for` it is stored in its place
 
     @property
     def review_id(self) -> int:
         return self.carries or self.id
+
+    @property
+    def names(self) -> set[str]:
+        """Every path that the link mentions."""
+        names = {*self.files, *self.read, *self.unread, *self.renames, *self.renames.values()}
+        for finding in self.findings:
+            names.update((finding.path, *finding.files))
+        return names
+
+    def with_names(self, names: Mapping[str, str]) -> "Link":
+        return replace(
+            self,
+            files=_renamed(self.files, names),
+            read=_renamed(self.read, names),
+            unread=_renamed(self.unread, names),
+            renames={names.get(old, old): names.get(new, new) for old, new in self.renames.items()},
+            findings=tuple(follow(finding, names) for finding in self.findings),
+        )
 
     def files_read_since(self, tree: str) -> Collection[str]:
         """The files that reviewers read on the way from this link's base, or its start, to its head."""
@@ -59,3 +80,24 @@ class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
             reviewer=earlier.reviewer,
             summary=earlier.summary,
         )
+
+
+def stand_in_for(path: str) -> str:
+    """Unlike a mask, it is the same in every shell. It gives away no more than git's trees, which lie beside it."""
+    number = int(digest(path)[:12], 16)  # in decimal, which is never taken for a secret itself
+    return f"{_STAND_IN}{number}]"
+
+
+def is_stand_in(name: str) -> bool:
+    return name.startswith(_STAND_IN)
+
+
+def follow(finding: TrackedFinding, renames: Mapping[str, str]) -> TrackedFinding:
+    """The finding, with its files under their new names."""
+    if not renames:
+        return finding
+    return replace(finding, path=renames.get(finding.path, finding.path), files=_renamed(finding.files, renames))
+
+
+def _renamed(paths: tuple[str, ...], renames: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(renames.get(path, path) for path in paths)

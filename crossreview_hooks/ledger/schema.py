@@ -40,21 +40,19 @@ MIGRATIONS = (
     """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
+_LAST_LIKELY_VERSION = 100
+_MAGIC = b"SQLite format 3\0"  # how every such file begins
+
+
+class DamagedError(sqlite3.DatabaseError):
+    """Damage that SQLite does not report as such."""
 
 
 def connect(path: Path) -> sqlite3.Connection:
     os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))  # SQLite would create it readable by all
     database = _open(path)
     try:
-        database.execute("PRAGMA synchronous = NORMAL")
-        if _version(database) < FORMAT_VERSION:
-            with lock(path.with_suffix(".lock")):
-                _migrate(database)
-        version = _version(database)
-        if version > FORMAT_VERSION:
-            raise CrossreviewError(
-                f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade crossreview."
-            )
+        _bring_up_to_date(database, path)
     except BaseException:
         database.close()
         raise
@@ -72,19 +70,37 @@ def rebuild(path: Path) -> Path:
     kept = path.with_name(f"{path.name}.damaged-{time.time_ns()}")
     path.rename(kept)
     path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
-    with closing(connect(path)) as new, new, closing(_open(kept)) as old:
+    with closing(connect(path)) as new, new, closing(_open(":memory:")) as old:
         with suppress(sqlite3.DatabaseError):
+            old.deserialize(_MAGIC + kept.read_bytes()[len(_MAGIC) :])
             old.execute("PRAGMA writable_schema = ON")  # or SQLite refuses all of a file that was cut short
         for (table,) in new.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
             # Reading stops at a damaged page, so it is done from both ends.
             for direction in ("ASC", "DESC"):
-                with suppress(sqlite3.DatabaseError):
+                with suppress(sqlite3.DatabaseError, UnicodeDecodeError):
                     for row in old.execute(f"SELECT * FROM {table} ORDER BY rowid {direction}"):
                         new.execute(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(row))})", row)
     return kept
 
 
-def _open(path: Path) -> sqlite3.Connection:
+def _bring_up_to_date(database: sqlite3.Connection, path: Path) -> None:
+    try:
+        database.execute("PRAGMA synchronous = NORMAL")  # SQLite reads its table of tables here
+    except UnicodeDecodeError as error:  # its complaint quotes the damaged bytes
+        raise DamagedError("malformed database schema") from error
+    version = _version(database)
+    if not 0 <= version <= _LAST_LIKELY_VERSION:
+        raise DamagedError("impossible format number")
+    if version > FORMAT_VERSION:
+        raise CrossreviewError(
+            f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade crossreview."
+        )
+    if version < FORMAT_VERSION:
+        with lock(path.with_suffix(".lock")):
+            _migrate(database)
+
+
+def _open(path: Path | str) -> sqlite3.Connection:
     database = sqlite3.connect(path, timeout=20)
     database.text_factory = lambda data: data.decode(errors="replace")  # or one bad byte would end a whole query
     return database

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.ledger.links import Link
-from crossreview_hooks.ledger.schema import connect, in_memory, rebuild
+from crossreview_hooks.ledger.links import Link, stand_in_for
+from crossreview_hooks.ledger.schema import DamagedError, connect, in_memory, rebuild
 from crossreview_hooks.privacy.mask import mask_record, mask_text
 from crossreview_hooks.records import Dismissal, Problem, Report, TrackedFinding
 from crossreview_hooks.text import plural
@@ -23,6 +23,7 @@ from crossreview_hooks.text import plural
 T = TypeVar("T")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _RECENT = 2
+_SINCE = "time BETWEEN ? AND 1e11"  # a later time is a damaged one, which no calendar can show
 _LINK, _REPORT, _FINDING, _DISMISSAL = Decoder(Link), Decoder(Report), Decoder(TrackedFinding), Decoder(Dismissal)
 _LOST_REASON = "(the reason was lost to damage in the ledger)"
 # A damaged row is put where no query finds it. Deleting it would free its number, which other rows may name.
@@ -61,10 +62,7 @@ class Ledger:
         return self._links("head = ? ORDER BY id", tree)
 
     def add_link(self, link: Link) -> Link:
-        masked = mask_record(replace(link, id=0))
-        if masked != replace(link, id=0):
-            masked = replace(masked, has_masks=True)
-        row = (link.base, link.start, link.head, encode(masked))
+        row = (link.base, link.start, link.head, encode(_without_secrets(replace(link, id=0))))
         cursor = self._db.execute("INSERT INTO links (base, start, head, body) VALUES (?, ?, ?, ?)", row)
         if link.thread and not link.carries:
             self._db.execute("INSERT OR IGNORE INTO threads VALUES (?)", (cursor.lastrowid,))
@@ -125,7 +123,7 @@ class Ledger:
         given = {"id": id, "branch": _as_stored(branch), "origin": origin, "called": called, "gap": gap}
         filters = {column: value for column, value in given.items() if value is not None}
         where = "".join(f" AND {column} = ?" for column in filters)
-        query = f"SELECT id, time, body FROM runs WHERE time >= ?{where} ORDER BY id DESC LIMIT ?"
+        query = f"SELECT id, time, body FROM runs WHERE {_SINCE}{where} ORDER BY id DESC LIMIT ?"
         for run_id, when, body in self._db.execute(query, (since, *filters.values(), limit)):
             report = self._decode("runs", run_id, body, _REPORT)
             if report:
@@ -147,8 +145,8 @@ class Ledger:
 
     def runs_reporting(self, finding_id: str) -> Iterator[RecordedRun]:
         """The runs whose reports hold a finding, newest first."""
-        query = "SELECT id, time, body FROM runs WHERE time >= 0 AND instr(body, ?) ORDER BY id DESC"
-        for run_id, when, body in self._db.execute(query, (encode(finding_id),)):
+        query = f"SELECT id, time, body FROM runs WHERE {_SINCE} AND instr(body, ?) ORDER BY id DESC"
+        for run_id, when, body in self._db.execute(query, (0, encode(finding_id))):
             report = self._decode("runs", run_id, body, _REPORT)
             if report and any(finding.id == finding_id for finding in report.findings):
                 yield RecordedRun(run_id, when, report)
@@ -205,7 +203,8 @@ class Ledger:
 
     def dismissal_times(self, since: float) -> list[tuple[float, Dismissal]]:
         """Newest first."""
-        rows = self._db.execute("SELECT time, id, body FROM dismissals WHERE time >= ? ORDER BY time DESC", (since,))
+        query = f"SELECT time, id, body FROM dismissals WHERE {_SINCE} ORDER BY time DESC"
+        rows = self._db.execute(query, (since,))
         return [(when, self._dismissal(finding_id, body)) for when, finding_id, body in rows]
 
     def set_damaged_rows_aside(self) -> None:
@@ -238,6 +237,13 @@ class Ledger:
 
     def _exists(self, where: str, value: int) -> bool:
         return self._db.execute(f"SELECT 1 FROM {where}", (value,)).fetchone() is not None
+
+
+def _without_secrets(link: Link) -> Link:
+    if mask_record(link) is link:
+        return link
+    stand_ins = {name: stand_in_for(name) for name in link.names if mask_text(name) != name}
+    return mask_record(replace(link.with_names(stand_ins), has_stand_ins=bool(stand_ins)))
 
 
 def _as_stored(branch: str | None) -> str | None:
@@ -289,7 +295,7 @@ def with_ledger(state_dir: Path, work: Callable[[Ledger], T]) -> T:
                 ledger.set_damaged_rows_aside()
                 return result
         except sqlite3.Error as error:
-            is_damage = getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
+            is_damage = isinstance(error, DamagedError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
             if notice or not is_damage:
                 raise CrossreviewError(f"cannot use the ledger {path}: {error}") from error
             kept = rebuild(path)

@@ -33,9 +33,9 @@ _SOURCE_SUFFIXES = word_set("""
     hpp m ex exs erl clj hs ml lua pl r sh bash zsh fish ps1 bat cmd sql tf hcl nix mk cmake vue svelte html md rst
 """)
 _BUILD_SCRIPTS = ("dockerfile", "containerfile", "makefile", "jenkinsfile")
-# YAML in these folders is run, by a CI service or by Ansible.
+# YAML in these folders is run, by a CI service, Ansible or Helm.
 _PIPELINE_FOLDERS = word_set("""
-    workflows actions .github .gitlab .circleci .buildkite .woodpecker pipelines tasks handlers playbooks
+    workflows actions .github .gitlab .circleci .buildkite .woodpecker pipelines tasks handlers playbooks templates
 """)
 
 

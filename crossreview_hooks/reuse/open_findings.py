@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.records import Line, Patch
+from crossreview_hooks.ledger.links import follow
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import TrackedFinding
 from crossreview_hooks.reuse.question import Question
 from crossreview_hooks.reuse.quotes import Lines, MaskedFiles, squeeze
 from crossreview_hooks.reuse.remainder import Remainder
-from crossreview_hooks.reuse.route import follow
 from crossreview_hooks.text import digest
 
 _DISTINCTIVE_CHARS = 16  # a shorter line, such as `return None`, says nothing in another file
@@ -111,14 +111,16 @@ def _raised_elsewhere(question: Question, remainder: Remainder, known: Collectio
     reused = {file.blob: file.path for file in question.files if file.blob and file.path not in remainder.paths}
     found = []
     for finding in question.ledger.findings_on(reused.keys()):
-        is_about_that_file_alone = finding.files == (finding.path,) == (reused[finding.blob or ""],)
-        if finding.state == "open" and is_about_that_file_alone and question.could_block(finding):
-            found.append(finding)
+        if finding.state != "open" or finding.files != (finding.path,) or not question.could_block(finding):
+            continue
+        path = reused[finding.blob or ""]
+        if finding.path == path or "[MASKED" in finding.path:  # a name that holds a secret is stored masked
+            found.append(_reopened(finding, path))
     if not found:
         return []
     links = [*remainder.known.route, *question.links.arriving(remainder.known.tree)]
     accounted_for = {*known, *(finding_id for link in links for finding_id in link.shown)}
-    return [_reopened(finding, finding.path) for finding in found if finding.id not in accounted_for]
+    return [finding for finding in found if finding.id not in accounted_for]
 
 
 def _at_present_line(finding: TrackedFinding, files: MaskedFiles, added: Collection[int] = ()) -> TrackedFinding:

@@ -9,11 +9,11 @@ from crossreview_hooks.change.diff import differences
 from crossreview_hooks.change.merge import Merge, merge
 from crossreview_hooks.change.objects import edit_tree
 from crossreview_hooks.errors import GitError
-from crossreview_hooks.ledger.links import Link
+from crossreview_hooks.ledger.links import Link, follow
 from crossreview_hooks.records import TrackedFinding
 from crossreview_hooks.reuse.question import Question
 from crossreview_hooks.reuse.quotes import MaskedFiles
-from crossreview_hooks.reuse.route import Known, Links, follow
+from crossreview_hooks.reuse.route import Known, Links
 
 _BASES_TRIED = 4  # the likeliest former bases
 _BASES_LISTED = 500

@@ -6,14 +6,17 @@ every line of the change has been in front of a reviewer.
 
 import sys
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.ledger.links import Link
+from crossreview_hooks.change.listing import files_at
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.errors import GitError
+from crossreview_hooks.ledger.links import Link, follow, is_stand_in, stand_in_for
 from crossreview_hooks.ledger.store import Ledger
-from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import GateResult, TrackedFinding
 
 CouldBlock = Callable[[TrackedFinding], bool]
@@ -51,9 +54,12 @@ class Known(Struct, frozen=True):
 class Links:
     """The ledger's links, and those that this look-up has worked out and nobody has saved yet."""
 
-    def __init__(self, ledger: Ledger, paths: Collection[str]) -> None:
+    def __init__(self, repo: Repo, ledger: Ledger, paths: Collection[str]) -> None:
+        self._repo = repo
         self._ledger = ledger
         self._paths = paths  # of the change in hand
+        self._real_names: dict[str, str] = {}  # by their stand-ins
+        self._listed: set[str] = set()  # the trees whose names are among those
         self.unsaved: list[Link] = []
 
     def leaving(self, tree: str) -> list[Link]:
@@ -79,18 +85,19 @@ class Links:
         return findings
 
     def _with_real_names(self, link: Link) -> Link:
-        """A name that holds a secret is stored masked. Unrecognised, an unread file would pass for a read one."""
-        if not link.has_masks:
+        """Unrecognised, an unread file would pass for a read one, and a finding would belong to no change."""
+        if not link.has_stand_ins:
             return link
-        real = {mask_text(path): path for path in self._paths}
-        return replace(
-            link,
-            files=_renamed(link.files, real),
-            read=_renamed(link.read, real),
-            unread=_renamed(link.unread, real),
-            renames={real.get(old, old): real.get(new, new) for old, new in link.renames.items()},
-            findings=tuple(follow(finding, real) for finding in link.findings),
-        )
+        if not self._real_names:
+            self._real_names = {stand_in_for(path): path for path in self._paths}
+        stand_ins = set(filter(is_stand_in, link.names))
+        for tree in (link.head, link.start, link.base):
+            if stand_ins <= self._real_names.keys() or tree in self._listed:
+                continue
+            self._listed.add(tree)
+            with suppress(GitError):  # an uncommitted attempt's tree may be gone
+                self._real_names |= {stand_in_for(file.path): file.path for file in files_at(self._repo, tree)}
+        return link.with_names(self._real_names)
 
 
 class _Node(Struct, frozen=True):
@@ -204,14 +211,3 @@ class Routes:
             if not self._rules.accept(link):
                 unread.update(link.files, link.read)
         return frozenset(unread)
-
-
-def follow(finding: TrackedFinding, renames: Mapping[str, str]) -> TrackedFinding:
-    """The finding, with its files under their new names."""
-    if not renames:
-        return finding
-    return replace(finding, path=renames.get(finding.path, finding.path), files=_renamed(finding.files, renames))
-
-
-def _renamed(paths: tuple[str, ...], renames: Mapping[str, str]) -> tuple[str, ...]:
-    return tuple(renames.get(path, path) for path in paths)

@@ -60,8 +60,9 @@ class Anchors(Struct, frozen=True, dict=True):
                 in_diff=place.in_diff,
                 context=place.among.context(place.numbers),
             )
-        elif claim.line in self._edited_numbers(claim.path, "+"):
-            finding = replace(finding, introduced=True)  # it points at a new line, though it misquotes that
+        if finding.anchor != "found" and claim.line in self._edited_numbers(finding.path, "+"):
+            # It points at a new line, though it misquotes that, or quotes the line that was there before.
+            finding = replace(finding, introduced=True)
 
         distinction = ""
         if place:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.records import Dismissal, Finding, Severity, TrackedFinding, is_at_least
 from crossreview_hooks.reuse.open_findings import concerns_change
@@ -103,6 +104,12 @@ def _is_made_by_change(finding: TrackedFinding, facts: ChangeFacts) -> bool:
         return gained(finding.path) < 0
     if gained(finding.path) <= 0:
         return False
-    # Nobody had read what comes out of a skipped file, so that is no move.
-    others = [path for path in files.changed if path != finding.path and path not in facts.skipped]
-    return gained(finding.path) + sum(map(gained, others)) > 0
+    sources = [path for path in files.changed if _may_have_moved(path, finding.path, facts)]
+    return gained(finding.path) + sum(map(gained, sources)) > 0
+
+
+def _may_have_moved(source: str, target: str, facts: ChangeFacts) -> bool:
+    """Nobody had read what comes out of a skipped file, and what comes out of a test had never run for real."""
+    if source == target or source in facts.skipped:
+        return False
+    return "test" in kinds_of(target) or "test" not in kinds_of(source)

@@ -1,4 +1,4 @@
-"""The first step: what the ledger knows of a subject, what is left to review, and in which round."""
+"""What the ledger knows of a subject, what is left to review, and in which round."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -48,7 +48,7 @@ def look_up(run: Run, subject: Subject) -> Coverage:
         repo=run.repo,
         view=run.view,
         ledger=run.ledger,
-        links=Links(run.ledger, names_of(subject.files)),
+        links=Links(run.repo, run.ledger, names_of(subject.files)),
         settings=run.job.settings,
         change=subject.change,
         files=subject.files,

@@ -33,8 +33,8 @@ def _save(run: Run, result: SubjectResult) -> Link | None:
         ledger.add_link(rebased)
     if latest and selection.thread:
         ledger.close_thread(latest)  # it has moved on, even if this attempt failed
-    if latest and run.job.fresh:
-        latest = ledger.add_link(replace(latest.handing_on(latest), round=0))  # likewise, the count starts again
+    if latest and run.job.fresh:  # likewise, the count of rounds starts again
+        latest = ledger.add_link(replace(latest, carries=latest.review_id, round=0))
 
     link = _link_for(result)
     if not link:

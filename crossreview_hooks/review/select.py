@@ -1,4 +1,4 @@
-"""The second step: the files to send for a subject's remainder, and the gates to apply to them."""
+"""Select the files to send for a subject's remainder, and the gates to apply to them."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The third step: mask a selection's diff, and divide the work into parts and turns."""
+"""Mask a selection's diff, and divide the work into parts and turns."""
 
 from msgspec.structs import replace
 

@@ -5,10 +5,10 @@ from msgspec.structs import replace
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.submodules import unpublished_in_submodules
 from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.ledger.links import follow
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.patterns import any_of, as_seen_from
 from crossreview_hooks.records import Dismissal, FileResult, GateResult, Report
-from crossreview_hooks.reuse.route import follow
 from crossreview_hooks.review.job import Job, SubmoduleReport, checked
 from crossreview_hooks.review.run import start_run, with_ledger_for
 

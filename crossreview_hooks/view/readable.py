@@ -13,10 +13,14 @@ _WIDE_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "u
 _SHORTEST_DATA = 1000
 _EMBEDDED_DATA = Regex(
     rb"(?m)(?:[A-Za-z0-9+/_-]|\\/){400,}=*"  # base64 on one line
-    rb"""|(?:^[ \t+]*b?["']?[A-Za-z0-9+/]{60,}=*(?:\\n)?["',;+\\ \r]*\n)+"""  # base64 in lines, quoted or not
-    rb"|(?:(?:0x[0-9a-fA-F]{2}|\d{1,3}),\s*){200,}"  # an array of bytes
+    rb"|(?:[A-Za-z0-9+/]{60,}=*\\n){8,}"  # base64 in lines, within one string
+    # Base64 in lines, quoted or not. Commas would make it a list of values, unless each ends in an escaped line end.
+    rb"""|(?:^[ \t+]*b?["']?[A-Za-z0-9+/]{60,}=*(?:\\n["'],|\\n)?["';+\\ \r]*\n)+"""
+    rb"|(?:0x[0-9a-fA-F]{2},\s*){200,}"  # an array of bytes
+    rb"|(?:(?:25[0-5]|2[0-4]\d|1?\d?\d),\s*){1000,}"  # the same in decimal, which a list of ids also looks like
     rb"""|(?:\\x[0-9a-fA-F]{2}(?:["']\s+b?["'])?){200,}"""  # a string of escaped bytes
 )
+_DIGEST_LINES = Regex(rb"""(?:[ \t"']*(?:[0-9a-fA-F]{64}|[0-9a-fA-F]{128})["' \r]*\n)+""")
 
 
 class _Cell(Struct):
@@ -80,7 +84,7 @@ def _without_embedded_data(text: bytes) -> bytes:
 
 def _marker_for(data: bytes) -> bytes:
     """The digest makes changed data show as a changed line."""
-    if len(data) < _SHORTEST_DATA:
+    if len(data) < _SHORTEST_DATA or _DIGEST_LINES.fullmatch(data):
         return data
     digest = hashlib.sha256(data).hexdigest()[:6]
     marker = f"[EMBEDDED DATA {digest}: {len(data) // 1000} kB left out]"

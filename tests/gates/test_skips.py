@@ -159,11 +159,19 @@ def test_a_vendor_folder_needs_a_sign_that_it_is_somebody_elses(staged, project)
     assert staged.skipped(files).keys() == {*theirs, "vendor/new/.cargo-checksum.json"}
 
 
+def test_a_teams_own_vendor_code_is_not_vouched_for_by_chance_or_by_itself(staged, project):
+    project.commit({"apps/vendor/vendor.json": "{}", "vendor/billing/views.py": "old = 1\n"})
+    ours = ["apps/vendor/views.py", "vendor/billing/views.py", "integrations/vendors/stripe.com/webhook.py"]
+    files = {path: f"# {path}\n" for path in ours} | {"vendor/billing/LICENSE": "Ours.\n"}
+    assert staged.skipped(files).keys() == {"vendor/billing/LICENSE"}
+
+
 def test_attributes_for_language_statistics_hide_no_program(staged, project):
     vendored = "*.js linguist-vendored\nstatic/** linguist-vendored\n"
     generated = "*.py linguist-generated\n*.snap linguist-generated\n*.gen.go linguist-generated\n"
     project.commit({".gitattributes": vendored + generated})
-    files = {path: f"// {path}\n" for path in ("js/login.js", "static/app.css", "app.py", "a.snap", "api.gen.go")}
+    paths = ("js/login.js", "src/external/pay.js", "static/app.css", "app.py", "a.snap", "api.gen.go")
+    files = {path: f"// {path}\n" for path in paths}
     assert staged.skipped(files).keys() == {"a.snap", "api.gen.go"}
 
 

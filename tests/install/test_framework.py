@@ -333,3 +333,23 @@ def test_the_manifest_is_what_the_configuration_reader_takes_it_for(tmp_path):
         (entry,) = find_entries(hook["stages"][0], tmp_path)
         assert (entry.names, entry.command.arguments) == ({hook["id"]}, [])
         assert (hook["entry"], hook["always_run"]) == (f"crossreview hook {hook['stages'][0]}", True)
+
+
+def test_a_sub_projects_id_gets_its_script_too(project, model, quick_codex):
+    settings = {f"service/{name}": text for name, text in config(local("pre-commit")).items()}
+    project.commit(settings | {CONFIG: "repos: []\n", "service/app.py": "x = 1\n"})
+    assert project.run("prek", "install").returncode == 0
+    project.stage({"service/first.py": "first = 1\n"})
+    project.git("commit", "-m", "First")
+    project.stage({"service/refunds.py": FIXED})
+    project.write({"service/app.py": "x = 2\n"})
+    assert outcome(project.run("git", "commit", "-m", "Refunds")) == (True, ["APPROVED"])
+
+
+def test_a_merge_that_git_made_sends_nothing(project, model, adopt):
+    adopt(local("pre-commit") | {"stages": ["pre-merge-commit"]})
+    project.commit({"mine.py": "mine = 1\n"})
+    branch_with(project, "theirs", {"theirs.py": "theirs = 1\n"})
+    project.git("switch", "-q", "work")
+    project.git("merge", "--no-edit", "theirs")
+    assert not model.requests

@@ -52,3 +52,33 @@ def test_a_damaged_page_costs_only_its_rows(project, inline, ledger):
     report = inline.review()
     assert report["replayed"] and states(report) == {"refunds.py": "open", "other.py": "dismissed"}
     assert "was damaged" in report["notices"][0]
+
+
+def with_bytes(old, new):
+    return lambda data: data.replace(old, new, 1)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        with_bytes(b"SQLite format", b"SQLxte format"),
+        with_bytes(b"CREATE INDEX runs_by_origin ON runs", b"CREATE INDEX runs_by_origin ON r\xffns"),
+        lambda data: data[:61] + b"\x01" + data[62:],
+    ],
+    ids=["magic", "schema", "version"],
+)
+def test_one_wrong_byte_outside_the_rows_loses_nothing(inline, ledger, damage):
+    ledger.write_bytes(damage(ledger.read_bytes()))
+    report = inline.review()
+    assert report["replayed"] and states(report) == {"refunds.py": "open", "other.py": "dismissed"}
+    assert "was damaged" in report["notices"][0]
+
+
+@pytest.mark.parametrize("time", ["1e300", "'noon'"])
+def test_the_log_goes_on_past_an_impossible_time(project, inline, ledger, time):
+    inline.review()
+    with closing(sqlite3.connect(ledger)) as database, database:
+        database.execute(f"UPDATE runs SET time = {time} WHERE id = 1")
+        database.execute(f"UPDATE dismissals SET time = {time}")
+    result = project.crossreview("log")
+    assert result.returncode == 0 and "REVISE" in result.stdout

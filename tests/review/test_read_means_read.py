@@ -41,6 +41,37 @@ def test_lines_that_the_change_wrote_are_introduced_whatever_the_reply_says(proj
     assert inline.review()["verdict"] == verdict
 
 
+def test_a_line_that_comes_out_of_a_test_is_introduced(project, inline, model):
+    project.commit({"tests/test_old.py": FLAWED + module("o"), "refunds.py": module("r")})
+    project.stage({"tests/test_old.py": None, "refunds.py": module("r") + FLAWED})
+    model.script(reply(injection(introduced=False)))
+    assert inline.review()["verdict"] == "REVISE"
+
+
+def test_quoting_the_line_that_a_new_one_replaces_does_not_talk_it_down(project, inline, model):
+    project.commit({"refunds.py": FIXED})
+    project.stage({"refunds.py": FLAWED})
+    model.script(reply(injection(quote=FIXED.splitlines()[1], line=2, introduced=False)))
+    assert inline.review()["verdict"] == "REVISE"
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_finding_under_a_masked_name_holds_in_another_shell(project, inline, model, monkeypatch, renamed):
+    password = "shop" + "2024db"
+    path = f"{password}/holds.py"
+    project.stage({path: FLAWED + module("pad")})
+    model.script(reply(injection(path)), reply(earlier="open"))
+    with monkeypatch.context() as shell:
+        shell.setenv("POSTGRES_PASSWORD", password)
+        shell.chdir(project.home)
+        assert inline.review()["verdict"] == inline.review()["verdict"] == "REVISE"
+    assert password.encode() not in (project.root / ".git/crossreview/ledger.sqlite").read_bytes()
+    if renamed:
+        project.git("mv", path, "holds.py")
+        path = "holds.py"
+    assert [found["path"] for found in inline.review()["findings"] if found["blocking"]] == [path]
+
+
 def test_a_misquoted_new_line_is_introduced(project, inline, model):
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection(quote="cur.execute(something else)", line=2, introduced=False)))

@@ -66,8 +66,10 @@ def in_lines(form):
         "".join(f"0x{byte:02x},{chr(10) if at % 12 == 0 else ' '}" for at, byte in enumerate(PICTURE)),
         str(list(PICTURE)),
         "".join(f"\\x{byte:02x}" for byte in PICTURE),
+        in_lines("{}\\n"),
+        in_lines('  "{}\\n",\n'),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_embedded_data_becomes_a_marker_and_lines_keep_their_numbers(data):
     source = f"before = 1\n{data}\nafter = 2\n".encode()
@@ -80,3 +82,16 @@ def test_embedded_data_becomes_a_marker_and_lines_keep_their_numbers(data):
 def test_hashes_and_small_tables_stay():
     source = f'digest = "{"ab12" * 32}"\nports = {list(range(100))}\n'.encode() * 20
     assert readable("pins.py", source) == source
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "".join(f'    "{PICTURE[at : at + 32].hex()}",\n' for at in range(0, 960, 32)),
+        "".join(f"{PICTURE[at : at + 32].hex()}\n" for at in range(0, 960, 32)),
+        f"ADMIN_IDS = {list(range(100, 900))}\n",
+    ],
+    ids=["quoted hashes", "bare hashes", "ids"],
+)
+def test_a_list_that_people_edit_is_not_embedded_data(source):
+    assert readable("trusted.py", source.encode()).decode() == source
