@@ -11,7 +11,7 @@ from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import SHALLOW_REMEDY, current_branch, require_commit, resolve, tip_of, trees_of
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import Base, find_base, read_remotes
+from crossreview_hooks.change.trunk import Base, base_named, find_base, read_remotes
 from crossreview_hooks.errors import UsageError
 
 
@@ -33,27 +33,31 @@ def worktree(repo: Repo, untracked: Sequence[bytes] = ()) -> Change:
     return Change(scope="worktree", label="working tree", base=base, head=head, branch=branch, flags=("--worktree",))
 
 
-def branch(repo: Repo, named_base: str | None, name: str | None = None) -> Change:
-    """A branch against its base. Default: the one checked out."""
+def branch(repo: Repo, named_base: str | None, name: str | None = None, *, against: str | None = None) -> Change:
+    """A branch against its base, or against what `--base` names. Default: the one checked out."""
     current = current_branch(repo)
     name = name or current
     if name == current and resolve(repo, "HEAD") == [None]:
         nothing = empty_tree(repo)
         change = Change(scope="branch", label=f"{name}, with no commits", base=nothing, head=nothing, branch=name)
     else:
-        base = require_base(repo, named_base, name).revision
+        base = require_base(repo, named_base, name, against).revision
         tip = "HEAD" if name == current else f"refs/heads/{name}"
         change = _between(repo, base, tip)
         change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
     if name != current:
         return replace(change, flags=("--range", change.label))
-    if named_base:
-        return replace(change, flags=("--branch", "--base", named_base))
+    if against:
+        return replace(change, flags=("--branch", "--base", against))
     return replace(change, flags=("--branch",))
 
 
-def require_base(repo: Repo, named_base: str | None, branch: str | None) -> Base:
-    base = find_base(repo, read_remotes(repo), named_base, branch)
+def require_base(repo: Repo, named_base: str | None, branch: str | None, against: str | None = None) -> Base:
+    """The `base` setting names only the trunk, whereas `against` holds whatever the branch tracks."""
+    remotes = read_remotes(repo)
+    if against:
+        return base_named(repo, remotes, against, remotes.push_remote(branch))
+    base = find_base(repo, remotes, named_base, branch)
     if base:
         return base
     remedy = "Name it with --base REF, or set `base` in .crossreview.yaml."

@@ -5,7 +5,7 @@ Throughout this package, `named_base` is the value of the `base` setting.
 
 from msgspec import Struct
 
-from crossreview_hooks.change.refs import resolve, tip_of
+from crossreview_hooks.change.refs import commit_named, resolve, tip_of
 from crossreview_hooks.change.repo import Repo
 
 UPSTREAM = "upstream"  # the remote that a fork was made from
@@ -97,7 +97,7 @@ def read_remotes(repo: Repo) -> Remotes:
 def find_trunk(repo: Repo, remotes: Remotes, named_base: str | None, push_remote: str | None) -> Base | None:
     """The `base` setting, else upstream's default branch, else that of the remote that we push to."""
     if named_base:
-        return _named(repo, remotes, named_base, push_remote)
+        return base_named(repo, remotes, named_base, push_remote)
     # A remote that is still empty has no default branch, so the others come after it.
     for remote in (UPSTREAM, push_remote, "origin", *remotes.branches):
         trunk = remotes.default_branch(remote)
@@ -111,12 +111,20 @@ def find_trunk(repo: Repo, remotes: Remotes, named_base: str | None, push_remote
 
 
 def find_base(repo: Repo, remotes: Remotes, named_base: str | None, branch: str | None) -> Base | None:
-    """What a branch is built on: the trunk, unless it tracks another branch."""
-    if not named_base:
-        tracked = _tracked_base(repo, remotes, branch)
-        if tracked:
-            return tracked
-    return find_trunk(repo, remotes, named_base, remotes.push_remote(branch))
+    """What a branch is built on: the trunk, unless it tracks another branch or was made from a remote's."""
+    push_remote = remotes.push_remote(branch)
+    trunk = find_trunk(repo, remotes, named_base, push_remote)
+    if not branch:
+        return trunk
+    tracked = _tracked_base(repo, remotes, branch)
+    other = tracked or _starting_point(repo, remotes, branch)
+    if not (other and trunk):
+        return other or trunk
+    if _stands_for(remotes, other, published_copy(remotes, trunk, push_remote)):
+        return trunk
+    if not tracked and _has_moved_onto(repo, branch, trunk, other):
+        return trunk
+    return other
 
 
 def published_copy(remotes: Remotes, base: Base, push_remote: str | None) -> Base:
@@ -135,7 +143,7 @@ def is_trunk_like(remotes: Remotes, remote: str, branch: str) -> bool:
     return branch in (remotes.heads.get(remote), *TRUNK_NAMES)
 
 
-def _named(repo: Repo, remotes: Remotes, name: str, push_remote: str | None) -> Base:
+def base_named(repo: Repo, remotes: Remotes, name: str, push_remote: str | None) -> Base:
     """The base that the user named. A branch that this clone has not checked out is the remote's."""
     if name.startswith("-"):
         return Base(name)
@@ -151,12 +159,12 @@ def _named(repo: Repo, remotes: Remotes, name: str, push_remote: str | None) -> 
     return Base(name)
 
 
-def _tracked_base(repo: Repo, remotes: Remotes, branch: str | None) -> Base | None:
+def _tracked_base(repo: Repo, remotes: Remotes, branch: str) -> Base | None:
     tracked = remotes.tracked_by(branch)
     if not tracked:
         return None
     remote, name = tracked
-    if name == branch or is_trunk_like(remotes, remote, name):
+    if name == branch:
         return None
     local_commit = tip_of(repo, name)
     if remote == ".":
@@ -165,16 +173,63 @@ def _tracked_base(repo: Repo, remotes: Remotes, branch: str | None) -> Base | No
         return Base(name, name)
     if name not in remotes.branches.get(remote, ()):
         return None
+    base = Base(f"{remote}/{name}", name, remote)
+    if is_trunk_like(remotes, remote, name):
+        return base
     # `git push -u origin work:feature` makes a branch track its own copy under another name.
     is_own_copy = remotes.pushes_to_tracked_branch or (not local_commit and _was_pushed_to(repo, remote, name))
     if is_own_copy:
         return None
-    return Base(f"{remote}/{name}", name, remote)
+    return base
+
+
+def _starting_point(repo: Repo, remotes: Remotes, branch: str) -> Base | None:
+    """The remote's branch that this one was made from. The reflog keeps it when `git push -u` replaces the tracking."""
+    name = _made_from(repo, branch).removeprefix("refs/").removeprefix("remotes/")
+    for remote, branches in remotes.branches.items():
+        start = name.removeprefix(f"{remote}/")
+        if start == name or start not in branches:
+            continue
+        is_own_copy = start == branch or (remote, start) == remotes.tracked_by(branch)
+        if not is_own_copy:
+            return Base(name, start, remote)
+    return None
+
+
+def _made_from(repo: Repo, branch: str) -> str:
+    """As it was typed, when the branch was last made or made anew."""
+    for reason in _reflog(repo, f"refs/heads/{branch}"):
+        if reason.startswith(("branch: Created from ", "branch: Reset to ")):
+            return reason.rpartition(" ")[2]
+    return ""
+
+
+def _stands_for(remotes: Remotes, other: Base, trunk: Base) -> bool:
+    """Whether a branch is a copy of the trunk, which may be stale. A fork's default branch is one under any name."""
+    if other.branch == trunk.branch:
+        return True
+    return other.remote != trunk.remote and other == remotes.default_branch(other.remote)
+
+
+def _has_moved_onto(repo: Repo, branch: str, trunk: Base, start: Base) -> bool:
+    """Whether a merge or a rebase has brought the branch nearer to the trunk than to where it started."""
+    trunk_commit = commit_named(repo, trunk.revision)
+    if not trunk_commit:
+        return False
+
+    def distance_from(revision: str) -> int:
+        return int(repo.text("rev-list", "--count", f"{revision}..refs/heads/{branch}", "--"))
+
+    return distance_from(trunk_commit) < distance_from(f"refs/remotes/{start.revision}")
 
 
 def _was_pushed_to(repo: Repo, remote: str, branch: str) -> bool:
-    reasons = repo.text("log", "--walk-reflogs", "--format=%gs", f"refs/remotes/{remote}/{branch}", "--")
-    return "update by push" in reasons.split("\n")
+    return "update by push" in _reflog(repo, f"refs/remotes/{remote}/{branch}")
+
+
+def _reflog(repo: Repo, ref: str) -> list[str]:
+    """Why the ref has moved each time, newest first."""
+    return repo.text("log", "--walk-reflogs", "--ignore-missing", "--format=%gs", ref, "--").split("\n")
 
 
 def _read_config(repo: Repo) -> dict[str, str]:

@@ -84,9 +84,9 @@ def show(name: str | None, output: str) -> None:
 @shared.base_option
 def update(name: str | None, base: str | None) -> None:
     """Add the branch's commits, diff summary and review results."""
-    with _editing(base) as edits:
+    with _editing() as edits:
         ctx = _meant(edits.folder, name)
-        lines, warnings = update_ctx(edits, ctx)
+        lines, warnings = update_ctx(edits, ctx, base)
     headline = f"Added to {ctx.name}:" if lines else f"{ctx.name} is up to date."
     _say([headline, *lines], [*ctx.notices, *warnings])
 
@@ -155,9 +155,9 @@ def _folder() -> Folder:
     return open_folder(repo, load_settings(repo))
 
 
-def _editing(base: str | None = None) -> AbstractContextManager[Edits]:
+def _editing() -> AbstractContextManager[Edits]:
     repo = enter_repo()
-    return editing(repo, load_settings(repo, base=base))
+    return editing(repo, load_settings(repo))
 
 
 def _meant(folder: Folder, name: str | None) -> Ctx:

@@ -59,7 +59,7 @@ def command(
         ctx = find_ctx(repo, settings, ctx_name)
         if scope.is_given:
             raise UsageError("--ctx is a scope of its own, so it takes no other")
-        job = _ctx_job(repo, settings, ctx)
+        job = _ctx_job(repo, settings, ctx, flags["base"])
     elif scope.is_given or flags["base"] or plan or gates or chain:  # these are about code, so a plan alone will not do
         change = scoped_change(repo, settings, scope, flags["base"])
         job = Job(change=change, settings=settings)
@@ -82,9 +82,9 @@ def command(
     return code
 
 
-def _ctx_job(repo: Repo, settings: Settings, ctx: Ctx) -> Job:
+def _ctx_job(repo: Repo, settings: Settings, ctx: Ctx, base: str | None) -> Job:
     branch = ctx.require_branch()
-    change = scopes.branch(repo, settings.base, branch)
+    change = scopes.branch(repo, settings.base, branch, against=base)
     if branch == current_branch(repo):
         change = scopes.with_uncommitted(change, working_tree(repo, settings))
     change = replace(change, flags=("--ctx", ctx.name))

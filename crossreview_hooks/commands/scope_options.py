@@ -67,6 +67,8 @@ def scoped_change(repo: Repo, settings: Settings, scope: ScopeOptions, base: str
 
     if scope.revisions:
         change = scopes.commit_range(repo, scope.revisions)
+    elif base:
+        change = scopes.branch(repo, settings.base, against=base)
     elif names:
         change = change_of(repo, settings, names[0])
     else:

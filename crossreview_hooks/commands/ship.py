@@ -63,8 +63,7 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
     """
     repo = enter_repo()
     settings = settings_unless_skipped(repo, **flags)
-    settings = replace(settings, base=flags["base"] or settings.base)  # a skip may have dropped a broken configuration
-    shipment = prepare(repo, settings, ctx, skipping=bool(skip_reason()))
+    shipment = prepare(repo, settings, ctx, flags["base"], skipping=bool(skip_reason()))
     if create:
         check_can_create(shipment)
     for_program = output != "text"

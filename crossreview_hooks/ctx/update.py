@@ -23,7 +23,7 @@ _NAMES_SHOWN = 8
 _SUBJECT_CHARS = 200
 
 
-def update(edits: Edits, ctx: Ctx) -> tuple[list[str], list[str]]:
+def update(edits: Edits, ctx: Ctx, against: str | None) -> tuple[list[str], list[str]]:
     """Returns the lines that were added, and warnings."""
     folder = edits.folder
     repo, settings = folder.repo, folder.settings
@@ -32,7 +32,7 @@ def update(edits: Edits, ctx: Ctx) -> tuple[list[str], list[str]]:
     if not tip_of(repo, branch):
         warning = mask_text(f"There is no branch {branch}, so no commits were added.")
         return add_entries(edits, ctx.file, reviews), [warning]
-    change = scopes.branch(repo, settings.base, branch)
+    change = scopes.branch(repo, settings.base, branch, against=against)
     if len(change.commits) > settings.max_commits:
         raise TooLargeError(f"{change.label} has more than {settings.max_commits:,} commits, the limit `max_commits`")
     dated = sorted([*_commits(folder, change), *reviews], key=lambda entry: entry.time or 0)

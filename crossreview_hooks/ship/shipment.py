@@ -61,7 +61,7 @@ class Uncommitted(Struct, frozen=True):
         return shlex.join(command)
 
 
-def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: bool) -> Shipment:
+def prepare(repo: Repo, settings: Settings, ctx_name: str | None, against: str | None, *, skipping: bool) -> Shipment:
     """When `skipping` the model review, there is nobody to hold the code against a plan."""
     current = current_branch(repo)
     if ctx_name is None:
@@ -77,10 +77,11 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, *, skipping: b
     if not commit:
         raise UsageError(f"there is no branch {branch} with a commit on it")
     remotes = read_remotes(repo)
-    target = published_copy(remotes, scopes.require_base(repo, settings.base, branch), remotes.push_remote(branch))
+    base = scopes.require_base(repo, settings.base, branch, against)
+    target = published_copy(remotes, base, remotes.push_remote(branch))
     if target.branch == branch:
         raise UsageError(f"{branch} is the base branch. Ship a branch made from it, or name another base with --base.")
-    change = scopes.branch(repo, target.revision, branch)
+    change = scopes.branch(repo, settings.base, branch, against=target.revision)
     if change.empty:
         raise UsageError(f"{branch} changes nothing in {target.revision}, so there is nothing to ship. Commit first.")
     suite = read_suite(repo, change.head)

@@ -108,11 +108,34 @@ def test_on_a_fork_tracking_the_forks_stale_main_changes_nothing(fork, repo):
 
 
 def test_a_branch_is_built_on_the_one_that_it_tracks_but_never_on_its_own_copy(work, repo):
-    work.git("switch", "-qc", "next", "--track", "origin/work")
+    work.git("switch", "-qc", "next")
+    work.git("branch", "-q", "--set-upstream-to", "origin/work")
     work.commit({"next.py": "next = 1\n"})
     assert scopes.branch(repo, None).label == "origin/work..next"
     work.git("push", "-qu", "origin", "next:renamed")
     assert scopes.branch(repo, None).label == "origin/main..next"
+
+
+@pytest.mark.parametrize("setting", [None, "develop"])
+def test_a_hotfix_stays_on_main_when_the_trunk_is_develop_and_after_its_first_push(work, repo, setting):
+    work.git("push", "-q", "origin", "work:refs/heads/develop")
+    work.git("remote", "set-head", "origin", "main" if setting else "develop")
+    work.git("switch", "-qc", "hotfix", "origin/main")
+    work.commit({"fix.py": "fix = 1\n"})
+    assert scopes.branch(repo, setting).label == "origin/main..hotfix"
+    work.git("push", "-qu", "origin", "hotfix")
+    assert scopes.branch(repo, setting).label == "origin/main..hotfix"
+    work.git("rebase", "-q", "origin/develop")
+    assert scopes.branch(repo, setting).label == "origin/develop..hotfix"
+
+
+def test_the_base_flag_beats_tracking_and_the_setting_does_not(work):
+    work.git("switch", "-qc", "fix", "origin/work")
+    work.commit({".crossreview.yaml": "base: main\nreviewer: none\n"})
+    assert work.review("--branch")["change"]["label"] == "origin/work..fix"
+    assert work.review("--base", "main")["change"]["label"] == "main..fix"
+    assert work.json("ship")["ship"]["base"] == "work"
+    assert work.json("ship", "--base", "main")["ship"]["base"] == "main"
 
 
 def test_a_base_that_was_never_checked_out_is_the_remotes(work, repo):
