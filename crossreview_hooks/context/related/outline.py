@@ -1,0 +1,173 @@
+"""Where a file's functions, types and constants begin and end: by the parser where it can say, else by layout."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from crossreview_hooks.context.related import parser
+from crossreview_hooks.context.related.syntax import defined_name, find_name, indent_of, is_comment, suffix_of
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.system.child import Finished, run_child
+
+_LARGEST_PARSED = 1_000_000  # characters
+_LONGEST_LINE = 1000  # beyond this it is data, or minified
+_LONGEST_BLOCK = 2000  # lines, by layout
+_LONGEST_PREAMBLE = 12  # lines of comments and decorators
+_MOST_HITS = 100  # of one name in one file
+_CLOSINGS = ("}", ")", "]", "</")
+_CLOSING_WORDS = ("end", "end;", "fi", "done")
+
+
+class Block(NamedTuple):
+    name: str  # empty for a callback
+    first: int  # lines count from 1
+    last: int
+    is_function: bool
+
+    @property
+    def lines(self) -> range:
+        return range(self.first, self.last + 1)
+
+
+class Source(Struct, frozen=True, dict=True):
+    """A file's masked text."""
+
+    path: str
+    text: str
+    parsed: tuple[Block, ...] | None = None  # None if the parser does not know the language, or gave up
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+    def line(self, number: int) -> str:
+        return self.lines[number - 1]
+
+    def around(self, number: int, reach: int) -> range:
+        return range(max(number - reach, 1), min(number + reach, len(self.lines)) + 1)
+
+    def lines_with(self, name: str) -> list[int]:
+        """The lines of code that have the name."""
+        numbers: list[int] = []
+        number = 1
+        counted_to = 0
+        position = find_name(self.text, name)
+        while position >= 0 and len(numbers) < _MOST_HITS:
+            number += self.text.count("\n", counted_to, position)
+            if len(self.line(number)) <= _LONGEST_LINE and not is_comment(self.line(number)):
+                numbers.append(number)
+            counted_to = self.text.find("\n", position)
+            if counted_to < 0:
+                break
+            position = find_name(self.text, name, counted_to)
+        return numbers
+
+    def functions_around(self, number: int) -> list[Block]:
+        """The innermost first."""
+        blocks = [block for block in self.parsed or () if block.first <= number <= block.last]
+        if blocks:
+            return [block for block in reversed(blocks) if block.is_function]
+        return self._around_by_layout(number)
+
+    def definitions_of(self, name: str) -> list[Block]:
+        blocks = [block for block in self.parsed or () if block.name == name]
+        if blocks:
+            return blocks
+        for number in self.lines_with(name):
+            if defined_name(self.line(number)) == name and not self._is_local(number):
+                blocks.append(self._block_from(number))
+        return blocks
+
+    def with_preamble(self, block: Block) -> range:
+        """A block's lines, with the comments and decorators above it."""
+        first = block.first
+        while first > max(block.first - _LONGEST_PREAMBLE, 1):
+            above = self.line(first - 1)
+            if not (is_comment(above) or above.lstrip().startswith(("@", "#["))):
+                break
+            first -= 1
+        return range(first, block.last + 1)
+
+    def _is_local(self, number: int) -> bool:
+        return any(block.is_function and block.first < number <= block.last for block in self.parsed or ())
+
+    def _around_by_layout(self, number: int) -> list[Block]:
+        """As in git's function context, a line that begins with a letter opens a block. So does a definition."""
+        blocks = []
+        indent = sys.maxsize
+        for above in range(number, max(number - _LONGEST_BLOCK, 0), -1):
+            line = self.line(above)
+            if indent_of(line) >= indent or not _opens_something(line):
+                continue
+            indent = indent_of(line)
+            if indent == 0 or defined_name(line[:_LONGEST_LINE]):
+                block = self._block_from(above)
+                if block.is_function and block.last >= number:
+                    blocks.append(block)
+            if indent == 0:
+                break
+        return blocks
+
+    def _block_from(self, first: int) -> Block:
+        """It runs on for as long as lines are indented further, or close it."""
+        indent = indent_of(self.line(first))
+        last = first
+        for number in range(first + 1, min(first + _LONGEST_BLOCK, len(self.lines)) + 1):
+            line = self.line(number)
+            if not line.strip():
+                continue
+            if indent_of(line) < indent or (indent_of(line) == indent and not _is_bracket(line)):
+                break
+            last = number
+        name = defined_name(self.line(first)[:_LONGEST_LINE])
+        return Block(name or "", first, last, is_function=last > first)
+
+
+def _opens_something(line: str) -> bool:
+    return bool(line.strip()) and not is_comment(line) and not _is_bracket(line)
+
+
+def _is_bracket(line: str) -> bool:
+    code = line.strip()
+    return code == "{" or code.startswith(_CLOSINGS) or code in _CLOSING_WORDS
+
+
+def outlined(texts: Mapping[str, str], stop: Callable[[], bool]) -> dict[str, Source]:
+    """The source of each path."""
+    paths = [path for path, text in texts.items() if suffix_of(path) in parser.GRAMMAR_OF]
+    paths = [path for path in paths if len(texts[path]) <= _LARGEST_PARSED]
+    outlines = _parse([(suffix_of(path), texts[path]) for path in paths], stop)
+    parsed = dict(zip(paths, outlines, strict=False))
+    sources = {}
+    for path, text in texts.items():
+        blocks = None
+        if path in parsed:
+            length = text.removesuffix("\n").count("\n") + 1  # a block that is never closed ends after the last line
+            blocks = tuple(block._replace(last=min(block.last, length)) for block in parsed[path])
+        sources[path] = Source(path, text, blocks)
+    return sources
+
+
+def _parse(files: Sequence[tuple[str, str]], stop: Callable[[], bool]) -> list[list[Block]]:
+    """The blocks of as many files as the parser gets through."""
+    outlines: list[list[Block]] = []
+
+    def check() -> None:
+        if stop():
+            raise Finished
+
+    def note(line: bytes) -> None:
+        outlines.append([Block(*fields) for fields in json.loads(line)])
+
+    if files:
+        command = [sys.executable, "-P", parser.__file__]
+        with suppress(Finished, CrossreviewError, ValueError):  # a line is cut short if the parser is killed
+            run_child(command, cwd=Path("/"), env=os.environ, check=check, stdin=json.dumps(files), on_line=note)
+    return outlines
