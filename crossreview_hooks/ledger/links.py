@@ -11,12 +11,21 @@ from crossreview_hooks.text import digest
 _STAND_IN = "[MASKED NAME "
 
 
+class SeenLines(Struct, frozen=True, array_like=True):
+    """The lines of one version of a file that a reviewer was sent."""
+
+    path: str
+    blob: str
+    spans: tuple[tuple[int, int], ...]  # the first and last line of each
+
+
 class ReviewThread(Struct, frozen=True):
     """A reviewer's conversation, which a later round can continue."""
 
     reviewer: str
     id: str
     gates: tuple[str, ...]  # whose checklists the thread has been given
+    seen: tuple[SeenLines, ...] = ()
 
 
 class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -113,12 +113,7 @@ class View:
         `where` chooses files by path. The search ends early once `stop` says so. A bad pattern raises ValueError.
         """
         expression = LinePattern(pattern)
-        absent, large = self._unreachable(side)
-        files = [
-            file
-            for file in self._files(under, side)
-            if file.mode != SUBMODULE and file.blob not in absent and file.blob not in large and where(file.path)
-        ]
+        files = [file for file in self.searchable_files(under, side) if where(file.path)]
         # Masking a large tree would take too long, so the files are sifted by their unmasked text first.
         sifted = len(files) > _BATCH
         candidates = iter(files)
@@ -131,6 +126,23 @@ class View:
                 return
             for path, text in self._masked(batch):
                 yield from expression.hits(path, text, context, beside_masks=sifted)
+
+    def searchable_files(self, under: str = "", side: Side = "after") -> list[TreeFile]:
+        """Those that are not too large, and need no download. Withheld ones are among them, and give no text."""
+        absent, large = self._unreachable(side)
+        files = self._files(under, side)
+        return [file for file in files if file.mode != SUBMODULE and file.blob not in absent and file.blob not in large]
+
+    def texts(self, files: Iterable[TreeFile]) -> dict[str, str]:
+        """The masked text of each of some searchable files, unless it is withheld or binary."""
+        shown = [file for file in files if file.path not in self.withheld]
+        return {path: text.decode(errors="backslashreplace") for path, text in self._masked(shown)}
+
+    def unmasked(self, files: Iterable[TreeFile]) -> Iterator[tuple[TreeFile, bytes]]:
+        """The bytes of some searchable files, for choosing which to ask `texts` for. They are never to be sent."""
+        for file, data in self._text_files(files):
+            if file.path not in self.withheld:
+                yield file, data
 
     def not_downloaded(self, side: Side = "after") -> int:
         """How many files a search leaves out because this partial clone lacks them."""
