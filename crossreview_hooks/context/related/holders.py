@@ -19,7 +19,7 @@ _LARGEST_FILE = 1_000_000  # bytes. Anything larger is data.
 
 
 class Holders(Struct, frozen=True):
-    """The paths for each name, the nearest first. They were found in unmasked text, so they only choose what to read."""
+    """The paths for each name, nearest first. They come from unmasked text, so they only choose what to read."""
 
     using: dict[str, list[str]]
     defining: dict[str, list[str]]

@@ -1,6 +1,6 @@
 """Find the functions and types in source files with ast-grep. This is a program of its own, which `outline.py` runs.
 
-The parser is native code with no time limit. In a process of its own, a file that hangs or crashes it costs only context.
+The parser is native code with no time limit. Kept apart, it can hang or crash on a file without harm to the review.
 It reads a JSON list of [suffix, text], and prints a line for each: a JSON list of [name, first, last, is_function].
 """
 
