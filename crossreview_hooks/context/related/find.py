@@ -5,8 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from itertools import zip_longest
 
-from msgspec import Struct
-
 from crossreview_hooks.change.listing import TreeFile
 from crossreview_hooks.change.records import Patch
 from crossreview_hooks.context.related.clues import Clue, clues_in, edits_of
@@ -14,6 +12,7 @@ from crossreview_hooks.context.related.excerpts import Excerpt, best_first, cost
 from crossreview_hooks.context.related.holders import Holders, find_holders
 from crossreview_hooks.context.related.outline import Source, outlined
 from crossreview_hooks.context.related.ranking import Lead, around_edits, follow, leads_for
+from crossreview_hooks.context.related.records import Limits, RelatedCode
 from crossreview_hooks.context.related.seen import as_stored, joined, lines_in, lines_in_diff, still_seen
 from crossreview_hooks.ledger.links import SeenLines
 from crossreview_hooks.privacy.mask import mask_text
@@ -28,22 +27,6 @@ _MOST_NAMES = 1000  # in the search
 _FILES_PER_PART = 40  # that are masked and parsed
 _BYTES_PER_PART = 1_000_000
 _FILES_AT_ONCE = 20
-
-
-class RelatedCode(Struct, frozen=True, kw_only=True):
-    """For one part. `seen` is what a thread has been shown once it has had the text, and the part's diff."""
-
-    text: str = ""
-    seen: tuple[SeenLines, ...] = ()
-    text_if_resumed: str = ""  # only what the earlier round's thread lacks
-    seen_if_resumed: tuple[SeenLines, ...] = ()
-
-
-class Limits(Struct, frozen=True, kw_only=True):
-    most_bytes: int  # for each part
-    seconds: float  # for all of the work
-    may_quote: Callable[[str], bool]  # by its path
-    is_cancelled: Callable[[], bool]
 
 
 def related_code(

@@ -80,9 +80,9 @@ def leads_for(clues: Sequence[Clue], holders: Holders, sources: Mapping[str, Sou
         else:
             scores = _scores_of_users(clue, holders, origin)
         for rank, (path, score) in enumerate(Counter(scores).most_common(_FILES_PER_CLUE)):
-            score *= clue.weight * _decay(rank)
-            if score >= _LEAST_SCORE:
-                leads.append(Lead(clue, path, score))
+            lead = Lead(clue, path, score * clue.weight * _decay(rank))
+            if lead.score >= _LEAST_SCORE:
+                leads.append(lead)
     return leads
 
 
