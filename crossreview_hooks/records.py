@@ -137,6 +137,7 @@ class TrackedFinding(Finding, frozen=True, kw_only=True):
     edits: tuple[str, ...] = ()  # if not: digests of the changed lines nearest to them
     files: tuple[str, ...] = ()  # the changed files that the finding belongs to
     blob: str | None = None  # its file's content when the finding was last judged
+    under_revise: bool = False  # the reply that last raised or upheld it said REVISE
 
 
 class Dismissal(Struct, frozen=True, kw_only=True):

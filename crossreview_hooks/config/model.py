@@ -65,7 +65,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     background_per_day: Annotated[int, Meta(ge=0), _says("Background reviews of a repository in 24 hours.")] = 40
     chain: Annotated[
         Literal["auto", "always", "never"],
-        _says("When to run the chain. `auto`: a change over the prompt budget with twenty or more files."),
+        _says("`always`: a turn for each step of the chain. `auto`: twenty or more files get its steps in one call."),
     ] = "auto"
     base: Annotated[str | None, _says("The trunk. Default: the default branch of `upstream`, or of your remote.")] = (
         None

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.skip_rules import Skip
-from crossreview_hooks.records import Dismissal, Finding, Severity, TrackedFinding, is_at_least
+from crossreview_hooks.records import Dismissal, Severity, TrackedFinding, is_at_least
 from crossreview_hooks.reuse.open_findings import concerns_change
 from crossreview_hooks.reuse.quotes import MaskedFiles
 
@@ -17,11 +17,24 @@ class Threshold(Struct, frozen=True):
 
     block_on: Severity
     dismissals: dict[str, Dismissal]
+    is_for_plan: bool = False
 
-    def is_serious(self, finding: Finding) -> bool:
-        return is_at_least(finding.severity, self.block_on)
+    @property
+    def revise_from(self) -> Severity:
+        """The lowest severity at which a reviewer's REVISE stands. A plan goes round until its reviewer approves."""
+        if self.is_for_plan and is_at_least(self.block_on, "medium"):
+            return "medium"
+        return self.block_on
 
-    def could_block(self, finding: Finding) -> bool:
+    def bar_for(self, finding: TrackedFinding) -> Severity:
+        if finding.under_revise:
+            return self.revise_from
+        return self.block_on
+
+    def is_serious(self, finding: TrackedFinding) -> bool:
+        return is_at_least(finding.severity, self.bar_for(finding))
+
+    def could_block(self, finding: TrackedFinding) -> bool:
         """Whether it blocks some change. `judge` says whether it blocks the one in hand."""
         return finding.introduced and self.is_serious(finding) and finding.id not in self.dismissals
 
@@ -74,7 +87,7 @@ def with_true_origin(finding: TrackedFinding, facts: ChangeFacts) -> TrackedFind
 
 def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: ChangeFacts) -> str:
     if not threshold.is_serious(finding):
-        return f"below {threshold.block_on}"
+        return f"below {threshold.bar_for(finding)}"
     if not finding.introduced:
         return "not introduced by this change"
     # A note that has since become serious is this change's doing.

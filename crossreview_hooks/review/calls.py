@@ -14,9 +14,10 @@ from crossreview_hooks.records import Problem, Progress, ReviewerInfo, Tell, Usa
 from crossreview_hooks.review.reply import Claim, InvalidReplyError, Reply, parse_reply, reply_schema
 from crossreview_hooks.review.sections import prompt_text
 from crossreview_hooks.reviewers.base import Request, Reviewer, ReviewerError, who_answered
+from crossreview_hooks.reviewers.traffic import CALLS_AT_ONCE, place_for_a_call
+from crossreview_hooks.text import plural
 from crossreview_hooks.view.view import View
 
-PARALLEL_CALLS = 4
 # After one of these, every further call to that reviewer would fail the same way.
 _LASTING_FAILURES = ("setup", "auth", "quota", "model", "flagged", "cancelled")
 
@@ -75,7 +76,34 @@ class Caller(Struct, frozen=True, kw_only=True):
 
 def make_calls(caller: Caller, calls: Sequence[Call], failed: Mapping[str, Problem] | None = None) -> list[CallResult]:
     """One result for each call. A failure is a result, not an exception. `failed` reviewers are not asked."""
-    given_up = dict(failed or {})
+    results = _side_by_side(caller, calls, failed or {}, CALLS_AT_ONCE)
+    outcomes = {result.call: result for result in results}
+    while True:
+        limited = _crowded_out(results)
+        if not limited:
+            return list(outcomes.values())
+        # The provider has just shown how many calls it takes at once.
+        width = min(sum(not result.problem for result in results), CALLS_AT_ONCE // 2)
+        news = f"rate limited, so asking again for {plural(len(limited), 'call')}, {width} at a time"
+        caller.watcher.tell(Progress(news, is_headline=True))
+        results = _side_by_side(caller, limited, lasting_failures(results), width)
+        for result in results:
+            outcomes[result.call] = replace(result, usage=outcomes[result.call].usage + result.usage)
+
+
+def _crowded_out(results: Sequence[CallResult]) -> list[Call]:
+    """The calls of conversations that got nothing but rate limits, from a reviewer who answered others."""
+    answering = {result.call.reviewer for result in results if not result.problem}
+    others = set()
+    for result in results:
+        if not (result.problem and result.problem.kind == "rate_limit"):
+            others.add(result.call.conversation)
+    calls = [result.call for result in results]
+    return [call for call in calls if call.reviewer in answering and call.conversation not in others]
+
+
+def _side_by_side(caller: Caller, calls: Sequence[Call], failed: Mapping[str, Problem], width: int) -> list[CallResult]:
+    given_up = dict(failed)
     finished = itertools.count(1)
     conversations: dict[Hashable, list[Call]] = {}
     for call in calls:
@@ -100,8 +128,7 @@ def make_calls(caller: Caller, calls: Sequence[Call], failed: Mapping[str, Probl
                 caller.watcher.tell(Progress(news, is_headline=True))
         return results
 
-    # A council sits all at once, however large.
-    with ThreadPoolExecutor(max(PARALLEL_CALLS, len({call.label for call in calls}))) as pool:
+    with ThreadPoolExecutor(width) as pool:
         try:
             return [result for results in pool.map(hold, conversations.values()) for result in results]
         except BaseException:
@@ -233,9 +260,10 @@ class _Exchange:
             thread=self._thread,
             keeps_thread=call.expects != "text",
         )
-        tell("reviewing")
-        self._usage += Usage(calls=1)
-        answer = caller.reviewers[call.reviewer].ask(request, watcher.cancel, tell)
+        with place_for_a_call(caller.timeout, watcher.cancel, tell):
+            tell("reviewing")
+            self._usage += Usage(calls=1)
+            answer = caller.reviewers[call.reviewer].ask(request, watcher.cancel, tell)
         self._usage += replace(answer.usage, calls=0)
         self._thread = answer.thread
         self._answered_by.append(answer.reviewer)

@@ -1,4 +1,4 @@
-"""The roles in a council. Its members answer side by side, and then two devils attack what they concluded."""
+"""The roles in a council. Its members answer side by side, and then two devils challenge what they concluded."""
 
 from msgspec import Struct
 

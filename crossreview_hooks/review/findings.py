@@ -44,6 +44,7 @@ def findings_after(run: Run, selection: Selection, results: Sequence[CallResult]
         for claim in result.reply.findings:
             claim = replace(claim, gate=gate_id(claim.gate, selection.subject.gates))
             finding = with_true_origin(anchors.finding(claim), facts)
+            finding = replace(finding, under_revise=_says_revise(result))
             finding = replace(finding, id=_identity(finding, findings, titles, run.threshold, facts.files))
             findings[finding.id] = _merged(findings.get(finding.id), finding, result.call.label, finding.id in raised)
             titles[finding.id] = finding.title
@@ -73,8 +74,13 @@ def _rulings(findings: _Findings, results: Sequence[CallResult], files: MaskedFi
         if response:
             objections += (Remark("author", response),)
         blob = files.blob(finding.path)
-        ruled[finding.id] = replace(finding, state=state, note=note, blob=blob, objections=objections)
+        finding = replace(finding, state=state, note=note, blob=blob, objections=objections)
+        ruled[finding.id] = replace(finding, under_revise=any(map(_says_revise, asked)))
     return ruled
+
+
+def _says_revise(result: CallResult) -> bool:
+    return result.reply is not None and result.reply.verdict == "REVISE"
 
 
 def _disputed(findings: _Findings, devil: CallResult) -> _Findings:
@@ -163,6 +169,7 @@ def _merged(old: TrackedFinding | None, new: TrackedFinding, label: str, both_ar
         in_diff=old.in_diff or new.in_diff,
         edits=old.edits or new.edits,
         introduced=old.introduced or new.introduced,
+        under_revise=new.under_revise or (both_are_new and old.under_revise),
         raised_by=tuple(dict.fromkeys(filter(None, (*old.raised_by, label)))),
         objections=old.objections,
         also=also,

@@ -60,7 +60,7 @@ def ask(
     anchors = {selection.subject.name: Anchors.of(selection) for selection in selections}
 
     def is_misquoted(call: Call, claim: Claim) -> bool:
-        finding = anchors[call.subject].finding(claim)
+        finding = replace(anchors[call.subject].finding(claim), under_revise=True)  # at its gravest
         matters = is_at_least(finding.severity, "high") or run.threshold.is_serious(finding)
         return matters and finding.anchor == "missing"
 

@@ -1,19 +1,26 @@
 """Write patches as diff text, and divide a diff that is over the prompt budget into parts."""
 
+import heapq
+import math
 import posixpath
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from crossreview_hooks.change.records import PLAIN_FILE, FileChange, Hunk, Line, Patch
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.regex import Regex
+from crossreview_hooks.review.affinity import pairs_that_belong_together
+from crossreview_hooks.reviewers.traffic import CALLS_AT_ONCE
 from crossreview_hooks.text import digest, one_line, visible
 
-PROMPT_BUDGET = 48_000  # bytes of diff in one call
+# In bytes of diff. A reviewer takes longer over a longer diff, and parts are read side by side, so they are smaller.
+PROMPT_BUDGET = 48_000  # the most in one call
+_USUAL_PART = 24_000
+_LARGE_PART = 32_000  # worth it to keep a file whole or related files together, or to spare a second wave of calls
+_NEIGHBOURS = 8_000  # files that share only a folder are kept together up to this
 _HUNK_HEADER_BYTES = 200
-_TEST_AFFIX = Regex(r"^tests?_|[._-](?:tests?|spec)$|(?:Tests?|Spec)$")
 
 
 class Part(Struct, frozen=True, kw_only=True):
@@ -30,28 +37,95 @@ class _Piece(NamedTuple):
     def id(self) -> str:
         return digest(self.text)[:16]
 
+    @property
+    def size(self) -> int:
+        return len(self.text.encode())
 
-def into_parts(patches: Sequence[Patch], budget: int = PROMPT_BUDGET, done: Collection[str] = ()) -> list[Part]:
-    """Related files stay together where they fit. A file that fits nowhere is cut by hunks, and a hunk by lines.
+
+class _Group(Struct):
+    """Pieces that go into one part."""
+
+    positions: list[int]  # of its pieces, among all
+    size: int
+
+
+def diff_text(patches: Sequence[Patch]) -> str:
+    return "".join(_whole(patch).text for patch in patches)
+
+
+def into_parts(patches: Sequence[Patch], done: Collection[str] = ()) -> list[Part]:
+    """Related files stay together where they fit. A large file is cut by hunks, and a hunk by lines.
 
     `done` are the pieces that have had their review.
     """
-    parts: list[list[_Piece]] = [[]]
-    room = budget
-    for group in _related(patches):
-        pieces = [piece for patch in group for piece in _pieces(patch, budget)]
-        if done:
-            pieces = [piece for piece in pieces if piece.id not in done]
-        batches = [pieces]
-        if _size(pieces) > budget:
-            batches = [[piece] for piece in pieces]
-        for batch in batches:
-            if _size(batch) > room and parts[-1]:
-                parts.append([])
-                room = budget
-            parts[-1] += batch
-            room -= _size(batch)
-    return [_part(pieces) for pieces in parts]
+    files = [_whole(patch) for patch in patches]
+    if _size(files) <= PROMPT_BUDGET and not done:
+        return [_part(files)]
+
+    pieces = []
+    for patch, file in zip(patches, files, strict=True):
+        if file.size <= _LARGE_PART:
+            pieces.append(file)
+        else:
+            pieces += _pieces(patch, _USUAL_PART)
+    pieces = [piece for piece in pieces if piece.id not in done]
+    if _size(pieces) <= PROMPT_BUDGET:
+        return [_part(pieces)]
+
+    packed = _packed(_groups(pieces, patches))
+    in_order = sorted(sorted(group.positions) for group in packed)
+    return [_part([pieces[position] for position in positions]) for positions in in_order]
+
+
+def _groups(pieces: Sequence[_Piece], patches: Sequence[Patch]) -> list[_Group]:
+    """Each piece starts alone, and the closest are joined first, for as long as there is room."""
+    group_of = [_Group([position], piece.size) for position, piece in enumerate(pieces)]
+
+    def join(first: int, second: int, room: int) -> None:
+        smaller, larger = sorted([group_of[first], group_of[second]], key=lambda group: group.size)
+        if smaller is larger or smaller.size + larger.size > room:
+            return
+        larger.positions += smaller.positions
+        larger.size += smaller.size
+        for position in smaller.positions:
+            group_of[position] = larger
+
+    last_piece = {piece.path: position for position, piece in enumerate(pieces)}  # of a cut file, it is the smallest
+    for one, other in pairs_that_belong_together(patches):
+        if one in last_piece and other in last_piece:
+            join(last_piece[one], last_piece[other], _LARGE_PART)
+    for one, other in pairwise(last_piece):
+        if posixpath.dirname(one) == posixpath.dirname(other):
+            join(last_piece[one], last_piece[other], _NEIGHBOURS)
+    return [group for position, group in enumerate(group_of) if group.positions[0] == position]
+
+
+def _packed(groups: Sequence[_Group]) -> list[_Group]:
+    """Parts of about the usual size, in as few waves of calls as large parts would need."""
+    total = sum(group.size for group in groups)
+    waves = math.ceil(total / (_LARGE_PART * CALLS_AT_ONCE))
+    most = waves * CALLS_AT_ONCE
+    count = min(math.ceil(total / _USUAL_PART), most)
+    # A single line cannot be cut, so no part can be smaller than the largest group.
+    largest_group = max(group.size for group in groups)
+    while True:
+        parts = _spread(groups, count)
+        room = _LARGE_PART if count < most else PROMPT_BUDGET
+        if max(part.size for part in parts) <= max(room, largest_group):
+            return parts
+        count += 1
+
+
+def _spread(groups: Sequence[_Group], count: int) -> list[_Group]:
+    """The largest first, each into the part that has least so far."""
+    parts = [_Group([], 0) for _ in range(count)]
+    emptiest = [(0, number) for number in range(count)]
+    for group in sorted(groups, key=lambda group: -group.size):
+        _, number = heapq.heappop(emptiest)
+        parts[number].positions += group.positions
+        parts[number].size += group.size
+        heapq.heappush(emptiest, (parts[number].size, number))
+    return [part for part in parts if part.positions]
 
 
 def _part(pieces: Sequence[_Piece]) -> Part:
@@ -63,25 +137,11 @@ def _part(pieces: Sequence[_Piece]) -> Part:
 
 
 def _size(pieces: Sequence[_Piece]) -> int:
-    return sum(len(piece.text.encode()) for piece in pieces)
+    return sum(piece.size for piece in pieces)
 
 
-def _related(patches: Sequence[Patch]) -> list[list[Patch]]:
-    """In path order, with each test beside the file that it is named for, and a header beside its source."""
-    groups: dict[str, list[Patch]] = {}
-    homes: dict[str, str] = {}  # a bare name, to the first file that has it
-    tests = []
-    for patch in patches:
-        stem = posixpath.splitext(patch.file.path)[0]
-        name = posixpath.basename(stem)
-        if _TEST_AFFIX.search(name):
-            tests.append((stem, _TEST_AFFIX.sub("", name), patch))
-        else:
-            homes.setdefault(name, stem)
-            groups.setdefault(stem, []).append(patch)
-    for stem, tested, patch in tests:
-        groups.setdefault(homes.setdefault(tested, stem), []).append(patch)
-    return [groups[stem] for stem in sorted(groups)]
+def _whole(patch: Patch) -> _Piece:
+    return _Piece(patch.file.path, _file_header(patch) + "".join(map(_hunk_text, patch.hunks)))
 
 
 def _pieces(patch: Patch, budget: int) -> Iterator[_Piece]:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.gates.catalogue import Gate
+from crossreview_hooks.gates.select import MANY_FILES
 from crossreview_hooks.records import TrackedFinding
 from crossreview_hooks.review import sections
 from crossreview_hooks.review.calls import Call, CallResult
@@ -32,7 +33,7 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
         for role in roles:
             for turn, (step, gates) in enumerate(selection.steps.items()):
                 earlier = to_judge.get((number, step), [])
-                task = sections.join(_task(selection, role), sections.attack_surface(gates), _wishes(run))
+                task = sections.join(_task(run, selection, role), sections.checklists(gates), _wishes(run))
                 if turn == 0:
                     follow_up = _next_round(run, selection, part, gates, earlier)
                 else:
@@ -84,7 +85,7 @@ def _devils_calls(
             member,
             title=_title(selection, member.part, "", role),
             reviewer=role.reviewer,
-            opening=sections.join(_task(selection, role), _wishes(run), member.material, conclusion),
+            opening=sections.join(_task(run, selection, role), _wishes(run), member.material, conclusion),
             label=role.label,
             expects="dispute",
             gates=(),
@@ -119,9 +120,21 @@ def _title(selection: Selection, number: int, step: str, role: Role) -> str:
     return ", ".join(filter(None, [selection.subject.title, which_part, step, role.label])) or role.reviewer
 
 
-def _task(selection: Selection, role: Role) -> str:
-    tools = "tools" if selection.reads_files else "no_tools"
-    return sections.section("task", prompt_text(selection.subject.name), role.brief, prompt_text(tools))
+def _task(run: Run, selection: Selection, role: Role) -> str:
+    subject = selection.subject
+    lines = [prompt_text(subject.name), role.brief, _order(run, selection)]
+    if len(selection.parts) > 1:
+        lines.append(prompt_text("part"))
+    lines.append(prompt_text(subject.on_tools if selection.reads_files else "no_tools"))
+    return sections.section("task", *lines, sections.verdict_rule(run.threshold.revise_from))
+
+
+def _order(run: Run, selection: Selection) -> str:
+    """A long branch gets the chain's steps within one call, unless each has a turn of its own."""
+    is_long = len(selection.files) >= MANY_FILES and len(selection.gates) > 1
+    if is_long and len(selection.steps) == 1 and run.job.settings.chain != "never":
+        return prompt_text("in_order")
+    return ""
 
 
 def _wishes(run: Run) -> str:
@@ -175,9 +188,10 @@ def _next_round(
         newly_changed = [file for file in remainder.files if file.path not in run.view.withheld]
     if not remainder.to_review:
         part = Part(paths=(), diff="")
+    verdict_rule = sections.verdict_rule(run.threshold.revise_from)
     return sections.join(
-        sections.section("task", prompt_text("next_round")),
-        sections.attack_surface(gates, known=selection.thread.gates),
+        sections.section("task", prompt_text("next_round"), _order(run, selection), verdict_rule),
+        sections.checklists(gates, known=selection.thread.gates),
         _wishes(run),
         sections.earlier_findings(earlier, brief=all(finding.id in raised_here for finding in earlier)),
         _answers(run, selection),
@@ -187,4 +201,4 @@ def _next_round(
 
 def _next_step(gates: Sequence[Gate], earlier: Sequence[TrackedFinding]) -> str:
     task = sections.section("task", prompt_text("next_step"))
-    return sections.join(task, sections.attack_surface(gates), sections.earlier_findings(earlier))
+    return sections.join(task, sections.checklists(gates), sections.earlier_findings(earlier))

@@ -93,4 +93,4 @@ def _blobs_to_be_read(files: Sequence[FileChange], settings: Settings) -> list[s
 
 
 def _threshold(job: Job, ledger: Ledger, shared: dict[str, Dismissal]) -> Threshold:
-    return Threshold(job.settings.block_on, job.dismissals | shared | ledger.dismissals())
+    return Threshold(job.settings.block_on, job.dismissals | shared | ledger.dismissals(), job.subject == "plan")

@@ -7,8 +7,11 @@ from pathlib import Path
 from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.gates.catalogue import Gate
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.records import Finding
+from crossreview_hooks.records import SEVERITIES, Finding, Severity
 from crossreview_hooks.text import digest, one_line, visible
+
+# Reviews from another edition are made again. Raise it only if they cannot be trusted, and not for new wording.
+PROMPT_EDITION = "2"
 
 _TEXTS = Path(__file__).with_name("texts")
 _NAMES_BUDGET = 16_000
@@ -18,11 +21,6 @@ _FIELD_CHARS = 1500  # of each field of an earlier finding; the report keeps all
 @cache
 def prompt_text(name: str) -> str:
     return (_TEXTS / f"{name}.txt").read_text(encoding="utf-8").strip()
-
-
-@cache
-def prompt_version() -> str:
-    return digest(*(prompt_text(path.stem) for path in sorted(_TEXTS.glob("*.txt"))))
 
 
 def join(*sections: str) -> str:
@@ -50,7 +48,7 @@ def fenced(name: str, content: str) -> str:
     return f"<{tag}>\n{body}\n</{tag}>"
 
 
-def attack_surface(gates: Iterable[Gate], known: Collection[str] = ()) -> str:
+def checklists(gates: Iterable[Gate], known: Collection[str] = ()) -> str:
     """`known` are the gates whose checklists the thread has already."""
     lines = []
     for gate in gates:
@@ -58,7 +56,15 @@ def attack_surface(gates: Iterable[Gate], known: Collection[str] = ()) -> str:
             lines.append(f'<gate id="{gate.id}"/>')
         else:
             lines.append(f'<gate id="{gate.id}">{_as_data(gate.checklist.strip())}</gate>')
-    return section("attack_surface", *lines)
+    return section("gates", *lines)
+
+
+def verdict_rule(lowest: Severity) -> str:
+    *graver, last = SEVERITIES[: SEVERITIES.index(lowest) + 1]
+    severities: str = last
+    if graver:
+        severities = f"{', '.join(graver)} or {last}"
+    return prompt_text("verdict").format(severities=severities)
 
 
 def changed_names(files: Sequence[FileChange], in_diff: Collection[str]) -> str:

@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import STEPS, Gate
-from crossreview_hooks.gates.select import MANY_FILES
 from crossreview_hooks.ledger.links import ReviewThread
 from crossreview_hooks.records import Problem
 from crossreview_hooks.review.run import Run
@@ -25,7 +24,7 @@ def split(run: Run, selection: Selection, reads_files: bool) -> Selection:
     except TooLargeError as error:
         return replace(selection, obstacle=too_large(error))
 
-    steps = _steps(run, selection, len(parts))
+    steps = _steps(selection)
     calls = len(parts) * len(steps)
     if run.job.max_calls is not None and calls > run.job.max_calls:
         return replace(selection, obstacle=Problem("deferred", f"It needs {calls} calls, so it is left for the push."))
@@ -47,11 +46,9 @@ def _pieces_done(selection: Selection) -> frozenset[str]:
     return frozenset()
 
 
-def _steps(run: Run, selection: Selection, part_count: int) -> dict[str, tuple[Gate, ...]]:
-    is_large = part_count > 1 and len(selection.files) >= MANY_FILES
-    is_automatic = is_large and run.job.settings.chain == "auto" and not run.job.council
-    if not (is_automatic or "chain" in selection.subject.rules.extras):
-        return {"": tuple(selection.gates)}
+def _steps(selection: Selection) -> dict[str, tuple[Gate, ...]]:
+    if "chain" not in selection.subject.rules.extras:
+        return {"": tuple(sorted(selection.gates, key=lambda gate: STEPS.index(gate.step)))}
     steps = {step: tuple(gate for gate in selection.gates if gate.step == step) for step in STEPS}
     return {step: gates for step, gates in steps.items() if gates}
 

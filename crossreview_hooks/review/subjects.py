@@ -25,8 +25,8 @@ from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.records import PLAN_STEPS
 from crossreview_hooks.reuse.route import Rules
 from crossreview_hooks.review.job import Job, Plan
-from crossreview_hooks.review.parts import PROMPT_BUDGET, Part, into_parts
-from crossreview_hooks.review.sections import prompt_text, prompt_version
+from crossreview_hooks.review.parts import PROMPT_BUDGET, Part, diff_text, into_parts
+from crossreview_hooks.review.sections import PROMPT_EDITION, prompt_text
 from crossreview_hooks.text import digest
 from crossreview_hooks.view.blobs import notebooks_with_the_same_cells
 
@@ -38,6 +38,7 @@ class Subject(Struct, frozen=True, kw_only=True):
 
     name: ClassVar[str] = "code"  # also that of the prompt file that sets its task
     title: ClassVar[str] = ""  # in progress messages
+    on_tools: ClassVar[str] = "tools_for_code"  # the prompt file that says how far to look
     travels: ClassVar[bool] = True  # see reuse/question.py
     opens_with_diff: ClassVar[bool] = True
 
@@ -83,6 +84,7 @@ class PlanSubject(Subject, frozen=True, kw_only=True):
     """A plan, before anyone builds it. It is judged whole, on one question."""
 
     name: ClassVar[str] = "plan"
+    on_tools: ClassVar[str] = "tools"
     travels: ClassVar[bool] = False
     opens_with_diff: ClassVar[bool] = False
 
@@ -96,8 +98,7 @@ class PlanSubject(Subject, frozen=True, kw_only=True):
         return [GateChoice(gate, selected=True, reason="there is a plan") for gate in self.gates]
 
     def parts(self, patches: Sequence[Patch], done: Collection[str], reads_files: bool) -> list[Part]:
-        diff = "".join(part.diff for part in into_parts(patches))
-        return [Part(paths=tuple(file.path for file in self.files), diff=mask_text(diff))]
+        return [Part(paths=tuple(file.path for file in self.files), diff=mask_text(diff_text(patches)))]
 
     def continues_thread(self, answers_findings: bool) -> bool:
         return True
@@ -198,7 +199,7 @@ def _rules(job: Job, gates: Sequence[Gate], gate_settings: object, only: list[st
     """A change to anything in here means that earlier reviews no longer count."""
     settings = job.settings
     configured = encode(gate_settings, order="sorted").decode()
-    task = (configured, prompt_version(), settings.reasoning, *(gate.checklist for gate in gates), *only)
+    task = (configured, PROMPT_EDITION, settings.reasoning, *(gate.checklist for gate in gates), *only)
     own, *others = (digest(reviewer, *task)[:16] for reviewer in (job.reviewer, *job.accepted))
     extras = []
     if chain:

@@ -131,6 +131,7 @@ def _with_verdict(run: Run, report: Report, secrets: Secrets, is_deadlocked: boo
     is_deadlocked = is_deadlocked or any(inner.report.verdict == "DEADLOCK" for inner in run.job.submodules)
 
     verdict = derive_verdict(report, is_deadlocked)
+    report = replace(report, notices=(*report.notices, *_overruling(report)))
     was_covered = any(file.status == "reused" for file in report.files)
     return replace(
         report,
@@ -141,6 +142,15 @@ def _with_verdict(run: Run, report: Report, secrets: Secrets, is_deadlocked: boo
         findings=tuple(sorted(report.findings, key=_worst_first)),
         notices=tuple(dict.fromkeys(report.notices)),
     )
+
+
+def _overruling(report: Report) -> list[str]:
+    """A notice, if the reviewer asked for changes and nothing blocks."""
+    notes = [finding for finding in report.findings if finding.state == "open" and finding.under_revise]
+    if report.blocking or report.problems or not notes:
+        return []
+    reasons = "; ".join(dict.fromkeys(finding.why_not_blocking for finding in notes))
+    return [f"The reviewer said REVISE, but none of its findings blocks ({reasons})."]
 
 
 def _blank_report(run: Run) -> Report:

@@ -9,18 +9,20 @@ from msgspec.structs import replace
 
 from crossreview_hooks.records import Problem
 from crossreview_hooks.reviewers.base import Answer, Deadline, Readiness, Request, Reviewer, ReviewerError, ShowActivity
+from crossreview_hooks.reviewers.traffic import LONGEST_PAUSE, hold_back, wait_if_held_back
 
 T = TypeVar("T")
 
 PAUSES = (1.0, 3.0, 9.0)
-_LONGEST_PAUSE = 60  # a limit that lasts longer is not a short one
 # Only these send the change elsewhere. A rejected login or model is for the user to correct.
 _UNAVAILABLE = ("quota", "rate_limit", "outage")
 _UNUSABLE = ("setup", "auth", "model")
 _OWNER_ENDS = "\n"  # in a fallback's thread, after its name
 
 
-def with_retries(attempt: Callable[[], T], deadline: Deadline, progress: ShowActivity) -> T:
+def with_retries(attempt: Callable[[], T], provider: str, deadline: Deadline, progress: ShowActivity) -> T:
+    """The pause after a rate limit is kept by every other call to that provider too."""
+    wait_if_held_back(provider, deadline, progress)
     for pause in PAUSES:
         try:
             return attempt()
@@ -29,10 +31,13 @@ def with_retries(attempt: Callable[[], T], deadline: Deadline, progress: ShowAct
                 raise
             # Calls that failed together must not all return together.
             seconds = max(pause * random.uniform(1, 1.5), error.retry_after)
-            if seconds > min(_LONGEST_PAUSE, deadline.seconds_left):
+            if seconds > min(LONGEST_PAUSE, deadline.seconds_left):
                 raise
+            if error.kind == "rate_limit":
+                hold_back(provider, seconds)
             progress(f"{_reason(error)}; trying again in {seconds:.0f} s")
             deadline.pause(seconds)
+            wait_if_held_back(provider, deadline, progress)
     return attempt()
 
 

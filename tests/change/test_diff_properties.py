@@ -55,14 +55,14 @@ def test_a_parsed_diff_rebuilds_the_new_file(project, repo, seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_parts_keep_every_line_at_its_number_within_the_budget(project, repo, seed):
     chance = random.Random(seed)
-    old = {f"d{n % 3}/f{n}.py": [f"f{n} {i}" for i in range(chance.choice([3, 40, 900]))] for n in range(12)}
+    old = {f"d{n % 3}/f{n}.py": [f"f{n} {i}" for i in range(chance.choice([3, 40, 4000]))] for n in range(12)}
     new = {name: [f"new {line}" if chance.random() < 0.3 else line for line in lines] for name, lines in old.items()}
     base, head = (
         project.commit({name: "\n".join(lines) + "\n" for name, lines in side.items()}) for side in (old, new)
     )
     added = {}
-    for part in into_parts(read_patches(repo, changed_files(repo, base, head)), budget=2000):
-        assert len(part.diff.encode()) <= 2000
+    for part in into_parts(read_patches(repo, changed_files(repo, base, head))):
+        assert len(part.diff.encode()) <= 32_000
         for line in part.diff.splitlines():
             if line.startswith("+++"):
                 path = line[6:]

@@ -17,7 +17,9 @@ def test_members_sit_together_then_two_devils_and_a_dispute_is_shown_not_obeyed(
             return reply(earlier="resolved" if "its premises" in request.prompt else "open")
         if "next maintainer" in request.prompt:
             return reply()
-        return reply(injection(title="Wipes the table" if "attacker's" in request.prompt else "Unbound parameter"))
+        return reply(
+            injection(title="Wipes the table" if "security reviewer's" in request.prompt else "Unbound parameter")
+        )
 
     project.stage({"refunds.py": FLAWED})
     model.script(speak)

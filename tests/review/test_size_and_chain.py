@@ -25,9 +25,9 @@ def test_the_chain_runs_its_steps_on_one_thread_and_sends_the_diff_once(project,
     assert (report["verdict"], statuses(report, "gates")["performance"]) == ("REVISE", "skipped")
 
 
-def test_parts_run_four_at_a_time_after_the_number_of_calls_is_shown(project, model):
-    contents = large(project, 8, 2000)
-    together = threading.Barrier(4, timeout=60)
+def test_parts_run_eight_at_a_time_after_the_number_of_calls_is_shown(project, model):
+    contents = large(project, 8, 1300)
+    together = threading.Barrier(8, timeout=120)
     model.script(lambda request: (together.wait(), reply(finding("README.md", "# Shop")))[1])
     result = project.crossreview("review")
     assert "8 calls over 8 parts" in result.stderr and "(8 of 8)" in result.stderr
@@ -39,21 +39,64 @@ def test_parts_run_four_at_a_time_after_the_number_of_calls_is_shown(project, mo
 
 def test_a_test_stays_with_its_source(project, inline, model):
     names = ["app/cart.py", "app/tax.py", "tests/test_cart.py", "tests/test_tax.py"]
-    project.stage({name: module(f"v{number}", 1400) for number, name in enumerate(names)})
+    project.stage({name: module(f"v{number}", 1000) for number, name in enumerate(names)})
     inline.review()
     parts = sorted([name for name in names if f"+++ b/{name}" in request.prompt] for request in model.requests)
     assert parts == [["app/cart.py", "tests/test_cart.py"], ["app/tax.py", "tests/test_tax.py"]]
 
 
-@pytest.mark.parametrize(("chain", "calls"), [("auto", 8), ("never", 2)])
-def test_twenty_files_over_the_budget_get_the_chain_on_each_part(project, inline, model, chain, calls):
+def test_files_that_use_each_other_stay_together(project, inline, model):
+    files = {
+        "api/orders.py": "from store.ledger import post\n",
+        "api/users.go": "func serve() {\n\tauth.CheckPassword(name)\n}\n",
+        "store/auth.go": "func CheckPassword(name string) {\n}\n",
+        "store/ledger.py": "",
+        "web/cart.ts": 'import x from "../zlib/price-list"\n',
+        "zlib/price-list.ts": "",
+    }
+    project.stage({name: start + module(f"v{number}", 900) for number, (name, start) in enumerate(files.items())})
+    inline.review()
+    assert sorted([name for name in files if f"+++ b/{name}" in request.prompt] for request in model.requests) == [
+        ["api/orders.py", "store/ledger.py"],
+        ["api/users.go", "store/auth.go"],
+        ["web/cart.ts", "zlib/price-list.ts"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("chain", "calls", "in_order"), [("auto", 3, True), ("never", 3, False), ("always", 12, False)]
+)
+def test_twenty_files_get_every_gate_in_the_chains_order_on_each_part(project, inline, model, chain, calls, in_order):
+    project.write({".crossreview.yaml": "gates: {tenancy: {step: Security, checklist: Tenants stay apart.}}"})
     large(project, 20, 200)
     assert inline.review(settings={"chain": chain})["verdict"] == "APPROVED"
-    assert (len(model.requests), len({request.thread for request in model.requests})) == (calls, 2)
+    assert (len(model.requests), len({request.thread for request in model.requests})) == (calls, 3)
+    assert {"Take the gates in the order given" in request.prompt for request in model.requests} == {in_order}
+    first = [request for request in model.requests if request.thread == model.requests[0].thread]
+    assert [gate for request in first for gate in request.gates] == [
+        *("injection", "auth", "secrets", "input", "tenancy"),
+        *("performance", "logic", "error", "flow", "pattern", "test"),
+    ]
+
+
+@pytest.mark.parametrize("sizes", [[160], [80, 80], [32] * 5, [18] * 9, [13] * 13, [25] * 4 + [1] * 60, [10] * 22])
+def test_a_long_branch_is_one_wave_of_parts_near_the_usual_size(project, inline, model, sizes):
+    lines = {f"d{number}/m.py": kilobytes * 50 for number, kilobytes in enumerate(sizes)}
+    project.stage({name: "".join(f"call({n:012})\n" for n in range(count)) for name, count in lines.items()})
+    assert inline.review()["verdict"] == "APPROVED"
+    sent = [request.prompt.count("\n+call(") for request in model.requests]
+    assert sum(sent) == sum(lines.values())
+    assert 7 <= len(sent) <= 8 and max(sent) <= 36 * 50
+
+
+def test_a_change_within_the_budget_is_one_call(project, inline, model):
+    large(project, 1, 2600)
+    inline.review()
+    assert len(model.requests) == 1 and model.requests[0].prompt.count("+++ b/") == 1
 
 
 def test_only_the_part_that_failed_is_repeated(project, inline, model):
-    large(project, 3, 2000)
+    large(project, 3, 1300)
     model.script(lambda request: Fail(500) if "+name1_0 " in request.prompt else reply())
     report = inline.review()
     assert (report["verdict"], statuses(report)["pkg1/m1.py"]) == ("UNREVIEWED", "unreviewed")
@@ -63,10 +106,10 @@ def test_only_the_part_that_failed_is_repeated(project, inline, model):
 
 
 def test_a_login_failure_stops_the_remaining_parts(project, inline, model):
-    large(project, 8, 2000)
+    large(project, 16, 1300)
     model.script(Fail(401))
     assert set(statuses(inline.review()).values()) == {"unreviewed"}
-    assert len(model.requests) <= 4
+    assert len(model.requests) <= 8
 
 
 def test_without_tools_the_diff_has_wider_context_and_the_report_says_so(project, inline, model):
@@ -125,7 +168,7 @@ def test_only_the_failed_piece_of_a_split_file_is_repeated(project, inline, mode
     calls = inline.review()["usage"]["calls"]
     model.script(reply())
     report = inline.review()
-    assert (calls, report["verdict"], report["usage"]["calls"]) == (4, "APPROVED", 1)
+    assert (calls, report["verdict"], report["usage"]["calls"]) == (7, "APPROVED", 1)
     assert "+name0_4000 " in model.requests[-1].prompt
 
 

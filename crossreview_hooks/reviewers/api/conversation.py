@@ -155,7 +155,9 @@ class _Conversation:
 
     def _send(self, *, with_tools: bool) -> ModelResponse:
         """Only this request is tried again, so a rate limit does not cost the look-ups so far."""
-        response = with_retries(lambda: self._wait(self._stream(with_tools)), self._deadline, self._progress)
+        response = with_retries(
+            lambda: self._wait(self._stream(with_tools)), self._spec.name, self._deadline, self._progress
+        )
         tokens_read = _tokens_read(response)
         is_vendors_own = self._spec.is_built_in and not self._spec.provider.base_url
         if not is_vendors_own and self._was_cut(tokens_read, with_tools):

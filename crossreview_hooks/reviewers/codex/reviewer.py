@@ -82,7 +82,10 @@ class CodexReviewer:
             earlier = _resumable(request.thread, codex.home()) if request.thread else None
             try:
                 return with_retries(
-                    lambda: self._attempt(codex, request, earlier, deadline, progress), deadline, progress
+                    lambda: self._attempt(codex, request, earlier, deadline, progress),
+                    self._setup.spec.name,
+                    deadline,
+                    progress,
                 )
             except ReviewerError as error:
                 if error.kind in ("setup", "model"):
