@@ -152,17 +152,20 @@ class Session:
 
     def configure(self, action: str, model: str, meta: Mapping[str, Any], agent: str | None) -> str:
         refuse_recursion()
-        if action == "off":
-            update_config(enabled=False)
-            return "The advisor is switched off. The action `set` switches it on again."
         workspace = open_workspace()
+        unchanged = {}
+        if not config_file().exists():  # a file that is silent on the effort would lower it
+            unchanged["reasoning"] = workspace.settings.reasoning
+        if action == "off":
+            update_config(enabled=False, **unchanged)
+            return "The advisor is switched off. The action `set` switches it on again."
         if action == "set" and model.strip():
             advisor = choose_advisor(workspace, load_config(), spec=model)
             reviewer = open_reviewer(advisor.spec, advisor.settings, advisor.host)
             reviewer.prepare()  # a model that cannot work is not saved
-            update_config(enabled=True, model=advisor.spec)
+            update_config(enabled=True, model=advisor.spec, **unchanged)
         elif action == "set":
-            update_config(enabled=True)
+            update_config(enabled=True, **unchanged)
         config = load_config()
         advisor = choose_advisor(workspace, config, agent=agent)
         return self._describe(config, advisor.spec, advisor.settings.reasoning, codex_thread(meta))
@@ -227,4 +230,6 @@ def _report_text(repo: Repo, job: Job, cancel: threading.Event, plan_log: Path |
     # An agent that gave up on the call has not seen the report, so it must not cost a round.
     if not cancel.is_set():
         mark_shown(repo, report, plan_log)
+    if report.verdict == "UNREVIEWED":
+        raise CrossreviewError(f"the review failed, and this is no approval.\n{render(report)}")
     return render(report)

@@ -128,6 +128,21 @@ def open_workspace(directory: Path | None = None, **flags: Any) -> Workspace:
     return Workspace(directory, repo, load_settings(repo, **flags))
 
 
+def without_private_files(output: bytes, workspace: Workspace) -> tuple[str, int]:
+    """A command's output, such as a diff, and how many of its parts had to be left out. It is not masked yet."""
+    text = _COLOUR.sub("", readable("", output).decode())
+    parts: list[list[str]] = [[]]
+    for line in text.split("\n"):
+        if line.startswith("diff "):
+            parts.append([])
+        parts[-1].append(line)
+    kept = []
+    for part in map("\n".join, parts):
+        is_private = workspace.names_private_file(part, is_output=True)
+        kept.append(_PRIVATE if is_private else part)
+    return "\n".join(kept), kept.count(_PRIVATE)
+
+
 def recent_conversation(path: Path, limit: int, workspace: Workspace) -> str:
     """The newest whole messages that fit in `limit` characters, masked."""
     share = limit // _LARGEST_SHARE

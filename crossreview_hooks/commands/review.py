@@ -83,7 +83,7 @@ def command(
 
 
 def _ctx_job(repo: Repo, settings: Settings, ctx: Ctx, base: str | None) -> Job:
-    branch = ctx.require_branch()
+    branch = ctx.require_existing_branch(repo)
     change = scopes.branch(repo, settings.base, branch, against=base)
     if branch == current_branch(repo):
         change = scopes.with_uncommitted(change, working_tree(repo, settings))

@@ -1,6 +1,7 @@
 """`crossreview ship`"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -12,15 +13,18 @@ from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.running import deliver, run_job, settings_unless_skipped, skip_reason
 from crossreview_hooks.config.load import weakening
-from crossreview_hooks.ctx.timeline import TimelineEntry, record, review_entry
-from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.ctx.edits import editing
+from crossreview_hooks.ctx.lookup import Ctx
+from crossreview_hooks.ctx.timeline import TimelineEntry, add_entries, record, review_entry
+from crossreview_hooks.ctx.update import update
+from crossreview_hooks.errors import CrossreviewError, TooLargeError
 from crossreview_hooks.plan import existing_log
 from crossreview_hooks.records import PASSING, Report
 from crossreview_hooks.report.markup import code
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.ship.config import SHIP_FILE
 from crossreview_hooks.ship.pull_request import Proposal, check_can_create, open_pull_request, propose, push_branch
-from crossreview_hooks.ship.shipment import Shipment, prepare, require_unmoved, some
+from crossreview_hooks.ship.shipment import Shipment, find_uncommitted, prepare, require_unmoved, some
 from crossreview_hooks.ship.testing import SuiteRun, run_tests
 from crossreview_hooks.text import one_line, visible
 
@@ -41,6 +45,7 @@ class ShipResult(Struct, kw_only=True):
     pull_request: Proposal | None = None
     pushed: bool = False
     url: str | None = None
+    uncommitted: tuple[str, ...] = ()
 
 
 @click.command()
@@ -137,10 +142,7 @@ def _ship(
         return 3
     require_unmoved(repo, shipment)
     if shipment.ctx:
-        approval = review_entry(repo, report)
-        tests = f"tests {run.status}" if run else "no tests"
-        entry = TimelineEntry(f"Ready to ship: {approval.text} · {tests}", f"ship {approval.key} {tests}")
-        record(repo, shipment.settings, shipment.ctx, entry)
+        _record_readiness(repo, shipment, shipment.ctx, report, run)
     result.ready = True
     proposal = propose(repo, shipment, report, run)
     result.pull_request = proposal
@@ -152,7 +154,29 @@ def _ship(
         say(f"Opened {one_line(result.url)}")
         if shipment.ctx:
             record(repo, shipment.settings, shipment.ctx, TimelineEntry(f"Pull request {code(result.url)}", result.url))
+    result.uncommitted = _left_uncommitted(repo, shipment)
+    if result.uncommitted:
+        say(f"\nLeft uncommitted, and so not in the pull request: {one_line(some(result.uncommitted))}")
     return 0
+
+
+def _record_readiness(repo: Repo, shipment: Shipment, ctx: Ctx, report: Report, run: SuiteRun | None) -> None:
+    """With the commits and the hooks' results that led up to it."""
+    approval = review_entry(repo, report)
+    tests = f"tests {run.status}" if run else "no tests"
+    entry = TimelineEntry(f"Ready to ship: {approval.text} · {tests}", f"ship {approval.key} {tests}")
+    with editing(repo, shipment.settings) as edits:
+        with suppress(TooLargeError):
+            update(edits, ctx, shipment.target.revision)
+        add_entries(edits, ctx.file, [entry])
+
+
+def _left_uncommitted(repo: Repo, shipment: Shipment) -> tuple[str, ...]:
+    """The ctx is edited even where another branch is checked out."""
+    on_disk = find_uncommitted(repo, replace(shipment, checked_out=True))
+    if shipment.checked_out:
+        return (*on_disk.records, *on_disk.work)
+    return on_disk.records
 
 
 def _show_proposal(proposal: Proposal, create: bool, say: Say) -> None:

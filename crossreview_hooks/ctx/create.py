@@ -10,7 +10,7 @@ from crossreview_hooks.ctx import values
 from crossreview_hooks.ctx.document import TIMELINE, Document
 from crossreview_hooks.ctx.edits import Edits, parent_file, set_key, tell_parent
 from crossreview_hooks.ctx.folder import Folder
-from crossreview_hooks.ctx.lookup import bad_plan, linked_to, load, plan_file
+from crossreview_hooks.ctx.lookup import bad_plan, how_to_create, linked_to, load, plan_file
 from crossreview_hooks.ctx.table import SUB_CONTEXTS
 from crossreview_hooks.ctx.timeline import TimelineEntry, add_entries
 from crossreview_hooks.errors import UsageError
@@ -65,7 +65,7 @@ def link(edits: Edits, name: str, branch: str) -> list[str]:
     if others:
         warnings.append(f"{branch} is linked to {', '.join(others)} too. Hooks use only one ctx's goal.")
     if not tip_of(folder.repo, branch):
-        warnings.append(f"There is no branch {branch} yet.")
+        warnings.append(f"There is no branch {branch} yet. {how_to_create(branch)}")
     return warnings
 
 

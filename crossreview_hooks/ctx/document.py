@@ -29,6 +29,7 @@ _LABEL = "|".join(
 )
 # It has no groups, which would double the time that RE2 takes over a folder.
 _KEY = Regex(rf"(?m)^{_BLANK}{{0,12}}(?:> ?)?(?:{_BULLET}{_BLANK}{{0,4}})?(?:{_LABEL})")
+_OTHER_KEY = Regex(rf"(?:{_BULLET} +)?\*\*[^*]+(?:\*\*[:：]|[:：]\*\*)")  # a bold one that we do not read
 _ITEM = Regex(rf"{_BLANK}*{_BULLET}{_BLANK}+(.*)")
 _OPENER = Regex(rf"(?m)^[ \t]{{0,{DEEPEST_INDENT}}}(?:```|~~~|<!--)")
 _FRONT_MATTER = Regex(r"(?s) ?--- ?\n.*?\n--- ?\n")
@@ -121,6 +122,24 @@ class Document:
         if not key:
             return []
         return [key.value, *(item.text.strip() for item in self._items(key))]
+
+    def text_below(self, name: str) -> str:
+        """The paragraph or list that follows a key, as far as the next key, heading, rule or table."""
+        key = self._keys.get(_spelling(name))
+        if not key:
+            return ""
+        found = [item.text.strip() for item in self._items(key)]
+        if found:
+            return "\n".join(found)
+        for line in lines_of(self.plain, key.line.end + 1):
+            text = line.text.strip()
+            if _KEY.match(line.text) or _OTHER_KEY.match(text) or _heading_level(line.text):
+                break
+            if text.startswith(("---", "|")) or (found and not text):
+                break
+            if text:
+                found.append(text)
+        return " ".join(found)
 
     def section(self, *titles: str) -> Section | None:
         """The first section below the title whose heading begins with one of these."""

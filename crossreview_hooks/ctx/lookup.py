@@ -1,11 +1,13 @@
 """Read contexts: one by its name, or the one that is linked to a branch."""
 
 import os
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
 
+from crossreview_hooks.change.refs import tip_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx import values
@@ -61,6 +63,16 @@ class Ctx(Struct, frozen=True, kw_only=True):
             remedy = f"Link one with: crossreview ctx branch {self.name} BRANCH"
             raise UsageError(self.fault or f"{self.name} has no branch. {remedy}")
         return self.branch
+
+    def require_existing_branch(self, repo: Repo) -> str:
+        branch = self.require_branch()
+        if not tip_of(repo, branch):
+            raise UsageError(f"there is no branch {branch}, to which {self.name} is linked. {how_to_create(branch)}")
+        return branch
+
+
+def how_to_create(branch: str) -> str:
+    return f"Create it with: git switch -c {shlex.quote(branch)}"
 
 
 def find_ctx(repo: Repo, settings: Settings, name: str) -> Ctx:
@@ -165,7 +177,7 @@ def bad_plan(named: str) -> str:
 
 
 def _goal(document: Document) -> str:
-    goal = document.value("Goal")
+    goal = document.value("Goal") or document.text_below("Goal")
     for titles in _GOAL_SECTIONS:
         if not goal:
             goal = document.body(*titles)

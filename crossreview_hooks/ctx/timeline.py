@@ -1,14 +1,16 @@
 """Entries on a ctx's Timeline. A comment at the end of each says what it records, so that nothing is added twice."""
 
 import time
+from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.ctx.document import TIMELINE
+from crossreview_hooks.ctx.document import TIMELINE, Document, lines_of
 from crossreview_hooks.ctx.edits import Edits, editing
 from crossreview_hooks.ctx.lookup import Ctx
 from crossreview_hooks.ctx.values import to_today
@@ -19,6 +21,7 @@ from crossreview_hooks.report.markup import code, escaped
 from crossreview_hooks.text import digest, plural
 
 MARK = Regex(r"<!-- crossreview:([0-9a-f]+) -->")
+_STAMP = Regex(r"[-*+] +(\d{4}-\d\d-\d\d(?: \d\d:\d\d)?)")
 
 
 class TimelineEntry(NamedTuple):
@@ -27,28 +30,78 @@ class TimelineEntry(NamedTuple):
     time: float | None = None
 
 
+class _Dated(NamedTuple):
+    """A line's place in time. The file has only minutes, so the seconds are known only for what was just looked up."""
+
+    minute: str
+    seconds: float
+
+
 def add_entries(edits: Edits, file: Path, entries: Iterable[TimelineEntry]) -> list[str]:
-    """Returns the lines that were new."""
+    """Put each at its place in time. Returns the lines that were new."""
     document = edits[file]
     marks = set(MARK.findall(document.text))
+    now = time.time()
+    known: dict[str, _Dated] = {}
     lines = []
     shown = []
-    for entry in entries:
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.time))
+    for entry in sorted(entries, key=lambda entry: entry.time or now):
+        seconds = entry.time or now
+        when = _Dated(time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds)), seconds)
         mark = digest(entry.key)[:10]
+        known.setdefault(mark, when)
         if not entry.key:
-            shown.append(f"- {when} {entry.text}")
-            lines.append(shown[-1])
+            shown.append(f"- {when.minute} {entry.text}")
+            lines.append((when, shown[-1]))
         elif mark not in marks:
             marks.add(mark)
-            shown.append(f"- {when} {mask_text(entry.text)}")
-            lines.append(f"{shown[-1]} <!-- crossreview:{mark} -->")
+            shown.append(f"- {when.minute} {mask_text(entry.text)}")
+            lines.append((when, f"{shown[-1]} <!-- crossreview:{mark} -->"))
     if lines:
-        document = document.with_lines("Timeline", lines, *TIMELINE)
+        document = _in_order(document, lines, known)
         if document.has("Last updated"):
             document = document.with_value("Last updated", to_today(document.written("Last updated")))
         edits[file] = document
     return shown
+
+
+def _in_order(document: Document, lines: list[tuple[_Dated, str]], known: dict[str, _Dated]) -> Document:
+    """Each line goes above the last entries if all of those are later. No line that is there already is moved."""
+    present = _dated_lines(document, known)
+    earliest_from_here = list(accumulate(reversed([when for _, when in present]), min))[::-1]
+    pieces = []
+    copied = 0
+    at_the_end = []
+    for when, line in lines:
+        later = bisect_right(earliest_from_here, when)
+        if later == len(present):
+            at_the_end.append(line)
+            continue
+        start = present[later][0]
+        pieces += [document.text[copied:start], line + document.newline]
+        copied = start
+    document = Document("".join(pieces) + document.text[copied:])
+    if at_the_end:
+        return document.with_lines("Timeline", at_the_end, *TIMELINE)
+    return document
+
+
+def _dated_lines(document: Document, known: dict[str, _Dated]) -> list[tuple[int, _Dated]]:
+    """Where each entry of the Timeline starts, and its time."""
+    timeline = document.section(*TIMELINE)
+    if not timeline:
+        return []
+    dated = []
+    for line in lines_of(document.plain, timeline.start + 1, timeline.end):
+        stamp = _STAMP.match(line.text)
+        if not stamp:
+            continue
+        when = _Dated(stamp[1], 0)
+        for mark in MARK.findall(document.text[line.start : line.end]):
+            if mark in known and known[mark].minute == when.minute:
+                when = known[mark]
+        dated.append((line.start, when))
+    return dated
 
 
 def record(repo: Repo, settings: Settings, ctx: Ctx, entry: TimelineEntry) -> None:

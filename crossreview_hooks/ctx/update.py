@@ -11,11 +11,12 @@ from crossreview_hooks.change.refs import messages, tip_of
 from crossreview_hooks.ctx.edits import Edits
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.listing import results
-from crossreview_hooks.ctx.lookup import Ctx
+from crossreview_hooks.ctx.lookup import Ctx, how_to_create
 from crossreview_hooks.ctx.timeline import TimelineEntry, add_entries, review_entry
 from crossreview_hooks.errors import GitError, TooLargeError
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.records import PASSING
 from crossreview_hooks.report.markup import code, escaped
 from crossreview_hooks.text import plural
 
@@ -30,13 +31,12 @@ def update(edits: Edits, ctx: Ctx, against: str | None) -> tuple[list[str], list
     branch = ctx.require_branch()
     reviews = list(_reviews(folder, branch))
     if not tip_of(repo, branch):
-        warning = mask_text(f"There is no branch {branch}, so no commits were added.")
+        warning = mask_text(f"There is no branch {branch}, so no commits were added. {how_to_create(branch)}")
         return add_entries(edits, ctx.file, reviews), [warning]
     change = scopes.branch(repo, settings.base, branch, against=against)
     if len(change.commits) > settings.max_commits:
         raise TooLargeError(f"{change.label} has more than {settings.max_commits:,} commits, the limit `max_commits`")
-    dated = sorted([*_commits(folder, change), *reviews], key=lambda entry: entry.time or 0)
-    return add_entries(edits, ctx.file, [*dated, *_summary(folder, change)]), []
+    return add_entries(edits, ctx.file, [*_commits(folder, change), *reviews, *_summary(folder, change)]), []
 
 
 def _commits(folder: Folder, change: Change) -> Iterator[TimelineEntry]:
@@ -73,6 +73,8 @@ def _reviews(folder: Folder, branch: str) -> Iterator[TimelineEntry]:
     seen = set()
     for run in reversed(runs):
         report = run.report
+        if report.origin == "ship" and report.verdict in PASSING:
+            continue  # it writes its own entry
         identity = (report.verdict, report.change.base, report.change.head, report.gates)
         if identity not in seen and (report.verdict != "SKIPPED" or report.skip_reason):
             seen.add(identity)

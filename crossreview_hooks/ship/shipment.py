@@ -50,7 +50,8 @@ class Shipment(Struct, frozen=True, kw_only=True):
 
 class Uncommitted(Struct, frozen=True):
     work: dict[str, bool]  # the files that could bear on a test, and whether git tracks each
-    spared: tuple[str, ...]  # git's pathspecs for those that `ship` itself reads or writes
+    records: tuple[str, ...] = ()  # the others, which `ship` itself reads or writes
+    spared: tuple[str, ...] = ()  # git's pathspecs for those
 
     @property
     def stash_command(self) -> str:
@@ -70,7 +71,7 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, against: str |
         ctx = find_ctx(repo, settings, ctx_name)
     if ctx and ctx.fault and not skipping:
         raise UsageError(ctx.fault)
-    branch = ctx.require_branch() if ctx else current
+    branch = ctx.require_existing_branch(repo) if ctx else current
     if not branch:
         raise UsageError("HEAD is on no branch. Make one with `git switch -c NAME`, or name a ctx.")
     commit = tip_of(repo, branch)
@@ -116,13 +117,14 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, against: str |
 
 def find_uncommitted(repo: Repo, shipment: Shipment) -> Uncommitted:
     if not shipment.checked_out:
-        return Uncommitted({}, ())
+        return Uncommitted({})
     folder = None
     with suppress(UsageError):
         folder = open_folder(repo, shipment.settings)
     work = {}
     spared = set()
-    for path, tracked in uncommitted(repo).items():
+    paths = uncommitted(repo)
+    for path, tracked in paths.items():
         file = repo.root / path
         is_plan = path.lower() == PLAN_NAME.lower() or (shipment.ctx and file == shipment.ctx.plan)
         is_private_config = path == SHIP_FILE and not tracked
@@ -132,7 +134,7 @@ def find_uncommitted(repo: Repo, shipment: Shipment) -> Uncommitted:
             spared.add(path)
         else:
             work[path] = tracked
-    return Uncommitted(work, tuple(sorted(spared)))
+    return Uncommitted(work, tuple(sorted(paths.keys() - work.keys())), tuple(sorted(spared)))
 
 
 def some(paths: Collection[str]) -> str:

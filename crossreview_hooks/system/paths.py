@@ -1,6 +1,8 @@
 """Files and addresses that are opened in a way of this platform's own."""
 
 import os
+import select
+import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +15,21 @@ _LONGEST_TEMP_DIR = 60  # a socket's whole path may have 104 bytes
 def open_terminal() -> TextIO:
     """The user's screen, wherever our own streams lead. Raises OSError if there is none."""
     return open("/dev/tty", "w")
+
+
+def piped_input(limit: int, wait: float) -> bytes | None:
+    """Up to `limit` bytes of what is piped or redirected to us. None if a pipe is open, and stays silent that long."""
+    try:
+        mode = os.fstat(0).st_mode
+    except OSError:  # it is closed
+        return b""
+    if stat.S_ISCHR(mode):  # a terminal, or /dev/null
+        return b""
+    is_ready, _, _ = select.select([0], [], [], wait)
+    if not is_ready:
+        return None
+    with open(0, "rb", closefd=False) as stream:
+        return stream.read(limit)
 
 
 def read_unless_link(file: str | Path, limit: int) -> bytes:

@@ -109,3 +109,17 @@ def test_the_advisor_reads_tracked_files_as_they_stand_and_keeps_no_transcript(p
     assert "old" in before
     assert "No line matches" in private
     assert not list(project.home.glob(".codex/sessions/**/*.jsonl"))
+
+
+def test_a_piped_diff_is_sent_masked_and_without_private_files(project, advisor):
+    project.commit({".crossreview.yaml": "withhold: legal/\n"})
+    project.stage({"legal/deal.txt": "the price\n", ".env": "MODE=quiet\n", "pay.py": f"key = '{fake_key()}'\n"})
+    result = project.crossreview("ask", "Is it safe?", input=project.git("diff", "--cached", "--color"))
+    (request,) = advisor.requests
+    assert "+key = '[MASKED" in request.prompt and "2 parts on credential or withheld" in result.stderr
+    assert not any(text in request.text for text in (fake_key(), "the price", "MODE=quiet"))
+
+
+def test_too_much_input_is_refused(project, advisor):
+    result = project.crossreview("ask", "Well?", input="x " * 450_000)
+    assert (result.returncode, "limit" in result.stderr, advisor.requests) == (2, True, [])

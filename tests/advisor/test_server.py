@@ -132,3 +132,10 @@ def test_a_consultation_that_the_agent_gives_up_on_is_cancelled(project, repo, m
     anyio.run(give_up)
     assert ended.wait(30)
     hold.release.set()
+
+
+def test_a_review_that_failed_is_an_error(project, model, quick_codex):
+    project.write({"cart.py": "total = price / count\n", "PLAN.md": "# Plan\n\nDrop the table.\n"})
+    model.script(Fail(401))
+    for is_error, text in call_tools(project, ("review_plan", {}), ("review_change", {})):
+        assert is_error and "UNREVIEWED" in text

@@ -134,3 +134,11 @@ def test_files_as_people_save_them(repo, advisor_toml):
     advisor_toml.with_suffix(".env").write_text("A=1\nB: the-key\n")
     with pytest.raises(UsageError, match=r"advisor.env:2: expected KEY=VALUE$"):
         load_keys()
+
+
+@pytest.mark.parametrize("actions", [["set"], ["off", "set"]])
+def test_making_the_file_keeps_the_effort(session, actions):
+    assert "reasoning: high" in session.configure("get", "", {}, None)
+    for action in actions:
+        answer = session.configure(action, "", {}, None)
+    assert "reasoning: high" in answer

@@ -81,3 +81,33 @@ def test_update_says_what_is_missing(project, cli):
     project.write({FILE: TEXT, child("shop/b"): ""})
     assert "no branch work" in cli("ctx", "update", "refunds").err
     assert "ctx branch shop/b BRANCH" in cli("ctx", "update", "b", code=2).err
+
+
+def test_entries_stand_in_order_of_time(project, model, cli):
+    project.git("switch", "-qc", "work")
+    for day in ("01", "20"):
+        project.stage({f"shop/day{day}.py": "a = 1\n"})
+        project.git("commit", "-qm", f"Day {day}", env={"GIT_COMMITTER_DATE": f"2020-01-{day}T12:00"})
+    project.commit({"shop/now.py": "a = 1\n"}, "Now")
+    project.write({FILE: TEXT + "- 2020-01-10 09:00 Met the team\n"})
+    cli("review", "--ctx", "refunds")
+    cli("ctx", "update")
+    entries = timeline(project)
+    for entry, word in zip(entries, ["Day 01", "Met the team", "Day 20", "Now", "APPROVED", "Diff"], strict=True):
+        assert word in entry, entries
+
+
+@pytest.mark.parametrize("below", ["Refund part\nof an order\n", "\nRefund part of an order\n\nOther prose\n"])
+@pytest.mark.parametrize("after", ["**Owner**: Ann\n", "## Notes\nOther prose\n"])
+def test_a_goal_below_its_key_is_read(project, cli, below, after):
+    project.git("switch", "-qc", "work")
+    project.commit({"shop/a.py": "a = 1\n"})
+    project.write({FILE: f"# Refunds\n**Branch**: work\n**Goal**:\n{below}{after}"})
+    prompt = cli("review", "--ctx", "refunds", "--show-prompt").out
+    assert "Refund part of an order" in prompt and "Ann" not in prompt and "Other prose" not in prompt
+
+
+@pytest.mark.parametrize("command", [["review", "--ctx"], ["ship"]])
+def test_a_missing_branch_comes_with_the_command_that_creates_it(project, cli, command):
+    project.write({FILE: TEXT})
+    assert "git switch -c work" in cli(*command, "refunds", code=2).err

@@ -254,3 +254,15 @@ def test_from_a_fork_gh_is_told_both_repositories(project, cli, branch, fork, up
         project.add_remote(name)
         project.git("remote", "set-url", name, address)
     assert f"gh pr create --base main --repo {repository} --head me:work --title" in cli("ship").out
+
+
+def test_the_timeline_gets_the_hooks_results_and_what_is_left_is_named(project, model, inline, ship, monkeypatch):
+    monkeypatch.delenv("CROSSREVIEW_REVIEWER")
+    project.write({FILE: "**Branch**: work\n"})
+    model.script(reply(injection()), reply())
+    inline.review("branch", origin="pre-push")
+    project.commit({"refunds.py": "fixed = 1\n"}, "Bind the id")
+    inline.review("branch", origin="pre-push")
+    assert ship()["uncommitted"] == [FILE]
+    text = read(project, FILE)
+    assert text.index("Add refunds") < text.index("REVISE") < text.index("APPROVED") < text.index("Ready to ship")
