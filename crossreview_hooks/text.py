@@ -7,7 +7,8 @@ HEADLINE = "crossreview · "  # begins a report, and each headline of progress
 
 # C0 and C1 controls other than tab and newline, line separators, and bidirectional overrides.
 _UNSAFE = (*range(0x09), *range(0x0B, 0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A))
-_SPELLINGS = {chr(code): ascii(chr(code)).strip("'") for code in _UNSAFE}
+_DIRECTION_MARKS = (0x061C, 0x200E, 0x200F)
+_SPELLINGS = {chr(code): ascii(chr(code)).strip("'") for code in (*_UNSAFE, *_DIRECTION_MARKS)}
 _EMPTY_TREES = ("4b825dc6", "6ef19b41")  # how its id begins, under SHA-1 and SHA-256
 
 

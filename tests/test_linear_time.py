@@ -28,7 +28,8 @@ from crossreview_hooks.gates.select import select_gates
 from crossreview_hooks.install import agent_settings
 from crossreview_hooks.ledger.dismissals import parse_shared
 from crossreview_hooks.report import formats, markup
-from crossreview_hooks.report.text import Look, render
+from crossreview_hooks.report.look import Look
+from crossreview_hooks.report.text import render
 from crossreview_hooks.reuse.quotes import Lines
 from crossreview_hooks.review.reply import InvalidReplyError, parse_reply
 from crossreview_hooks.ship.config import parse_suite

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from crossreview_hooks.records import Finding, Report
-from crossreview_hooks.report.text import PLAIN, finding_lines
+from crossreview_hooks.report.look import PLAIN
+from crossreview_hooks.report.next_steps import respond_command, show_command
+from crossreview_hooks.report.text import finding_lines
 from crossreview_hooks.report.wording import headline
 from crossreview_hooks.text import one_line, plural
 
@@ -24,7 +26,7 @@ def for_agent(report: Report) -> str:
     else:
         advice = (
             "Fix each one that is right, then finish again. If one is wrong, object with a reason:\n"
-            f'  {one_line(report.command)} --respond "…"\n'
+            f"  {respond_command(report)}\n"
             "If one is about work that is not yours, leave that as it is and tell the person."
         )
     closing = f"{advice}\n{_LIMITS}"
@@ -40,7 +42,7 @@ def for_person(report: Report, outcome: str) -> str:
     for problem in report.problems[:_LISTED]:
         lines.append(one_line(problem.with_remedy))
     if findings:
-        lines.append("In full, with what you can do: crossreview show")
+        lines.append(f"In full, with what you can do: {show_command()}")
     return "\n".join(clipped(line, 600) for line in lines)
 
 
@@ -64,7 +66,7 @@ def _fitted(findings: Sequence[Finding], room: int) -> list[str]:
         block = "\n".join(finding_lines(finding, PLAIN))
         size = len(f"{block}\n\n".encode())
         if size > room:
-            rest = f"No room for all of {plural(len(findings) - len(blocks), 'more finding')}. Run: crossreview show"
+            rest = f"No room for all of {plural(len(findings) - len(blocks), 'more finding')}. Run: {show_command()}"
             if not blocks:
                 return [clipped(block, room), rest]
             return [*blocks, rest]

@@ -102,3 +102,15 @@ def uncommitted(repo: Repo) -> dict[str, bool]:
     for row in reversed(rows.split("\0")[:-1]):  # a file that `git rm --cached` has left is listed twice
         tracked[row[3:]] = not row.startswith("??")
     return tracked
+
+
+def edited_among(repo: Repo, paths: Collection[str], *, unstaged_only: bool) -> list[str]:
+    """Those of these tracked files that differ from HEAD, or else from the index."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=no", "--", *paths)
+    listing = repo.git("--literal-pathspecs", "status", *options, env={"GIT_INDEX_FILE": str(repo.index)})
+    edited = []
+    for row in listing.decode(errors="backslashreplace").split("\0")[:-1]:
+        is_unstaged = row[1] != " "
+        if row[3:] in paths and (is_unstaged or not unstaged_only):
+            edited.append(row[3:])
+    return edited

@@ -16,8 +16,9 @@ from crossreview_hooks.change.refs import current_branch
 from crossreview_hooks.change.repo import Repo, enter_repo, open_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.commands.hook_reports import HookOutcome, deliver_all
 from crossreview_hooks.commands.main import describe
-from crossreview_hooks.commands.running import deliver, run_jobs, settings_unless_skipped, skip_reason
+from crossreview_hooks.commands.running import run_jobs, settings_unless_skipped, skip_reason
 from crossreview_hooks.config.load import load_settings, weakening
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import OutOfTimeError, UsageError
@@ -25,9 +26,11 @@ from crossreview_hooks.install import framework
 from crossreview_hooks.install.framework import HookCall
 from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.jobs.client import Patience, get_reports
+from crossreview_hooks.jobs.news import take_news
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.records import Report
-from crossreview_hooks.report.wording import skip_command
+from crossreview_hooks.report.brief import news_line
+from crossreview_hooks.report.next_steps import skip_command
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.scope import change_of
 from crossreview_hooks.review.verdict import exit_code
@@ -65,16 +68,20 @@ def pre_push(remote: str, url: str, for_id: str | None, **flags: Any) -> int:
 
 
 @command.command("post-commit")
-def post_commit() -> None:
+@click.option("--detached", is_flag=True, hidden=True)  # nobody would hear any news
+def post_commit(detached: bool) -> int:
     """Queue a background review of what the next push would send."""
     if skip_reason():
-        return
+        return 0
     repo = enter_repo()
     Queue(repo).add(current_branch(repo))
     if framework.runs_id():
         from crossreview_hooks.commands.hook_framework import prepare_for_push  # as in `_serve`
 
         prepare_for_push(repo)
+    if detached:
+        return 0
+    return _tell_news(repo)
 
 
 @command.command("agent", context_settings={"ignore_unknown_options": True})
@@ -86,24 +93,37 @@ def agent(arguments: tuple[str, ...]) -> None:
     serve(arguments)
 
 
+def _tell_news(repo: Repo) -> int:
+    blockers = take_news(repo)
+    if not blockers:
+        return 0
+    line = news_line(blockers)
+    if not framework.runs_id():
+        terminal.show(line, err=True)
+    elif not terminal.show_on_screen(line):
+        terminal.show(line, err=True)
+        return 1  # the framework prints only what a failing hook says. The commit is made already.
+    return 0
+
+
 def _serve(call: HookCall, for_id: str | None) -> int:
     try:
         if not (for_id or framework.runs_id() or framework.runs_legacy_script()):
-            return _review(enter_repo(), call)
+            return _review(enter_repo(), call).exit_code
 
         from crossreview_hooks.commands import hook_framework  # 10 ms, which a native hook's replay is spared
 
         if framework.runs_id() and not for_id:
-            return hook_framework.run_as_id(call, _review)
+            return hook_framework.run_as_id(call, lambda repo, call: _review(repo, call).exit_code)
         return hook_framework.run_as_legacy_script(call, _review, for_id)
     except Exception as error:
         return _failed(error, call)
 
 
-def _review(repo: Repo, call: HookCall) -> int:
+def _review(repo: Repo, call: HookCall) -> HookOutcome:
     if call.skipped_by:
         _record_skip(repo, call)
-        return 0
+        return HookOutcome()
     try:
         settings = settings_unless_skipped(repo, **call.flags)
         wait = settings.wait
@@ -121,25 +141,22 @@ def _review(repo: Repo, call: HookCall) -> int:
             jobs = [job_for(change) for change in _pushed(repo, call, settings, notices)]
             if notices and not jobs:
                 terminal.show("\n".join(notices), err=True)
-            reports = run_jobs(repo, jobs, patience)
-            codes = [_deliver(repo, job, report) for job, report in zip(jobs, reports, strict=True)]
-            return min(filter(None, codes), default=0)  # among several refs, a REVISE (1) says the most
+            reports = zip(jobs, run_jobs(repo, jobs, patience), strict=True)
+            return deliver_all(repo, (report for job, report in reports if _is_worth_telling(job, report)))
+        outcome = HookOutcome()
         for change in _committed(repo, call, settings, notices):
-            report = next(run_jobs(repo, [job_for(change)], patience))
-            code = deliver(repo, report, err=True)
-            if code:
-                return code
-        return 0
+            outcome = deliver_all(repo, run_jobs(repo, [job_for(change)], patience))
+            if outcome.exit_code:
+                break
+        return outcome
     except Exception as error:
-        return _failed(error, call)
+        return HookOutcome(_failed(error, call))
 
 
-def _deliver(repo: Repo, job: Job, report: Report) -> int:
+def _is_worth_telling(job: Job, report: Report) -> bool:
     """A ref that is only scanned, such as a tag's message or a note, is not worth a report unless there is news."""
     is_only_scanned = job.change.scope == "push" and bool(job.change.tags or job.change.commits) and not job.change.work
-    if is_only_scanned and not (report.findings or report.problems or report.notices):
-        return report.exit_code
-    return deliver(repo, report, err=True)
+    return not is_only_scanned or bool(report.findings or report.problems or report.notices or report.exit_code)
 
 
 def _record_skip(repo: Repo, call: HookCall) -> None:

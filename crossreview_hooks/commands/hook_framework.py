@@ -19,6 +19,7 @@ from crossreview_hooks.change.push_command import all_updates
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo, enter_repo, open_repo
 from crossreview_hooks.commands import terminal
+from crossreview_hooks.commands.hook_reports import HookOutcome
 from crossreview_hooks.commands.options import setting_options
 from crossreview_hooks.commands.running import settings_unless_skipped
 from crossreview_hooks.errors import CrossreviewError
@@ -35,13 +36,13 @@ _UPLOAD_UNDER_STASH = "Git LFS would have to upload while the framework has your
 _PUSH_AGAIN = "Push again: a hook that runs before the framework is now in place."
 
 
-def run_as_legacy_script(call: HookCall, review: Review, for_id: str | None) -> int:
+def run_as_legacy_script(call: HookCall, review: Callable[[Repo, HookCall], HookOutcome], for_id: str | None) -> int:
     """`for_id` is the environment of the id that wrote the script. One from `install` reviews whatever is listed."""
     run = framework.hook_run()
     if not run:
         if for_id:
             return 0
-        return review(enter_repo(), call)
+        return review(enter_repo(), call).exit_code
 
     entry = _only_entry(run, call.hook)
     flags = None
@@ -56,11 +57,11 @@ def run_as_legacy_script(call: HookCall, review: Review, for_id: str | None) -> 
 
     repo = enter_repo()
     call = replace(call, flags=flags or call.flags)
-    code = review(repo, call)
+    code, ending = review(repo, call)
     tree = None
     if call.hook == "pre-commit" and code == 0:
         tree = staged_tree(repo)
-    legacy.leave_note(run, legacy.Note(call.refs, call.flags, code, tree))
+    legacy.leave_note(run, legacy.Note(call.refs, call.flags, code, tree, ending))
     return code
 
 
@@ -112,7 +113,7 @@ def _commit(run: HookRun, call: HookCall, review: Review) -> int:
     note = legacy.read_note(run)
     # A formatter that ran in between may have staged more.
     if note and note.settles(call) and (note.exit_code or note.staged_tree == staged_tree(repo)):
-        return _repeat(note.exit_code)
+        return _repeat(note)
     return review(repo, _insisting(call, reviews_next_time))
 
 
@@ -121,7 +122,7 @@ def _push(run: HookRun, call: HookCall, review: Review) -> int:
     if note and note.settles(call):
         if run.script and legacy.is_stale(run.script):
             _place_scripts(enter_repo(), run)
-        return _repeat(note.exit_code)
+        return _repeat(note)
 
     repo = enter_repo()
     has_uploaded = bool(run.script and lfs.may_upload(run.script))
@@ -198,9 +199,11 @@ def _insisting(call: HookCall, reviews_next_time: bool) -> HookCall:
     return call
 
 
-def _repeat(exit_code: int) -> int:
+def _repeat(note: legacy.Note) -> int:
     terminal.show("It ran before the other hooks, so any report is above.", err=True)
-    return exit_code
+    if note.ending:
+        terminal.show_verbatim(note.ending, err=True)
+    return note.exit_code
 
 
 def _turn_away(reason: str, remedy: str) -> int:

@@ -17,7 +17,7 @@ from crossreview_hooks.commands.options import format_option
 from crossreview_hooks.commands.reading import days_option, read_ledger
 from crossreview_hooks.ledger.store import Ledger, RecordedRun
 from crossreview_hooks.records import VERDICTS, ChangeInfo, Dismissal, Origin, Passage, Report, ReviewerInfo, Usage
-from crossreview_hooks.report.text import Look
+from crossreview_hooks.report.look import Look
 from crossreview_hooks.text import local_time, one_line, plural
 
 _ORIGINS = get_args(Origin)

@@ -23,6 +23,7 @@ COMMANDS = {
     "ctx": "Keep a Markdown file of context for each branch.",
     "ask": "Ask another model for a second opinion.",
     "status": "Show what is running, covered and open, and what was pushed unreviewed.",
+    "fix": "Apply findings' replacements to the working tree.",
     "dismiss": "Close a finding, with no model call.",
     "log": "List runs and dismissals, newest first.",
     "show": "Print a recorded report, or one finding.",

@@ -12,9 +12,11 @@ from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.jobs.client import Patience, mark_shown
 from crossreview_hooks.jobs.status import Status, find_status, wait_for_all
 from crossreview_hooks.records import Report
-from crossreview_hooks.report.text import Look, file_lines, finding_lines
-from crossreview_hooks.report.wording import next_steps
-from crossreview_hooks.text import one_line, plural, short_range
+from crossreview_hooks.report.ending import step_lines
+from crossreview_hooks.report.look import Look
+from crossreview_hooks.report.next_steps import range_command, review_command
+from crossreview_hooks.report.text import file_lines, finding_lines
+from crossreview_hooks.text import one_line, plural
 
 
 @click.command()
@@ -52,7 +54,7 @@ def _lines(state: Status, look: Look) -> Iterator[str]:
     for gap in state.pushed_unreviewed:
         yield ""
         yield from look.hang("Pushed unreviewed ", f"({one_line(gap.reason)}). Review it with:", 2)
-        yield f"  crossreview review --range {short_range(gap.revisions)}"
+        yield f"  {range_command(gap.revisions)}"
     for weakened in state.weakened:
         yield from look.hang("Weakened: ", f"{one_line(weakened.label)}, by {', '.join(weakened.by)}", 2)
 
@@ -69,9 +71,9 @@ def _where_it_stands(report: Report, look: Look) -> Iterator[str]:
         if finding.state == "open":
             yield from finding_lines(finding, look)
     if report.blocking:
-        yield from next_steps(report)
+        yield from step_lines([report], look)
     for problem in report.problems:
         if problem.kind == "deferred":
-            yield f"Review the rest with: {one_line(report.command)}"
+            yield f"Review the rest with: {review_command(report)}"
         else:
             yield from look.hang("", problem.with_remedy)

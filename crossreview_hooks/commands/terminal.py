@@ -15,7 +15,7 @@ import msgspec
 from crossreview_hooks.privacy.mask import mask_record, mask_text
 from crossreview_hooks.records import Progress, Report, Tell
 from crossreview_hooks.report import formats, json, text
-from crossreview_hooks.report.text import Look
+from crossreview_hooks.report.look import Look, clipped
 from crossreview_hooks.system.paths import open_terminal
 from crossreview_hooks.text import HEADLINE, one_line
 
@@ -28,7 +28,8 @@ def look(*, err: bool = False) -> Look:
     if not _stream(err).isatty():
         return Look()
     has_colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Look(has_colour, min(shutil.get_terminal_size().columns - 1, _MAX_WIDTH))
+    size = shutil.get_terminal_size()
+    return Look(colour=has_colour, width=min(size.columns - 1, _MAX_WIDTH), height=size.lines)
 
 
 def show(lines: str, *, err: bool = False) -> None:
@@ -52,6 +53,16 @@ def show_report(report: Report, output: str = "text", *, err: bool = False, styl
 def show_verbatim(lines: str, *, err: bool = False) -> None:
     """For our own words, and for what has been masked already."""
     _write(_stream(err), lines.removesuffix("\n") + "\n")
+
+
+def show_on_screen(line: str) -> bool:
+    """Past a framework that holds back our streams. False if there is no screen."""
+    try:
+        with open_terminal() as screen:
+            _write(screen, f"\n{mask_text(line)}\n")  # off the framework's own unfinished line
+    except OSError:
+        return False
+    return True
 
 
 @contextmanager
@@ -91,8 +102,9 @@ def _stream(err: bool) -> TextIO:
 
 
 def _write(stream: TextIO, output: str) -> None:
-    if not all("utf" in name.lower() for name in (stream.encoding, locale.getencoding())):
-        output = output.translate(_ASCII).encode("ascii", "backslashreplace").decode()
+    for encoding in (stream.encoding, locale.getencoding()):
+        if "utf" not in encoding.lower():
+            output = output.translate(_ASCII).encode(encoding, "backslashreplace").decode(encoding)
     stream.write(output)
     stream.flush()
 
@@ -130,7 +142,7 @@ class _Ticker:
     def _redraw(self) -> None:
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
         line = f"{minutes}:{seconds:02}  {self._latest}"
-        self._draw(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 2])
+        self._draw(_CLEAR_LINE + clipped(line, shutil.get_terminal_size().columns - 2))
 
     def _draw(self, output: str, is_last: bool = False) -> None:
         with self._lock, suppress(OSError):

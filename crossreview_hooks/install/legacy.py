@@ -28,6 +28,7 @@ class Note(msgspec.Struct, frozen=True):
     flags: dict[str, Any] | None = None  # those of its review. None if it left the review to the id
     exit_code: int = 0
     staged_tree: str | None = None  # for a commit
+    ending: str = ""  # of its report: the blockers, and what to do next
 
     def settles(self, call: HookCall) -> bool:
         return self.flags == call.flags

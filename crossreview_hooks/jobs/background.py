@@ -16,6 +16,7 @@ from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.files import DAY, private_dir
 from crossreview_hooks.jobs.client import get_report
+from crossreview_hooks.jobs.news import leave_news
 from crossreview_hooks.jobs.running import start_module
 from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
 from crossreview_hooks.privacy.mask import mask_text
@@ -115,7 +116,7 @@ def empty_queue(repo: Repo, queue: Queue) -> None:
             job = Job(change=change, settings=settings, origin="background", max_calls=1)
             if reason:
                 job = replace(job, obstacle=Problem("deferred", reason))
-            get_report(repo, checked(repo, job))
+            leave_news(repo, get_report(repo, checked(repo, job)))
 
 
 def _wait_for_quiet(repo: Repo, queue: Queue, settings: Settings) -> bool:

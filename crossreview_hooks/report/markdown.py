@@ -1,17 +1,20 @@
 """The report in Markdown, for a job summary, a pull request or a plan's log."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
+from crossreview_hooks.fix.edit import possible_edit
 from crossreview_hooks.records import PLAN_STEPS, Finding, Report
 from crossreview_hooks.report import wording
 from crossreview_hooks.report.markup import code, code_block, escaped, quoted
+from crossreview_hooks.report.next_steps import next_steps
 from crossreview_hooks.text import plural
 
 
 def render(report: Report, advice: Sequence[str] | None = None) -> str:
     """The verdict comes first and the files last, since forges cut a long page short. `advice` replaces our own."""
     if advice is None:
-        advice = wording.next_steps(report)
+        advice = next_steps(report)
     blocks = [f"## crossreview: {report.verdict}", escaped(wording.headline(report))]
     if wording.is_empty(report):
         blocks.append(wording.NOTHING_TO_REVIEW)
@@ -79,6 +82,10 @@ def _details(finding: Finding) -> Iterator[str]:
             yield f"**{name}:**\n{quoted(text)}"
         else:
             yield f"**{name}:** {escaped(text.strip())}"
+    edit = possible_edit(finding)
+    if edit and finding.state == "open":
+        yield "**Replacement:**"
+        yield code_block(textwrap.dedent("\n".join(edit.new_lines)))
 
 
 def _step(step: str) -> str:

@@ -6,10 +6,12 @@ from urllib.parse import quote
 
 from crossreview_hooks import __version__
 from crossreview_hooks.config.model import POLICY_FILE
+from crossreview_hooks.fix.edit import Edit, possible_edit
 from crossreview_hooks.records import Report, TrackedFinding, is_at_least
 from crossreview_hooks.report import json, wording
 from crossreview_hooks.report.markdown import finding_body
 from crossreview_hooks.text import digest, visible
+from crossreview_hooks.view.readable import is_notebook
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _UNREVIEWED = "crossreview/unreviewed"
@@ -31,6 +33,7 @@ def render(report: Report) -> str:
     run = {
         "tool": {"driver": {"name": "crossreview", "version": __version__, "rules": _rules(report, results)}},
         "invocations": [invocation],
+        "columnKind": "utf16CodeUnits",
         "results": results,
         "properties": {name: getattr(report, name) for name in ("verdict", "round", "replayed", "reviewer", "change")},
     }
@@ -54,7 +57,7 @@ def _rules(report: Report, results: list[Node]) -> list[Node]:
 def _result(finding: TrackedFinding, report: Report) -> Node:
     text = "\n".join([finding.title, *(f"{name}: {text}" for name, text in wording.finding_fields(finding))])
     path = finding.path or next(iter(finding.files), "")
-    return {
+    result: Node = {
         "ruleId": finding.gate,
         "level": _level(finding),
         "message": _message(text) | {"markdown": _braces(finding_body(finding))},
@@ -62,6 +65,31 @@ def _result(finding: TrackedFinding, report: Report) -> Node:
         "partialFingerprints": {_FINGERPRINT: finding.id},
         "properties": {"severity": finding.severity, "blocking": finding.blocking},
     }
+    edit = possible_edit(finding)
+    if edit and not is_notebook(path):  # a notebook's lines are counted in its cells, and not in its JSON
+        result["fixes"] = [_fix(finding, edit)]
+    return result
+
+
+def _fix(finding: TrackedFinding, edit: Edit) -> Node:
+    start_line, start_column = _position(finding.line, edit.old[: edit.start])
+    end_line, end_column = _position(finding.line, edit.old[: edit.end])
+    region = {"startLine": start_line, "startColumn": start_column, "endLine": end_line, "endColumn": end_column}
+
+    assert finding.excerpt
+    text = edit.text
+    if any(line.endswith("\r") for line in (*finding.excerpt.before, *finding.excerpt.flagged)):
+        text = text.replace("\n", "\r\n")
+    replacement = {"deletedRegion": region, "insertedContent": {"text": text}}
+    change = {"artifactLocation": _artifact(finding.path), "replacements": [replacement]}
+    return {"description": _message(finding.fix or finding.title), "artifactChanges": [change]}
+
+
+def _position(first_line: int, text_before: str) -> tuple[int, int]:
+    """The line and column that follow some text."""
+    in_last_line = text_before.rpartition("\n")[2]
+    code_units = len(in_last_line.encode("utf-16-le")) // 2
+    return first_line + text_before.count("\n"), code_units + 1
 
 
 def _level(finding: TrackedFinding) -> str:
@@ -115,10 +143,14 @@ def _locations(path: str, line: int = 0) -> list[Node]:
     inside = "/".join(part for part in path.split("/") if part not in ("", ".", ".."))
     if not inside:
         return []
-    place: Node = {"artifactLocation": {"uri": quote(inside, errors="backslashreplace"), "uriBaseId": "%SRCROOT%"}}
+    place: Node = {"artifactLocation": _artifact(inside)}
     if line:
         place["region"] = {"startLine": line}
     return [{"physicalLocation": place}]
+
+
+def _artifact(path: str) -> Node:
+    return {"uri": quote(path, errors="backslashreplace"), "uriBaseId": "%SRCROOT%"}
 
 
 def _somewhere(report: Report) -> list[Node]:

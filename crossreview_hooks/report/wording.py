@@ -4,20 +4,13 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 
-from crossreview_hooks.records import PASSING, FileResult, Finding, GateResult, Report
+from crossreview_hooks.records import FileResult, Finding, GateResult, Report
 from crossreview_hooks.text import one_line, plural
 
 MARKS = {"clean": "✅", "findings": "⚠️", "skipped": "—", "unreviewed": "❓"}
 NOTHING_TO_REVIEW = "Nothing to review: the change is empty, so every gate is skipped."
 _SUBJECTS = {"plan": "plan review", "code-against-plan": "code against plan"}
 _ANCHORS = {"missing": "not found in the file", "removed": "a removed line"}
-_AGAIN = {
-    "pre-push": "Fix, commit and push again",
-    "background": "Fix and commit before you push",
-    "pre-commit": "Fix, stage and commit again",
-    "ship": "Fix, commit and ship again",
-}
-_SKIPPABLE = {"pre-commit": "git commit", "ship": "crossreview ship"}
 
 Labelled = list[tuple[str, str]]
 
@@ -69,6 +62,11 @@ def place(finding: Finding) -> str:
     if finding.line:
         return f"{one_line(finding.path)}:{finding.line}"
     return one_line(finding.path)
+
+
+def title(finding: Finding) -> str:
+    """For where it must keep to one line."""
+    return one_line(" ".join(finding.title.split()))
 
 
 def head_line(finding: Finding) -> int:
@@ -135,51 +133,10 @@ def remarks(report: Report) -> Labelled:
     return _filled(said)
 
 
-def skip_command(origin: str) -> str:
-    return f'CROSSREVIEW_SKIP="reason" {_SKIPPABLE.get(origin, "git push")}'
-
-
-def next_steps(report: Report) -> list[str]:
-    """What to do next, for the person whose work was just stopped. An indented line is a command."""
-    if report.verdict in PASSING or report.trial:
-        return []
-    steps = []
-    command = one_line(report.command)
-    if report.verdict == "DEADLOCK":
-        steps.append(f"Still open after {report.max_rounds} rounds, so a person decides. Dismiss each finding:")
-        steps += _dismiss_example(report)
-        if command:
-            steps += ["or start the count again:", f"  {command} --fresh"]
-    elif report.verdict == "REVISE":
-        steps.append(_how_to_go_on(report))
-        steps += _dismiss_example(report)
-        if command and not all(finding.scanned for finding in report.blocking):
-            steps += ["or put your case to the reviewer:", f'  {command} --respond "…"']
-    elif report.exit_code and report.subject != "plan":
-        steps += ["To go ahead without the review, and have that recorded:", f"  {skip_command(report.origin)}"]
-    if not report.exit_code and report.origin != "background":
-        steps.append("This is a warning, because of your `mode` or `on_error` setting.")
-    return steps
-
-
-def _how_to_go_on(report: Report) -> str:
-    if report.blocking and report.blocking[0].history:
-        return "Rotate the secrets that are still in use. To publish the old history as it is, accept it:"
-    return f"{_how_to_fix(report)}. If a finding is wrong, dismiss it:"
-
-
-def _how_to_fix(report: Report) -> str:
-    if any(finding.commit for finding in report.blocking):
-        return "Rewrite the commit that holds the secret, since a later one cannot take it back"
-    if report.subject == "plan":
-        return "Edit the plan and review it again"
-    return _AGAIN.get(report.origin, "Fix and review again")
-
-
-def _dismiss_example(report: Report) -> list[str]:
-    if not report.blocking:
-        return []
-    return [f'  crossreview dismiss {report.blocking[0].id} --reason "…"']
+def first_few(names: Sequence[str], most: int) -> str:
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} more"
 
 
 def _filled(fields: Labelled) -> Labelled:

@@ -59,6 +59,7 @@ class Anchors(Struct, frozen=True, dict=True):
                 source=place.source,
                 in_diff=place.in_diff,
                 context=place.among.context(place.numbers),
+                ambiguous=claim.line not in place.numbers and len(list(place.among.find(claim.quote))) > 1,
             )
         if finding.anchor != "found" and claim.line in self._edited_numbers(finding.path, "+"):
             # It points at a new line, though it misquotes that, or quotes the line that was there before.

@@ -25,6 +25,7 @@ from crossreview_hooks.review.attempt import Attempt, attempt_of
 from crossreview_hooks.review.blocking import judge, with_dismissal
 from crossreview_hooks.review.calls import CallResult
 from crossreview_hooks.review.coverage import COVERED, Coverage
+from crossreview_hooks.review.excerpts import with_excerpts
 from crossreview_hooks.review.run import Run, shared_dismissals
 from crossreview_hooks.review.secrets import Secrets
 from crossreview_hooks.review.select import Selection
@@ -176,6 +177,7 @@ def _blank_report(run: Run) -> Report:
 def _result(run: Run, selection: Selection, attempt: Attempt) -> SubjectResult:
     coverage = selection.coverage
     files, latest = coverage.facts.files, coverage.latest
+    attempt = replace(attempt, findings=with_excerpts(attempt.findings, run.view, files))
 
     findings = list(attempt.findings)
     if not attempt.answered:

@@ -44,15 +44,21 @@ def is_notebook(path: str) -> bool:
     return path.lower().endswith(".ipynb")
 
 
-def _as_utf8(data: bytes) -> bytes:
+def encoding_of(data: bytes) -> str:
     if _is_utf8_text(data):
-        return data
+        return "utf-8"
     import chardet  # 10 ms, which few changes need
 
     # Without a NUL it is not UTF-16, whatever its first two bytes say. Read as that, a script would be gibberish.
     excluded = None if b"\0" in data else _WIDE_ENCODINGS
     guess = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, exclude_encodings=excluded)
-    return data.decode(guess["encoding"] or "utf-8", "backslashreplace").encode()
+    return guess["encoding"] or "utf-8"
+
+
+def _as_utf8(data: bytes) -> bytes:
+    if _is_utf8_text(data):
+        return data
+    return data.decode(encoding_of(data), "backslashreplace").encode()
 
 
 def _is_utf8_text(data: bytes) -> bool:
