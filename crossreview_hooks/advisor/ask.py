@@ -11,7 +11,7 @@ from crossreview_hooks.advisor.config import AdvisorConfig, AdvisorProvider, con
 from crossreview_hooks.advisor.shareable import Workspace
 from crossreview_hooks.config.model import Provider, Settings
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.mask import mask_as_file
 from crossreview_hooks.review.calls import Call, Caller, CallResult, Watcher, lasting_failures, make_calls
 from crossreview_hooks.review.council import Role, devils, members
 from crossreview_hooks.review.sections import fenced, join, section
@@ -87,11 +87,11 @@ def question_section(question: str, hint: str = "") -> str:
         raise UsageError("the question is empty")
     if len(question) + len(hint) > MAX_QUESTION_CHARS:
         raise UsageError(f"the question is longer than the limit of {MAX_QUESTION_CHARS:,} characters")
-    return join(fenced("hint", mask_text(hint)), section("question", mask_text(question))).rstrip()
+    return join(fenced("hint", mask_as_file(hint)), section("question", mask_as_file(question))).rstrip()
 
 
 def file_section(name: str, text: str) -> str:
-    return fenced("file", mask_text(f"File: {one_line(name)}\n\n{text}"))
+    return fenced("file", f"File: {mask_as_file(one_line(name))}\n\n{mask_as_file(text)}")
 
 
 def gather(

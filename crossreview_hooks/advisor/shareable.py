@@ -23,7 +23,7 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.mask import mask_as_file
 from crossreview_hooks.privacy.withheld import is_credential_file
 from crossreview_hooks.regex import SPACE, Regex
 from crossreview_hooks.view.readable import readable
@@ -148,8 +148,8 @@ def recent_conversation(path: Path, limit: int, workspace: Workspace) -> str:
     share = limit // _LARGEST_SHARE
     messages, complete = _tail(path, limit, share)
     # Masked before anything is cut, since half of a secret is not recognised.
-    separator = f"\n\n{uuid.uuid4().int}\n\n"
-    masked = mask_text(separator.join(_shareable(messages, workspace))).split(separator)
+    separator = f"\n\n{' '.join(str(uuid.uuid4().int))}\n\n"  # single digits, which no mask covers
+    masked = mask_as_file(separator.join(_shareable(messages, workspace))).split(separator)
     kept: list[str] = []
     room = limit - len(_DROPPED)
     for text in reversed(masked):

@@ -2,15 +2,16 @@
 
 import hashlib
 import json
+import posixpath
 import tomllib
-from collections.abc import Callable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, Protocol
 
 import msgspec
 from msgspec import Struct
 
-from crossreview_hooks.change.objects import read_blobs
-from crossreview_hooks.change.refs import resolve
+from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.patterns import matches
@@ -19,7 +20,20 @@ from crossreview_hooks.privacy.values import PRIVATE_KEY
 from crossreview_hooks.regex import Regex, compile_for_lines
 from crossreview_hooks.text import one_line, plural
 
-_FINGERPRINT = Regex(r"(?:([0-9a-f]{40,64}):)?([^#].*):[^:]+:(\d{1,9})")
+_FINGERPRINT = Regex(r"(?:([0-9a-f]{40,64}):)?([^#].*):([^:]+):(\d{1,9})")
+# The first word of a rule's name says which kind of secret it finds. For these, ours is another word.
+_OUR_KIND = {
+    "anthropic": "openai",
+    "curl": "generic",
+    "kubernetes": "generic",
+    "nuget": "generic",
+    "pkcs12": "private",
+}
+_KNOWN_TO_GITLEAKS = ("aws", "github", "gitlab", "private", "slack", "stripe")  # so never under its generic rule
+_MOST_EXTENSIONS = 2  # as in gitleaks
+_DEEP_KEY = Regex(r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}""")  # tomllib is quadratic in it
+
+ReadFile = Callable[[str], bytes | None]
 
 
 class _AllowList(Protocol):
@@ -34,35 +48,40 @@ class _Setting(Struct):
 
 
 class _GitleaksIgnore(Struct):
-    """Lines of the form `path:rule:line` or `commit:path:rule:line`. Rules are not compared, since ours differ."""
+    """Lines of the form `path:rule:line` or `commit:path:rule:line`."""
 
-    places: set[tuple[str, str, int]]  # a commit or nothing, a path, and a line
+    rules: dict[tuple[str, str, int], set[str]]  # by a commit or nothing, a path, and a line
 
     def clears(self, secret: Secret) -> bool:
-        for commit in ("", secret.leak.commit):
-            if any((commit, secret.path, line) in self.places for line in secret.known_lines):
+        for line in secret.known_lines:
+            if secret.leak.commit and (secret.leak.commit, secret.path, line) in self.rules:
+                return True
+            # An entry with no commit outlives its value, and must not clear a token that later takes the line.
+            rules = self.rules.get(("", secret.path, line), set())
+            if _kind(secret.hit.rule) in _KNOWN_TO_GITLEAKS:
+                rules = rules - {"generic-api-key"}
+            if rules:
                 return True
         return False
 
 
 class _PathList(Struct):
-    paths: list[Callable[[bytes], object]]  # each searches a path
+    paths: Sequence[Callable[[bytes], object]]  # each searches a path
     rules: list[str]  # none means all
 
     def clears(self, secret: Secret) -> bool:
-        families = {rule.partition("-")[0] for rule in self.rules}
-        if families and secret.hit.rule.partition("-")[0] not in families:
+        if self.rules and not any(_could_find(rule, secret) for rule in self.rules):
             return False
         return any(search(secret.path.encode()) for search in self.paths)
 
 
-class _GitleaksList(Struct, rename="camel"):
-    paths: list[str] = []
+class _GitleaksList(Struct):
+    paths: list[str] | str = []
     condition: str = "or"
-    target_rules: list[str] = []
-    regexes: list[str] = []
-    stopwords: list[str] = []
-    commits: list[str] = []
+    targetrules: list[str] = []
+    regexes: list[str] | str = []
+    stopwords: list[str] | str = []
+    commits: list[str] | str = []
 
 
 class _GitleaksRule(Struct):
@@ -71,7 +90,12 @@ class _GitleaksRule(Struct):
     allowlists: list[_GitleaksList] = []
 
 
+class _GitleaksBase(Struct):
+    path: str = ""
+
+
 class _GitleaksConfig(Struct):
+    extend: _GitleaksBase = msgspec.field(default_factory=_GitleaksBase)
     allowlist: _GitleaksList = msgspec.field(default_factory=_GitleaksList)
     allowlists: list[_GitleaksList] = []
     rules: list[_GitleaksRule] = []
@@ -117,7 +141,7 @@ def without_allowed(repo: Repo, head: str, settings: Settings, secrets: list[Sec
     for name, allow_lists in lists.items():
         cleared = set()
         for secret in [*secrets, *earlier]:
-            if any(allow_list.clears(secret) for allow_list in allow_lists):
+            if not secret.leak.in_message and any(allow_list.clears(secret) for allow_list in allow_lists):
                 cleared.add(secret.leak.key)
         kept = [secret for secret in secrets if secret.leak.key not in cleared]
         if len(kept) < len(secrets):
@@ -128,16 +152,16 @@ def without_allowed(repo: Repo, head: str, settings: Settings, secrets: list[Sec
 
 def _read_lists(repo: Repo, revision: str) -> tuple[dict[str, list[_AllowList]], list[str]]:
     """A fault in a file stops nothing by itself: what could not be read clears no secret."""
-    blobs = resolve(repo, *(f"{revision}:{name}" for name in _READERS))
-    contents = dict(read_blobs(repo, filter(None, blobs)))
+    read = partial(read_file, repo, revision)
     lists: dict[str, list[_AllowList]] = {}
     faults = []
-    for name, blob in zip(_READERS, blobs, strict=True):
-        if not blob:
+    for name, reader in _READERS.items():
+        content = read(name)
+        if content is None:
             continue
         lists[name] = []
         try:
-            for allow_list in _READERS[name](contents[blob]):
+            for allow_list in reader(content, read):
                 lists[name].append(allow_list)
         except UnicodeDecodeError:
             faults.append(f"{name} is not UTF-8 text, so the secret scan cannot use it. Save it as UTF-8.")
@@ -146,37 +170,90 @@ def _read_lists(repo: Repo, revision: str) -> tuple[dict[str, list[_AllowList]],
     return lists, faults
 
 
-def _read_gitleaksignore(content: bytes) -> Iterator[_AllowList]:
-    places = set()
+def _read_gitleaksignore(content: bytes, _: ReadFile) -> Iterator[_AllowList]:
+    rules: dict[tuple[str, str, int], set[str]] = {}
     faulty_lines = []
     for number, line in enumerate(content.decode("utf-8-sig").splitlines(), 1):
         entry = line.partition(" #")[0].strip()
         found = _FINGERPRINT.fullmatch(entry)
         if found:
-            commit, path, line_number = found.groups("")
-            places.add((commit, _as_git_path(path), int(line_number)))
+            commit, path, rule, line_number = found.groups("")
+            rules.setdefault((commit, _as_git_path(path), int(line_number)), set()).add(rule)
         elif entry and not entry.startswith("#"):
             faulty_lines.append(number)
-    yield _GitleaksIgnore(places)
+    yield _GitleaksIgnore(rules)
     if faulty_lines:
         raise ValueError(f"line {faulty_lines[0]} is not `path:rule:line` or `commit:path:rule:line` in UTF-8")
 
 
-def _read_gitleaks_config(content: bytes) -> Iterator[_AllowList]:
-    config = msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), _GitleaksConfig)
-    entries = [(entry, entry.target_rules) for entry in (config.allowlist, *config.allowlists)]
+def _read_gitleaks_config(content: bytes, read: ReadFile) -> Iterator[_AllowList]:
+    faults = []
+    for config in _with_those_it_extends(content, read):
+        for paths, rules in _path_lists(config):
+            searches = []
+            for path in paths:
+                try:
+                    searches.append(compile_for_lines(path).search)  # Go's regular expressions are RE2's
+                except ValueError as error:
+                    faults.append(error)
+            yield _PathList(searches, rules)
+    if faults:
+        raise faults[0]
+
+
+def _with_those_it_extends(content: bytes, read: ReadFile) -> Iterator[_GitleaksConfig]:
+    for _ in range(1 + _MOST_EXTENSIONS):
+        text = content.decode("utf-8-sig")
+        if _DEEP_KEY.search(text):
+            raise ValueError("a key has more than 32 parts")
+        config = msgspec.convert(_with_lower_case_keys(tomllib.loads(text)), _GitleaksConfig)
+        yield config
+        if not config.extend.path:
+            return
+        base = read(posixpath.normpath(_as_git_path(config.extend.path)))
+        if base is None:
+            raise ValueError(f"it extends {config.extend.path}, which is not a tracked file")
+        content = base
+
+
+def _with_lower_case_keys(value: Any) -> Any:
+    """Gitleaks takes them in any case."""
+    if isinstance(value, dict):
+        return {key.lower(): _with_lower_case_keys(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_lower_case_keys(item) for item in value]
+    return value
+
+
+def _path_lists(config: _GitleaksConfig) -> Iterator[tuple[list[str], list[str]]]:
+    """The patterns of each list that a path alone satisfies, and the rules that it is for."""
+    entries = [(entry, entry.targetrules) for entry in (config.allowlist, *config.allowlists)]
     for rule in config.rules:
         entries += [(entry, [rule.id]) for entry in (rule.allowlist, *rule.allowlists)]
     for entry, rules in entries:
-        wants_more_than_a_path = entry.condition.lower() == "and" and (
-            entry.regexes or entry.stopwords or entry.commits
-        )
-        if not wants_more_than_a_path:
-            # Gitleaks is written in Go, whose regular expressions are RE2's.
-            yield _PathList([compile_for_lines(path).search for path in entry.paths], rules)
+        has_other_conditions = entry.regexes or entry.stopwords or entry.commits
+        if entry.condition.lower() == "and" and has_other_conditions:
+            continue
+        if isinstance(entry.paths, str):
+            yield [entry.paths], rules
+        else:
+            yield entry.paths, rules
 
 
-def _read_baseline(content: bytes) -> Iterator[_AllowList]:
+def _could_find(rule: str, secret: Secret) -> bool:
+    """Whether one of gitleaks' rules is for this kind of secret. Many know a key by a vendor's name beside it."""
+    kind = _kind(rule)
+    if _kind(secret.hit.rule) != "generic":
+        return _kind(secret.hit.rule) == _OUR_KIND.get(kind, kind)
+    is_generic = _OUR_KIND.get(kind, kind) == "generic" or rule.endswith("password")
+    return is_generic or kind.encode() in secret.before.lower()
+
+
+def _kind(rule: str) -> str:
+    return rule.partition("-")[0]
+
+
+def _read_baseline(content: bytes, _: ReadFile) -> Iterator[_AllowList]:
     known = _BaselineList(set(), {})
     for name, entries in msgspec.convert(json.loads(content), _Baseline).results.items():
         path = _as_git_path(name)
@@ -195,7 +272,7 @@ def _sha1(value: bytes) -> str:
     return hashlib.sha1(value, usedforsecurity=False).hexdigest()
 
 
-_READERS: dict[str, Callable[[bytes], Iterator[_AllowList]]] = {
+_READERS: dict[str, Callable[[bytes, ReadFile], Iterator[_AllowList]]] = {
     ".gitleaksignore": _read_gitleaksignore,
     ".gitleaks.toml": _read_gitleaks_config,
     ".secrets.baseline": _read_baseline,

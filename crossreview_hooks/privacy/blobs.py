@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
-from crossreview_hooks.change.objects import keep_own_object, read_blobs, sizes, write_blobs
+from crossreview_hooks.change.objects import keep_own_object, read_blobs, sizes, write_blob, write_blobs
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy.cache import recall, remember
+from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
 from crossreview_hooks.privacy.scan import Hit, apply_masks, find_masks, find_secrets
 
 _SAVE_EVERY = 1000  # so that an interrupted first scan of a large repository is not lost
@@ -35,6 +36,16 @@ def masked_blobs(repo: Repo, blob_ids: Iterable[str]) -> dict[str, str]:
     fresh = dict(zip(missing, write_blobs(repo, contents), strict=True))
     remember(repo, "masked", fresh)
     return masked | fresh
+
+
+def write_masked(repo: Repo, text: bytes) -> str:
+    """The id of the masked form of a text that is no blob, and so is never stored as it is."""
+    name = fingerprint(text, user_key())
+    form = recall(repo, "masked", [name], str).get(name)
+    if not form or not keep_own_object(repo, form):
+        form = write_blob(repo, apply_masks(text, find_masks(text)))
+        remember(repo, "masked", {name: form})
+    return form
 
 
 def _scan_once(

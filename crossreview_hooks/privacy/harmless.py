@@ -17,17 +17,19 @@ _CIPHERTEXT = Regex(
 _CIPHERTEXT_LEAD = Regex(
     rb"""(?:ENC[\[(]|\{cipher\}|\bsecure["']?: *["']?"""
     rb"|X-Amz-Credential=|AWSAccessKeyId="  # a signed link names its key, and does not hold it
-    rb"|sha\d+-[\w+/]*|[A-Za-z0-9+/]{39}[+/])$"  # in enough base64, any vendor's prefix turns up
+    rb"|(?:sha\d+-|\bh1:)[\w+/]*"  # a package's checksum
+    rb"|(?:[A-Za-z0-9+/](?:\r?\n)?){39}[+/])$"  # in enough base64, any vendor's prefix turns up
 )
 _ENCRYPTED_BLOCK = Regex(rb"""(?i)\s*["']?(?:encrypted|sealed|cipher)\w*["']? ?[:=]""")
 _PUBLIC_KEY = Regex(
     rb"pk_(?:live|test)_|pk\.eyJ|phc_|sb_publishable_|public-(?:token|live|test)-|pub[0-9a-f]{32}$|age1|NRJS-"
     rb"|AEdPqrE|appl_|goog_|pubkey-"
-    rb"|ssh-(?:rsa|ed25519)|AAAA(?:B3Nza|C3Nza|E2Vj)|MIIBIjAN|MFkwEwYH|sha\d+[-:]"
+    rb"|ssh-(?:rsa|ed25519)|ecdsa-sha2-|AAAA(?:B3Nza|C3Nza|E2Vj)|MIGfMA0G|MII[BC]IjAN|MFkwEwYH|MCowBQYD|sha\d+[-:]"
     rb"|B[\w-]{86}$"  # for Web Push
     rb"|0x[0-9a-fA-F]{40}$"  # the address of an Ethereum account or token
     rb"|Eby8vdM02xNOcqFl|C2y6yDjf5/R\+ob0N"  # published for Azure's emulators
     rb"|Q3AM3UQ867SPQQA43P2F|zuf\+tfteSlsw"  # for MinIO's playground
+    rb"|(?:0x)?(?:ac0974bec39a|59c6995e998f|5de4111afa1a)"  # for Hardhat's and Anvil's first accounts
     rb"|2YotnFZFEjr|tGzv3JOkF0X|czZCaGRSa3F|7Fjfp0ZBr1K"  # and in the OAuth standards
     rb"|cf136dc3c1f|kd94hf93k42|45ghiukldja"
 )
@@ -40,6 +42,9 @@ _BROWSER_SERVICE = Regex(
     rb"(?i)docsearch|algolia|indexName|mixpanel|amplitude|bugsnag|cf-beacon|badge\.svg|shields\.io|post_client_item"
 )
 _PRIVATE_ROLE = Regex(rb"(?i)(?:secret|admin|private|write|server|gemini|passw)[^\n]*$")
+_PGP_FINGERPRINT = Regex(rb"(?:0x)?(?:[0-9A-F]{16}|[0-9A-F]{40})!?")
+_SIGNING_KEY_LEAD = Regex(rb"(?i)signing.?key\W{1,5}$")
+_BETWEEN_STRINGS = Regex(rb"[,;)\]}].*[,:=+(\[{]")  # minified code, from a closing quote to an opening one
 _CONTROL_BYTE = Regex(rb"[\x01-\x08\x0e-\x1a]")
 _DOC_COMMENT = Regex(rb"[ \t]*(?:\* |///|//!|//\t|>>> )")
 _COMMENT = Regex(rb"[ \t]*(?://|#|--|;)")
@@ -50,6 +55,10 @@ _ANONYMOUS_ROLE = Regex(rb'"role": ?"anon"')
 def is_meant_to_be_committed(data: bytes, match: Match) -> bool:
     before = data[max(match.start - 100, 0) : match.start]
     if _CIPHERTEXT.match(match.value) or _CIPHERTEXT_LEAD.search(before) or _PUBLIC_KEY.match(match.value):
+        return True
+    if _PGP_FINGERPRINT.fullmatch(match.value) and _SIGNING_KEY_LEAD.search(before):
+        return True
+    if _BETWEEN_STRINGS.fullmatch(match.value) and b"(" in match.value:
         return True
     if len(match.value) >= 44 and _is_in_encrypted_block(data, match.start):
         return True

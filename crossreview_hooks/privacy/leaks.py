@@ -9,7 +9,7 @@ from crossreview_hooks.change.diff import changed_files, files_by_commit
 from crossreview_hooks.change.history import list_commits
 from crossreview_hooks.change.objects import empty_tree, first_bytes, read_blobs
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, Change, FileChange
-from crossreview_hooks.change.refs import is_object_id, messages, resolve
+from crossreview_hooks.change.refs import is_object_id, merge_base, messages, resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.privacy.blobs import Scan, scan_blobs
@@ -23,6 +23,7 @@ from crossreview_hooks.privacy.findings import (
     read_secrets,
     stable_id,
 )
+from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, TAG_MESSAGE, Effect, effect_of
 from crossreview_hooks.privacy.scan import Hit, find_secrets_in_message
 from crossreview_hooks.privacy.values import WHOLE_FILE
@@ -68,9 +69,7 @@ def find_leaks(
     leaks = _combined(search, change, commits, search.added(files), accepted) + _in_tags(repo, change.tags)
     secrets = read_secrets(repo, [leak for leak in leaks if leak.blocks or leak.in_head])
     if secrets:
-        from crossreview_hooks.privacy.allowlists import without_allowed  # 2 ms, which a clean replay is spared
-
-        secrets, list_notices = without_allowed(repo, change.head, settings, secrets)
+        secrets, list_notices = _not_cleared(search, change, settings, secrets)
         notices += list_notices
 
     findings = _findings(repo, commits, [secret for secret in secrets if secret.leak.blocks], dismissals)
@@ -152,6 +151,16 @@ class LeakSearch:
             held |= {(path, fingerprint) for fingerprint in self._fingerprints(blob)}
         return [leak for leak in leaks if leak.key not in held]
 
+    def allowed_in(self, revision: str, paths: Iterable[str]) -> set[tuple[str, str]]:
+        """The path and fingerprint of each value that a comment clears in these files."""
+        names = sorted(paths)
+        blobs = resolve(self.repo, *(f"{revision}:{path}" for path in names))
+        self.scan(blobs)
+        allowed = set()
+        for path, blob in zip(names, blobs, strict=True):
+            allowed |= {(path, hit.fingerprint) for hit in self.hits(blob) if hit.allowed}
+        return allowed
+
     def _fingerprints(self, blob: str | None) -> set[str]:
         return {hit.fingerprint for hit in self.hits(blob)}
 
@@ -167,10 +176,40 @@ class LeakSearch:
             leaks = self.not_held_by(_header_values(content, b"parent")[1:], leaks)
             leaks += _leaks_among(find_secrets_in_message(message_of(content)), COMMIT_MESSAGE, commit, commit)
             found[commit] = leaks
-            if not any(file.path in self.unscanned for file in changed):
+            has_a_secret_name = any(mask_text(path) != path for path in {leak.path for leak in leaks})  # never stored
+            if not has_a_secret_name and not any(file.path in self.unscanned for file in changed):
                 complete[commit] = leaks
         remember(self.repo, "commit", complete)
         return found
+
+
+def _not_cleared(
+    search: LeakSearch, change: Change, settings: Settings, secrets: list[Secret]
+) -> tuple[list[Secret], list[str]]:
+    """The secrets that no allow-list clears, and notices about the lists."""
+    from crossreview_hooks.privacy.allowlists import without_allowed  # 2 ms, which a clean replay is spared
+
+    secrets, notices = without_allowed(search.repo, change.head, settings, secrets)
+    if not secrets or settings.policy_from:
+        return secrets, notices
+    later = _later_commit(search.repo, change)
+    if not later:
+        return secrets, notices
+    commented = search.allowed_in(later, {secret.path for secret in secrets})
+    secrets = [secret for secret in secrets if secret.leak.key not in commented]
+    secrets, later_notices = without_allowed(search.repo, later, settings, secrets)
+    return secrets, list(dict.fromkeys([*notices, *later_notices]))
+
+
+def _later_commit(repo: Repo, change: Change) -> str | None:
+    """The commit that is checked out, if it builds on what is pushed. Nobody can add a comment to an old tag."""
+    if change.scope != "push" or not change.commits:
+        return None
+    tip = change.commits[-1]
+    (current,) = resolve(repo, "HEAD")
+    if current and current != tip and merge_base(repo, tip, current) == tip:
+        return current
+    return None
 
 
 def _not_accepted(repo: Repo, commits: Sequence[str], accepted: Sequence[str]) -> Sequence[str]:

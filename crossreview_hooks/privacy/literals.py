@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crossreview_hooks.privacy.randomness import is_generated, is_random
+from crossreview_hooks.privacy.spelling import BYTE_LIST, is_sentence, plain_form
+from crossreview_hooks.privacy.values import default_of_slot, has_a_chosen_number
 from crossreview_hooks.regex import Regex
 
 
@@ -40,9 +42,14 @@ _ASSIGNS = Regex(
     + _BLANKS
     + rb"(?:(?::|As )[\w &'.|?\[\]<>;]{1,30}? =|string ="  # a declaration with a type
     + rb"|:=|=>|[?|]{0,2}=|:-?|\|\||\?\?|<-"
-    + rb"|\(\)[^\n(){};]{0,20}(?:\{\s*return|=>))"  # a getter
+    + rb"|\(\)[^\n(){};]{0,20}(?:\{\s*return|=>)|\{ ?get;[\w ;]*\} ?=)"  # a getter or a property
     + _BLANKS
+    + rb"(?:(?:&[\w-]+|!!\w+) +)*"  # YAML's anchors and tags
 )
+_BYTES_IN_BRACKETS = Regex(rb"""[\w .:&!<>(\[\]]{0,40}?[(\[{]\s*(""" + BYTE_LIST + rb")")
+_NEXT_ARGUMENT = Regex(rb"""["']?""" + _LINE_BREAK + rb"- +")
+_SEVERAL_NAMES = Regex(rb"(?:^|\n)[ \t]*(?:[\w.$@]+, ?)+[$@]?$")
+_ANOTHER_VALUE = Regex(rb"""["'], ?(?:["']|[\w.]+[(\[\r\n])""")
 _STARTS_BELOW = Regex(rb"""(?:[|>][-+]?|<<[-~]?["']?[A-Z]+["']?|"{3}|'{3}|\\)""" + _LINE_BREAK)
 _QUOTE_BELOW = Regex(rb"\(?" + _LINE_BREAK + rb"""["']""")
 _XML_TEXT = Regex(rb"(?:>|</\w+>\s*<(?:string|value)>)\s*(?:<!\[CDATA\[)?")
@@ -59,10 +66,11 @@ _QUOTE = Regex(rb"""\\?["']""")
 _OPENING_QUOTE = Regex(rb"""(?:[bruLN@]|br|rb|u8)?(\\?["'`])(?:""|'')?""")
 _UP_TO_QUOTE = {
     b'"': Regex(rb'(?:[^"\\\n]|\\.)*"'),
-    b"'": Regex(rb"(?:[^'\\\n]|\\.|'')*'"),
+    b"'": Regex(rb"(?:[^'\\\n]|\\.|''|'\"'\"'|'\\'')*'"),  # SQL and shells end it to write a quote
     b"`": Regex(rb"[^`\n]*`"),
 }
 _BARE = Regex(rb"""[^\s"'`\\][^\s]*""")
+_WORDS_TO_LINE_END = Regex(rb"(?m)([\w!@$%&*-]+(?: [\w!@$%&*-]+)+)[ \t]*(?: #|\r?$)")
 _UP_TO_QUOTE_OR_ESCAPE = Regex(rb"""[^"'`\\]*""")
 _NEXT_SETTING = Regex(rb"[&;,](?:amp;)?[A-Za-z_][\w .-]*=|</|\]\]>")
 _INLINE_END = Regex(rb"[&;,)\]}<]")
@@ -99,6 +107,7 @@ _NOT_A_SECRETS_KEY = Regex(
     rb"|encrypted.*|[nexy]|x5[tc].*|mac|iv"
 )
 _STAGE_KEY = Regex(rb"(?i)prod|production|live|staging|dev|development|primary|secondary|current|previous|plain|text")
+_HOST_KEY = Regex(rb"[a-z\d.-]+\.(?:com|org|net|io)")
 _VALUE_BEFORE = Regex(rb"""(?i)\b(?:parameter)?value\\?["']?[ \t]*(?:=>|[:=])[ \t]*""")
 _BETWEEN_RECORDS = Regex(rb"[{}<]|\n\s*(?:- |\n)")
 
@@ -157,8 +166,14 @@ def _assigned_value(data: bytes, name: Name, start: int) -> Value | None:
         if is_a_key:
             return None
         return value
-    starts_line = bool(_LINE_START.search(data[max(name.start - 100, 0) : name.start]))
-    return _value_at(data, name, start, is_assigned=True, starts_line=starts_line)
+    byte_list = _BYTES_IN_BRACKETS.match(data, start, min(start + _LONGEST_VALUE, name.limit))
+    if byte_list and plain_form(byte_list.group(1)) != byte_list.group(1):
+        return Value(*byte_list.span(1), is_quoted=True, is_assigned=True)
+    before = data[max(name.start - 100, 0) : name.start]
+    value = _value_at(data, name, start, is_assigned=True, starts_line=bool(_LINE_START.search(before)))
+    if value and _ANOTHER_VALUE.match(data, value.end, value.end + 80) and _SEVERAL_NAMES.search(before):
+        return None  # in `user, password = "a", "b"` the first value is the user's
+    return value
 
 
 def _element_text(data: bytes, name: Name) -> Value | None:
@@ -180,6 +195,9 @@ def _element_text(data: bytes, name: Name) -> Value | None:
 
 def _adjoining_value(data: bytes, name: Name) -> Value | None:
     """What follows a name with no `=` between them: after an option, or as the next argument."""
+    next_argument = name.text.startswith(b"--") and _NEXT_ARGUMENT.match(data, name.end, _reach_of(name))
+    if next_argument and not data.startswith((b"-", b'"-', b"'-"), next_argument.end()):  # in a YAML list
+        return _value_at(data, name, next_argument.end(), is_assigned=True, starts_line=True)
     between = _ADJOINS.match(data, name.end, _reach_of(name))
     if not between or _is_plural(name):  # a plural beside a value is the name of a table
         return None
@@ -239,7 +257,9 @@ def _values_in_reach(data: bytes, name: Name, start: int, *, is_label: bool) -> 
 
 def _is_member(key: bytes, name: Name) -> bool:
     """Whether a key only says whose secret this is, as in `api_keys = {"billing": "…"}`."""
-    return bool(_STAGE_KEY.fullmatch(key)) or (_is_plural(name) and not _NOT_A_SECRETS_KEY.fullmatch(key))
+    if _STAGE_KEY.fullmatch(key) or _HOST_KEY.fullmatch(key):
+        return True
+    return _is_plural(name) and not _NOT_A_SECRETS_KEY.fullmatch(key)
 
 
 def _is_plural(name: Name) -> bool:
@@ -267,6 +287,9 @@ def _value_before_label(data: bytes, name: Name) -> Iterator[Value]:
 
 def _value_at(data: bytes, name: Name, start: int, *, is_assigned: bool, starts_line: bool = False) -> Value | None:
     """The literal that starts here, if it is one and not code."""
+    default = default_of_slot(data, start)
+    if default:
+        return Value(*default, is_quoted=True, is_assigned=is_assigned)
     opening = _OPENING_QUOTE.match(data, start, start + 8)
     if not opening:
         return _bare_value(data, name, start, is_assigned=is_assigned, starts_line=starts_line)
@@ -281,12 +304,15 @@ def _value_at(data: bytes, name: Name, start: int, *, is_assigned: bool, starts_
     if len(text) < 4 or b"\n" in text:
         return None
     # In `"password: " + name + "…"` the quote closes a string.
-    if not _QUOTE.match(data, name.end) and _CODE_AFTER_STRING.match(text) and not is_generated(text):
+    if not _QUOTE.match(data, name.end) and _CODE_AFTER_STRING.match(text) and not is_generated(plain_form(text)):
         return None
     return Value(start, end, is_quoted=True, is_assigned=is_assigned)
 
 
 def _bare_value(data: bytes, name: Name, start: int, *, is_assigned: bool, starts_line: bool) -> Value | None:
+    words = starts_line and _WORDS_TO_LINE_END.match(data, start, start + _REACH)
+    if words and _is_one_value(words.group(1)):
+        return Value(*words.span(1), is_quoted=False, is_assigned=is_assigned)
     found = _BARE.match(data, start, min(start + _LONGEST_VALUE, name.limit))
     if not found or len(found.group()) < 4:
         return None
@@ -303,13 +329,23 @@ def _bare_value(data: bytes, name: Name, start: int, *, is_assigned: bool, start
     return Value(start, start + len(text), is_quoted=False, is_assigned=is_assigned)
 
 
+def _is_one_value(words: bytes) -> bool:
+    """Whether unquoted words are a value with spaces. They may also be a remark, or a value and then a command."""
+    if plain_form(words) != words:
+        return True
+    are_plain = words.replace(b" ", b"").isalpha() and not is_random(words.partition(b" ")[0])
+    return are_plain and words.count(b" ") > 2 and not is_sentence(words)
+
+
 def _is_literal(text: bytes) -> bool:
     """Whether something unquoted is text and not code."""
     if text.lower() in _LANGUAGE or len(text) < 4 or (text.isdigit() and len(text) < 6):
         return False
     if len(text) > 200 and not _TOKEN_SHAPE.fullmatch(text):  # minified code
         return False
-    return not _CALL_WITH_STRING.match(text) and (not _EXPRESSION.fullmatch(text) or is_generated(text))
+    if _CALL_WITH_STRING.match(text):
+        return False
+    return not _EXPRESSION.fullmatch(text) or is_generated(text) or has_a_chosen_number(text)
 
 
 def _inline_part(text: bytes) -> bytes:

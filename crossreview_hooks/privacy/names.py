@@ -8,13 +8,16 @@ from functools import lru_cache
 
 from crossreview_hooks.privacy.literals import Name, Value, values_of
 from crossreview_hooks.privacy.randomness import is_generated, is_random, only
+from crossreview_hooks.privacy.spelling import is_sentence, plain_form
 from crossreview_hooks.privacy.values import (
     KEY,
     PASSWORD,
+    SPEAKS_OF_SECRETS,
     Grade,
     Match,
     grade_key,
     grade_password,
+    has_a_chosen_number,
     is_digest_or_id,
     is_reference,
     text_in_base64,
@@ -30,42 +33,60 @@ class Meaning(Enum):
     SECRET = auto()  # the same, but only a random one is a real one
     TOKEN = auto()  # a word after `token =` is usually a parser's
     TOPIC = auto()  # as in `forgotPassword`: words are a label or a route, and only a random value is a secret
+    QUALIFIED = auto()  # as in `PASSWORD_BILLING`: the same, and so is one that is plainly a chosen password
     HINT = auto()  # as in `cache_key`: a random value is masked, and never blocks
 
 
 _LONGEST_NAME = 100
 _NAME = Regex(
     rb"(?i)identified(?: with \w+)? by|authorization\W{1,6}basic"
-    rb"|[\w.-]*(?:pass|pwd|[_.-]pw|psk|secret|token|key|credential|auth|bearer|salt|pepper)[\w.-]*"
+    rb"|[\w.-]*(?:pass|pwd|[_.-]pw|psk|secret|token|key|credential|auth|bearer|salt|pepper"
+    rb"|creds|login|_pat\b|(?:api|app|access)_?hash|mnemonic|phrase|contrasena|senha)[\w.-]*"
 )
 _WORD = Regex(rb"[A-Z]?[a-z]+|[A-Z]+")
 _ACRONYM_THEN_WORD = Regex(rb"[A-Z][a-z]")
-_ENDING = rb"s?(?: (?:prod|production|live|staging|dev|value|base|hex|b|str|string|plain|bytes|list|old|new))?$"
+_ENDING = (
+    rb"s?(?: (?:prod|production|live|staging|dev|value|base|hex|b|str|string|plain|bytes|list|old|new|admin|root))?$"
+)
+_PASSWORD_WORD = rb"passw(?:or)?d|pass ?phrase|passwort|contrasena|\bsenha"
+_SECRET_WORD = (
+    rb"secret|\bpepper|\bapi hash|(?:api|access|secret|private|signing|encryption|master|license|app|application|auth"
+    rb"|account|client|service|subscription|admin|hmac|jwt|aes|shared|role|server|webhook|fernet|crypto|cookie"
+    rb"|integration|ingest|deploy|network|cipher) ?key"
+)
 _PASSWORD_NAME = Regex(
-    rb"(?:passw(?:or)?d|pass ?phrase|passwort|(?:^| |db|require|store|key|root|bind|ssh)(?:pass|pwd|pw)|\bpsk"
+    rb"(?:" + _PASSWORD_WORD + rb"|(?:^| |db|require|store|key|root|bind|ssh)(?:pass|pwd|pw)|\bpsk"
     rb"|masterauth|^identified.*)" + _ENDING
 )
-_SECRET_NAME = Regex(
-    rb"(?:secret|\bpepper|(?:api|access|secret|private|signing|encryption|master|license|app|application|auth|account"
-    rb"|client|service|subscription|admin|hmac|jwt|aes|shared|role|server|webhook|fernet|crypto|cookie"
-    rb"|integration|ingest|deploy) ?key)" + _ENDING
-)
+_SECRET_NAME = Regex(rb"(?:" + _SECRET_WORD + rb")" + _ENDING)
 _TOKEN_NAME = Regex(
-    rb"(?:credential|\b(?:auth|authorization|bearer)|^authorization.*basic|token|session ?key)" + _ENDING
+    rb"(?:credential|\b(?:o?auth|authorization|bearer|creds|pat)|^authorization.*basic|token|session ?key)" + _ENDING
+)
+_SEED_NAME = Regex(rb"(?:mnemonic|(?:mnemonic|seed|recovery) phrase)" + _ENDING)
+# The words after the telling one say either whose secret it is, or which of its properties this is.
+_QUALIFIED_NAME = Regex(rb"(?:" + _PASSWORD_WORD + rb"|" + _SECRET_WORD + rb"|\btoken)((?: [a-z]+){1,2})$")
+_PROPERTY = Regex(
+    rb"\b(?:(?:[gsu]|uu|gu|k)?id|identifier|name|ref|arn|ur[il]|link|endpoint|path|file|dir|version|type|prefix|suffix"
+    rb"|hash|sha|md|digest|checksum|fingerprint|thumbprint|signature|salt|iv|nonce|enc|cipher|cert|certificate"
+    rb"|address|mint|contract|program|account|char|character|charset|alphabet|symbol|pattern|regexp?|re|format|mask"
+    rb"|header|field|param|attribute|property|selector|class|label|hint|template|policy|algorithm|oid)s?\b"
 )
 _API_KEY_NAME = Regex(rb"(?i)api.?key|secret.?access.?key")
 _CONSTANT_KEY_NAME = Regex(rb"[A-Z][A-Z0-9_]+_KEYS?")  # such as STRIPE_KEY
-_HINT_NAME = Regex(rb"passw|secret|token|key|credential|salt|\b(?:auth|pass|pwd)\b")
+_HINT_NAME = Regex(rb"passw|secret|token|key|credential|salt|\b(?:auth|pass|pwd|login$|(?:app|access) hash)\b")
 _NOT_SECRET_NAME = Regex(
-    rb"\b(?:public|pub|publishable|anon|site|page|next|continuation|sync|cancel|csrf|xsrf|authenticity|verification"
-    rb"|hash|hashed|sha|md|digest|encrypted|sealed|cipher|ciphertext"
-    rb"|example|sample|dummy|fake|mock|device|push|storefront)\b"
+    rb"\b(?:public|pub|publishable|anon|hashed|encrypted|sealed|ciphertext|example|sample|dummy|fake|mock)\b"
+    # These make another thing of the very next word, and say nothing of a password or a secret further on.
+    rb"|\b(?:page|next|continuation|sync|cancel|csrf|xsrf|authenticity|verification|device|push|site) token"
+    rb"|\b(?:site|verification|hash|pusher app) key|\bstorefront (?:api |access )*token"
+    rb"|\b(?:render|shadow|first|second|last|next) pass$|\b(?:sha|md|hash) passw"
 )
 _BUNDLED_NAME = Regex(rb"(?:(?:NEXT|EXPO|NUXT)_)?PUBLIC_|VITE_|REACT_APP_|VUE_APP_|GATSBY_")  # sent to every browser
 _PRIVATE_WORD = Regex(rb"secret|passw|private|admin")
 _NOT_SECRET_KEY = Regex(
     rb"\b(?:cache|primary|foreign|partition|sort|idempotency|object|row|storage|state|context|gpg|pgp|apt|repo|ssh"
-    rb"|host|kms|consumer|project|write|search|instrumentation|rsa|ec|dkim|map|maps)\b"
+    rb"|host|kms|consumer|project|write|search|instrumentation|rsa|ec|dkim|map|maps|captcha|recaptcha"
+    rb"|page|next|sync|device|push|sha|md|digest)\b"
 )
 _TOPIC_NAME = Regex(
     rb"\b(?:wrong|incorrect|invalid|bad|forgot|forgotten|lost|reset|change|update|edit|confirm|repeat|show|hide|enter"
@@ -76,10 +97,11 @@ _TOPIC_NAME = Regex(
 
 _IDENTIFIER = Regex(rb"[A-Za-z_]\w*")
 _ONLY_WORDS = only(string.ascii_letters + string.digits + "_")
-_SPEAKS_OF_SECRETS = Regex(rb"(?i)pass(?:w|phr)|secret|token|key|credential|auth|pwd")
-_CHOSEN_WORDS = Regex(rb"(?i)super|^(?:my|top|very|dev)|secret(?:pass|value)|^secret$|!")
+_CHOSEN_WORDS = Regex(rb"(?i)super|^(?:my|top|very|dev)|secret_?(?:pass|value)|^secret$|!")
 _NAME_OF_A_KIND = Regex(rb"[A-Za-z]\w*(?:_password|Password)|[a-z][a-z\d]*(?:[_.-][a-z]+\d?)+|\D*")
 _CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
+_IN_A_LIST = Regex(rb"(?::[!+]?|!|//)$")
+_NEXT_IN_LIST = Regex(rb":[!+\w@]")
 
 
 def find_named_values(data: bytes) -> Iterator[Match]:
@@ -89,10 +111,10 @@ def find_named_values(data: bytes) -> Iterator[Match]:
         if start < done_until or end - start > _LONGEST_NAME:
             continue
         meaning = _meaning_of(data[start:end])
-        if not meaning:
+        if not meaning or _is_item_of_a_list(data, start, end):
             continue
         name = Name(data[start:end], start, end, limit)
-        for value in values_of(data, name, look_further=meaning is not Meaning.HINT):
+        for value in values_of(data, name, look_further=meaning not in (Meaning.HINT, Meaning.QUALIFIED)):
             match = _judge(data, name.text, meaning, value)
             if not match:
                 continue
@@ -104,6 +126,11 @@ def find_named_values(data: bytes) -> Iterator[Match]:
                 yield match
     if words:
         yield from _without_variables(data, words)
+
+
+def _is_item_of_a_list(data: bytes, start: int, end: int) -> bool:
+    """As `PSK` is among ciphers, `secret` in an ARN, or a user in a URL. The colon after it assigns nothing."""
+    return bool(_NEXT_IN_LIST.match(data, end, end + 2) and _IN_A_LIST.search(data[max(start - 2, 0) : start]))
 
 
 @lru_cache(maxsize=10_000)
@@ -123,8 +150,11 @@ def _meaning_of(name: bytes) -> Meaning | None:
         return Meaning.SECRET
     if _TOKEN_NAME.search(words):
         return Meaning.TOKEN
-    if _CONSTANT_KEY_NAME.fullmatch(name) and not _NOT_SECRET_KEY.search(words):
+    if _SEED_NAME.search(words) or (_CONSTANT_KEY_NAME.fullmatch(name) and not _NOT_SECRET_KEY.search(words)):
         return Meaning.TOPIC
+    qualified = _QUALIFIED_NAME.search(words)
+    if qualified and not _PROPERTY.search(qualified.group(1)) and not _TOPIC_NAME.search(last_part):
+        return Meaning.QUALIFIED
     if _HINT_NAME.search(words):
         return Meaning.HINT
     return None
@@ -133,12 +163,16 @@ def _meaning_of(name: bytes) -> Meaning | None:
 def _judge(data: bytes, name: bytes, meaning: Meaning, value: Value) -> Match | None:
     """None for what is not even masked: prose, labels, and names of fields, headers or variables."""
     text = data[value.start : value.end]
-    grade = _grade(text, name, meaning, is_assigned=value.is_assigned)
+    plain = plain_form(text)
+    grade = _grade(plain, name, meaning, is_assigned=value.is_assigned)
     is_working_directory = name.lower() == b"pwd" and text.startswith(b"/")
-    if grade is None or is_working_directory or is_reference(text):
+    if grade is None or is_working_directory or is_reference(plain):
         return None
     if name.lower().endswith(b"basic"):  # it may hold a password that could be guessed
         grade = min(grade, Grade.LIKELY)
+    may_be_prose = not value.is_assigned and not value.is_quoted and not name.islower()  # `Password Manager2`
+    if may_be_prose and not is_generated(plain):
+        grade = min(grade, Grade.WEAK)
     rule = PASSWORD if meaning is Meaning.PASSWORD else KEY
     return Match(value.start, value.end, rule, grade, text)
 
@@ -146,14 +180,16 @@ def _judge(data: bytes, name: bytes, meaning: Meaning, value: Value) -> Match | 
 def _grade(text: bytes, name: bytes, meaning: Meaning, *, is_assigned: bool) -> Grade | None:
     may_be_drawn = is_random(text) or (len(text) >= 10 and is_digest_or_id(text) and not text.isdigit())
     is_drawn = may_be_drawn and (is_assigned or is_generated(text))
-    if meaning is Meaning.HINT:
+    if meaning is Meaning.QUALIFIED and is_assigned and b"pass" in name.lower() and has_a_chosen_number(text):
+        return grade_password(text)
+    if meaning is Meaning.HINT or (meaning is Meaning.QUALIFIED and not is_assigned):
         if not is_drawn:
             return None
         return Grade.HARMLESS
     if is_drawn:
         return _grade_drawn(text, name, meaning)
     if is_assigned:
-        if meaning is Meaning.TOPIC:
+        if meaning in (Meaning.TOPIC, Meaning.QUALIFIED):
             return None
         return _grade_words(text, meaning)
     if meaning is Meaning.PASSWORD and _is_chosen_password(text) and name.lower() != b"pass":
@@ -188,16 +224,17 @@ def _grade_words(text: bytes, meaning: Meaning) -> Grade | None:
     """For an assigned value that a person wrote."""
     is_password = meaning is Meaning.PASSWORD
     if b" " in text:
-        is_passphrase = is_password and text.isascii() and text.islower() and text.count(b" ") > 2
-        if not is_passphrase:
-            return None
-        return Grade.WEAK
+        is_plain_passphrase = is_password and text.isascii() and text.islower() and text.count(b" ") > 2
+        if is_plain_passphrase or (meaning is not Meaning.TOKEN and _is_no_label(text)):
+            return Grade.WEAK
+        return None
     grade = grade_password(text) if is_password else grade_key(text)
     is_wordy = bool(_NAME_OF_A_KIND.fullmatch(text))
     is_mostly_foreign = len(text.decode(errors="ignore")) < 0.7 * len(text)
-    if is_mostly_foreign or (is_wordy and not text.isascii()):  # a translation
+    has_random_part = is_generated(text.decode("ascii", "ignore").encode())
+    if is_mostly_foreign or (is_wordy and not text.isascii() and not has_random_part):  # a translation
         return None
-    if is_wordy and _SPEAKS_OF_SECRETS.search(text):
+    if is_wordy and SPEAKS_OF_SECRETS.search(text):
         # `my-secret-key` could well be in use, while `password` and `API_KEY` name a field.
         if _CHOSEN_WORDS.search(text):
             return min(grade, Grade.WEAK)
@@ -205,6 +242,16 @@ def _grade_words(text: bytes, meaning: Meaning) -> Grade | None:
     if is_password or (len(text) >= 8 and (meaning is Meaning.SECRET or not is_wordy)):
         return grade
     return None
+
+
+def _is_no_label(text: bytes) -> bool:
+    """For words with spaces between them, which are more often a label or a message than a passphrase."""
+    if not text.isascii() or is_sentence(text) or SPEAKS_OF_SECRETS.search(text):
+        return False
+    words = text.split()
+    if len(words) > 3 and (text.istitle() or text.islower()):
+        return True
+    return has_a_chosen_number(b"".join(words)) or any(is_random(word) and not word[1:].islower() for word in words)
 
 
 def _is_chosen_password(text: bytes) -> bool:

@@ -3,7 +3,8 @@
 import csv
 from collections.abc import Iterator
 
-from crossreview_hooks.privacy.randomness import is_generated, is_random
+from crossreview_hooks.privacy.randomness import UUID, is_generated, is_random
+from crossreview_hooks.privacy.spelling import BYTE_LIST, plain_form
 from crossreview_hooks.privacy.values import (
     KEY,
     PASSWORD,
@@ -11,8 +12,10 @@ from crossreview_hooks.privacy.values import (
     WHOLE_FILE,
     Grade,
     Match,
+    default_of_slot,
     grade_key,
     grade_password,
+    has_a_chosen_number,
     is_digest_or_id,
     is_reference,
     password_match,
@@ -25,12 +28,13 @@ _REACH = 500  # bytes from a scheme, command or call in which its password may s
 
 _SCHEME_END = Regex(rb"""://[^\s:/?@'"`]*:""")
 _URL_REST = Regex(rb"""([^\s/'"`]+|[^\s@'"`]+)@([\w.\[${<-]+)""")
+_TOKEN_AS_USER = Regex(rb"://([\w.~+=%-]{20,})(?::|:x-oauth-basic|:x|:X)?@([\w.-]+)(?::\d+)?(/\d+\b)?")
 _PORT = Regex(rb"\d+[/,?]")
 _PERCENT_ESCAPE = Regex(rb"%[0-9A-Fa-f]{2}")
 _TRIAL_HOST = Regex(rb"localhost|127\.|0\.0\.0\.0|\[|[^.]*$|(?:.*\.)?(?:example(?:\.\w+)?|test|invalid)$")
 _GO_ADDRESS = Regex(rb"@(?:tcp|unix|cloudsql)\(")
 _GO_LOGIN = Regex(rb"""(?:^|[\s"'`=/])[\w.-]+:([^\s"'`]+)$""")
-_LOGIN_AT_HOST = Regex(rb"""[\w.-]:([^\s:@"'`]{12,})@[A-Za-z][\w-]*[.:/]""")
+_LOGIN_AT_HOST = Regex(rb"""[\w.-]:([^\s:@"'`\\]{12,})@[A-Za-z][\w-]*[.:/]""")
 _PGPASS_LINE = Regex(rb"(?m)^[\w.*-]+:(?:\d{4,5}|\*):[A-Za-z_*][\w-]*:[A-Za-z_*][\w.@-]*:((?:[^\s:\\]|\\.)+)\r?$")
 
 _ARGUMENT = rb"""("[^"\n]+"|'[^'\n]+'|[^\s"'`\\-][^\s"'`]*)"""
@@ -49,7 +53,7 @@ _COMMANDS = {
     rb"smbclient|rpcclient": _WORDS + rb"""\s-U ["']?[^\s%]+%""",
     rb"htpasswd": rb" -\w*b\w* (?:\S+ )?\S+ \S+ ",
     rb"rabbitmqctl": rb" (?:add_user|change_password) \S+ ",
-    rb"vault login": rb" ",
+    rb"(?:vault|wandb) login": rb" ",
     rb"create secret": _WORDS + rb"\s--from-literal[ =](?:[\w.-]*(?i:key|sign)[\w.-]*)=",
     rb"ConvertTo-SecureString": rb"(?: -String)? ",
 }
@@ -64,21 +68,35 @@ _LOGIN_CALL = Regex(
     rb"(?i)(?:auth ?[=:] ?[(\[]|(?:basic_?auth\w*|digestauth|plainauth|credentials?|authentication|login|authenticate"
     rb"|getconnection|mysqli?_connect|\bmysqli|\bpdo|ldap_bind|simple_bind_s|wifi\.begin)\()"
 )
+_CONNECT_CALL = Regex(rb"(?i)(?:connect|sequelize)\(")  # the host or database comes first, and then the user
 _SIGNING_CALL = Regex(
     rb"(?i)(?:jwt\.(?:sign|verify|encode|decode)|createhmac|hmac\.new|hash_hmac|hmac(?:sha)?\d+|hmacshakeyfor|fernet"
     rb"|secretkeyspec|symmetricsecuritykey|signedstring|newcookiestore|cookieparser|aes\.new(?:cipher)?)\("
 )
-_CALL_PART = Regex(rb""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[(){}\[\],=]""")
+_CALL_PART = Regex(rb""""(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[\w)]\[[^\[\]\n]+\]|[(){}\[\],=]""")
+# Names in one list and their values in the next, as in `user, password = …` and SQL's INSERT.
+_LIST_OF_NAMES = Regex(
+    rb"(?im)^[ \t]*(?:[\w.$@]+, ?)+[\w.$@]+ :?= "
+    rb"""|\((?:\s*[\w`"]+,)+\s*[\w`"]+\s*\)\s*values\s*\("""
+)
+# Keys whose names say nothing without what stands before them.
+_KEY_IN_CONTEXT = Regex(
+    rb"(?is)(?:\bvault|approle|role.?id).{0,120}?secret.?id\W{1,5}(" + UUID + rb")"
+    rb"""|(?:\baccounts["']?: ?\[\s*|(?:wallet|from_?key|keyToAccount)\()["']((?:0x)?[0-9a-f]{64})["']"""
+)
 
 _SECRET_KIND = Regex(rb"""\bkind["']?: *["']?Secret\b""")
 _DATA_KEY = Regex(rb"""[ \t-]*["']?(?:data|stringData)["']?: *\{?\s*""")
 _DATA_ENTRY = Regex(rb"""\s*["']?([\w.-]+)["']?: +["']?([^\s"']+)["']?,?\s*(?:#.*)?""")
-_ONE_LINE_DATA = Regex(rb'"(?:data|stringData)": ?\{[^{}\n]+')
-_ONE_LINE_ENTRY = Regex(rb'"([\w.-]+)": ?"([^\s"]+)"')
+_ONE_LINE_DATA = Regex(rb"""\b(?:data|stringData)["']?: ?(\{[^{}\n]+)""")
+_ONE_LINE_ENTRY = Regex(rb"""[{,] ?["']?([\w.-]+)["']?: ?(?:["']([^\s"']+)|([^\s"',]+))""")
+_BLOCK_OF_ONE_WORD = Regex(rb"(?m)([|>][-+]?\r?\n +)[^\s:=]{8,}=*\r?$")
 _PUBLIC_ENTRY = Regex(rb"(?i).*(?:user|name|host|port|url|uri|id|region|bucket|\.crt|cert|\.pub|\.pem|bundle|hosts)")
 _PASSWORD_ENTRY = Regex(rb"(?i).*(?:pass|passw(?:or)?d|pwd)")
 
-_PASSWORD_COLUMN = Regex(rb"(?i)(?:\w+[ _])?(?:password|secret|api[ _]?key)")
+_PASSWORD_COLUMN = Regex(rb"""(?i)[\s"`($@*]*(?:\w+[ _.])?(?:passw(?:or)?d|secret|api[ _]?key)[\s"`*:=]*""")
+_MARKDOWN_TABLE = Regex(rb"(?m)^\|.*\r?\n\|[ :|-]+\r?\n(?:\|.*\n?)+")
+_LONE_BYTE_LIST = Regex(rb"\s*\[\s*(" + BYTE_LIST + rb")\s*\]\s*")
 _LONE_VALUE = Regex(rb"[\xef\xbb\xbf\xfe\xff]*\s*([!-~]{6,512})\s*")
 _SETTING_OR_CODE = Regex(rb"""(?:[A-Z_][A-Z\d_]*|[a-z_][a-z\d_.-]*)[=:(][^=]|[<{\["'#*/!]|.*,.*,""")
 _CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
@@ -86,18 +104,27 @@ _CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
 
 def find_placed_values(data: bytes) -> Iterator[Match]:
     yield from _in_urls(data)
+    yield from _as_users_of_urls(data)
     for start, end in [*_in_connection_strings(data), *_in_commands(data)]:
         if end - start >= 4 and not is_reference(data[start:end]):
             yield password_match(data, start, end)
     yield from _in_calls(data)
+    yield from _in_lists_of_values(data)
     yield from _in_kubernetes_secrets(data)
     yield from _in_password_column(data)
+    yield from _in_markdown_tables(data)
+    for found in _KEY_IN_CONTEXT.finditer(data):
+        start, end = found.span(found.lastindex or 0)
+        yield Match(start, end, KEY, grade_key(data[start:end]), data[start:end])
 
 
 def find_lone_value(data: bytes) -> Iterator[Match]:
     """A file that holds one value and nothing else. Its name helps to decide whether that is a secret."""
     if len(data) >= 600:
         return
+    byte_list = _LONE_BYTE_LIST.fullmatch(data)
+    if byte_list and is_generated(plain_form(byte_list.group(1))):
+        yield Match(*byte_list.span(1), WHOLE_FILE, Grade.LIKELY, byte_list.group(1))
     found = _LONE_VALUE.fullmatch(data)
     if not found:
         return
@@ -119,7 +146,9 @@ def _in_urls(data: bytes) -> Iterator[Match]:
         rest = _URL_REST.match(data, start, min(start + _REACH, limit))
         if not rest or _PORT.match(rest.group()):
             continue
-        password, host = rest.groups()
+        start, end = default_of_slot(data, start) or rest.span(1)
+        password = data[start:end]
+        host = rest.group(2)
         if is_reference(password) or (b"/" in password and not is_random(password)):
             continue
         grade = grade_password(_PERCENT_ESCAPE.sub(b"_", password))
@@ -128,7 +157,20 @@ def _in_urls(data: bytes) -> Iterator[Match]:
             grade = Grade.HARMLESS
         elif grade >= Grade.STRONG:  # nobody makes up both a random password and a real host
             grade = Grade.STRONG if is_trial else Grade.CERTAIN
-        yield Match(*rest.span(1), URL_PASSWORD, grade, password)
+        yield Match(start, end, URL_PASSWORD, grade, password)
+
+
+def _as_users_of_urls(data: bytes) -> Iterator[Match]:
+    """With no password beside it, a random user is a token."""
+    for found in _TOKEN_AS_USER.finditer(data):
+        token, host, project_number = found.groups()
+        if not is_generated(token):
+            continue
+        grade = grade_key(token)
+        is_for_error_reports = project_number or b"sentry" in host  # such an address is public
+        if is_for_error_reports or _TRIAL_HOST.match(host):
+            grade = Grade.HARMLESS
+        yield Match(*found.span(1), KEY, grade, token)
 
 
 def _in_connection_strings(data: bytes) -> Iterator[tuple[int, int]]:
@@ -182,11 +224,28 @@ def _in_calls(data: bytes) -> Iterator[Match]:
             is_address = b"@" in match.value or b"=" in match.value or b":" in match.value
             if position and match.grade >= Grade.LIKELY and (is_generated(match.value) or not is_address):
                 yield match
+    for _, opening, limit in with_limits(_CONNECT_CALL, data, overlap=2):
+        for position, start, end in _string_arguments(data, opening, limit):
+            value = data[start:end]
+            if position >= 2 and (is_generated(value) or (has_a_chosen_number(value) and not value.islower())):
+                yield password_match(data, start, end)
     for _, opening, limit in with_limits(_SIGNING_CALL, data, overlap=2):
         for _, start, end in _string_arguments(data, opening, limit):
             value = data[start:end]
             if is_generated(value):
                 yield Match(start, end, KEY, grade_key(value), value)
+
+
+def _in_lists_of_values(data: bytes) -> Iterator[Match]:
+    for start, opening, limit in with_limits(_LIST_OF_NAMES, data, overlap=1):
+        names = data[start:opening].rpartition(b")")[0] or data[start:opening]
+        columns = _password_columns(names.split(b","))
+        if not columns:
+            continue
+        line_end = data.find(b"\n", opening, limit)
+        for position, first, last in _string_arguments(data, opening, limit if line_end < 0 else line_end):
+            if position in columns and last - first >= 4:
+                yield password_match(data, first, last)
 
 
 def _string_arguments(data: bytes, start: int, limit: int) -> Iterator[tuple[int, int, int]]:
@@ -211,6 +270,8 @@ def _string_arguments(data: bytes, start: int, limit: int) -> Iterator[tuple[int
             if depth == 0 and braces == 0:
                 position += 1
                 is_named = False
+        elif text.endswith(b"]"):  # a subscript, whose string names a field
+            continue
         elif not is_named and braces == 0 and not is_reference(text[1:-1]):
             yield position, part.start() + 1, part.end() - 1
 
@@ -233,7 +294,7 @@ def _secret_entries(document: bytes) -> Iterator[tuple[bytes, int, int]]:
     offset = 0
     data_indent = None
     entry_indent = None
-    for line in document.splitlines(keepends=True):
+    for line in _with_short_blocks_inline(document).splitlines(keepends=True):
         indent = len(line) - len(line.lstrip())
         if _DATA_KEY.fullmatch(line):
             data_indent = indent
@@ -248,8 +309,15 @@ def _secret_entries(document: bytes) -> Iterator[tuple[bytes, int, int]]:
                     yield entry.group(1), offset + entry.start(2), offset + entry.end(2)
         offset += len(line)
     for block in _ONE_LINE_DATA.finditer(document):
-        for entry in _ONE_LINE_ENTRY.finditer(document, *block.span()):
-            yield entry.group(1), *entry.span(2)
+        for entry in _ONE_LINE_ENTRY.finditer(document, *block.span(1)):
+            yield entry.group(1), *entry.span(entry.lastindex or 0)
+
+
+def _with_short_blocks_inline(document: bytes) -> bytes:
+    """A value that stands below a `|` is moved onto its key's line, and keeps its offset."""
+    return _BLOCK_OF_ONE_WORD.sub(
+        lambda found: found.group()[len(found.group(1)) :].rjust(len(found.group())), document
+    )
 
 
 def _grade_entry(key: bytes, value: bytes) -> Grade:
@@ -261,12 +329,20 @@ def _grade_entry(key: bytes, value: bytes) -> Grade:
     return Grade.HARMLESS
 
 
+def _in_markdown_tables(data: bytes) -> Iterator[Match]:
+    """Such a column more often says whether a password is needed, so a mere word is left."""
+    for table in _MARKDOWN_TABLE.finditer(data):
+        for match in _in_password_column(table.group()):
+            if match.grade >= Grade.LIKELY:
+                yield match._replace(start=table.start() + match.start, end=table.start() + match.end)
+
+
 def _in_password_column(data: bytes) -> Iterator[Match]:
     """A table of logins, as browsers and cloud consoles export it."""
     header = data[:300].partition(b"\n")[0].removeprefix(b"\xef\xbb\xbf").strip()
-    delimiter = max((b",", b";", b"\t"), key=header.count)
-    titles = [title.strip(b'" ') for title in header.split(delimiter)]
-    columns = [number for number, title in enumerate(titles) if _PASSWORD_COLUMN.fullmatch(title)]
+    delimiter = max((b",", b";", b"\t", b"|"), key=header.count)
+    titles = header.split(delimiter)
+    columns = _password_columns(titles)
     if not columns or len(titles) < 2:
         return
     first_line, *lines = data.splitlines(keepends=True)
@@ -281,9 +357,13 @@ def _in_password_column(data: bytes) -> Iterator[Match]:
         offset += len(line)
 
 
+def _password_columns(titles: list[bytes]) -> list[int]:
+    return [number for number, title in enumerate(titles) if _PASSWORD_COLUMN.fullmatch(title)]
+
+
 def _cells(line: bytes, delimiter: bytes) -> list[bytes]:
     try:
         row = next(csv.reader([line.decode("latin-1")], delimiter=delimiter.decode()), [])
     except csv.Error:
         return []
-    return [cell.encode("latin-1") for cell in row]
+    return [cell.encode("latin-1").strip(b" `") for cell in row]

@@ -10,15 +10,27 @@ from crossreview_hooks.regex import Regex
 COMMIT_MESSAGE = "(commit message)"
 TAG_MESSAGE = "(tag message)"
 
-_FOR_SHOW = Regex(
-    r"(?i:(?:^|[/_.-])(?:tests?|localhost|howto|specs?|e2e|cypress|fixtures?|mocks?|stubs?|snapshots?|seeds?"
-    r"|playgrounds?|quickstart|local-env\w*|devcontainer|molecule"
-    r"|factories|dummy|examples?|samples?|demos?|docs?|documentation|insecure|tutorials?|locales?|lang|translations?|l10n|i18n|conftest|stories)(?:$|[/_.-])"
-    r"|\.(?:md|mdx|rst|adoc|rdoc|po|template|dist)$)|Tests?[./]"
+# These tell wherever they stand in a name, as in `mock-server/`.
+_TELLING_WORD = Regex(
+    r"(?i:(?:^|[/_.-])(?:tests?|conftest|e2e|cypress|molecule|fixtures?|mocks?|stubs?|dummy|examples?|tutorials?|howto"
+    r"|quickstart|localhost|local-env\w*|devcontainer|insecure|l10n|i18n)(?:$|[/_.-]))"
+    r"|Tests?[./]|(?:^|[/_.-])(?:test[a-z]+|[a-z]+tests?/)"  # as in `testdata` and `smoketests/`
 )
-_TEST_WORD = Regex(r"(?:^|[/_.-])(?:test[a-z]+|[a-z]+tests?/)")  # as in `testdata` and `smoketests/`
-_NO_TEST = Regex(r"testi[fm]|testament|(?:la|con|at|pro|grea|fas|shor)test")
-_GENERATED = Regex(r"(?:[.-]lock\.(?:json|ya?ml)|\.lock|\.min\.js|\.css|\.map)$")  # whose names mislead
+_NO_TEST = Regex(r"testi[fm]|testament|(?:la|con|at|pro|grea|fas|shor)test|(?:\b|_)(?i:backtest)")
+# These tell only at the end of a name: `api-docs/` is documentation, and `docs-api/` is a service.
+_TELLING_LAST_WORD = Regex(
+    r"(?i)(?:^|[/_.-])(?:(?:snapshots?|seeds?|factories|playgrounds?|samples?|demos?|(?:api)?docs?|documentation"
+    r"|locales?|translations?|openapi|swagger)_*(?:$|[/.])|(?:specs?|stories)(?:/|\.(?:[cm]?[jt]sx?|rb|lua|cr|coffee)$))"
+)
+_TELLING_KIND = Regex(
+    r"(?i)\.(?:md|mdx|rst|adoc|rdoc|template|dist)$|(?:^|/)(?:sample|demo)[_-][^/]*$"
+    r"|\.(?:po|xlf|xliff|arb|strings)$|(?:(?:^|/)lang/|/values-|messages_)[a-z]{2,3}(?:[_-]\w+)?[/.]"  # a translation
+    r"|(?:^|/)(?:node_modules|vendor/[^/]+/[^/]+)/"  # somebody else's package
+)
+_JAVA_PACKAGE = Regex(r"src/main/(?:java|kotlin|scala|groovy)/.*/")  # `com/example/demo/` is the usual one
+_ALLOW_LISTS = (".gitleaksignore", ".gitleaks.toml", ".secrets.baseline")  # which name what is no secret
+# The names in these mislead.
+_GENERATED = Regex(r"(?:[.-]lock\.(?:json|ya?ml)|\.lock|go\.sum|\.min\.js|\.css|\.map)$")
 _TELLING_FILE = Regex(r"(?i)(?:^|/)\.?secrets?/|(?:secret|passw|token|key|credential)[^/]*$")
 # Files that hold one random value for another purpose.
 _NO_CREDENTIAL = Regex(
@@ -34,7 +46,7 @@ class Effect(Enum):
 
 
 def effect_of(hit: Hit, path: str) -> Effect:
-    if hit.allowed or hit.grade == Grade.HARMLESS:
+    if hit.allowed or hit.grade == Grade.HARMLESS or path.endswith(_ALLOW_LISTS):
         return Effect.NONE
     if path in (COMMIT_MESSAGE, TAG_MESSAGE):
         if hit.grade >= Grade.STRONG:
@@ -57,7 +69,8 @@ def effect_of(hit: Hit, path: str) -> Effect:
 
 def _is_for_show(path: str) -> bool:
     """Whether a file is a test, an example, a translation or documentation."""
-    return bool(_FOR_SHOW.search(path) or _TEST_WORD.search(_NO_TEST.sub("", path)))
+    path = _NO_TEST.sub("", _JAVA_PACKAGE.sub("", path))
+    return bool(_TELLING_WORD.search(path) or _TELLING_LAST_WORD.search(path) or _TELLING_KIND.search(path))
 
 
 def _may_be_a_credential(hit: Hit, path: str) -> bool:

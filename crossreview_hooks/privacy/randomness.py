@@ -43,11 +43,14 @@ _HEX_DIGITS = b"0123456789abcdefABCDEF"
 _KEY_PUNCTUATION = b"+/_-="
 _STRING_EDGE = Regex(rb"""(?:^\w?|[(\[{=,:>]\w?|^-\w)(\\?["'`])|(\\?["'`])(?:[,;:)\]}>]|$)""")
 _UUID = Regex(UUID)
-_BYTE_LIST = Regex(rb"(?:0x[0-9a-fA-F]{2},\s*){15,}0x[0-9a-fA-F]{2}\b|(?:\\x[0-9a-fA-F]{2}){16,}")
-_BYTE = Regex(rb"x([0-9a-fA-F]{2})")
 _PLAIN_WORD = Regex(rb"(?:[A-Za-z][a-z]{2,}|[A-Z]{3,})\d{0,3}")
 _SETTING_NAME = Regex(rb"((?:-*[a-z]{2}[a-z_.-]*|[A-Z]{2}[A-Z_]*)=)[^=]")
-_PATTERN = Regex(rb"a-z|A-Z|0-9|a-f|\(\?[:=!<P]|\\[dws][+*{]|\[\^.*\][+*]|%Y.?%m|%H:%M|[Yy]{4}.?MM")
+# What the reviewer must be able to read, dense as it is.
+_PATTERN = Regex(
+    rb"a-z|A-Z|0-9|a-f|\(\?[:=!<P]|\\[dws][+*{]|\[\^.*\][+*]"  # a regular expression
+    rb"|%Y.?%m|%H:%M|[Yy]{4}.?MM"  # a date format
+    rb"|![ae]NULL|:!\w+:!"  # a list of ciphers
+)
 # Escapes spell ordinary text, and part a value from the line or colour before it. Numeric constants stay as well.
 _ESCAPES = Regex(
     rb"\\[nrt]|(?:\\+u[0-9a-fA-F]{4})+|(?:\\+x[0-9a-fA-F]{2})+|(?:%[0-9A-F]{2}){2,}|\x1b\[[0-9;]*m"
@@ -106,9 +109,6 @@ def random_spans(data: bytes) -> Iterator[Span]:
     for found in _UUID.finditer(data):
         if not is_patterned(found.group().replace(b"-", b"")):
             yield found.span()
-    for found in _BYTE_LIST.finditer(data):
-        if _is_a_key(bytes.fromhex(b"".join(_BYTE.findall(found.group())).decode())):
-            yield found.span()
     data = _ESCAPES.sub(lambda found: b" " * len(found.group()), data)
     # String methods, since a call of RE2 for each word would take most of the scan's time.
     text = b" " + data.translate(_ONLY_PRINTABLE) + b" "
@@ -126,13 +126,6 @@ def random_spans(data: bytes) -> Iterator[Span]:
 def folded(text: bytes) -> bytes:
     """Text as the table knows it: all digits are alike, and a quote begins a new word."""
     return text.translate(_FOLD)
-
-
-def _is_a_key(key: bytes) -> bool:
-    """For bytes that are spelt out. Text, a table and a file's header are not spread so evenly, or are longer."""
-    is_text = "\ufffd" not in key.decode(errors="replace")
-    is_varied = len(set(key)) >= 0.7 * len(key) and not is_patterned(key)
-    return len(key) <= 128 and is_varied and not is_text
 
 
 def _spans_in_chunk(chunk: bytes) -> list[Span]:
@@ -209,7 +202,7 @@ def _is_password_like(literal: bytes, pieces: Sequence[_Piece]) -> bool:
 
 def _random_groups(part: bytes, pieces: Sequence[_Piece]) -> Iterator[range]:
     """Where a group is not random as a whole, one of its pieces still may be."""
-    is_pattern = _PATTERN.search(part)  # a regular expression or a date format, which the reviewer must be able to read
+    is_pattern = _PATTERN.search(part)
     for group in _surprising_groups(pieces):
         if not is_pattern and _is_random_group(part, pieces[group.start : group.stop]):
             yield group

@@ -14,6 +14,7 @@ from crossreview_hooks.privacy.harmless import is_meant_to_be_committed
 from crossreview_hooks.privacy.names import find_named_values
 from crossreview_hooks.privacy.places import find_lone_value, find_placed_values
 from crossreview_hooks.privacy.randomness import UUID, is_generated, random_spans, randomness
+from crossreview_hooks.privacy.spelling import spelt_spans
 from crossreview_hooks.privacy.tokens import find_common_tokens, find_key_store, find_private_keys, find_with_kingfisher
 from crossreview_hooks.privacy.values import BLANK_MASK, JWT, KEY, PRIVATE_KEY, WHOLE_FILE, Grade, Match
 from crossreview_hooks.regex import Regex
@@ -233,10 +234,10 @@ def _with_random_values(data: bytes, matches: Sequence[Match], identifiers: Iter
     hits = _hits(data, [*matches, *_repeats(data, matches)])
     searched = _blanked(data, identifiers).replace(BLANK_MASK, b" " * len(BLANK_MASK))
     uncovered = _blanked(searched, [(hit.start, hit.end) for hit in hits])
-    random_values = []
+    spans = list(spelt_spans(searched))
     for span in random_spans(searched):
-        for start, end in _left_to_mask(searched, uncovered, *span):
-            random_values.append(Match(start, end, KEY, Grade.HARMLESS, data[start:end]))
+        spans += _left_to_mask(searched, uncovered, *span)
+    random_values = [Match(start, end, KEY, Grade.HARMLESS, data[start:end]) for start, end in spans]
     return _merged([*hits, *_hits(data, random_values)])
 
 

@@ -161,6 +161,8 @@ def _grade_token(token: bytes) -> Grade:
     body = token.replace(b"_test_", b"_")  # a vendor's key for its test mode is still a key
     if is_placeholder(body):
         return Grade.HARMLESS
+    if token.startswith(b"whsec_") and is_random(body):  # other senders of webhooks let their users make these up
+        return Grade.STRONG
     is_too_short_to_judge = token.startswith((b"AKIA", b"ASIA"))
     if is_too_short_to_judge or is_random(body) or is_random(body[-24:]):
         return Grade.CERTAIN

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from crossreview_hooks.privacy.randomness import is_generated, is_patterned, is_random
+from crossreview_hooks.privacy.spelling import plain_form
 from crossreview_hooks.regex import Regex
 
 
@@ -42,7 +43,8 @@ BLANK_MASK = b"<***********>"
 _NEVER_A_SECRET = Regex(
     rb"^(?:[^\w\s]|[xX_])+$"
     rb"|://|^-----|^[au]rn:|^[a-z][a-z\d.-]*@[a-z-]+\.[a-z.]+$"  # an address
-    rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$"  # a version
+    rb"|^\d{4}-\d\d-\d\d$"  # a date
+    rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$|^(?:workspace|npm|github|file|link):"  # a version of a package
     rb"|\[[^\]]*(?:a-z|A-Z|0-9|\\x\d)|\(\?P<|\(\?[=!]\.|^\^.*[*+}]\$$"  # a regular expression
     rb"|^\$\{.*\}$|^\{\{.*\}\}$"  # a slot
     rb"|^[A-Z]{2,}(?:_+[A-Z]{2,}\d*)+$"  # the name of a variable, and of an algorithm
@@ -72,9 +74,18 @@ _COMMON_PASSWORD = Regex(
     rb"(?:p[a@4][s$5]{2}(?:w[o0]r?d)?|[s$5][e3]cr[e3]t|[a@]dm[i1]n|root|user|guest|demo|default|change"
     rb"|postgres|mysql|mariadb|mongo|redis|rabbit|minio|docker|wordpress))+[\d\W_]{0,5}"
 )
+# A hash begins with the name of its scheme.
 _PASSWORD_HASH = Regex(
-    rb"(?:[\w.-]+:)?\$+(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[156yPH])\$|pbkdf2[_:]sha|scrypt:|\{\w+\}"
+    rb"(?:[\w.-]+:)?\$+(?:(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[156yPH])\$|[\w-]{1,12}\$[\w./+=,$]{30,}$)"
+    rb"|(?i:(?:grub\.)?(?:pbkdf2|scram-sha|[bs]crypt|argon2|sha\d+|md5)[\w-]*[$:.])|\{\w+\}"
+    rb"|md5[0-9a-f]{32}$|\*[0-9A-F]{40}$"  # PostgreSQL, MySQL
 )
+_WORDS_AND_NUMBER = Regex(rb"[$!@&*]?[A-Za-z][a-z]{3}[A-Za-z.!@-]*(\d{2,})[A-Za-z.!@#$%&*]*")
+_BIT_SIZE = Regex(rb"16|32|64|128|192|256|384|512|1024|2048|4096|509")
+_IDENTIFIER = Regex(rb"[a-z]+\d?(?:[_.-](?:[a-z]+\d?|\d))+")
+SPEAKS_OF_SECRETS = Regex(rb"(?i)pass(?:w|phr)|secret|token|key|credential|auth|pwd")
+# As in `${NAME:-default}`, which shells, Compose and Spring fill in.
+_SLOT_WITH_DEFAULT = Regex(rb"""["']?\$\{[\w.-]+:[-=]?([^\s{}$"'?+][^\s{}"']{3,200})\}""")
 _CHOSEN = Regex(rb"[A-Za-z].*(?:\d|[!@#$%&].)|[\d!@#$%&].*[A-Za-z]")
 _ABOUT_PASSWORDS = Regex(rb"[#.]?(?:[a-z\d]+[_.:-])*(?:pass(?:word)?|pwd|secret|lock|key)\d*(?:[_.:-][a-z\d]+)*")
 _PASSPHRASE = Regex(rb"[a-z]+(?:-[a-z]+){3,}")
@@ -87,7 +98,23 @@ def is_reference(value: bytes) -> bool:
     """Whether a value points at a secret, or describes one, without being one."""
     if BLANK_MASK in value or _NEVER_A_SECRET.search(value):
         return True
-    return bool(_REFERENCE.search(value)) and not is_generated(value)
+    return bool(_REFERENCE.search(value)) and not is_generated(value) and not has_a_chosen_number(value)
+
+
+def has_a_chosen_number(value: bytes) -> bool:
+    """Whether a value is words with a year or the like. Passwords often are, and names in code hardly ever."""
+    found = _WORDS_AND_NUMBER.fullmatch(value)
+    if not found:
+        return False
+    return not _BIT_SIZE.fullmatch(found.group(1)) and not SPEAKS_OF_SECRETS.search(value)
+
+
+def default_of_slot(data: bytes, start: int) -> tuple[int, int] | None:
+    """Where the default stands, if a slot that has one starts here."""
+    slot = _SLOT_WITH_DEFAULT.match(data, start, start + 400)
+    if not slot:
+        return None
+    return slot.span(1)
 
 
 def is_placeholder(value: bytes) -> bool:
@@ -125,14 +152,15 @@ def grade_password(value: bytes) -> Grade:
         return Grade.LIKELY
     if _ABOUT_PASSWORDS.fullmatch(value):  # more likely a selector, an icon or a message's name
         return Grade.WEAK
-    if _PASSPHRASE.fullmatch(value) or (_CHOSEN.search(value) and not has_filler):
+    is_chosen = _CHOSEN.search(value) and not has_filler and not _IDENTIFIER.fullmatch(value)
+    if is_chosen or _PASSPHRASE.fullmatch(value):
         return Grade.LIKELY
     return Grade.WEAK
 
 
 def grade_key(value: bytes) -> Grade:
     """Machines make keys and tokens, so a real one is long and random."""
-    if is_placeholder(value) or _has_filler(value) or _COMMON_PASSWORD.fullmatch(value):
+    if is_placeholder(value) or _has_filler(value) or _PASSWORD_HASH.match(value) or _COMMON_PASSWORD.fullmatch(value):
         return Grade.HARMLESS
     if len(value) < 16 or not is_generated(value):
         return Grade.WEAK
@@ -150,7 +178,7 @@ def is_digest_or_id(value: bytes) -> bool:
 
 def password_match(data: bytes, start: int, end: int, rule: str = PASSWORD) -> Match:
     value = data[start:end]
-    return Match(start, end, rule, grade_password(value), value)
+    return Match(start, end, rule, grade_password(plain_form(value)), value)
 
 
 def with_limits(pattern: Regex[bytes], data: bytes, *, overlap: int) -> Iterator[tuple[int, int, int]]:

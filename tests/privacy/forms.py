@@ -94,6 +94,19 @@ TELLING = {
     "YAML map": "secrets:\n  billing: §",
     "YAML, by stage": "api_key:\n  production: §",
     "long option": "deploy --token § --wait",
+    "option in a YAML list": "args:\n  - --password\n  - §",
+    "C# property": 'public string Password { get; set; } = "§";',
+    "YAML anchor": "password: &shared §",
+    "YAML tag": "password: !!str §",
+    "Compose default": "POSTGRES_PASSWORD: ${PG:-§}",
+    "Kubernetes Secret, flow style": "kind: Secret\nstringData: {signing: §}",
+    "Kubernetes Secret, block style": "kind: Secret\nstringData:\n  signing: |\n    §",
+    "several assignments": 'user, password = "admin", "§"',
+    "SQL row with columns": "INSERT INTO users (name, password) VALUES ('admin', '§');",
+    "Markdown table": "| User | Password |\n|---|---|\n| root | § |",
+    "Python connection": 'pymysql.connect("db.shop.io", "root", "§", "shop")',
+    "Composer": '{"github-oauth": {"github.com": "§"}}',
+    "wandb": "wandb login §",
 }
 
 # Nothing but the value itself says so.
@@ -110,7 +123,6 @@ BARE = {
     "SQL row": "INSERT INTO apps VALUES (7, 'shop', '§');",
     "CSV cell": "7,shop,§,active",
     "path of a URL": "https://hooks.shop.io/services/§",
-    "user of a URL": "git clone https://§@git.shop.io/shop.git",
     "unknown option": "deploy -k § --wait",
     "comment": "# The old one was §.",
     "Markdown": "Log in with `§` for now.",

@@ -11,6 +11,7 @@ WITHOUT_SPACES = """
     password passage api_keys token= secret: name= value= default= --token Bearer auth=( login( jwt.sign(
     mysql curl redis-cli sqlplus -p -u -a :// u:p@h @tcp( |chpasswd kty "d":" eyJ .eyJ AKIA sk- sha256- 0x
     " ' ` \\ \\" \\n \\u00e9 %2F = : , ; & ( ) [ ] { } < > </a> ${ - . / + _ a A 1 aA1 é \0 a\0
+    0x9f, 17, (byte) b' \\x9f ${a:- connect( a[ values( |a| |-| accounts:[ vault secret_id :! word
 """
 PIECES = [
     *WITHOUT_SPACES.split(),
@@ -21,6 +22,9 @@ PIECES = [
         '"data":{',
         "encryptedData:\n",
         "password,user\n",
+        "|password|\n|-|\n",
+        "user, password = ",
+        " abcd",
         "h:5432:d:u:p",
         private_key()[:32],
     ],

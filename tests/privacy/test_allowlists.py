@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from tests.privacy.fakes import chars, private_key, token
+from tests.privacy.fakes import HEX, chars, private_key, token, tokens
 
 VALUE = chars(32)
 LINE = f'apiKey = "{VALUE}"\n'
@@ -24,6 +24,9 @@ ALLOW_LISTS = [
     {".gitleaks.toml": "[allowlist]\npaths = ['''(?i)^SITE/''']\n"},
     {".gitleaks.toml": "\ufeff[[allowlists]]\r\ntargetRules = ['generic-api-key']\r\npaths = ['a\\.js$']\r\n"},
     {".gitleaks.toml": "[[rules]]\nid = 'generic-api-key'\n[rules.allowlist]\npaths = ['site']\n"},
+    {".gitleaks.toml": "[Allowlist]\nPaths = 'site'\n"},
+    {".gitleaks.toml": "[extend]\npath = './ci/base.toml'\n", "ci/base.toml": "[allowlist]\npaths = ['site']\n"},
+    {".gitleaks.toml": f"[allowlist]\npaths = ['site']\nregexes = ['{token()}']\n"},
     {".secrets.baseline": baseline("site/a.js", VALUE, line_number=40)},
     {".secrets.baseline": baseline("site\\a.js", VALUE, is_secret=False).encode("utf-16")},
 ]
@@ -84,12 +87,14 @@ def test_detect_secrets_hashes_only_the_start_of_some_secrets(project, leaks, te
     [
         (".gitleaks.toml", "[allowlist\n", "line 1"),
         (".gitleaks.toml", "[allowlist]\npaths = ['(?!site)']\n", "not an RE2 pattern"),
-        (".gitleaks.toml", "[allowlist]\npaths = 'site'\n", "paths"),
+        (".gitleaks.toml", "[allowlist]\npaths = 7\n", "paths"),
+        (".gitleaks.toml", "[extend]\npath = '../base.toml'\n", "not a tracked file"),
+        (".gitleaks.toml", "a." * 50_000 + "a = 1\n", "32 parts"),
         (".gitleaksignore", "site/a.js:generic-api-key:1\n".encode("utf-16"), "UTF-8"),
         (".gitleaksignore", "site/a.js\n", "line 1"),
         (".secrets.baseline", "[" * 100_000, "recursion"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_a_list_that_cannot_be_read_clears_nothing_and_says_why(project, leaks, name, content, cause):
     project.stage({"site/a.js": LINE, name: content})
@@ -98,6 +103,57 @@ def test_a_list_that_cannot_be_read_clears_nothing_and_says_why(project, leaks, 
     (notice,) = found.notices
     assert notice.startswith(name)
     assert cause in notice
+
+
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        ("anthropic-api-key", tokens()["anthropic"]),
+        ("kubernetes-secret-yaml", f"kind: Secret\nstringData:\n  signing: {VALUE}\n"),
+        ("hashicorp-tf-password", f'password = "{VALUE}"'),
+        ("curl-auth-header", f'curl -H "Authorization: Bearer {VALUE}" https://shop.io'),
+        ("acme-api-key", f"ACME_KEY={VALUE}"),
+    ],
+    ids=range(5),
+)
+def test_a_list_for_one_of_gitleaks_rules_clears_what_that_rule_finds(project, leaks, rule, text):
+    config = f"[[allowlists]]\ntargetRules = ['{rule}']\npaths = ['site']\n"
+    project.stage({"site/a.txt": text, "site/b.txt": token(), ".gitleaks.toml": config})
+    assert paths(leaks()) == ["site/b.txt"]
+
+
+def test_one_bad_pattern_spoils_no_other(project, leaks):
+    project.stage({"site/a.js": LINE, ".gitleaks.toml": "[allowlist]\npaths = ['*.lock', 'site']\n"})
+    found = leaks()
+    assert paths(found) == []
+    assert "not an RE2 pattern" in found.notices[0]
+
+
+def test_an_old_entry_does_not_clear_a_token_that_takes_its_line(project, leaks):
+    project.stage({"a.js": token(), "b.js": token(1), ".gitleaksignore": "a.js:generic-api-key:1\nb.js:github-pat:1\n"})
+    assert paths(leaks()) == ["a.js"]
+
+
+def test_an_ignore_file_of_one_line_is_no_credential(project, leaks):
+    project.stage({".gitleaksignore": f"7{chars(39, 2, HEX)}:src/a.js:generic-api-key:2\n"})
+    assert paths(leaks()) == []
+
+
+def test_no_list_of_files_clears_a_message(project, leaks):
+    project.commit({".gitleaks.toml": "[allowlist]\npaths = ['.']\n"}, f"Use {token()}")
+    assert paths(leaks(secrets_allow=("*",))) == ["(commit message)"]
+
+
+@pytest.mark.parametrize("clearing", [{"site/a.js": LINE.strip() + " // gitleaks:allow\n"}, ALLOW_LISTS[0]])
+def test_what_a_later_commit_clears_does_not_block_an_earlier_tag(project, clearing):
+    project.add_remote()
+    project.crossreview("install", "--hook", "pre-push")
+    project.commit({"site/a.js": LINE})
+    project.git("tag", "v1")
+    push = ("git", "push", "origin", "v1")
+    assert project.run(*push, env={"CROSSREVIEW_REVIEWER": "none"}).returncode
+    project.commit(clearing)
+    assert project.run(*push, env={"CROSSREVIEW_REVIEWER": "none"}).returncode == 0
 
 
 def test_secrets_allow_clears_a_files_values(project):

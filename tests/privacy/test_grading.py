@@ -64,13 +64,106 @@ def test_a_word_beside_a_random_value_does_not_hide_it():
         assert value not in masked(f"git clone https://{value}@git.shop.io/shop.git\n"), seed
 
 
-@pytest.mark.parametrize(("form", "byte", "between"), [("k = {§};", "0x%02X", ", "), ("k = b'§'", "\\x%02x", "")])
-def test_a_key_that_is_spelt_as_bytes_is_masked(form, byte, between):
-    for seed in range(100):
-        spelt = between.join(byte % value for value in random.Random(seed).randbytes(32))
-        assert masked(f"first = 1\n{form}\n".replace("§", spelt)) == f"first = 1\n{form}\n"
-    table = between.join(byte % value for value in range(120, 152))
-    assert "§" not in masked(f"first = 1\n{form}\n".replace("§", table))
+SPELLINGS = {
+    "hex list": ("§ = {‡};", lambda key: ", ".join(f"0x{byte:02X}" for byte in key)),
+    "Java": ("byte[] § = new byte[] {‡};", lambda key: ", ".join(str(byte - 128) for byte in key)),
+    "Java with casts": ("byte[] § = {‡};", lambda key: ", ".join(f"(byte) 0x{byte:02x}" for byte in key)),
+    "decimal list": ("const § = Uint8Array.from([‡]);", lambda key: ",".join(map(str, key))),
+    "escapes": ("§ = b'‡'", lambda key: "".join(f"\\x{byte:02x}" for byte in key)),
+    "Python's own": ("§ = b'‡'", lambda key: repr(key + b"'\"")[2:-1]),
+}
+
+
+@pytest.mark.parametrize(("form", "spell"), SPELLINGS.values(), ids=SPELLINGS)
+def test_a_key_that_is_spelt_as_bytes_is_masked_and_blocks_if_its_name_tells(form, spell):
+    for name, count in (("k", 0), ("aes_key", 1)):
+        text = f"first = 1\n{form}\n".replace("§", name)
+        for seed in range(50):
+            with_key = text.replace("‡", spell(random.Random(seed).randbytes(32)))
+            assert (masked(with_key), blocks(with_key)) == (text.replace("‡", "§"), count), seed
+    for table in (range(120, 152), sorted(random.Random(0).sample(range(256), 32))):
+        assert "§" not in masked(f"first = 1\n{form}\n".replace("§", "k").replace("‡", spell(bytes(table))))
+
+
+def in_groups(value):
+    return " ".join(value[start : start + 4] for start in range(0, len(value), 4))
+
+
+WORDS = "acid,actor,cable,eagle,fabric,galaxy,habit,jacket,ladder,napkin,oak,paddle"
+SEED_PHRASE = WORDS.replace(",", " ")
+
+
+@pytest.mark.parametrize(
+    "value",
+    [in_groups(chars(16, 0, string.ascii_lowercase)), in_groups(chars(24)), f"{chars(9)} {chars(10)}", SEED_PHRASE],
+)
+@pytest.mark.parametrize(
+    "form",
+    ['DB_PASSWORD = "§"', "mail.password=§", "mail:\n  password: §", 'smtp.login(user, "§")', "TOTP_SECRET: '§'"],
+)
+def test_spaces_hide_no_random_value(form, value):
+    text = f"{form}\n".replace("§", value)
+    assert (masked(text), blocks(text)) == (f"{form}\n", 1)
+
+
+@pytest.mark.parametrize("value", ["$Falcon" + "Horse1991", "Maple.Rocket" + "9287", "!Maple" + "8750Rocket"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        'DB_PASSWORD = "§"',
+        "password: §",
+        "db.password=§",
+        'PASSWORD_BILLING = "§"',
+        'user, password = "admin", "§"',
+        "new Sequelize('shop', 'root', '§', {})",
+        "INSERT INTO users (name, password) VALUES ('admin', '§');",
+    ],
+)
+def test_a_chosen_password_does_not_pass_for_code(form, value):
+    text = f"{form}\n".replace("§", value)
+    assert (masked(text), blocks(text)) == (f"{form}\n", 1)
+
+
+@pytest.mark.parametrize(
+    ("form", "value", "count"),
+    [
+        ("git clone https://§@github.com/shop/shop.git", COMMIT, 1),
+        ("git+https://§:x-oauth-basic@github.com/shop/shop.git", COMMIT, 1),
+        ("https://§@gem.fury.io/shop/", chars(24), 1),
+        ("mvn -Dshop.login=§", COMMIT, 0),
+        ('api_hash = "§"', chars(32, 0, HEX), 1),
+        ("vault:\n  secret_id: §", ID, 1),
+        ("secret_id: §", ID, 0),
+        ('accounts: ["§"]', f"0x{DIGEST}", 1),
+        ("MNEMONIC=§", SEED_PHRASE, 1),
+        ('restore("§")', SEED_PHRASE, 0),
+        ("upload -p §", in_groups(chars(16, 0, string.ascii_lowercase)).replace(" ", "-"), 0),
+        ("define('NONCE_SALT', '§');", f"{chars(30)}]; {chars(5)}<~ {chars(22)}", 0),
+        ('GPG_PASSPHRASE = "§"', "Ladder Oak Kangaroo Jacket", 0),
+        ("password: §", "ladder oak kangaroo jacket", 0),
+        ("POSTGRES_PASSWORD: ${PG:-§}", "Falcon" + "Rocket2012!", 1),
+        ("postgres://shop:${PG:-§}@db.shop.io/shop", "Falcon" + "Rocket2012!", 1),
+    ],
+)
+def test_a_secret_that_looks_like_an_id_or_like_words_is_masked(form, value, count):
+    text = f"first = 1\n{form}\n".replace("§", value)
+    assert masked(text).replace("§:§@", "§:x-oauth-basic@") == f"first = 1\n{form}\n"
+    assert blocks(text) == count
+
+
+@pytest.mark.parametrize(
+    ("names", "count"),
+    [
+        ("SITE_ADMIN_PASSWORD HMAC_SHA256_SECRET NEXT_AUTH_SECRET PAGE_ACCESS_TOKEN CSRF_SECRET_KEY HASH_SECRET", 1),
+        ("PUSH_API_SECRET DEVICE_PASSWORD sync_password AZURE_DEVOPS_PAT DB_CREDS senha", 1),
+        ("PASSWORD_ADMIN MYSQL_PASSWORD_ROOT API_KEY_WEATHER SECRET_JWT TOKEN_BOT", 1),
+        ("nextPageToken csrf_token DEVICE_TOKEN hashed_password SHA256_PASSWORD RECAPTCHA_KEY", 0),
+        ("API_KEY_ID password_salt SECRET_VERSION token_address API_KEY_SHA256 password_encrypted", 0),
+    ],
+)
+def test_the_word_that_a_name_is_about_decides(names, count):
+    for name in names.split():
+        assert blocks(f'{name} = "{chars(32)}"\n') == count, name
 
 
 @pytest.mark.parametrize(
@@ -103,6 +196,17 @@ def test_a_key_that_is_spelt_as_bytes_is_masked(form, byte, between):
         "AbstractSingletonProxyFactoryBean xmlHttpRequest = getOAuth2AuthorizedClientV2(x509Cert);",
         "__m256i v = _mm256_cvtepu8_epi32(_mm_loadl_epi64(p)); sqlite3_bind_int64(stmt, 1, 0x9E3779B97F4A7C15);",
         "ssl_ciphers ECDHE-ECDSA-AES256-GCM-SHA384:ECDHE-RSA-CHACHA20-POLY1305;",
+        "ssl_ciphers HIGH:!aNULL:!MD5:!PSK:!RC4:!3DES;",
+        "padding: 1rem 2rem 3rem 4rem; // keys that they have been using, key1 key2 key3 key4",
+        "ORDER = [58, 50, 42, 34, 26, 18, 10, 2, 60, 52, 44, 36, 28, 20, 12, 4]",
+        "password: the one that is used to log in",
+        '"client_secret": "Asiakas salaisuus",',
+        "password = Encoding.UTF32",
+        'password = "$dbPassword2024"',
+        "$user->authenticate($request, $_POST['u2f_auth_data']);",
+        '"generate-password": "workspace:^1.7.1",',
+        r"login.password=Contrase\u00f1a",
+        "| User | Password |\n|---|---|\n| root | required |",
         'import "k8s.io/apimachinery/pkg/apis/meta/v1beta1" // x86_64-unknown-linux-gnu',
         'format = "%Y-%m-%dT%H:%M:%S.%fZ" or "yyyyMMdd\'T\'HHmmssZ"',
         f'ALPHABET = "{string.ascii_uppercase}{string.ascii_lowercase}{string.digits}+/"',
@@ -144,6 +248,18 @@ def supabase_key(role):
         f"password: $2b$12${chars(53)}",
         f"password: $6${chars(16)}${chars(86)}",
         f'htpasswd: "ops:$apr1${chars(8)}${chars(22)}"',
+        f"CREATE USER a IDENTIFIED BY PASSWORD '*{COMMIT.upper()}';",
+        f"password: SCRAM-SHA-256$4096:{noise(16)}${noise(32)}:{noise(32, 1)}",
+        f"password: md5{chars(32, 0, HEX)}",
+        f"password: grub.pbkdf2.sha512.10000.{DIGEST.upper()}",
+        f"pass: $S$E{chars(51)}",
+        f'enable_password = "$2${chars(32)}${chars(52)}";',
+        f"signingkey = {COMMIT.upper()}",
+        f"github.com/netlify/commons v0.7.7 h1:{chars(43)}=",
+        f"{chars(64)}\n{chars(3)}/EAAA{chars(60)}\n{chars(64, 1)}",
+        'x("Password:"),A?C.createElement("code",null," ****** "):C.createElement(p,{tablet:10,desktop:10},C.x("a"))',
+        'render_pass = "x264-fast1"\nstyle = {password: "col-md-6"}',
+        '"model": "Feitian ePass FIDO2-NFC"',
         f'password_hash = "{DIGEST}"',
         f'apiKey: "AIzaSy{chars(33)}",\nauthDomain: "shop.firebaseapp.com",',
         f'"api_key": [{{"current_key": "AIzaSy{chars(33)}"}}]',
@@ -230,6 +346,7 @@ JAVA_KEY = b"\x2b\x06\x01\x04\x01\x2a\x02\x11\x01\x01" + hashlib.sha512().digest
         ("config/credentials/production.key", chars(32, 0, HEX) + "\r\n", True),
         ("secrets/db", "Wint" + "er2031!go\n", True),
         ("deploy/token.txt", COMMIT + "\n", True),
+        ("deploy/keypair.json", str(list(hashlib.sha512().digest())), True),
         ("deploy/prod", chars(40) + "\n", True),
         ("deploy/prod.txt", ("\ufeff" + chars(40) + "\r\n").encode("utf-16-le"), True),
         (".vault_pass", "correcthorse\n", True),
@@ -256,6 +373,30 @@ def test_a_file_that_is_nothing_but_a_credential_blocks(path, content, expected)
 def test_a_key_or_token_made_for_a_test_or_an_example_is_a_note(path, text):
     assert effects(text, path) == {Effect.NOTE}
     assert effects(text, "src/latest/auth.py") == {Effect.BLOCK}
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        (
+            "src/main/java/com/example/demo/Db.java services/docs-api/db.py backtest/live.py src/BackTest/Db.cs",
+            Effect.BLOCK,
+        ),
+        (
+            ".do/app.spec.yaml src/lang/server.py infra/seed-node.yml sample-tracker/db.py app/vendor/db.py",
+            Effect.BLOCK,
+        ),
+        (
+            "src/test/java/com/shop/Db.java examples/a/src/main/java/shop/Db.java api-docs/a.html db.spec.ts",
+            Effect.NOTE,
+        ),
+        ("lang/de/auth.php res/values-de/strings.xml messages_es.properties api/openapi.yaml db/seeds.rb", Effect.NOTE),
+        ("mock-server/db.py sample_config.py Shop.Tests/Db.cs CallbackTest.java vendor/acme/mail/db.php", Effect.NOTE),
+    ],
+)
+def test_a_path_is_for_show_only_if_it_says_so(paths, expected):
+    for path in paths.split():
+        assert effects(f'client_secret = "{chars(32)}"', path) == {expected}, path
 
 
 @pytest.mark.parametrize(

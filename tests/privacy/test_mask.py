@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from crossreview_hooks.privacy.fingerprints import fingerprint
-from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.mask import mask_as_file, mask_for_screen, mask_text
 from crossreview_hooks.privacy.scan import apply_masks, find_masks
 from tests.privacy.fakes import HEX, chars, key_lines, private_key, token, tokens
 
@@ -110,6 +110,35 @@ def test_a_variable_that_holds_a_plain_word_spoils_no_text(monkeypatch, word):
     monkeypatch.setenv("POSTGRES_PASSWORD", word)
     text = f"Reviewed: db/{word}/init.sql on the branch {word}-upgrade"
     assert mask_text(text) == text
+
+
+def test_what_is_masked_does_not_depend_on_the_working_directory(monkeypatch, tmp_path):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "myapp123")
+    monkeypatch.setenv("DEPLOY_KEY", "keys/deploy2.pem")
+    (tmp_path / "myapp123").mkdir()
+    for directory in (tmp_path, tmp_path / "myapp123"):
+        monkeypatch.chdir(directory)
+        assert re.sub(MASK, "§", mask_text("myapp123/a.py keys/deploy2.pem")) == "§/a.py keys/deploy2.pem"
+
+
+@pytest.mark.parametrize("name", [chars(20), f"My Work/{chars(8)}/0/{chars(12)}"])
+@pytest.mark.parametrize("form", ["Create §/ci/hook with:", "gh --body-file '§/body.md'", "Installed in §.", "§"])
+def test_advice_names_this_machines_folders_and_no_secret_beside_them(tmp_path, name, form):
+    (tmp_path / name).mkdir(parents=True)
+    advice = form.replace("§", str(tmp_path / name))
+    assert mask_for_screen(advice) == advice != mask_text(advice)
+    others = f"\n{tmp_path / name}/{chars(24, 1)} /{chars(24, 2)} password={chars(12, 3)}"
+    assert re.sub(MASK, "§", mask_for_screen(advice + others)) == f"{advice}\n{tmp_path / name}/§ /§ password=§"
+
+
+def test_a_folder_that_is_named_after_a_token_is_masked(tmp_path):
+    (tmp_path / token()).mkdir()
+    assert token() not in mask_for_screen(f"Create {tmp_path / token()}/hook")
+
+
+def test_the_users_text_is_masked_as_a_file_would_be():
+    text = f'unlock("{chars(64, alphabet=HEX)}")\nping("https://shop.io/{uuid.UUID(chars(32, alphabet=HEX))}")\n'
+    assert re.sub(MASK, "§", mask_as_file(text)) == 'unlock("§")\nping("https://shop.io/§")\n'
 
 
 COMMIT = chars(40, alphabet=HEX)

@@ -1,0 +1,120 @@
+"""Random values that are spelt so that they do not look it: as a list of bytes, with escapes, in groups or as words."""
+
+import hashlib
+from collections.abc import Iterator
+from itertools import pairwise
+
+from crossreview_hooks.privacy.randomness import Span, is_generated, is_patterned, randomness
+from crossreview_hooks.regex import Regex
+
+_BYTE = rb"(?:\(byte\) ?)?(?:0x[0-9a-fA-F]{1,2}|-?\b\d{1,3})(?:u8|[uU]|\.toByte\(\))?"
+BYTE_LIST = rb"(?:" + _BYTE + rb",\s*){15,}" + _BYTE
+
+_BYTE_LIST = Regex(BYTE_LIST)
+_NUMBER = Regex(rb"0x([0-9a-fA-F]+)|(-?\b\d+)")
+_KEY_SIZES = (16, 20, 24, 32, 48, 64)
+_ESCAPED_BYTES = Regex(rb"""(?:\\x[0-9a-fA-F]{2}){16,}|\bb'((?:[^'\\\n]|\\.){16,})'|\bb"((?:[^"\\\n]|\\.){16,})\"""")
+_ESCAPE = Regex(rb"\\x([0-9a-fA-F]{2})|\\(.)")
+# As services show an app password or the seed of one-time passwords.
+_GROUPS = Regex(rb"\b[A-Za-z\d]{4}(?:(?: [A-Za-z\d]{4}){3,}|(?:-[A-Za-z\d]{4}){3,})\b")
+_RANDOM_GROUPS = 12  # bits, which words of four letters do not reach
+_SEED_PHRASE = rb"[a-z]{3,8}(?: [a-z]{3,8}){11,23}"
+_WHOLE_SEED_PHRASE = Regex(_SEED_PHRASE)
+_QUOTED_SEED_PHRASE = Regex(rb"""["'`]""" + _SEED_PHRASE + rb"""["'`]""")
+_SENTENCE_WORD = Regex(rb"(?i)\b(?:an?|and|are|at|be|for|if|in|is|it|not|of|on|or|the|to|was|with|your)\b")
+_WORD_OR_COMMAND = Regex(rb"(?:^| )(?:[A-Z]?[a-z]{3,}|[A-Z]{4,})[.,:;!?]?(?: |$)|\$\([a-z]+ ")
+# A letter beyond ASCII, as Java's properties, JSON and HTML write it.
+_ESCAPED_LETTER = Regex(
+    rb"(?i)\\u(?:00[c-f]|0[1-9a-f][0-9a-f]|[1-9a-f][0-9a-f]{2})[0-9a-f]|&#(?:19|[2-9]\d|\d{3,4})\d;"
+    rb"|&[a-z](?:acute|cedil|circ|grave|tilde|uml);"
+)
+
+
+def plain_form(value: bytes) -> bytes:
+    """A value as it is to be judged. One that is spelt in any of these ways becomes a single word."""
+    key = _key_in_list(value) or _key_in_escapes(value)
+    if key:
+        return key.hex().encode()
+    if _is_seed_phrase(value) or _is_drawn_in_groups(value):
+        return hashlib.sha256(value).hexdigest().encode()  # it is known to be random, and this also looks it
+    if b" " in value and _is_drawn_with_spaces(value):
+        return value.replace(b" ", b"")
+    return _ESCAPED_LETTER.sub("é".encode(), value)
+
+
+def spelt_spans(data: bytes) -> Iterator[Span]:
+    """Where such values stand, whatever they are called."""
+    for found in _BYTE_LIST.finditer(data):
+        if _key_in_list(found.group()):
+            yield found.span()
+    for found in _ESCAPED_BYTES.finditer(data):
+        start, end = found.span(found.lastindex or 0)
+        if _key_in_escapes(data[start:end]):
+            yield start, end
+    for found in _GROUPS.finditer(data):
+        if _is_drawn_in_groups(found.group()):
+            yield found.span()
+    for found in _QUOTED_SEED_PHRASE.finditer(data):
+        if _is_seed_phrase(found.group()[1:-1]):
+            yield found.start() + 1, found.end() - 1
+
+
+def is_sentence(text: bytes) -> bool:
+    """Whether words are joined by grammar, as those of a passphrase seldom are."""
+    return bool(_SENTENCE_WORD.search(text))
+
+
+def _key_in_list(text: bytes) -> bytes | None:
+    if not _BYTE_LIST.fullmatch(text):
+        return None
+    numbers = [int(in_hex, 16) if in_hex else int(in_decimal) for in_hex, in_decimal in _NUMBER.findall(text)]
+    if not all(-128 <= number <= 255 for number in numbers):
+        return None
+    if b"0x" not in text and len(numbers) not in _KEY_SIZES:  # most lists of small numbers are something else
+        return None
+    return _if_a_key(bytes(number % 256 for number in numbers))
+
+
+def _key_in_escapes(text: bytes) -> bytes | None:
+    if text.count(b"\\x") < 4:
+        return None
+    return _if_a_key(_ESCAPE.sub(lambda found: found.group(2) or bytes.fromhex(found.group(1).decode()), text))
+
+
+def _if_a_key(key: bytes) -> bytes | None:
+    """Text, a table and a file's header are not spread so evenly, or are sorted, or are longer."""
+    if not 16 <= len(key) <= 128:
+        return None
+    is_text = "\ufffd" not in key.decode(errors="replace")
+    is_varied = len(set(key)) >= 0.7 * len(key) and not is_patterned(key)
+    rises = sum(earlier < later for earlier, later in pairwise(key))
+    is_sorted = not 0.15 * len(key) < rises < 0.8 * len(key)
+    if is_text or is_sorted or not is_varied:
+        return None
+    return key
+
+
+def _is_seed_phrase(text: bytes) -> bool:
+    """The words from which a wallet's keys are derived."""
+    if not _WHOLE_SEED_PHRASE.fullmatch(text) or is_sentence(text):
+        return False
+    words = text.split()
+    return len(words) % 3 == 0 and len(set(words)) >= len(words) - 2
+
+
+def _is_drawn_in_groups(text: bytes) -> bool:
+    if not _GROUPS.fullmatch(text) or is_patterned(text):
+        return False
+    groups = text.replace(b"-", b" ").split()
+    are_alike = len({group[:3] for group in groups}) < len(groups) or len({group[1:] for group in groups}) < len(groups)
+    if are_alike:  # `key1 key2 …`, `1rem 2rem …`
+        return False
+    return is_generated(b"".join(groups)) or sum(map(randomness, groups)) >= _RANDOM_GROUPS
+
+
+def _is_drawn_with_spaces(text: bytes) -> bool:
+    """Whether the space was one of the characters to draw from. It is then rare, and parts no words."""
+    if _WORD_OR_COMMAND.search(text) or text.count(b" ") > len(text) / 8:
+        return False
+    joined = text.replace(b" ", b"")
+    return is_generated(joined) and randomness(joined) >= min(len(joined), 100)
