@@ -180,7 +180,8 @@ def speed(runs: int) -> None:
     rows = []
     for files, target in ((5_000, "1 s"), (50_000, "3 s")):
         with scratch_project() as project:
-            make_big_repo(project.root, files, commits=0)
+            make_big_repo(project.root, files, commits=0, checkout=False)
+            project.git("read-tree", "HEAD")
             edits = {}
             for index, number in enumerate(range(0, files, files // 10)):
                 call = f"total_order_{index % 7}(chosen) + sum(item.net_amount"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from crossreview_hooks.change.records import Patch
+from crossreview_hooks.change.records import Hunk, Patch
 from crossreview_hooks.context.related.outline import Block, Source
 from crossreview_hooks.context.related.syntax import (
     code_of,
@@ -36,11 +36,10 @@ _WRITE = Regex(
 )
 _KEYWORDS = word_set("""
     and any assert async await bool boolean break byte case catch char class const continue def default defer define del
-    dict double elif else elsif end endif enum err error except export extends false False final finally float for from
-    func function ifdef ifndef impl import include int interface len let list long map mut new nil None not null NULL
-    package pass private protected pub public raise range require return self size_t sizeof static str string String
-    struct super switch then this throw true True try type typeof undefined unless unsigned use var void when while with
-    yield
+    dict double elif else elsif end endif enum err error except export extends false final finally float for from func
+    function ifdef ifndef impl import include int interface len let long mut new nil none not null package pass private
+    protected pub public raise range require return self size_t sizeof static str string struct super switch then this
+    throw true try type typeof undefined unless unsigned use var void when while with yield
 """)
 
 
@@ -88,14 +87,21 @@ def edits_of(patch: Patch) -> list[Edit]:
     """Comments and blank lines are no edits."""
     edits = []
     for hunk in patch.hunks:
+        if _code_on_side(hunk, "- ") == _code_on_side(hunk, "+ "):
+            continue
         above = hunk.new_start - 1
         for line in hunk.lines:
             if line.kind in "+ ":
                 above = line.number
-            code = code_of(line.text[:_LONGEST_LINE])
+            code = code_of(line.text)[:_LONGEST_LINE]
             if line.kind in "+-" and code:
                 edits.append(Edit(above, code, is_added=line.kind == "+"))
     return edits
+
+
+def _code_on_side(hunk: Hunk, kinds: str) -> list[str]:
+    codes = [code_of(line.text) for line in hunk.lines if line.kind in kinds]
+    return list(filter(None, codes))
 
 
 def functions_edited(source: Source, edit: Edit) -> list[Block]:
@@ -117,7 +123,7 @@ def clues_in(patches: Sequence[Patch], sources: dict[str, Source]) -> list[Clue]
         source = sources.get(patch.file.path) or Source(patch.file.path, "")
         weight = _TEST_WEIGHT if "test" in kinds_of(source.path) else 1
         for clue in _clues_in_file(patch, source):
-            if len(clue.name) in _NAME_LENGTHS and clue.name not in _KEYWORDS and not clue.name[0].isdigit():
+            if len(clue.name) in _NAME_LENGTHS and clue.name.lower() not in _KEYWORDS and not clue.name[0].isdigit():
                 clues.append(clue._replace(weight=clue.weight * weight))
     best: dict[tuple[str, Question], Clue] = {}
     for clue in sorted(clues, key=lambda clue: -clue.weight):
@@ -147,6 +153,8 @@ def _names_on_changed_lines(edits: Sequence[Edit], source: Source) -> Iterator[C
     for mention in dict.fromkeys(mentions):
         name = mention.name
         weight = 6.0 if balance[name] else 3.0  # what is newly used or dropped matters most
+        if mention.is_written and (mention.is_member or mention.is_key or source.definitions_of(name)):
+            yield Clue(name, Question.READERS, 6, path)
         if not mention.reaches_far:
             yield Clue(name, Question.DEFINITION, weight / 3, path)
             continue
@@ -154,11 +162,9 @@ def _names_on_changed_lines(edits: Sequence[Edit], source: Source) -> Iterator[C
             yield Clue(name, Question.DEFINITION, weight / 3, path)
         else:
             yield Clue(name, Question.DEFINITION, weight, path, mention.owner)
-        if mention.is_written and (mention.is_member or mention.is_key or source.definitions_of(name)):
-            yield Clue(name, Question.READERS, 6, path)
-        if balance[name] >= 0:
+        if balance[name] >= 0 or mention.is_called:
             yield Clue(name, Question.OTHER_USES, weight / 3, path)
-        elif mention.is_called or source.lines_with(name):
+        elif source.lines_with(name):
             yield Clue(name, Question.LEFTOVERS, 3, path)
         else:  # this file may have been the one that supplied it
             yield Clue(name, Question.LEFTOVERS, 8, path)
@@ -167,7 +173,8 @@ def _names_on_changed_lines(edits: Sequence[Edit], source: Source) -> Iterator[C
 def _changed_definitions(edits: Sequence[Edit], source: Source) -> Iterator[Clue]:
     path = source.path
     for edit in edits:
-        named = [block for block in functions_edited(source, edit) if block.name]
+        functions = functions_edited(source, edit)
+        named = [block for block in functions if block.name]
         if named:
             yield Clue(named[0].name, Question.CALLERS, 5, path)
             yield Clue(named[0].name, Question.DEFINITION, 2, path)  # what it overrides, and its siblings
@@ -175,7 +182,7 @@ def _changed_definitions(edits: Sequence[Edit], source: Source) -> Iterator[Clue
         name = defined_name(edit.code)
         if not name:
             continue
-        is_local = bool(named) and named[0].name != name
+        is_local = bool(functions) and functions[0].name != name
         if source.definitions_of(name):
             if not is_local:  # a signature or a value has changed
                 yield Clue(name, Question.CALLERS, 8, path)

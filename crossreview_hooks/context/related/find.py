@@ -3,23 +3,25 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from itertools import zip_longest
 
 from crossreview_hooks.change.listing import TreeFile
 from crossreview_hooks.change.records import Patch
 from crossreview_hooks.context.related.clues import Clue, clues_in, edits_of
-from crossreview_hooks.context.related.excerpts import Excerpt, best_first, cost, fit, render
+from crossreview_hooks.context.related.excerpts import Excerpt, best_first, fit, render
 from crossreview_hooks.context.related.holders import Holders, find_holders
 from crossreview_hooks.context.related.outline import Source, outlined
 from crossreview_hooks.context.related.ranking import Lead, around_edits, follow, leads_for
 from crossreview_hooks.context.related.records import Limits, RelatedCode
 from crossreview_hooks.context.related.seen import as_stored, joined, lines_in, lines_in_diff, still_seen
+from crossreview_hooks.errors import GitError
 from crossreview_hooks.ledger.links import SeenLines
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.view.view import View
 
 # A small change gets its own functions, and beyond those, room in proportion to its size. All in bytes.
-_ROOM_FOR_OWN_FUNCTIONS = 8000
+_ROOM_FOR_OWN_FUNCTIONS = 12_000
 _ROOM_FOR_ANY_EDIT = 3000
 _ROOM_PER_BYTE_EDITED = 12
 
@@ -64,7 +66,8 @@ def _read(view: View, files: Sequence[TreeFile], stop: Callable[[], bool]) -> di
     texts: dict[str, str] = {}
     for start in range(0, len(files), _FILES_AT_ONCE):
         if not stop():
-            texts |= view.texts(files[start : start + _FILES_AT_ONCE])
+            with suppress(GitError):  # a damaged object elsewhere in the tree is no reason to fail the review
+                texts |= view.texts(files[start : start + _FILES_AT_ONCE])
     # A name may hold a secret too, and then is not worth the mask that would stand for it.
     if mask_text("\n".join(texts)) != "\n".join(texts):
         texts = {path: text for path, text in texts.items() if mask_text(path) == path}
@@ -105,8 +108,8 @@ def _choose(
         if patch.file.path in sources:
             own += around_edits(sources[patch.file.path], edits)
 
-    own_bytes = sum(cost(excerpt, in_diff[excerpt.source.path]) for excerpt in own)
-    room = min(own_bytes, _ROOM_FOR_OWN_FUNCTIONS) + _ROOM_FOR_ANY_EDIT + bytes_edited * _ROOM_PER_BYTE_EDITED
+    own_bytes = len(render(fit(best_first(own, in_diff), in_diff, _ROOM_FOR_OWN_FUNCTIONS)))
+    room = own_bytes + _ROOM_FOR_ANY_EDIT + bytes_edited * _ROOM_PER_BYTE_EDITED
     ranked = best_first([*own, *follow(leads, sources, in_diff)], in_diff)
     return fit(ranked, in_diff, min(room, most_bytes))
 

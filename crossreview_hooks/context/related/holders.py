@@ -1,13 +1,17 @@
 """Which files hold which names, from one pass over the tree."""
 
 import posixpath
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
+from itertools import islice
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from crossreview_hooks.change.listing import TreeFile
-from crossreview_hooks.context.related.syntax import definition_pattern
+from crossreview_hooks.context.related.syntax import definition_pattern, is_distinctive
+from crossreview_hooks.errors import GitError
 from crossreview_hooks.gates.matching import Regexes
 from crossreview_hooks.gates.skip_rules import HEAD_BYTES, reason_in_content
 from crossreview_hooks.regex import Regex, escape
@@ -15,6 +19,8 @@ from crossreview_hooks.view.view import View
 
 _MOST_HOLDERS = 200  # of one name. Past this it is common, and only its definitions are still looked for.
 _MOST_DEFINERS = 30
+_MOST_MATCHES = 300  # of definitions in one file
+_FIRST_SIEVE_FILES = 500
 _LARGEST_FILE = 1_000_000  # bytes. Anything larger is data.
 
 
@@ -23,8 +29,13 @@ class Holders(Struct, frozen=True):
 
     using: dict[str, list[str]]
     defining: dict[str, list[str]]
-    files: dict[str, TreeFile]
     sizes: dict[str, int]
+
+
+class _Sieve(NamedTuple):
+    names: Sequence[str]
+    uses: Regexes  # numbered as the names are
+    definitions: Regex[bytes]
 
 
 def find_holders(
@@ -35,29 +46,53 @@ def find_holders(
     stop: Callable[[], bool],
 ) -> Holders:
     """The nearest files are read first, so that little is lost if time runs out."""
-    holders = Holders({name: [] for name in names}, {name: [] for name in names}, {}, {})
+    holders = Holders({name: [] for name in names}, {name: [] for name in names}, {})
     if not names:
         return holders
-    any_name = Regexes([_whole_word(name)] for name in names)
-    definitions = Regex(definition_pattern("|".join(map(escape, names))).pattern.encode())
-    files = _nearest_first(view.searchable_files(), changed)
-    for file, data in view.unmasked(files):
-        if stop():
+    sieve = _sieve_for(names)
+    next_sieve_at = _FIRST_SIEVE_FILES
+    for count, (file, data) in enumerate(_contents(view, changed)):
+        if count == next_sieve_at:  # by now, the commonest names have been found often enough
+            sieve = _sieve_for([name for name in names if _is_still_sought(holders, name)])
+            next_sieve_at *= 4
+        if stop() or not sieve.names:
             break
-        if len(data) > _LARGEST_FILE:
-            continue
-        found = [names[number] for number in any_name.find(data)]
-        lists = [holders.using[name] for name in found if len(holders.using[name]) < _MOST_HOLDERS]
-        undefined = {name for name in found if len(holders.defining[name]) < _MOST_DEFINERS}
-        if undefined:
-            defined = {b"".join(groups).decode() for groups in definitions.findall(data)}
-            lists += [holders.defining[name] for name in defined & undefined]
+        lists = _lists_to_join(holders, sieve, data)
         if lists and may_quote(file.path) and not reason_in_content(file.path, data[:HEAD_BYTES]):
-            holders.files[file.path] = file
             holders.sizes[file.path] = len(data)
             for paths in lists:
                 paths.append(file.path)
     return holders
+
+
+def _contents(view: View, changed: Collection[str]) -> Iterator[tuple[TreeFile, bytes]]:
+    with suppress(GitError):  # a damaged object ends the search, and not the review
+        yield from view.unmasked(_nearest_first(view.searchable_files(), changed))
+
+
+def _is_still_sought(holders: Holders, name: str) -> bool:
+    """A name with so many definitions says nothing about which file is meant."""
+    return len(holders.defining[name]) < _MOST_DEFINERS
+
+
+def _sieve_for(names: Sequence[str]) -> _Sieve:
+    members = filter(is_distinctive, names)
+    definitions = definition_pattern("|".join(map(escape, names)), "|".join(map(escape, members)))
+    return _Sieve(names, Regexes([_whole_word(name)] for name in names), Regex(definitions.encode()))
+
+
+def _lists_to_join(holders: Holders, sieve: _Sieve, data: bytes) -> list[list[str]]:
+    """Those of the holders' lists that a file with this content belongs in, and that have room."""
+    if len(data) > _LARGEST_FILE:
+        return []
+    used = [sieve.names[number] for number in sieve.uses.find(data)]
+    if not used:
+        return []
+    defined = {
+        match[match.lastindex or 0].decode() for match in islice(sieve.definitions.finditer(data), _MOST_MATCHES)
+    }
+    lists = [holders.using[name] for name in used if len(holders.using[name]) < _MOST_HOLDERS]
+    return lists + [holders.defining[name] for name in defined if _is_still_sought(holders, name)]
 
 
 def _whole_word(name: str) -> str:

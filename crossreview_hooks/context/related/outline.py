@@ -18,7 +18,7 @@ from crossreview_hooks.system.child import Finished, run_child
 
 _LARGEST_PARSED = 1_000_000  # characters
 _LONGEST_LINE = 1000  # beyond this it is data, or minified
-_LONGEST_BLOCK = 2000  # lines, by layout
+_LONGEST_BLOCK = 500  # lines, by layout
 _LONGEST_PREAMBLE = 12  # lines of comments and decorators
 _MOST_HITS = 100  # of one name in one file
 _CLOSINGS = ("}", ")", "]", "</")
@@ -47,6 +47,10 @@ class Source(Struct, frozen=True, dict=True):
     def lines(self) -> list[str]:
         return self.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
 
+    @cached_property
+    def _functions_at(self) -> dict[int, list[Block]]:
+        return {}
+
     def line(self, number: int) -> str:
         return self.lines[number - 1]
 
@@ -71,10 +75,11 @@ class Source(Struct, frozen=True, dict=True):
 
     def functions_around(self, number: int) -> list[Block]:
         """The innermost first."""
-        blocks = [block for block in self.parsed or () if block.first <= number <= block.last]
-        if blocks:
-            return [block for block in reversed(blocks) if block.is_function]
-        return self._around_by_layout(number)
+        if number not in self._functions_at:
+            blocks = [block for block in self.parsed or () if block.first <= number <= block.last]
+            blocks = blocks[::-1] or self._around_by_layout(number)
+            self._functions_at[number] = [block for block in blocks if block.is_function]
+        return self._functions_at[number]
 
     def definitions_of(self, name: str) -> list[Block]:
         blocks = [block for block in self.parsed or () if block.name == name]
@@ -109,7 +114,7 @@ class Source(Struct, frozen=True, dict=True):
             indent = indent_of(line)
             if indent == 0 or defined_name(line[:_LONGEST_LINE]):
                 block = self._block_from(above)
-                if block.is_function and block.last >= number:
+                if block.last >= number:
                     blocks.append(block)
             if indent == 0:
                 break

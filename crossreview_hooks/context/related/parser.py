@@ -90,9 +90,16 @@ def _innermost_declarator(node: "SgNode") -> "SgNode | None":
 
 def _name_from_parent(node: "SgNode") -> "SgNode | None":
     parent = node.parent()
+    if parent and parent.kind() == "arguments" and not _is_in_a_block(node):
+        call = parent.parent()  # as in `save = memoize(() => …)`, outside any function
+        parent = call and call.parent()
     if parent and parent.kind() in _NAMED_BY:
         return parent.field(_NAMED_BY[parent.kind()])
     return None
+
+
+def _is_in_a_block(node: "SgNode") -> bool:
+    return any(ancestor.kind() == "statement_block" for ancestor in node.ancestors())
 
 
 if __name__ == "__main__":

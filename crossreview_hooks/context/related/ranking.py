@@ -18,7 +18,7 @@ from crossreview_hooks.context.related.syntax import find_name, is_distinctive, 
 from crossreview_hooks.gates.borrowed import may_be_vendored
 from crossreview_hooks.gates.kinds import kinds_of
 
-_LEAST_SCORE = 0.25  # below this an excerpt is noise, however much room is left
+_LEAST_SCORE = 0.35  # below this an excerpt is noise, however much room is left
 _FILES_PER_CLUE = 8
 _ANSWERS_PER_FILE = 8
 
@@ -45,29 +45,41 @@ class Lead(NamedTuple):
 
 def around_edits(source: Source, edits: Sequence[Edit]) -> list[Excerpt]:
     """The functions that were edited. Of one that is very long, the lines near each edit rank above the rest."""
-    weight = _kind_weight(source.path)
     scores: dict[tuple[int, ...], float] = {}
     functions: dict[Block, float] = {}
     for edit in edits:
         blocks = functions_edited(source, edit)
-        # A callback means little without the function that it is in.
-        short = [block for block in blocks if len(block.lines) <= _LONG_FUNCTION]
-        own = next((block for block in short if block.name), short[-1] if short else None)
+        own = _own_function(blocks)
         for block in blocks:
-            functions[block] = max(functions.get(block, 0), 100 if block == own else 4)
-        if own and (own.name or own == blocks[-1]):
+            functions[block] = max(functions.get(block, 0), 20 if block == own else 4)
+        if own and len(own.lines) <= _LONG_FUNCTION:
+            functions[own] = 100
             continue
         middle = edit.number - edit.number % 4  # so that a run of edits shares a few excerpts
         near, far = (source.around(middle, reach) for reach in _NEAR_AN_EDIT)
-        if blocks:
-            outermost = blocks[-1]
-            scores[(outermost.first, *_within(near, outermost))] = 100
-            scores[_within(far, outermost)] = 20
+        if own:
+            scores[(own.first, *_within(near, own))] = 100
+            scores[_within(far, own)] = 20
         else:
             scores[tuple(near)] = 2
     for block, score in functions.items():
         scores[tuple(source.with_preamble(block))] = score
+
+    weight = 1.0
+    if kinds_of(source.path).isdisjoint({"code", "unknown"}):
+        weight = 0.05  # a test or a page must not crowd out the code that it exercises
     return [Excerpt(source, lines, score * weight, "around an edit") for lines, score in scores.items()]
+
+
+def _own_function(blocks: Sequence[Block]) -> Block | None:
+    """A callback means little without the function that it is in."""
+    for block in blocks:
+        if block.name:
+            return block
+    short = [block for block in blocks if len(block.lines) <= _LONG_FUNCTION]
+    if short:
+        return short[-1]
+    return blocks[0] if blocks else None
 
 
 def leads_for(clues: Sequence[Clue], holders: Holders, sources: Mapping[str, Source]) -> list[Lead]:
@@ -126,12 +138,15 @@ def _scores_of_users(clue: Clue, holders: Holders, origin: Source) -> dict[str, 
         rarity = rarity**0.3 / max(len(holders.defining.get(clue.name, ())), 1) ** 0.7
     if not is_distinctive(clue.name):
         rarity *= 0.6
+    elsewhere = rarity
+    if clue.question == Question.LEFTOVERS and holders.defining.get(clue.name):
+        elsewhere *= 0.4  # it still exists, so other files may well go on using it
     scores = {}
     for path in paths:
         if path == origin.path:
             scores[path] = rarity**0.4
         elif not may_be_vendored(path):
-            scores[path] = rarity * _closeness(origin, path) * _kind_weight(path)
+            scores[path] = elsewhere * _closeness(origin, path) * _kind_weight(path)
             if _family(path) != _family(origin.path):
                 scores[path] *= 0.8 if is_distinctive(clue.name) else 0.4
     return scores
@@ -156,8 +171,8 @@ def _uses(lead: Lead, source: Source, in_diff: Collection[int]) -> Iterator[Exce
     name = lead.clue.name
     numbers = [number for number in source.lines_with(name) if number not in in_diff]
     knows_the_origin = source.path == lead.clue.path or _names_module(source.text, lead.clue.path)
-    is_about_a_definition = lead.clue.question in (Question.CALLERS, Question.LEFTOVERS)
-    if not (is_distinctive(name) or (knows_the_origin and is_about_a_definition)):
+    may_stand_alone = knows_the_origin and lead.clue.question != Question.OTHER_USES
+    if not (is_distinctive(name) or may_stand_alone):
         numbers = [number for number in numbers if is_qualified_use(source.line(number), name)]
     if source.path == lead.clue.path and in_diff:
         edited = sorted(in_diff)[:: len(in_diff) // 50 + 1]

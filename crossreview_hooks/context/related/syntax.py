@@ -10,28 +10,42 @@ _NAMELESS_MODULES = ("index", "__init__", "mod", "main", "lib")
 
 _KEYWORDS = (
     "def|defp|defmacro|defmodule|defn|fn|fun|func|function|sub|proc|procedure|macro|class|module|interface|trait|type"
-    "|message|rpc|const|let|var|val|scope|attr_reader|attr_accessor"
+    "|message|rpc|scope|attr_reader|attr_accessor"
 )
 _MODIFIERS = "export|default|pub|public|private|protected|internal|static|final|readonly|abstract|override|async|local"
+_ASSIGNMENT = rf"(?:(?:{_MODIFIERS}|const|let|var|val) +)*(?:[\w.]+\.)?NAME *(?::[^=\n]*)?= *"
 # Each form starts a line, and has NAME once.
 _DEFINITIONS = (
     rf"[ \t]*(?:(?:{_MODIFIERS}) +)*(?:{_KEYWORDS}) +(?:\([^)\n]*\) *|\w+\.|:)?NAME\b",  # def f, func (s *S) f
-    r"[ \t]*# *define +NAME\b",
+    r"(?:[ \t]*# *define|const|var) +NAME\b",
     r"(?:\w+ +)*(?:struct|enum|union) +NAME *(?:[{<:]|\r?$)",
     r"(?:\w[\w:<>, ]*[ *&:])?NAME *\([^;\n]*(?:[,({]|\) *\{?)\r?$",  # static int f(void)
     r"[ \t]+(?:[\w<>\[\],.?]+ +)*NAME\([^;\n]*\)[\w :<>,.\[\]|]*\{\r?$",  # a method with no keyword
     rf"[ \t]*(?:(?:{_MODIFIERS}) +)+(?:[\w<>\[\],.?]+ +)*\$?NAME *[(=;{{]",  # private final int f =
-    r"[ \t]*(?:[\w.]+\.)?NAME *(?::[^=\n]*)?= *[^=>~\n]",  # f = 1, module.f = function
+    rf"{_ASSIGNMENT}[^=>~\n]",
+    rf"[ \t]+{_ASSIGNMENT}(?:async\b|function\b|\([^)\n]*\) *=>)",
+)
+# These define a field or a constant, unless they are in a function.
+_MEMBERS = (
+    rf"[ \t]+{_ASSIGNMENT}[^=>~\n]",
+    r"\t+NAME +[\w.*\[\]]+ *(?:[=`]|//|\r?$)",  # as in Go
+    r"[ \t]+NAME\??: [\w.<>\[\]| ]+;?\r?$",
 )
 
 
-def definition_pattern(names: str) -> Regex[str]:
-    """Matches the start of a line that defines one of the names. The one group that takes part is the name."""
-    forms = "|".join(form.replace("NAME", f"({names})") for form in _DEFINITIONS)
-    return Regex(f"(?m)^(?:{forms})")
+def definition_pattern(names: str, members: str) -> str:
+    """For the start of a line that defines a name. The one group that takes part in a match is the name.
+
+    `names` and `members` are patterns. Only for `members` does what may be a local variable count as well.
+    """
+    forms = [form.replace("NAME", f"({names})") for form in _DEFINITIONS]
+    if members:
+        forms += [form.replace("NAME", f"({members})") for form in _MEMBERS]
+    return f"(?m)^(?:{'|'.join(forms)})"
 
 
-_ANY_DEFINITION = definition_pattern(r"[A-Za-z_]\w*")
+_ANY_NAME = r"[A-Za-z_]\w*"
+_ANY_DEFINITION = Regex(definition_pattern(_ANY_NAME, _ANY_NAME))
 
 
 def defined_name(line: str) -> str | None:
