@@ -141,7 +141,9 @@ def _thread(run: Run, selection: Selection, results: Sequence[CallResult]) -> Re
     gates = [gate.id for gate in selection.gates]
     if selection.thread and results[0].resumed:
         gates = [*selection.thread.gates, *gates]
-    return ReviewThread(run.job.reviewer, results[-1].thread, tuple(dict.fromkeys(gates)))
+    related = results[0].call.related
+    seen = related.seen_if_resumed if all(result.resumed for result in results) else related.seen
+    return ReviewThread(run.job.reviewer, results[-1].thread, tuple(dict.fromkeys(gates)), seen)
 
 
 def _said_by(result: CallResult, text: str) -> str:

@@ -9,6 +9,7 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from crossreview_hooks.context.related.records import RelatedCode
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Problem, Progress, ReviewerInfo, Tell, Usage, tell_nobody
 from crossreview_hooks.review.reply import Claim, InvalidReplyError, Reply, parse_reply, reply_schema
@@ -39,6 +40,7 @@ class Call(Struct, frozen=True, kw_only=True):
     part: int = 0
     gates: tuple[str, ...] = ()
     earlier: tuple[str, ...] = ()  # ids of the findings that it is asked to judge
+    related: RelatedCode = RelatedCode()  # which its prompts quote
 
     @property
     def conversation(self) -> Hashable:

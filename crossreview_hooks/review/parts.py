@@ -27,11 +27,13 @@ class Part(Struct, frozen=True, kw_only=True):
     paths: tuple[str, ...]
     diff: str
     pieces: tuple[str, ...] = ()  # a digest of each file's text, or of each piece of a file that was cut up
+    patches: tuple[Patch, ...] = ()  # what the diff was written from
 
 
 class _Piece(NamedTuple):
     path: str
     text: str
+    patch: Patch
 
     @property
     def id(self) -> str:
@@ -133,6 +135,7 @@ def _part(pieces: Sequence[_Piece]) -> Part:
         paths=tuple(dict.fromkeys(piece.path for piece in pieces)),
         diff="".join(piece.text for piece in pieces),
         pieces=tuple(piece.id for piece in pieces),
+        patches=tuple(piece.patch for piece in pieces),
     )
 
 
@@ -141,22 +144,22 @@ def _size(pieces: Sequence[_Piece]) -> int:
 
 
 def _whole(patch: Patch) -> _Piece:
-    return _Piece(patch.file.path, _file_header(patch) + "".join(map(_hunk_text, patch.hunks)))
+    return _Piece(patch.file.path, _file_header(patch) + "".join(map(_hunk_text, patch.hunks)), patch)
 
 
 def _pieces(patch: Patch, budget: int) -> Iterator[_Piece]:
-    header = _file_header(patch)
-    room = budget - len(header.encode())
-    texts: list[str] = []
+    room = budget - len(_file_header(patch).encode())
+    hunks: list[Hunk] = []
     size = 0
-    for hunk in patch.hunks:
-        for text in map(_hunk_text, _cut(hunk, room - _HUNK_HEADER_BYTES)):
-            if texts and size + len(text.encode()) > room:
-                yield _Piece(patch.file.path, header + "".join(texts))
-                texts, size = [], 0
-            texts.append(text)
-            size += len(text.encode())
-    yield _Piece(patch.file.path, header + "".join(texts))
+    for uncut in patch.hunks:
+        for hunk in _cut(uncut, room - _HUNK_HEADER_BYTES):
+            length = len(_hunk_text(hunk).encode())
+            if hunks and size + length > room:
+                yield _whole(Patch(patch.file, tuple(hunks)))
+                hunks, size = [], 0
+            hunks.append(hunk)
+            size += length
+    yield _whole(Patch(patch.file, tuple(hunks)))
 
 
 def _cut(hunk: Hunk, room: int) -> Iterator[Hunk]:

@@ -29,13 +29,15 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
     thread = selection.thread.id if selection.thread else None
     calls = []
     for number, part in enumerate(selection.parts):
-        material = sections.join(background, _answers(run, selection), _opening_change(selection, part))
+        related = context.related[number]
+        change = sections.join(_opening_change(selection, part), sections.fenced("related_code", related.text))
+        material = sections.join(background, _answers(run, selection), change)
         for role in roles:
             for turn, (step, gates) in enumerate(selection.steps.items()):
                 earlier = to_judge.get((number, step), [])
                 task = sections.join(_task(run, selection, role), sections.checklists(gates), _wishes(run))
                 if turn == 0:
-                    follow_up = _next_round(run, selection, part, gates, earlier)
+                    follow_up = _next_round(run, selection, part, gates, earlier, related.text_if_resumed)
                 else:
                     follow_up = _next_step(gates, earlier)
                 call = Call(
@@ -51,6 +53,7 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
                     material=material,
                     gates=tuple(gate.id for gate in gates),
                     earlier=tuple(finding.id for finding in earlier),
+                    related=related,
                 )
                 calls.append(call)
     return calls
@@ -176,7 +179,7 @@ def _change(part: Part, listed: Sequence[FileChange]) -> str:
 
 
 def _next_round(
-    run: Run, selection: Selection, part: Part, gates: Sequence[Gate], earlier: Sequence[TrackedFinding]
+    run: Run, selection: Selection, part: Part, gates: Sequence[Gate], earlier: Sequence[TrackedFinding], related: str
 ) -> str:
     """For a thread that has seen the change as it was, and has had the other names."""
     latest, remainder = selection.coverage.latest, selection.coverage.remainder
@@ -196,6 +199,7 @@ def _next_round(
         sections.earlier_findings(earlier, brief=all(finding.id in raised_here for finding in earlier)),
         _answers(run, selection),
         _change(part, newly_changed),
+        sections.fenced("related_code", related),
     )
 
 

@@ -129,8 +129,8 @@ class View:
 
     def searchable_files(self, under: str = "", side: Side = "after") -> list[TreeFile]:
         """Those that are not too large, and need no download. Withheld ones are among them, and give no text."""
+        files = self._files(under, side)  # first, since a clone without trees cannot tell which blobs it lacks
         absent, large = self._unreachable(side)
-        files = self._files(under, side)
         return [file for file in files if file.mode != SUBMODULE and file.blob not in absent and file.blob not in large]
 
     def texts(self, files: Iterable[TreeFile]) -> dict[str, str]:
