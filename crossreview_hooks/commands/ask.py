@@ -1,6 +1,7 @@
 """`crossreview ask`: a second opinion from a shell."""
 
 import sys
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import click
@@ -11,9 +12,11 @@ from crossreview_hooks.advisor.shareable import Workspace, open_workspace, witho
 from crossreview_hooks.change.repo import forget_git_variables
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.jobs.client import GRACE_SECONDS
 from crossreview_hooks.records import Progress
 from crossreview_hooks.review.calls import Watcher
 from crossreview_hooks.system.paths import piped_input
+from crossreview_hooks.system.process import time_limit
 from crossreview_hooks.text import one_line, plural
 
 MAX_FILES_CHARS = 800_000  # Codex takes a million in all
@@ -34,7 +37,9 @@ def command(question: str, files: tuple[Path, ...], reviewer: str | None, counci
     workspace = open_workspace(timeout=timeout)
     forget_git_variables()
     advisor = choose_advisor(workspace, load_config(), spec=reviewer)
-    sections = [*_file_sections(workspace, files), *_input_sections(workspace), question_section(question)]
+    with _time_to_mask(workspace):
+        sections = _file_sections(workspace, files)
+    sections += [*_input_sections(workspace), question_section(question)]
     if advisor.notice and not council:
         terminal.show(one_line(advisor.notice), err=True)
     opinions = gather(sections, advisor, workspace.view(), council=council, watcher=Watcher(_show_progress))
@@ -75,7 +80,12 @@ def _input_sections(workspace: Workspace) -> list[str]:
     text, left_out = without_private_files(data, workspace)
     if left_out:
         terminal.show(f"Left out of the input: {plural(left_out, 'part')} on credential or withheld files.", err=True)
-    return [file_section("standard input", text)]
+    with _time_to_mask(workspace):
+        return [file_section("standard input", text)]
+
+
+def _time_to_mask(workspace: Workspace) -> AbstractContextManager[None]:
+    return time_limit(workspace.settings.timeout + GRACE_SECONDS)
 
 
 def _show_progress(news: Progress) -> None:

@@ -12,7 +12,7 @@ from typing import TextIO
 
 import msgspec
 
-from crossreview_hooks.privacy.mask import mask_record, mask_text
+from crossreview_hooks.privacy.mask import mask_for_screen, mask_record, mask_text
 from crossreview_hooks.records import Progress, Report, Tell
 from crossreview_hooks.report import formats, json, text
 from crossreview_hooks.report.look import Look, clipped
@@ -34,12 +34,12 @@ def look(*, err: bool = False) -> Look:
 
 def show(lines: str, *, err: bool = False) -> None:
     """Print text whose control characters have been spelt out already."""
-    show_verbatim(mask_text(lines), err=err)
+    show_verbatim(mask_for_screen(lines), err=err)
 
 
 def show_json(document: object) -> None:
     """Each string is masked by itself, so that the document stays whole."""
-    show_verbatim(json.render(mask_record(msgspec.to_builtins(document))))
+    show_verbatim(json.render(mask_record(msgspec.to_builtins(document), mask_for_screen)))
 
 
 def show_report(report: Report, output: str = "text", *, err: bool = False, style: Look | None = None) -> None:

@@ -55,7 +55,7 @@ def checklists(gates: Iterable[Gate], known: Collection[str] = ()) -> str:
         if gate.id in known:
             lines.append(f'<gate id="{gate.id}"/>')
         else:
-            lines.append(f'<gate id="{gate.id}">{_as_data(gate.checklist.strip())}</gate>')
+            lines.append(f'<gate id="{gate.id}">{_as_data(mask_text(gate.checklist.strip()))}</gate>')
     return section("gates", *lines)
 
 

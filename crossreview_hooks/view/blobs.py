@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.objects import read_blobs, write_blob
+from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.records import SUBMODULE, FileChange
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.privacy.blobs import masked_blobs
+from crossreview_hooks.privacy.blobs import masked_blobs, write_masked
 from crossreview_hooks.view.readable import is_notebook, readable
 
 
@@ -22,12 +22,12 @@ class FileVersion(NamedTuple):
 def shown_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVersion, str]:
     """The blob that holds each version's readable and masked form. For most files that is their own."""
     decoded = readable_blobs(repo, versions)
-    masked = masked_blobs(repo, decoded.values())
+    masked = masked_blobs(repo, [blob for version, blob in decoded.items() if blob == version.blob])
     return {version: masked.get(blob, blob) for version, blob in decoded.items()}
 
 
 def readable_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVersion, str]:
-    """As `shown_blobs`, but not masked, and so never to be sent."""
+    """As `shown_blobs`, but a file that is readable as it stands is not masked, so these are never to be sent."""
     paths: dict[str, list[str]] = {}
     for version in dict.fromkeys(versions):
         paths.setdefault(version.blob, []).append(version.path)
@@ -37,7 +37,7 @@ def readable_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVers
             text = readable(path, data)
             form = blob
             if text != data:
-                form = write_blob(repo, text)
+                form = write_masked(repo, text)
             decoded[FileVersion(path, blob)] = form
     return decoded
 

@@ -50,7 +50,7 @@ class Read(Struct):
         return f"reading {self.path}"
 
     def run(self, view: View) -> str:
-        text = view.text(_in_tree(self.path), self.version)
+        text = view.text(_in_tree(view, self.path, self.version), self.version)
         if text is None:
             raise _MistakeError("There is no such file in that version, or it is withheld, binary or too large.")
         if not text:
@@ -84,7 +84,7 @@ class Search(Struct):
         def out_of_time() -> bool:
             return time.monotonic() > end
 
-        path = _in_tree(self.path)
+        path = _in_tree(view, self.path)
         context = min(max(self.context, 0), _MAX_CONTEXT)
         if "*" in path:
             hits = view.search(
@@ -110,10 +110,10 @@ class List(Struct):
         return f"listing {self.path or '.'}"
 
     def run(self, view: View) -> str:
-        names = view.names(_in_tree(self.path))
+        names = view.names(_in_tree(view, self.path))
         if not names:
             raise _MistakeError("There is no such directory.")
-        return "\n".join(_bounded(map(one_line, names), "Search with a glob for the rest."))
+        return "\n".join(_bounded(map(_shown_path, names), "Search with a glob for the rest."))
 
 
 TOOLS: dict[str, type[Read | Search | List]] = {"read": Read, "search": Search, "list": List}
@@ -189,14 +189,31 @@ class Toolbox:
         return text
 
 
-def _in_tree(path: str) -> str:
+def _shown_path(path: str) -> str:
+    """A file's name can be a secret too."""
+    return one_line("/".join(map(mask_text, path.split("/"))))
+
+
+def _in_tree(view: View, path: str, side: Side = "after") -> str:
     """The path as git spells it. The root is the empty string."""
     normal = posixpath.normpath(path)
     if normal in (".", "/"):
         return ""
     if normal.startswith("/") or normal.split("/")[0] == "..":
         raise _MistakeError("That path is outside the repository. Paths are relative to its root.")
-    return normal
+    real = ""
+    for name in normal.split("/"):
+        if "[MASKED:" in name:
+            name = _real_name(view.names(real, side), name)
+        real = posixpath.join(real, name)
+    return real
+
+
+def _real_name(names: Iterable[str], masked: str) -> str:
+    for name in names:
+        if mask_text(name.removesuffix("/")) == masked:
+            return name.removesuffix("/")
+    return masked
 
 
 def _rows_of(hits: Iterable[SearchHit]) -> Iterator[str]:
@@ -205,7 +222,7 @@ def _rows_of(hits: Iterable[SearchHit]) -> Iterator[str]:
         if count == MAX_MATCHES:
             yield f"[Only the first {MAX_MATCHES} matches are shown. Narrow the search.]"
             return
-        path = one_line(hit.path)
+        path = _shown_path(hit.path)
         for number, line in enumerate(hit.above, hit.number - len(hit.above)):
             yield f"{path}-{number}- {_clipped(line, _MATCH_CHARS)}"
         start = 0

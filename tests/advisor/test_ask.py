@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from crossreview_hooks.commands.ask import command
-from crossreview_hooks.errors import UsageError
+from crossreview_hooks.errors import OutOfTimeError, UsageError
 from tests.advisor.samples import fake_key
 from tests.support.standin import Fail, Say, look_up, read
 
@@ -22,6 +22,13 @@ def test_codex_answers_outside_a_repository_about_a_masked_file(project, model, 
     (request,) = model.requests
     assert "bucket = 'shop'" in request.prompt
     assert fake_key() not in request.text
+
+
+def test_masking_a_file_has_a_deadline(project, repo, advisor, monkeypatch):
+    monkeypatch.setattr("crossreview_hooks.commands.ask.GRACE_SECONDS", 0)
+    project.write({"slow.txt": "auth=(" * 130_000})
+    with pytest.raises(OutOfTimeError):
+        ask("Well?", "--file", "slow.txt", "--timeout", "1")
 
 
 def test_a_failure_is_exit_3_with_its_cause(project, model):

@@ -3,7 +3,7 @@
 import pytest
 
 from crossreview_hooks.errors import UsageError
-from tests.support.samples import module
+from tests.support.samples import fake_token, module
 from tests.support.standin import finding, reply
 
 POLICY = {".crossreview.yaml": "withhold: customers/\n"}
@@ -113,3 +113,10 @@ def test_a_plan_that_links_to_a_credential_file_and_the_git_directory(project, m
     assert project.crossreview("review").returncode == 2
     assert project.at(project.root / ".git").crossreview("review", "--worktree").returncode == 2
     assert model.requests == []
+
+
+def test_a_secret_in_a_gates_guidance_is_masked(project, inline, model):
+    project.commit({".crossreview.yaml": f"gates:\n  logic:\n    guidance: Staging takes {fake_token()}.\n"})
+    project.stage({"cart.py": "def total(items):\n    if items:\n        return sum(items)\n"})
+    inline.review()
+    assert "Staging takes [MASKED:" in model.requests[0].prompt

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import zlib
 
 import pytest
 
@@ -40,6 +41,24 @@ def either_search(request, monkeypatch):
 def test_list(use):
     assert use("list") == use("list", path=".") == "README.md\nlogo.png\nshop/"
     assert use("list", path="./shop/") == "cart.py"
+
+
+def test_a_secret_in_a_name_is_masked_and_the_file_can_still_be_read(use, project):
+    project.stage({f"hooks/{fake_token()}/{fake_token()}.py": "needle = 1\n"})
+    folder = use("list", path="hooks")
+    name = use("list", path=f"hooks/{folder}")
+    path = f"hooks/{folder}{name}"
+    assert path.count("[MASKED:") == 2 and fake_token()[4:] not in path
+    assert use("search", pattern="needle") == f"{path}:1: needle = 1"
+    assert use("read", path=path) == "1\tneedle = 1"
+
+
+def test_a_decoded_file_is_stored_only_masked(use, project, repo):
+    cell = {"cell_type": "code", "source": [f"key = '{fake_token()}'"]}
+    project.stage({"a.ipynb": json.dumps({"cells": [cell]})})
+    assert "key = '[MASKED:" in use("read", path="a.ipynb")
+    stored = b"".join(zlib.decompress(path.read_bytes()) for path in repo.own_objects.glob("??/*"))
+    assert b"[MASKED:" in stored and fake_token().encode() not in stored
 
 
 def test_read_gives_numbered_lines_of_either_version(use, project):
