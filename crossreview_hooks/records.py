@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 ID_LENGTH = 6
 
@@ -119,6 +120,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     note: str = ""
     # Why an open finding does not block, such as "below high" or "fix not verified".
     why_not_blocking: str = ""
+    dismissal: str = ""  # the id of the dismissal that it repeats, once that has been confirmed
     raised_by: tuple[str, ...] = ()
     also: tuple[Remark, ...] = ()  # the same defect in other reviewers' words
     objections: tuple[Remark, ...] = ()  # by the author, or by a council's devils
@@ -137,6 +139,7 @@ class TrackedFinding(Finding, frozen=True, kw_only=True):
     edits: tuple[str, ...] = ()  # if not: digests of the changed lines nearest to them
     files: tuple[str, ...] = ()  # the changed files that the finding belongs to
     blob: str | None = None  # its file's content when the finding was last judged
+    surroundings: str = ""  # see reuse/surroundings.py
     under_revise: bool = False  # the reply that last raised or upheld it said REVISE
 
 
@@ -148,6 +151,23 @@ class Dismissal(Struct, frozen=True, kw_only=True):
     title: str = ""
     severity: Severity = "critical"  # that of the finding when it was dismissed
     history: str | None = None  # the secret scan leaves out this commit and its ancestors
+    line: int = 0
+    surroundings: str = ""
+
+    @classmethod
+    def of(cls, finding: TrackedFinding, reason: str) -> "Dismissal":
+        dismissal = cls(
+            id=finding.id,
+            reason=reason,
+            gate=finding.gate,
+            path=finding.path,
+            title=finding.title,
+            severity=finding.severity,
+            history=finding.history,
+        )
+        if finding.surroundings:
+            return replace(dismissal, line=finding.line, surroundings=finding.surroundings)
+        return dismissal
 
 
 class Usage(Struct, frozen=True):

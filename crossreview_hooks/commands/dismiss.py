@@ -31,15 +31,7 @@ def command(finding_id: str, reason: str, shared: bool) -> None:
     def dismiss(ledger: Ledger) -> Dismissal:
         finding = ledger.finding(finding_id)
         if finding:
-            dismissal = Dismissal(
-                id=finding_id,
-                reason=reason,
-                gate=finding.gate,
-                path=finding.path,
-                title=finding.title,
-                severity=finding.severity,
-                history=finding.history,
-            )
+            dismissal = Dismissal.of(finding, reason)
         elif shared and _ID.fullmatch(finding_id):  # CI raised it, unknown to this ledger
             dismissal = Dismissal(id=finding_id, reason=reason)
         else:

@@ -21,6 +21,8 @@ class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True):
     title: str = ""
     severity: Severity = "critical"
     history: str | None = None
+    line: int = 0
+    surroundings: str = ""
 
 
 def parse_shared(data: bytes) -> dict[str, Dismissal]:

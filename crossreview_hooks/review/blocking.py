@@ -36,7 +36,8 @@ class Threshold(Struct, frozen=True):
 
     def could_block(self, finding: TrackedFinding) -> bool:
         """Whether it blocks some change. `judge` says whether it blocks the one in hand."""
-        return finding.introduced and self.is_serious(finding) and finding.id not in self.dismissals
+        is_dismissed = finding.id in self.dismissals or finding.dismissal in self.dismissals
+        return finding.introduced and self.is_serious(finding) and not is_dismissed
 
 
 class ChangeFacts(Struct, frozen=True):
@@ -88,6 +89,8 @@ def with_true_origin(finding: TrackedFinding, facts: ChangeFacts) -> TrackedFind
 def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: ChangeFacts) -> str:
     if not threshold.is_serious(finding):
         return f"below {threshold.bar_for(finding)}"
+    if finding.dismissal in threshold.dismissals:
+        return f"repeats dismissal {finding.dismissal}"
     if not finding.introduced:
         return "not introduced by this change"
     # A note that has since become serious is this change's doing.

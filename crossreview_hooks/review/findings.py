@@ -11,6 +11,7 @@ from crossreview_hooks.reuse.quotes import MaskedFiles, squeeze
 from crossreview_hooks.review.anchor import Anchors
 from crossreview_hooks.review.blocking import Threshold, with_true_origin
 from crossreview_hooks.review.calls import CallResult
+from crossreview_hooks.review.precedents import with_precedent_checked
 from crossreview_hooks.review.reply import Judgement
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.select import Selection
@@ -49,7 +50,12 @@ def findings_after(run: Run, selection: Selection, results: Sequence[CallResult]
             findings[finding.id] = _merged(findings.get(finding.id), finding, result.call.label, finding.id in raised)
             titles[finding.id] = finding.title
             raised.add(finding.id)
-    return Merged(tuple(findings.values()), frozenset(ruled.keys() | raised))
+
+    judged = frozenset(ruled.keys() | raised)
+    for finding_id in judged:
+        finding = findings[finding_id]
+        findings[finding_id] = with_precedent_checked(run, selection, finding, _lines_of(finding, facts.files))
+    return Merged(tuple(findings.values()), judged)
 
 
 def gate_id(name: str, gates: Sequence[Gate]) -> str:
@@ -129,22 +135,22 @@ def _repeats(old: TrackedFinding, new: TrackedFinding, threshold: Threshold, fil
         return False
     if new.anchor == "removed" and (old.source, old.context) == (new.source, new.context):
         return True
-    old_lines = _line_numbers(old, files)
+    old_lines = set(_lines_of(old, files))
     if not old_lines:
         return old.id == new.id
-    new_lines = _line_numbers(new, files)
+    new_lines = set(_lines_of(new, files))
     if old.id in threshold.dismissals:  # a dismissal covers the lines that it was given for, and no more
         return new_lines <= old_lines
     return bool(new_lines & old_lines)
 
 
-def _line_numbers(finding: TrackedFinding, files: MaskedFiles) -> set[int]:
+def _lines_of(finding: TrackedFinding, files: MaskedFiles) -> range:
     """Empty unless its lines are in the file now, where it says."""
     if finding.anchor == "found":
         for numbers in files.now(finding.path).holding(finding.source):
             if numbers.start == finding.line:
-                return set(numbers)
-    return set()
+                return numbers
+    return range(0)
 
 
 def _merged(old: TrackedFinding | None, new: TrackedFinding, label: str, both_are_new: bool) -> TrackedFinding:
@@ -164,6 +170,7 @@ def _merged(old: TrackedFinding | None, new: TrackedFinding, label: str, both_ar
         also += (Remark(by, f"{other.title}: {other.problem} {other.fix}"),)
     return replace(
         lead,
+        dismissal=_dismissal_named(old, new, both_are_new),
         state="open",
         blob=new.blob,
         in_diff=old.in_diff or new.in_diff,
@@ -174,3 +181,12 @@ def _merged(old: TrackedFinding | None, new: TrackedFinding, label: str, both_ar
         objections=old.objections,
         also=also,
     )
+
+
+def _dismissal_named(old: TrackedFinding, new: TrackedFinding, both_are_new: bool) -> str:
+    """Another defect on the same lines must not pass under the dismissal that one account names."""
+    if squeeze(old.title) == squeeze(new.title):
+        return new.dismissal or old.dismissal
+    if both_are_new and not old.dismissal:
+        return ""
+    return new.dismissal

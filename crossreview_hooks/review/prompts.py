@@ -14,6 +14,7 @@ from crossreview_hooks.review.council import Role, devils
 from crossreview_hooks.review.findings import findings_after
 from crossreview_hooks.review.gather import PromptContext
 from crossreview_hooks.review.parts import Part
+from crossreview_hooks.review.precedents import dismissals_to_show
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.sections import prompt_text
 from crossreview_hooks.review.select import Selection, to_be_told
@@ -31,7 +32,7 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
     for number, part in enumerate(selection.parts):
         related = context.related[number]
         change = sections.join(_opening_change(selection, part), sections.fenced("related_code", related.text))
-        material = sections.join(background, _answers(run, selection), change)
+        material = sections.join(background, _answers(run, selection, part), change)
         for role in roles:
             for turn, (step, gates) in enumerate(selection.steps.items()):
                 earlier = to_judge.get((number, step), [])
@@ -159,10 +160,10 @@ def _background(selection: Selection, context: PromptContext) -> str:
     return sections.join(*parts)
 
 
-def _answers(run: Run, selection: Selection) -> str:
+def _answers(run: Run, selection: Selection, part: Part) -> str:
     """What people have said to earlier findings."""
-    dismissed = to_be_told(run, selection.coverage, selection.earlier, "dismissed")
-    return sections.join(sections.dismissed_findings(dismissed), sections.said("authors_response", run.job.response))
+    dismissed = sections.dismissals(dismissals_to_show(run, selection, part.paths))
+    return sections.join(dismissed, sections.said("authors_response", run.job.response))
 
 
 def _opening_change(selection: Selection, part: Part) -> str:
@@ -197,7 +198,7 @@ def _next_round(
         sections.checklists(gates, known=selection.thread.gates),
         _wishes(run),
         sections.earlier_findings(earlier, brief=all(finding.id in raised_here for finding in earlier)),
-        _answers(run, selection),
+        _answers(run, selection, part),
         _change(part, newly_changed),
         sections.fenced("related_code", related),
     )

@@ -31,6 +31,7 @@ class Claim(Struct, frozen=True):
     impact: str
     fix: str
     replacement: str = ""  # the schema asks for it, but a review is not lost for the lack of it
+    dismissal: str = ""  # likewise
 
 
 class Judgement(Struct, frozen=True):
@@ -100,7 +101,7 @@ def reply_schema() -> dict[str, Any]:
 
 
 def _cleaned(value: Any, key: str = "") -> Any:
-    if key == "replacement" and not isinstance(value, str):  # such as null
+    if key in ("replacement", "dismissal") and not isinstance(value, str):  # such as null
         return ""
     if isinstance(value, dict):
         return {name: _cleaned(item, name) for name, item in value.items()}

@@ -1,13 +1,13 @@
 """The pieces that prompts are made of. Whatever came from the repository, the author or a model is kept as data."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
 from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.gates.catalogue import Gate
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.records import SEVERITIES, Finding, Severity
+from crossreview_hooks.records import SEVERITIES, Dismissal, Finding, Severity
 from crossreview_hooks.text import digest, one_line, visible
 
 # Reviews from another edition are made again. Raise it only if they cannot be trusted, and not for new wording.
@@ -16,6 +16,7 @@ PROMPT_EDITION = "2"
 _TEXTS = Path(__file__).with_name("texts")
 _NAMES_BUDGET = 16_000
 _FIELD_CHARS = 1500  # of each field of an earlier finding; the report keeps all of it
+_DISMISSAL_CHARS = 400
 
 
 @cache
@@ -88,18 +89,35 @@ def earlier_findings(findings: Sequence[Finding], *, brief: bool = False, task: 
     return section("earlier_findings", prompt_text(task), *(_finding(finding, brief) for finding in findings))
 
 
-def dismissed_findings(findings: Sequence[Finding]) -> str:
-    lines = [f"{_place(finding)} {one_line(finding.title)}. Reason: {one_line(finding.note)}" for finding in findings]
-    return said("dismissed_by_the_team_do_not_raise_again", "\n".join(lines))
+def dismissals(dismissed: Sequence[Dismissal]) -> str:
+    if not dismissed:
+        return ""
+    return section("dismissed_by_the_team", prompt_text("dismissals"), *map(_dismissal, dismissed))
+
+
+def _dismissal(dismissal: Dismissal) -> str:
+    place = one_line(dismissal.path)
+    if dismissal.line:
+        place += f":{dismissal.line}"
+    fields = {"at": place, "title": one_line(dismissal.title), "reason": one_line(dismissal.reason)}
+    return _record("dismissal", dismissal, fields, _DISMISSAL_CHARS)
 
 
 def _finding(finding: Finding, brief: bool) -> str:
     fields = {"at": _place(finding), "title": finding.title}
     if not brief:
         fields |= {"quote": finding.quote, "problem": finding.problem, "fix": finding.fix}
-    body = "\n".join(f"{name}: {_as_data(mask_text(value)[:_FIELD_CHARS])}" for name, value in fields.items())
-    gate = _as_data(one_line(finding.gate)).replace('"', "&quot;")
-    return f'<finding id="{finding.id}" gate="{gate}" severity="{finding.severity}">\n{body}\n</finding>'
+    return _record("finding", finding, fields, _FIELD_CHARS)
+
+
+def _record(tag: str, record: Finding | Dismissal, fields: Mapping[str, str], most_chars: int) -> str:
+    body = "\n".join(f"{name}: {_as_data(mask_text(value)[:most_chars])}" for name, value in fields.items())
+    heading = f'id="{_attribute(record.id)}" gate="{_attribute(record.gate)}" severity="{record.severity}"'
+    return f"<{tag} {heading}>\n{body}\n</{tag}>"
+
+
+def _attribute(text: str) -> str:
+    return _as_data(one_line(mask_text(text)[:_DISMISSAL_CHARS])).replace('"', "&quot;")
 
 
 def _place(finding: Finding) -> str:
