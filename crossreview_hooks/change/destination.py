@@ -1,7 +1,7 @@
 """Which commits the remote of a push has already.
 
 Remote-tracking branches usually say, but they outlast a change of the remote's address, and a new remote has none.
-Then the remote itself is asked.
+So the remote itself is asked, once for each address.
 """
 
 import subprocess
@@ -11,12 +11,15 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from crossreview_hooks.change.history import list_commits, shallow_ends
+from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo, start_git
 from crossreview_hooks.change.trunk import Remotes
 from crossreview_hooks.files import write_atomic
 from crossreview_hooks.text import digest
 
 _ASKING_SECONDS = 10
+_MOST_NEGOTIATED = 500  # tips, which go on a command line
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "force", "SSH_ASKPASS": "false"}
 
 # For each remote, and a digest of each address that it has had: the tracked commits that were not there.
@@ -49,17 +52,35 @@ class Update(Struct, frozen=True):
         return not self.remote_id.strip("0")
 
 
-def commits_at(repo: Repo, remotes: Remotes, remote: str, url: str | None, updates: Sequence[Update]) -> set[str]:
-    """Commits that the destination has, with all their history. Some may be absent here."""
+def commits_at(
+    repo: Repo, remotes: Remotes, remote: str, url: str | None, updates: Sequence[Update], tips: Sequence[str]
+) -> set[str]:
+    """Commits that the destination has, with all their history. Some may be absent here. `tips` are being pushed."""
     url = url or remotes.push_address(remote) or remote
-    replaced = {update.remote_id for update in updates if not update.creates}
-    if not remotes.branches.get(remote):
-        listed = _ask(repo, url) or {}
-        return replaced | set(listed.values())
-    return replaced | _tracked_commits_at(repo, remotes, remote, url, updates)
+    seen = {update.remote_id for update in updates if not update.creates}
+    if remotes.branches.get(remote):
+        seen |= _tracked_commits_at(repo, remotes, remote, url, updates, tips)
+    else:
+        listed = list_refs(repo, url) or {}
+        seen |= set(listed.values()) | (_behind_unknown_tips(repo, url, listed, tips) or set())
+    return seen | _shallow_ends_at(repo, url, tips, seen)
 
 
-def _tracked_commits_at(repo: Repo, remotes: Remotes, remote: str, url: str, updates: Sequence[Update]) -> set[str]:
+def list_refs(repo: Repo, url: str) -> dict[str, str] | None:
+    """The id of each of a remote's branches and tags, or None if it does not tell."""
+    listing = _ask(repo, "ls-remote", "--heads", "--tags", "--", url)
+    if listing is None:
+        return None
+    refs = {}
+    for row in listing.splitlines():
+        commit, _, ref = row.partition("\t")
+        refs[ref] = commit
+    return refs
+
+
+def _tracked_commits_at(
+    repo: Repo, remotes: Remotes, remote: str, url: str, updates: Sequence[Update], tips: Sequence[str]
+) -> set[str]:
     """What the remote-tracking branches say, as far as they can be believed of this address."""
     branches = remotes.branches[remote]
     tracked = set(branches.values())
@@ -76,20 +97,55 @@ def _tracked_commits_at(repo: Repo, remotes: Remotes, remote: str, url: str, upd
 
     is_in_doubt = bool(addresses) or lacks_trunk
     is_borne_out = any(update.remote_id in tracked for update in updates)  # by git's own word on this push
-    if is_borne_out and not is_in_doubt:
+    listed = list_refs(repo, url)
+    if listed is not None:
+        shared = _behind_unknown_tips(repo, url, listed, [*tips, f"refs/remotes/{remote}/*"])
+        if shared is None and not is_in_doubt:  # then a branch that is there under its name has likely moved on
+            shared = {commit for branch, commit in branches.items() if f"refs/heads/{branch}" in listed}
+        present = set(listed.values()) | (shared or set())
+    elif is_in_doubt:
+        return set()
+    elif is_borne_out:
         present = tracked
     else:
-        listed = _ask(repo, url)
-        if listed is None:
-            if is_in_doubt:
-                return set()
-            return tracked
-        present = set(listed.values())
-        if not is_in_doubt:  # a branch that is there under its name has merely moved on
-            present |= {commit for branch, commit in branches.items() if f"refs/heads/{branch}" in listed}
-    addresses[address] = sorted(tracked - present)
+        return tracked
+
+    lacking = {commit.id for commit in list_commits(repo, tracked - present, present)}
+    addresses[address] = sorted(tracked & lacking)
     _write_notes(repo, notes)
-    return present
+    return present | (tracked - lacking)
+
+
+def _behind_unknown_tips(repo: Repo, url: str, listed: dict[str, str], ours: Sequence[str]) -> set[str] | None:
+    """A tip that we have not fetched says nothing of its history, so the remote is asked which of ours it has."""
+    if all(resolve(repo, *(f"{tip}^{{object}}" for tip in set(listed.values())))):
+        return set()
+    return _in_common(repo, url, ours)
+
+
+def _shallow_ends_at(repo: Repo, url: str, tips: Sequence[str], seen: set[str]) -> set[str]:
+    """After a second shallow fetch, nothing here ties the commit that was cloned to the remote's branches."""
+    ends = shallow_ends(repo) - seen
+    if not (ends and seen):
+        return set()
+    reached = [commit.id for commit in list_commits(repo, tips, seen) if commit.id in ends]
+    if not reached:
+        return set()
+    shared = _in_common(repo, url, reached)
+    if shared is None:
+        return set(reached)  # git refuses the push if the remote lacks their history
+    return shared
+
+
+def _in_common(repo: Repo, url: str, ours: Sequence[str]) -> set[str] | None:
+    """Those commits in the history of ours that the remote has. Only ids are exchanged, and nothing is downloaded."""
+    tips = [f"--negotiation-tip={tip}" for tip in ours[-_MOST_NEGOTIATED:]]
+    options = ("--negotiate-only", "--no-auto-gc", "--recurse-submodules=no", *tips)
+    settings = ("-c", "protocol.version=2", "-c", "fetch.negotiationAlgorithm=default")
+    answer = _ask(repo, *settings, "fetch", *options, "--", url)
+    if answer is None:
+        return None
+    return set(answer.split())
 
 
 def _branch_in(ref: str) -> str | None:
@@ -98,20 +154,16 @@ def _branch_in(ref: str) -> str | None:
     return ref.removeprefix("refs/heads/")
 
 
-def _ask(repo: Repo, url: str) -> dict[str, str] | None:
-    """The remote's branches and tags, or None if it does not tell in time and without a password."""
-    with start_git("ls-remote", "--heads", "--tags", "--", url, cwd=repo.root, env=repo.location | _NO_PROMPTS) as git:
+def _ask(repo: Repo, *command: str) -> str | None:
+    """None if the remote does not answer in time and without a password."""
+    with start_git(*command, cwd=repo.root, env=repo.location | _NO_PROMPTS) as git:
         try:
-            listing, _ = git.communicate(timeout=_ASKING_SECONDS)
+            answer, _ = git.communicate(timeout=_ASKING_SECONDS)
         except subprocess.TimeoutExpired:
             return None
     if git.returncode:
         return None
-    refs = {}
-    for row in listing.decode(errors="backslashreplace").splitlines():
-        commit, _, ref = row.partition("\t")
-        refs[ref] = commit
-    return refs
+    return answer.decode(errors="backslashreplace")
 
 
 def _read_notes(repo: Repo) -> _Notes:

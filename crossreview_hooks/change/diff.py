@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
-from crossreview_hooks.change.objects import NO_FETCH, one_a_line, sizes
+from crossreview_hooks.change.objects import NO_FETCH, fetch_missing, fetch_trees, one_a_line, sizes
 from crossreview_hooks.change.records import PLAIN_FILE, SUBMODULE, FileChange, Hunk, Line, Patch, TreeEntry
 from crossreview_hooks.change.repo import Repo, start_git
 from crossreview_hooks.errors import GitError, TooLargeError
@@ -24,11 +24,18 @@ def changed_files(repo: Repo, base: str, head: str, *, renames: bool = True) -> 
     return tuple(_file_change(header, fields) for header in fields)
 
 
-def files_by_commit(repo: Repo, commits: Sequence[str]) -> dict[str, list[FileChange]]:
+def files_by_commit(repo: Repo, commits: Sequence[str], *, renames: bool = True) -> dict[str, list[FileChange]]:
     """What each commit changes. For a merge: the files that differ from every parent, against the first."""
     if not commits:
         return {}
-    fields = _fields(repo.git(*_RAW, *_RENAMES, "--stdin", "--root", "-c", stdin=one_a_line(commits)))
+    command = list(_RAW)
+    if renames:
+        command += _RENAMES
+    if repo.is_partial and renames:
+        fetch_missing(repo, _compared_for_renames(files_by_commit(repo, commits, renames=False)))
+    elif repo.is_partial:
+        fetch_trees(repo, [*commits, *(f"{commit}^@" for commit in commits)])
+    fields = _fields(repo.git(*command, "--stdin", "--root", "-c", stdin=one_a_line(commits)))
     files: dict[str, list[FileChange]] = {}
     current: list[FileChange] = []
     for field in fields:
@@ -37,6 +44,17 @@ def files_by_commit(repo: Repo, commits: Sequence[str]) -> dict[str, list[FileCh
         else:
             current = files.setdefault(field.decode(), [])
     return files
+
+
+def _compared_for_renames(by_commit: dict[str, list[FileChange]]) -> list[str]:
+    """The blobs that git would download commit by commit, to match what each adds with what it deletes."""
+    blobs: list[str] = []
+    for files in by_commit.values():
+        added = [blob for file in files if file.status == "A" for blob in file.blobs]
+        deleted = [blob for file in files if file.status == "D" for blob in file.blobs]
+        if added and deleted:
+            blobs += set(added) ^ set(deleted)  # a file that only moves is matched by its id
+    return blobs
 
 
 def _fields(output: bytes) -> Iterator[bytes]:

@@ -1,16 +1,14 @@
 """The commits that a tip adds to what is already known, and the tree that they start from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from crossreview_hooks.change.merge import merged_tree
-from crossreview_hooks.change.objects import NO_FETCH, empty_tree, one_a_line
+from crossreview_hooks.change.objects import NO_FETCH, empty_tree, fetch_trees, one_a_line
 from crossreview_hooks.change.records import Commit
-from crossreview_hooks.change.refs import SHALLOW_REMEDY
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.errors import CrossreviewError
 
 MAX_LISTED = 100_000  # commits; listing stops one past this, and such a change is refused
 
@@ -44,12 +42,21 @@ def list_commits(repo: Repo, tips: Iterable[str], known: Iterable[str]) -> list[
     return commits
 
 
-def span_of(repo: Repo, tip: str, commits: list[Listed]) -> Span:
+def shallow_ends(repo: Repo) -> set[str]:
+    """The commits whose parents a shallow clone lacks. Each was fetched, so some remote has published it."""
+    if not repo.shallow:
+        return set()
+    return set((repo.common_dir / "shallow").read_text().split())
+
+
+def is_cut_short(repo: Repo, commits: Iterable[Listed]) -> bool:
+    """Whether the clone ends before the base of these commits."""
+    return not shallow_ends(repo).isdisjoint(commit.id for commit in commits)
+
+
+def span_of(repo: Repo, tip: str, commits: Sequence[Listed]) -> Span:
     """The change that these commits make. Work that they merged in from elsewhere is part of its base."""
     ids = {commit.id for commit in commits}
-    if repo.shallow and not ids.isdisjoint((repo.common_dir / "shallow").read_text().split()):
-        raise CrossreviewError(f"this clone is shallow, and ends before the change's base. {SHALLOW_REMEDY}")
-
     boundaries = [tip]
     if commits:
         parents = [parent for commit in reversed(commits) for parent in commit.parents]
@@ -58,6 +65,7 @@ def span_of(repo: Repo, tip: str, commits: list[Listed]) -> Span:
         boundaries = boundaries[:1]  # the change will be refused, so an exact base is not worth the merges
     if len(boundaries) > 1:
         boundaries = repo.text("merge-base", "--independent", *boundaries).split()
+    fetch_trees(repo, [tip, *boundaries])
     work = tuple(Commit(commit.id, commit.tree) for commit in commits)
     start = boundaries[0] if boundaries else empty_tree(repo)
     return Span(merged_tree(repo, boundaries), work, start)

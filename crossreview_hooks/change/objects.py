@@ -23,9 +23,20 @@ def empty_tree(repo: Repo) -> str:
 
 def fetch_missing(repo: Repo, blobs: Iterable[str]) -> None:
     """In a partial clone, download in one batch what git would download one blob at a time."""
+    if repo.is_partial:
+        _download(repo, _missing_among(repo, set(blobs)))
+
+
+def fetch_trees(repo: Repo, commits: Iterable[str]) -> None:
+    """Likewise the trees of these commits, which a treeless clone lacks."""
     if not repo.is_partial:
         return
-    missing = _missing_among(repo, set(blobs))
+    options = ("--no-walk", "--objects", "--filter=tree:1", "--quiet", "--missing=print", "--ignore-missing")
+    rows = repo.text("rev-list", *options, "--stdin", stdin=one_a_line(commits), env=NO_FETCH).split()
+    _download(repo, [row.removeprefix("?") for row in rows])
+
+
+def _download(repo: Repo, missing: list[str]) -> None:
     if not missing:
         return
     promisors = repo.text("config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)).split()
@@ -34,7 +45,7 @@ def fetch_missing(repo: Repo, blobs: Iterable[str]) -> None:
     remote = promisors[0].removeprefix("remote.").removesuffix(".promisor")
     options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no", "--filter=blob:none")
     command = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--stdin", "--", remote)
-    with suppress(GitError):  # offline. Whoever reads the blob will say which is missing.
+    with suppress(GitError):  # offline. Whoever reads an object will say which is missing.
         repo.git(*command, stdin=one_a_line(missing))
 
 

@@ -2,31 +2,38 @@
 
 | A push to | Is reviewed for |
 |---|---|
-| The trunk | All that the trunk lacks, wherever else it has been, less other people's published work |
-| Another branch, or a tag | What neither that remote nor the trunk has, and earlier work that is owed a review |
+| The trunk, or a default branch | All that it lacks, wherever else that has been, less other people's published work |
+| Another branch, or a tag | What neither that remote nor the trunk has, and our earlier work that is owed a review |
 
 Work is *owed* a review if it was last seen with a blocking finding, or was pushed without approval. The ledger keeps
 the trees of such commits. The secret scan asks something else: what the destination has not seen.
 """
 
-import os
 from collections.abc import Collection, Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.destination import Update, commits_at
-from crossreview_hooks.change.history import Listed, list_commits, span_of
-from crossreview_hooks.change.merge import merge
-from crossreview_hooks.change.objects import edit_tree, empty_tree
-from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.refs import commit_named, current_branch, is_object_id, resolve
+from crossreview_hooks.change.destination import Update, commits_at, list_refs
+from crossreview_hooks.change.diff import changed_files
+from crossreview_hooks.change.fork import Project, followed_project, named_project
+from crossreview_hooks.change.history import Listed, list_commits, shallow_ends
+from crossreview_hooks.change.objects import empty_tree, fetch_trees
+from crossreview_hooks.change.records import Change, FileChange
+from crossreview_hooks.change.refs import commit_named, current_branch, is_object_id, resolve, trees_of
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import UPSTREAM, Remotes, find_trunk, is_trunk_like, published_copy, read_remotes
+from crossreview_hooks.change.trunk import (
+    UPSTREAM,
+    Base,
+    Remotes,
+    find_trunk,
+    is_trunk_like,
+    published_copy,
+    read_remotes,
+)
+from crossreview_hooks.change.work import Work, change_for, ids_of, ours_among, owed_among, with_descendants
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.text import short_range
-
-_MOST_PICKED = 30  # each costs several git processes
+from crossreview_hooks.text import plural, short_range
 
 
 class _Push(Struct, frozen=True):
@@ -35,9 +42,9 @@ class _Push(Struct, frozen=True):
     remotes: Remotes
     remote: str
     seen: set[str]  # commits that the destination has, with their history
+    trunk: Base | None
     trunk_commit: str | None  # None if no trunk is published
-    trunk_branch: str | None
-    trunk_remote: str | None
+    project: Project | None  # that the destination is a fork of
     owed: Collection[str]
 
 
@@ -53,6 +60,15 @@ class _Tip(Struct, frozen=True):
         if known not in self.listings:
             self.listings[known] = list_commits(repo, [self.commit], known)
         return self.listings[known]
+
+
+class _Pushed(Struct, frozen=True):
+    """What the refs of a push point at. A deletion points at nothing."""
+
+    tips: list[_Tip]
+    tags: list[str]  # the ids of the annotated ones
+    trees: dict[Update, str]  # a tag may point straight at a tree
+    blobs: dict[Update, str]  # or at one file's content
 
 
 def parse_updates(text: str) -> list[Update]:
@@ -77,35 +93,38 @@ def pushed_changes(
     url: str | None = None,
 ) -> list[Change]:
     """A change for each ref that has something to review or to scan, and one for the messages of the tags."""
-    tips, tags = _peel(repo, updates)
-    changes = []
-    if tags:
-        changes.append(_tag_messages(repo, tags))
-    if not tips:
-        return changes
-
+    pushed = _peel(repo, updates)
+    if not (pushed.tips or pushed.tags or pushed.trees or pushed.blobs):
+        return []
     remotes = read_remotes(repo)
     remote = _remote_name(remotes, remote)
-    push = _push_to(repo, remotes, remote, commits_at(repo, remotes, remote, url, updates), named_base, owed)
+    seen = commits_at(repo, remotes, remote, url, updates, [tip.commit for tip in pushed.tips])
+    push = _push_to(repo, remotes, remote, seen, named_base, owed)
+    if any(update.is_tag for update in updates):
+        push = _with_projects_tags(repo, push)
+    changes = _changes_of_tags(repo, push, pushed)
+
     (head,) = resolve(repo, "HEAD")
     checked_out = current_branch(repo)
-    earlier_tags: list[str] = []
-    for tip in _worth_a_look(repo, push, tips):
+    local_refs = tuple(update.local_ref for update in updates if update.local_ref.startswith("refs/"))
+    # A tag answers for what it adds to the branches and to older tags, or a hundred tags would be a hundred histories.
+    covered: list[str] = []
+    for tip in _worth_a_look(repo, push, pushed.tips):
         update = tip.update
+        branch = update.local_branch or checked_out
         if update.is_tag:
-            # A tag answers for what it adds to those before it, or a hundred tags would mean a hundred histories.
-            change = _change_for(repo, push, tip, earlier_tags)
-            earlier_tags.append(tip.commit)
+            change = _change_for(repo, push, tip, None, covered)
         else:
-            change = _change_for(repo, push, tip, [])
-        if not (change.work or change.commits):
+            change = _change_for(repo, push, tip, branch, [])
+        if update.is_tag or update.branch:
+            covered.append(tip.commit)
+        if not (change.work or change.commits or change.notices):
             continue
         flags: tuple[str, ...] = ("--range", short_range(change.revisions or ""))
         if tip.commit == head and (remote, update.branch) == _usual_destination(remotes, checked_out):
             flags = ("--push",)
-        branch = update.local_branch or checked_out
         name = update.remote_ref.removeprefix("refs/heads/").removeprefix("refs/")
-        changes.append(replace(change, label=f"push of {name}", branch=branch, flags=flags))
+        changes.append(replace(change, label=f"push of {name}", branch=branch, flags=flags, local_refs=local_refs))
     return changes
 
 
@@ -113,6 +132,7 @@ def next_push(repo: Repo, named_base: str | None, branch: str | None = None, owe
     """What pushing the branch (default: the one checked out) would send. No remote is asked."""
     ref = f"refs/heads/{branch}" if branch else "HEAD"
     branch = branch or current_branch(repo)
+    fetch_trees(repo, [ref])
     commit, tree = resolve(repo, ref, f"{ref}^{{tree}}")
     if commit and tree:
         change = _next_push_of(repo, named_base, branch, commit, tree, owed)
@@ -144,18 +164,16 @@ def _next_push_of(
     remotes = read_remotes(repo)
     remote, destination = _usual_destination(remotes, branch)
     tracked = remotes.branches.get(remote, {})
-    push = _push_to(repo, remotes, remote, set(tracked.values()), named_base, owed)
-    if not remote and push.trunk_branch != branch:
+    push = _push_to(repo, remotes, remote, set(tracked.values()) | shallow_ends(repo), named_base, owed)
+    if not remote and push.trunk and push.trunk.branch != branch:
         # With nowhere to push yet, the trunk stands for what is published.
-        trunk = find_trunk(repo, remotes, named_base, None)
-        trunk_commit = trunk and commit_named(repo, trunk.revision)
-        push = replace(push, trunk_commit=None, seen=set())
+        trunk_commit = commit_named(repo, push.trunk.revision)
         if trunk_commit:
             push = replace(push, trunk_commit=trunk_commit, seen={trunk_commit})
     update = Update("HEAD", commit, "HEAD", "0")
     if destination:
         update = Update("HEAD", commit, f"refs/heads/{destination}", tracked.get(destination, "0"))
-    return _change_for(repo, push, _Tip(update, commit, tree), [])
+    return _change_for(repo, push, _Tip(update, commit, tree), branch, [])
 
 
 def _usual_destination(remotes: Remotes, branch: str | None) -> tuple[str, str | None]:
@@ -171,135 +189,167 @@ def _push_to(
     repo: Repo, remotes: Remotes, remote: str, seen: set[str], named_base: str | None, owed: Collection[str]
 ) -> _Push:
     trunk = find_trunk(repo, remotes, named_base, remote)
-    if not trunk:
-        return _Push(remotes, remote, seen, None, None, None, owed)
-    trunk = published_copy(remotes, trunk, remote)
-    return _Push(remotes, remote, seen, remotes.commit_of(trunk), trunk.branch, trunk.remote, owed)
+    if trunk:
+        trunk = published_copy(remotes, trunk, remote)
+    project = named_project(repo, remotes, named_base, remote, seen)
+    return _Push(remotes, remote, seen, trunk, remotes.commit_of(trunk), project, owed)
 
 
-def _change_for(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> Change:
-    """`covered` are commits that another ref of the same push answers for."""
-    # Nobody can rewrite what upstream has published, so a fork's user is not asked to.
-    upstream = push.remotes.branches.get(UPSTREAM, {}).values()
-    unseen = tip.beyond(repo, [*push.seen, *upstream, *covered])
-    passengers: list[Listed] = []
+def _with_projects_tags(repo: Repo, push: _Push) -> _Push:
+    """Git does not note which remote a tag came from, so the project is asked for its own."""
+    project = push.project
+    if not project:
+        return push
+    listed = list_refs(repo, project.remote) or {}
+    return replace(push, project=replace(project, published=project.published.union(listed.values())))
+
+
+def _change_for(repo: Repo, push: _Push, tip: _Tip, branch: str | None, covered: list[str]) -> Change:
+    """`branch` is the local one. `covered` are commits that another ref of the same push answers for."""
     if tip.update.remote_ref.startswith("refs/notes/"):
-        work = []
+        work = Work()
     elif _goes_to_trunk(push, tip.update):
         work = _work_for_trunk(repo, push, tip)
     else:
-        work, passengers = _work_for_side_branch(repo, push, tip, covered)
+        if branch and not push.project:
+            push = replace(push, project=followed_project(repo, push.remotes, branch, push.remote, push.seen))
+        work = _work_for_side_branch(repo, push, tip, covered)
+    unseen, notices = _to_be_scanned(repo, push, tip, covered)
+    return replace(change_for(repo, tip.commit, tip.tree, work, unseen), notices=notices)
 
-    span = span_of(repo, tip.commit, work)
-    revisions = None
-    if work or unseen:
-        revisions = f"{span.start}..{tip.commit}"
-    return Change(
-        scope="push",
-        label="",
-        base=_picked_onto(repo, span.base, passengers),
-        head=tip.tree,
-        work=span.commits,
-        commits=tuple(commit.id for commit in unseen),
-        revisions=revisions,
-    )
+
+def _to_be_scanned(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> tuple[list[Listed], tuple[str, ...]]:
+    """The commits that the destination has not seen, and a notice if some are left out on a guess."""
+    known = [*push.seen, *covered]
+    project = push.project
+    if not project:
+        return tip.beyond(repo, known), ()
+    unpublished = tip.beyond(repo, [*known, *project.published])
+    if project.is_certain:
+        return unpublished, ()
+    unseen = tip.beyond(repo, known)
+    scanned = with_descendants(ids_of(unpublished) | ours_among(unseen, push.remotes), unseen)
+    if len(scanned) == len(unseen):
+        return scanned, ()
+    count = plural(len(unseen) - len(scanned), "commit")
+    notice = f"This looks like a fork of `{project.remote}`, so the secret scan left out {count} by others from there."
+    return scanned, (notice,)
 
 
 def _goes_to_trunk(push: _Push, update: Update) -> bool:
     if not update.branch:
         return False
-    if update.branch == push.trunk_branch or is_trunk_like(push.remotes, push.remote, update.branch):
+    if push.trunk and update.branch == push.trunk.branch:
+        return True
+    if is_trunk_like(push.remotes, push.remote, update.branch):
         return True
     return not push.trunk_commit and not update.creates  # with no trunk known, any branch may be it
 
 
-def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> list[Listed]:
-    update = tip.update
+def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> Work:
+    """For the trunk itself, and for the other main lines: a mirror's, a fork's, or main beside develop."""
+    update, trunk, remotes = tip.update, push.trunk, push.remotes
     # Git tells where the branch is now. If it has moved to a commit that we lack, we know where it was.
     known = commit_named(repo, update.remote_id)
     if not known and not update.creates:
-        known = push.remotes.branches.get(push.remote, {}).get(update.branch or "")
-    is_the_trunk_itself = (push.remote, update.branch) == (push.trunk_remote, push.trunk_branch)
-    settled = [known]
-    if not (known and is_the_trunk_itself):
-        settled.append(push.trunk_commit)
-    lacking = tip.beyond(repo, filter(None, settled))
-    if not known and push.owed and push.trunk_remote != UPSTREAM:
-        # This push starts a trunk. Another remote's stands in for it, but has no say on what is owed.
-        history = tip.beyond(repo, [])
-        lacking = _with_descendants({commit.id for commit in lacking} | _owed_among(history, push), history)
+        known = remotes.branches.get(push.remote, {}).get(update.branch or "")
+    settled = [known] if known else []
+    is_the_trunk_itself = known and trunk and (trunk.remote, trunk.branch) == (push.remote, update.branch)
+    if not (trunk and push.trunk_commit) or is_the_trunk_itself:
+        lacking = tip.beyond(repo, settled)
+        return Work(with_descendants(_to_answer_for(repo, push, tip, lacking), lacking))
 
-    ourselves = _our_identity(push.remotes)
-    if not ourselves or all(commit.people & ourselves for commit in lacking):
-        return lacking
-    ours = {commit.id for commit in tip.beyond(repo, push.remotes.published)}
-    ours |= {commit.id for commit in lacking if commit.people & ourselves}
-    return _with_descendants(ours | _owed_among(lacking, push), lacking)
+    beyond_trunk = tip.beyond(repo, [*settled, push.trunk_commit])
+    wanted = _to_answer_for(repo, push, tip, beyond_trunk)
+    wanted = ids_of(with_descendants(wanted, beyond_trunk))
+    # Of what the trunk has, other people's work is always left out. Ours may have got there unread.
+    vouches = _is_the_real_trunk(push, trunk)
+    if vouches and (trunk.remote == UPSTREAM or not push.owed):
+        return Work.of(wanted, beyond_trunk)
+    lacking = tip.beyond(repo, settled)
+    ours = ours_among(lacking, remotes)
+    if vouches:
+        ours &= owed_among(lacking, push.owed)
+    return Work.of(wanted | ours, lacking)
 
 
-def _work_for_side_branch(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> tuple[list[Listed], list[Listed]]:
-    """The range to review, and those of its commits that are in it only because they build on what is owed."""
-    settled = [*filter(None, [push.trunk_commit]), *covered]
+def _to_answer_for(repo: Repo, push: _Push, tip: _Tip, commits: list[Listed]) -> set[str]:
+    """All but those that other people have published, and that are not owed a review."""
+    ours = ours_among(commits, push.remotes)
+    if len(ours) == len(commits):
+        return ours
+    unpublished = tip.beyond(repo, [*push.remotes.published, *shallow_ends(repo)])
+    return ours | ids_of(unpublished) | owed_among(commits, push.owed)
+
+
+def _is_the_real_trunk(push: _Push, trunk: Base) -> bool:
+    """Whether work has arrived once it is there. `base` can name any branch, and a backup can stand in for a trunk."""
+    homes = [UPSTREAM, "origin", push.remote]
+    if push.project:
+        homes.append(push.project.remote)
+    default = push.remotes.default_branch(trunk.remote)
+    return default is not None and default.branch == trunk.branch and trunk.remote in homes
+
+
+def _work_for_side_branch(repo: Repo, push: _Push, tip: _Tip, covered: list[str]) -> Work:
+    remotes, project = push.remotes, push.project
+    trunks = [push.trunk_commit]
+    if project:
+        trunks.append(remotes.commit_of(remotes.default_branch(project.remote)))
+    settled = [*filter(None, trunks), *covered]
     new = tip.beyond(repo, [*push.seen, *settled])
+    wanted = ids_of(new)
+    if project and ours_among(new, remotes) != wanted:  # such as the project's release branch
+        unpublished = tip.beyond(repo, [*push.seen, *settled, *project.published])
+        wanted = ours_among(new, remotes) | ids_of(unpublished)
     if not push.owed:
-        return new, []
+        return Work.of(wanted, new)
     beyond_trunk = tip.beyond(repo, settled)
-    ours = {commit.id for commit in new} | _owed_among(beyond_trunk, push)
-    work = _with_descendants(ours, beyond_trunk)
-    return work, [commit for commit in work if commit.id not in ours]
+    # A teammate's commit is owed too after a review of their range has found something. That is not ours to mend here.
+    wanted |= owed_among(beyond_trunk, push.owed) & ours_among(beyond_trunk, remotes)
+    return Work.of(wanted, beyond_trunk)
 
 
-def _picked_onto(repo: Repo, base: str, commits: list[Listed]) -> str:
-    """The base with these commits picked onto it, so that they drop out of the diff. What conflicts stays in."""
-    for commit in commits[:_MOST_PICKED]:
-        if len(commit.parents) == 1:
-            base = edit_tree(repo, base, merge(repo, commit.parents[0], commit.id, base).edits)
-    return base
-
-
-def _owed_among(commits: list[Listed], push: _Push) -> set[str]:
-    return {commit.id for commit in commits if commit.tree in push.owed}
-
-
-def _with_descendants(wanted: Collection[str], commits: list[Listed]) -> list[Listed]:
-    """The wanted commits and all that build on them, since a review is of one range."""
-    kept: dict[str, Listed] = {}
-    for commit in commits:
-        if commit.id in wanted or any(parent in kept for parent in commit.parents):
-            kept[commit.id] = commit
-    return list(kept.values())
-
-
-def _our_identity(remotes: Remotes) -> set[str]:
-    """Our names and addresses. An address that git would make up from the host's name is no identity."""
-    addresses = _configured(remotes, "email")
-    if not addresses:
-        return set()
-    return addresses | _configured(remotes, "name")
-
-
-def _configured(remotes: Remotes, part: str) -> set[str]:
-    values = [remotes.config.get(f"{role}.{part}") for role in ("user", "author", "committer")]
-    values += [os.environ.get(f"GIT_{role}_{part.upper()}") for role in ("AUTHOR", "COMMITTER")]
-    return {value.strip().lower() for value in values if value}
-
-
-def _peel(repo: Repo, updates: Sequence[Update]) -> tuple[list[_Tip], list[str]]:
-    """The commits that are pushed, and the annotated tags. Deletions have neither."""
-    suffixes = ("^{commit}", "^{tree}", "^{tag}")
-    found = resolve(repo, *(update.local_id + suffix for update in updates for suffix in suffixes))
-    tips, tags = [], []
-    for update, commit, tree, tag in zip(updates, found[0::3], found[1::3], found[2::3], strict=True):
-        if commit and tree:
-            tips.append(_Tip(update, commit, tree))
+def _peel(repo: Repo, updates: Sequence[Update]) -> _Pushed:
+    fetch_trees(repo, [update.local_id for update in updates])
+    kinds = ("commit", "tree", "blob", "tag")
+    found = iter(resolve(repo, *(f"{update.local_id}^{{{kind}}}" for update in updates for kind in kinds)))
+    pushed = _Pushed([], [], {}, {})
+    for update in updates:
+        commit, tree, blob, tag = (next(found) for _ in kinds)
+        if commit:
+            pushed.tips.append(_Tip(update, commit, tree or trees_of(repo, commit)[0]))
+        elif tree:
+            pushed.trees[update] = tree
+        elif blob:
+            pushed.blobs[update] = blob
         if tag:
-            tags.append(tag)
-    return tips, tags
+            pushed.tags.append(tag)
+    return pushed
 
 
-def _tag_messages(repo: Repo, tags: list[str]) -> Change:
+def _changes_of_tags(repo: Repo, push: _Push, pushed: _Pushed) -> list[Change]:
+    """What tags publish besides commits, which is only scanned: their messages, and any files that they point at."""
+    public: Collection[str] = ()
+    if push.project and push.project.is_certain:
+        public = push.project.published
+    tags = tuple(tag for tag in pushed.tags if tag not in public)
     nothing = empty_tree(repo)
-    return Change(scope="push", label="push of tag messages", base=nothing, head=nothing, tags=tuple(tags))
+    known_tree = nothing
+    if pushed.trees and push.trunk_commit and push.trunk_commit in push.seen:
+        (known_tree,) = trees_of(repo, push.trunk_commit)
+
+    files: list[FileChange] = []
+    for update, tree in pushed.trees.items():
+        if update.local_id not in public:
+            files += changed_files(repo, known_tree, tree)
+    for update, blob in pushed.blobs.items():
+        if update.local_id not in public:
+            files.append(FileChange.added(update.remote_ref.encode(), blob))
+    if not (tags or files):
+        return []
+    label = "push of tags" if files else "push of tag messages"
+    return [Change(scope="push", label=label, base=nothing, head=nothing, tags=tags, tagged_files=tuple(files))]
 
 
 def _worth_a_look(repo: Repo, push: _Push, tips: list[_Tip]) -> list[_Tip]:

@@ -41,9 +41,19 @@ class Change(Struct, frozen=True, kw_only=True):
     # For the secret scan: what the destination has not seen. A push to a new remote has more of that than of work.
     commits: tuple[str, ...] = ()  # oldest first
     tags: tuple[str, ...] = ()  # the ids of annotated tags
+    tagged_files: tuple["FileChange", ...] = ()  # those that a tag points at with no commit between
+    local_refs: tuple[str, ...] = ()  # of the whole push. In a submodule, git pushes those of the same names.
+    is_cut_short: bool = False  # a shallow clone lacks its base, so it can be scanned but not reviewed
+    notices: tuple[str, ...] = ()  # for the report, on what was left out of it
     loose: tuple[LooseFile, ...] = ()
     revisions: str | None = None  # an argument for `review --range` that names the same change
     flags: tuple[str, ...] = ()  # the options of `review` that name this scope, once the author has changed more
+
+    @property
+    def is_only_scanned(self) -> bool:
+        """Whether it is a push that publishes something, but holds no work to review."""
+        publishes = bool(self.commits or self.tags or self.tagged_files)
+        return self.scope == "push" and publishes and not self.work
 
     @property
     def empty(self) -> bool:

@@ -15,7 +15,10 @@ def resolve(repo: Repo, *names: str) -> list[str | None]:
     if not names:
         return []
     request = b"".join(os.fsencode(name.replace("\n", " ")) + b"\n" for name in names)
-    answer = repo.git("cat-file", "--batch-check=%(objectname)", stdin=request, env=NO_FETCH)
+    env = NO_FETCH
+    if any(":" in name for name in names):  # a file in a commit, which a partial clone may have to download
+        env = {}
+    answer = repo.git("cat-file", "--batch-check=%(objectname)", stdin=request, env=env)
     rows = answer.decode(errors="replace").split("\n")[:-1]
     return [row if is_object_id(row) else None for row in rows]
 
@@ -48,6 +51,12 @@ def current_branch(repo: Repo) -> str | None:
 
 def merge_base(repo: Repo, first: str, *others: str) -> str | None:
     return repo.text("merge-base", first, *others, ok=(0, 1)) or None
+
+
+def remote_branch_with(repo: Repo, commit: str) -> str | None:
+    """The name of a remote's branch that holds the commit."""
+    names = repo.text("for-each-ref", f"--contains={commit}", "--format=%(refname:lstrip=2)", "refs/remotes").split()
+    return next((name for name in names if not name.endswith("/HEAD")), None)
 
 
 def messages(repo: Repo, commits: Sequence[str], pretty: str) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.history import list_commits, span_of
+from crossreview_hooks.change.history import is_cut_short, list_commits, span_of
 from crossreview_hooks.change.index import staged_tree, worktree_tree
 from crossreview_hooks.change.merge import merged_tree
 from crossreview_hooks.change.objects import empty_tree
@@ -12,7 +12,7 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import SHALLOW_REMEDY, current_branch, require_commit, resolve, tip_of, trees_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Base, base_named, find_base, read_remotes
-from crossreview_hooks.errors import UsageError
+from crossreview_hooks.errors import CrossreviewError, UsageError
 
 
 def staged(repo: Repo) -> Change:
@@ -91,7 +91,10 @@ def _between(repo: Repo, start: str, end: str) -> Change:
     tip = require_commit(repo, end)
     # The empty tree stands for "before the first commit", as it does in `git diff`.
     known = start if start == empty_tree(repo) else require_commit(repo, start)
-    span = span_of(repo, tip, list_commits(repo, [tip], [known]))
+    commits = list_commits(repo, [tip], [known])
+    if is_cut_short(repo, commits):
+        raise CrossreviewError(f"this clone is shallow, and ends before the change's base. {SHALLOW_REMEDY}")
+    span = span_of(repo, tip, commits)
     (head,) = trees_of(repo, tip)
     return Change(
         scope="range",

@@ -127,6 +127,14 @@ def find_base(repo: Repo, remotes: Remotes, named_base: str | None, branch: str 
     return other
 
 
+def followed_remote(repo: Repo, remotes: Remotes, branch: str) -> str | None:
+    """The remote of the other branch that this one tracks, or was made from."""
+    other = _tracked_base(repo, remotes, branch) or _starting_point(repo, remotes, branch)
+    if not other:
+        return None
+    return other.remote
+
+
 def published_copy(remotes: Remotes, base: Base, push_remote: str | None) -> Base:
     """A remote's copy of a local branch, since a forge compares with its own. Anything else stays as it is."""
     if base.remote or not base.branch:

@@ -155,8 +155,8 @@ def _review(repo: Repo, call: HookCall) -> HookOutcome:
 
 def _is_worth_telling(job: Job, report: Report) -> bool:
     """A ref that is only scanned, such as a tag's message or a note, is not worth a report unless there is news."""
-    is_only_scanned = job.change.scope == "push" and bool(job.change.tags or job.change.commits) and not job.change.work
-    return not is_only_scanned or bool(report.findings or report.problems or report.notices or report.exit_code)
+    has_news = bool(report.findings or report.problems or report.notices or report.exit_code)
+    return has_news or not job.change.is_only_scanned
 
 
 def _record_skip(repo: Repo, call: HookCall) -> None:

@@ -84,7 +84,8 @@ def get_reports(repo: Repo, jobs: Sequence[Job], patience: Patience) -> Iterator
 def peek(repo: Repo, job: Job) -> Report:
     """What is covered and open, with no reviewer called and nothing recorded."""
     pending = Problem("deferred", "Part of it has not been reviewed.")
-    return _as_things_stand(repo, replace(job, leaves_record=False), pending, Patience())
+    inner = [SubmoduleReport(path, peek(submodule, its_job)) for path, submodule, its_job in submodule_jobs(repo, job)]
+    return _as_things_stand(repo, replace(job, leaves_record=False, submodules=tuple(inner)), pending, Patience())
 
 
 def mark_shown(repo: Repo, report: Report, plan_log: Path | None = None) -> None:

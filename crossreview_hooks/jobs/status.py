@@ -5,22 +5,25 @@ import time
 from msgspec import Struct
 
 from crossreview_hooks.change import scopes
+from crossreview_hooks.change.history import list_commits
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.push import recent_pushes
 from crossreview_hooks.change.refs import commit_named, rebasing
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import find_base, read_remotes
+from crossreview_hooks.change.work import owed_among
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.jobs.client import Patience, follow, peek
 from crossreview_hooks.jobs.running import JobInfo, running_jobs
-from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
 from crossreview_hooks.records import Problem, Report
 from crossreview_hooks.review.coverage import look_up
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.run import start_run
 from crossreview_hooks.review.scope import ScopeName, change_of
+from crossreview_hooks.review.submodules import submodule_jobs
 
 _PUSHES = 5  # the latest ones are checked, however they were made
 _HOOK_RUNS = 50
@@ -120,7 +123,7 @@ def _gaps(repo: Repo, settings: Settings, branch: str | None, pushes: list[Repor
     suspects: dict[str, str] = {}
     for report in pushes:
         reason = _why_unapproved(report)
-        if reason and report.change.revisions:
+        if reason and report.change.revisions and _is_still_owed(repo, report.change.revisions):
             suspects.setdefault(report.change.revisions, reason)
 
     met_the_hook = {(report.change.revisions or "").partition("..")[2] for report in pushes}
@@ -145,6 +148,12 @@ def _why_unapproved(report: Report) -> str:
     return ", ".join(reasons)
 
 
+def _is_still_owed(repo: Repo, revisions: str) -> bool:
+    """A later push may have had these commits reviewed along with its own."""
+    start, _, end = revisions.partition("..")
+    return bool(owed_among(list_commits(repo, [end], [start]), owed_trees(repo)))
+
+
 def _fork_point(repo: Repo, settings: Settings, branch: str) -> str | None:
     base = find_base(repo, read_remotes(repo), settings.base, branch)
     if not base or base.branch == branch:
@@ -153,13 +162,19 @@ def _fork_point(repo: Repo, settings: Settings, branch: str) -> str | None:
 
 
 def _is_unapproved(repo: Repo, settings: Settings, revisions: str) -> bool:
+    try:
+        job = checked(repo, Job(change=scopes.commit_range(repo, revisions), settings=settings))
+        return not job.is_skipped and _needs_approval(repo, job)
+    except CrossreviewError:  # those commits have since been pruned
+        return False
+
+
+def _needs_approval(repo: Repo, job: Job) -> bool:
     def look(ledger: Ledger) -> bool:
         run = start_run(repo, ledger, job)
         coverage = look_up(run, run.subjects[0])
         return coverage.has_work or coverage.was_rejected
 
-    try:
-        job = checked(repo, Job(change=scopes.commit_range(repo, revisions), settings=settings))
-        return not job.is_skipped and with_ledger(repo.state_dir, look)
-    except CrossreviewError:  # those commits have since been pruned
-        return False
+    if with_ledger(repo.state_dir, look):
+        return True
+    return any(_needs_approval(submodule, its_job) for _, submodule, its_job in submodule_jobs(repo, job))

@@ -91,10 +91,13 @@ class Ledger:
         row = (time.time(), report.origin, change.branch, change.base, change.head, _covers(report), was_called, is_gap)
         self._db.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*row, encode(report)))
 
-        if is_gap or (report.blocking and report.subject != "plan"):
-            self._db.executemany("INSERT OR IGNORE INTO owed VALUES (?)", [(tree,) for tree in {*trees, change.head}])
+        if _leaves_work_owed(report):
+            owed = set(trees)
+            if not change.revisions:  # uncommitted work, which a commit may yet have as its tree
+                owed.add(change.head)
+            self._db.executemany("INSERT OR IGNORE INTO owed VALUES (?)", [(tree,) for tree in owed])
         elif report.origin == "pre-push" and not report.exit_code:
-            self._db.executemany("DELETE FROM owed WHERE tree = ?", [(tree,) for tree in trees])
+            self.settle(trees)
 
         for finding in report.findings:
             source = None if finding.scanned else finding.source  # the scan finds a secret afresh each time
@@ -104,6 +107,10 @@ class Ledger:
     def owed(self) -> set[str]:
         """The trees that were last seen with a blocking finding, or that were pushed without approval."""
         return {tree for (tree,) in self._db.execute("SELECT tree FROM owed")}
+
+    def settle(self, trees: Collection[str]) -> None:
+        """They are no longer owed a review."""
+        self._db.executemany("DELETE FROM owed WHERE tree = ?", [(tree,) for tree in trees])
 
     def runs(
         self,
@@ -271,6 +278,14 @@ def _is_gap(report: Report) -> bool:
         return False
     skipped_a_file = any(file.status == "skipped" for file in report.files)
     return skipped_a_file or any(finding.state == "open" for finding in report.findings)
+
+
+def _leaves_work_owed(report: Report) -> bool:
+    """A weakened review may show no gap, and still have left out a gate."""
+    if report.blocking and report.subject != "plan":
+        return True
+    is_weakened_push = report.origin == "pre-push" and not report.exit_code and bool(report.weakened_by)
+    return _is_gap(report) or (is_weakened_push and bool(report.change.revisions))
 
 
 def owed_trees(repo: Repo) -> set[str]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from crossreview_hooks.change.history import MAX_LISTED
 from crossreview_hooks.change.objects import write_blob
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.refs import messages
+from crossreview_hooks.change.refs import SHALLOW_REMEDY, messages
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.load import with_all_withheld
 from crossreview_hooks.config.model import Settings
@@ -31,6 +31,7 @@ TOO_MANY_COMMITS = Problem(
     f"The change has more than {MAX_LISTED:,} commits.",
     "If the remote has some already, `git fetch` it. Or push it in pieces.",
 )
+_CUT_SHORT = Problem("setup", "This clone is shallow, and ends before the change's base.", SHALLOW_REMEDY)
 _AUTHOR_COMMITS = 500  # the newest, whose trailers say who wrote the change
 
 
@@ -127,11 +128,14 @@ def checked(repo: Repo, job: Job) -> Job:
     choice = choose_reviewer(settings, trailers, job.agent)
     if choice.notice:
         job = replace(job, notices=(*job.notices, choice.notice))
+    if job.change.is_cut_short:
+        job = replace(job, obstacle=_CUT_SHORT)
     if has_too_many_commits(job.change):
         job = replace(job, obstacle=TOO_MANY_COMMITS)
     return replace(
         job,
         settings=settings,
+        notices=(*job.notices, *job.change.notices),
         reviewer=choice.spec,
         accepted=choice.accepted,
         # A job is handed to its worker in a file.

@@ -3,9 +3,11 @@
 from msgspec.structs import replace
 
 from crossreview_hooks.change.records import names_of
+from crossreview_hooks.change.refs import remote_branch_with
+from crossreview_hooks.config.load import weakening
 from crossreview_hooks.ledger.links import Link
 from crossreview_hooks.privacy.mask import mask_record
-from crossreview_hooks.records import Report
+from crossreview_hooks.records import PASSING, Report
 from crossreview_hooks.reuse.open_findings import concerns_change
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.verdict import Conclusion, SubjectResult
@@ -21,8 +23,26 @@ def record(run: Run, conclusion: Conclusion) -> Report:
         rested_on = [result.selection.coverage.latest for result in conclusion.results]
     report = mask_record(replace(conclusion.report, links=tuple(link.review_id for link in rested_on if link)))
     if run.job.leaves_record:
-        run.ledger.add_run(report, [commit.tree for commit in run.job.change.work])
+        trees = [commit.tree for commit in run.job.change.work]
+        run.ledger.add_run(report, trees)
+        if _makes_up_for_a_push(run, report, trees):
+            run.ledger.settle(trees)
     return report
+
+
+def _makes_up_for_a_push(run: Run, report: Report, trees: list[str]) -> bool:
+    """Whether this is a full approval of commits that were pushed without one.
+
+    Work that is still to be pushed stays owed until then, so that its push has the same base, and is a replay.
+    """
+    job = run.job
+    if job.origin == "pre-push" or report.verdict not in PASSING or job.is_skipped or job.paths or job.gates:
+        return False
+    if not job.change.revisions or run.ledger.owed().isdisjoint(trees):
+        return False
+    if weakening(run.repo, job.settings, {}):
+        return False
+    return remote_branch_with(run.repo, job.change.work[-1].id) is not None
 
 
 def _save(run: Run, result: SubjectResult) -> Link | None:

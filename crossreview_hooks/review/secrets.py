@@ -46,7 +46,7 @@ def scan_secrets(run: Run, selections: Sequence[Selection]) -> Secrets:
         change = replace(change, commits=change.commits[-settings.max_commits :])
         notices.append(f"Only the newest {settings.max_commits:,} commits were scanned for secrets.")
     with with_loose_files(run.repo, change.loose, settings.max_file_kb * 1000) as (repo, loose):
-        leaks = find_leaks(repo, change, (*run.files, *loose), settings, run.threshold.dismissals)
+        leaks = find_leaks(repo, change, (*run.files, *loose, *change.tagged_files), settings, run.threshold.dismissals)
     if len(loose) < len(change.loose):
         count = plural(len(change.loose) - len(loose), "untracked file")
         notices.append(f"The secret scan left out {count} of binary or bulk data, until you add them to git.")

@@ -1,13 +1,13 @@
-"""A submodule's unpublished commits go out with a push. They are reviewed there, and reported with the push."""
+"""The commits that a change answers for in a submodule are reviewed there, and reported with the change."""
 
 from msgspec.structs import replace
 
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.submodules import unpublished_in_submodules
+from crossreview_hooks.change.submodules import changes_in_submodules
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.ledger.links import follow
 from crossreview_hooks.ledger.store import Ledger
-from crossreview_hooks.patterns import any_of, as_seen_from
+from crossreview_hooks.patterns import any_of, as_seen_from, matches
 from crossreview_hooks.records import Dismissal, FileResult, GateResult, Report
 from crossreview_hooks.review.job import Job, SubmoduleReport, checked
 from crossreview_hooks.review.run import start_run, with_ledger_for
@@ -19,8 +19,15 @@ def submodule_jobs(repo: Repo, job: Job) -> list[tuple[str, Repo, Job]]:
     def dismissals(ledger: Ledger) -> dict[str, Dismissal]:
         return start_run(repo, ledger, job).threshold.dismissals
 
+    def owed_in(submodule: Repo) -> set[str]:
+        if job.skip_reason:  # which must work even if the ledger does not
+            return set()
+        return with_ledger_for(submodule, job, Ledger.owed)
+
     jobs = []
-    for path, inner, change in unpublished_in_submodules(repo, job.change):
+    for path, inner, change in changes_in_submodules(repo, job.change, owed_in):
+        if job.paths and not matches(job.paths, path):
+            continue
         settings = job.settings
         settings = replace(
             settings,
@@ -36,7 +43,7 @@ def submodule_jobs(repo: Repo, job: Job) -> list[tuple[str, Repo, Job]]:
 
 
 def with_submodules(report: Report, submodules: tuple[SubmoduleReport, ...]) -> Report:
-    """One report for the push, with each submodule's paths as the superproject sees them."""
+    """One report for the change, with each submodule's paths as the superproject sees them."""
     for path, inner in submodules:
         names = {file.path for file in inner.files} | {finding.path for finding in inner.findings}
         full = {name: f"{path}/{name}" for name in names}
@@ -60,7 +67,7 @@ def with_submodules(report: Report, submodules: tuple[SubmoduleReport, ...]) -> 
 
 
 def _bump(file: FileResult) -> FileResult:
-    return FileResult(file.path, "skipped", "submodule: its unpublished commits are listed file by file")
+    return FileResult(file.path, "skipped", "submodule: its commits are listed file by file")
 
 
 def _more_telling(ours: tuple[GateResult, ...], theirs: tuple[GateResult, ...]) -> tuple[GateResult, ...]:

@@ -6,23 +6,17 @@ from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.config.load import with_all_withheld
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.patterns import matches
-from tests.support.pushes import pushed
+from tests.support.pushes import SOMEONE_ELSE, commit_as_someone_else, pushed
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import reply
 
 pytestmark = pytest.mark.usefixtures("quick_codex")
-SOMEONE_ELSE = ("-c", "user.name=Other", "-c", "user.email=other@example.invalid")
 
 
 def paths(repo, *changes):
     return sorted(file.path for change in changes for file in changed_files(repo, change.base, change.head))
-
-
-def commit_as_someone_else(project, name):
-    project.stage({name: f"# {name}\n"})
-    project.git(*SOMEONE_ELSE, "commit", "-qm", "Theirs")
-    return project.git("rev-parse", "HEAD")
 
 
 @pytest.fixture
@@ -217,3 +211,82 @@ def test_a_skip_is_owed_until_it_has_been_reviewed(work, model, repo):
     work.git("push", "--force", "origin", "work")
     assert "+skipped = 1" in model.requests[0].prompt and "ours = 1" not in model.requests[0].prompt
     assert work.review("--push")["files"] == []
+
+
+@pytest.mark.parametrize("base", ["origin/work", "work"])
+def test_base_does_not_excuse_our_work_from_the_default_branchs_review(work, repo, base):
+    commit_as_someone_else(work, "theirs.py")
+    work.git("push", "-q", "origin", "work")
+    assert paths(repo, *pushed(work, repo, "origin", "work:main", named_base=base)) == ["ours.py"]
+
+
+def test_a_release_from_the_default_branch_is_reviewed_only_for_what_is_owed(work, repo):
+    owed = {work.git("rev-parse", "HEAD^{tree}")}
+    work.commit({"read.py": "read = 1\n"})
+    work.git("push", "-q", "origin", "work")
+    work.git("remote", "set-head", "origin", "work")
+    assert pushed(work, repo, "origin", "work:main") == []
+    assert paths(repo, *pushed(work, repo, "origin", "work:main", owed=owed)) == ["ours.py"]
+
+
+@pytest.mark.parametrize(("old", "new", "is_read"), [("backup", "origin", True), ("origin", "backup", False)])
+def test_a_backup_does_not_vouch_for_a_new_trunk_but_a_trunk_does_for_a_new_backup(project, repo, old, new, is_read):
+    project.commit({"ours.py": "ours = 1\n"})
+    project.add_remote(old)
+    project.git("init", "-q", "--bare", f"../{new}.git")
+    project.git("remote", "add", new, f"../{new}.git")
+    assert ("ours.py" in paths(repo, *pushed(project, repo, new, "main"))) == is_read
+
+
+@pytest.mark.parametrize(
+    ("tagged", "expected"), [("main~", [["a.py", "b.py"]]), ("next", [["a.py", "b.py"], ["c.py"]])]
+)
+def test_a_tag_answers_only_for_what_it_adds_to_the_branches_pushed_with_it(project, repo, tagged, expected):
+    project.add_remote()
+    project.commit({"a.py": "a = 1\n"})
+    project.commit({"b.py": "b = 1\n"})
+    project.git("switch", "-qc", "next")
+    project.commit({"c.py": "c = 1\n"})
+    project.git("tag", "v1", tagged)
+    assert [paths(repo, change) for change in pushed(project, repo, "origin", "v1", "main")] == expected
+
+
+def test_any_number_of_teammates_commits_on_owed_work_stay_out_of_our_push(work, repo):
+    owed = {work.git("rev-parse", "HEAD^{tree}")}
+    for number in range(35):
+        commit_as_someone_else(work, f"theirs{number}.py")
+    owed.add(work.git("rev-parse", "HEAD^{tree}"))  # as after a review of their range that found something
+    work.git("mv", "ours.py", "moved.py")
+    work.git(*SOMEONE_ELSE, "commit", "-qm", "Move")
+    work.git("push", "-q", "origin", "work")
+    work.commit({"new.py": "new = 1\n"})
+    (change,) = pushed(work, repo, "origin", "work", owed=owed)
+    assert (paths(repo, change), len(change.work)) == (["moved.py", "new.py"], 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "is_settled"),
+    [((), {}, True), (("--gate", "logic"), {}, False), ((), {"CROSSREVIEW_EXCLUDE": "*"}, False)],
+    ids=["in full", "one gate", "weakened"],
+)
+def test_only_a_full_review_by_hand_makes_up_for_a_skip(work, quick_codex, repo, options, variables, is_settled):
+    work.crossreview("install", "--hook", "pre-push")
+    work.commit({"skipped.py": "skipped = 1\n"})
+    work.git("push", "origin", "work", env={"CROSSREVIEW_SKIP": "outage"})
+    assert work.crossreview("review", "--range", "main..work", *options, env=variables).returncode == 0
+    assert (owed_trees(repo) == set()) == is_settled
+
+
+def test_a_push_with_a_gate_turned_off_is_owed_until_a_later_one_reads_it(work, quick_codex, model):
+    def weakened():
+        return [gap for gap in work.json("status")["pushed_unreviewed"] if "CROSSREVIEW_GATES" in gap["reason"]]
+
+    work.crossreview("install", "--hook", "pre-push")
+    work.commit({"refunds.py": FLAWED})
+    work.git("push", "origin", "work", env={"CROSSREVIEW_GATES": "{injection: never}"})
+    assert weakened()
+    work.commit({"later.py": "later = 1\n"})
+    work.review("--push")
+    work.git("push", "origin", "work")
+    assert len(model.requests) == 2 and "+def" in model.requests[1].prompt
+    assert not weakened()

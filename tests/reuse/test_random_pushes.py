@@ -14,12 +14,11 @@ from crossreview_hooks.change.push import pushed_changes
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.review.job import Job
-from tests.support.pushes import hook_input
+from tests.support.pushes import SOMEONE_ELSE, hook_input
 from tests.support.standin import Say, finding, reply
 
 SEEDS = range(int(os.environ.get("HISTORY_SEEDS", 4)))
 STEPS = 35
-SOMEONE_ELSE = ("-c", "user.name=Other", "-c", "user.email=other@example.invalid")
 
 
 class Team:
@@ -83,9 +82,9 @@ class Team:
     def switch(self):
         self.git("switch", "-q", "--no-track", "-c", f"b{next(self.numbers)}", self.some_published_branch())
 
-    def hook_passes(self, remote, ref, skip_reason):
+    def hook_passes(self, remote, ref, skip_reason, base=None):
         repo = self.inline.repo
-        settings = load_settings(repo, max_rounds=1000)
+        settings = load_settings(repo, max_rounds=1000, base=base)
         name, url, updates = hook_input(self.project, "--force", remote, ref)
         changes = pushed_changes(repo, name, updates, settings.base, owed_trees(repo), url)
         jobs = [Job(change=one, settings=settings, origin="pre-push", skip_reason=skip_reason) for one in changes]
@@ -104,7 +103,8 @@ class Team:
         ours = {name.removesuffix(".py") for name in added if not name.startswith("theirs")}
         has_bug = any(line.startswith("BUG") for line in ours)
         is_skipped = self.chance.random() < 0.15
-        passes = self.hook_passes(self.trunk_remote, "HEAD:main", "hotfix" if is_skipped else None)
+        base = self.chance.choice([None, None, f"{self.chance.choice(self.remotes)}/a"])  # which excuses nothing
+        passes = self.hook_passes(self.trunk_remote, "HEAD:main", "hotfix" if is_skipped else None, base)
         if not is_skipped:
             assert ours <= self.read, "a line of ours was never in front of the reviewer"
             assert passes != has_bug

@@ -2,6 +2,14 @@
 
 from crossreview_hooks.change.push import parse_updates, pushed_changes
 
+SOMEONE_ELSE = ("-c", "user.name=Other", "-c", "user.email=other@example.invalid")
+
+
+def commit_as_someone_else(project, name):
+    project.stage({name: f"# {name}\n"})
+    project.git(*SOMEONE_ELSE, "commit", "-qm", "Theirs")
+    return project.git("rev-parse", "HEAD")
+
 
 def hook_input(project, *arguments):
     """The remote, address and updates that git gives a pre-push hook. The push itself is refused."""
@@ -15,6 +23,6 @@ def hook_input(project, *arguments):
     return remote, url, parse_updates(given)
 
 
-def pushed(project, repo, *arguments, named_base=None):
+def pushed(project, repo, *arguments, named_base=None, owed=()):
     remote, url, updates = hook_input(project, *arguments)
-    return pushed_changes(repo, remote, updates, named_base, url=url)
+    return pushed_changes(repo, remote, updates, named_base, owed, url)
