@@ -126,6 +126,7 @@ class Finding(Struct, frozen=True, kw_only=True):
     objections: tuple[Remark, ...] = ()  # by the author, or by a council's devils
     scanned: bool = False  # from the local secret scan, not from a reviewer
     commit: str | None = None  # for a secret: the commit that adds it
+    by_others: bool = False  # that commit is someone else's, so whoever pushes it cannot be asked to rewrite it
     history: str | None = None  # for the secrets of a long history: the commit up to which this finding stands for all
     places: tuple[str, ...] = ()  # where each of those is
 

@@ -29,9 +29,18 @@ class Span(Struct, frozen=True):
 def list_commits(repo: Repo, tips: Iterable[str], known: Iterable[str]) -> list[Listed]:
     """The commits that the tips have and the known ones lack, parents first."""
     request = one_a_line(tips) + one_a_line(f"^{commit}" for commit in known)
+    return _listed(repo, request, "--topo-order", f"--max-count={MAX_LISTED + 1}")
+
+
+def look_up_commits(repo: Repo, commits: Iterable[str]) -> list[Listed]:
+    """Just these, without their history."""
+    return _listed(repo, one_a_line(commits), "--no-walk")
+
+
+def _listed(repo: Repo, request: bytes, *walk: str) -> list[Listed]:
     # The capital letters apply the mailmap, which may be what ties another address to us.
     fields = "%H%x00%T%x00%P%x00%an%x00%aN%x00%ae%x00%aE%x00%cn%x00%ce"
-    options = ("--topo-order", "--no-commit-header", f"--format={fields}", f"--max-count={MAX_LISTED + 1}")
+    options = (*walk, "--no-commit-header", f"--format={fields}")
     listing = repo.text("rev-list", *options, "--ignore-missing", "--stdin", stdin=request, env=NO_FETCH)
     if not listing:
         return []

@@ -104,7 +104,13 @@ class Secret(NamedTuple):
 
 
 def message_of(commit_or_tag: bytes) -> bytes:
-    return commit_or_tag.partition(b"\n\n")[2]
+    """With the names of those who made it at the end, since a token may have been set as `user.name`."""
+    header, _, message = commit_or_tag.partition(b"\n\n")
+    for line in header.split(b"\n"):
+        field, _, person = line.partition(b" ")
+        if field in (b"author", b"committer", b"tagger"):
+            message += b"\nBy " + person.partition(b">")[0] + b">\n"
+    return message
 
 
 def read_secrets(repo: Repo, leaks: Iterable[Leak]) -> list[Secret]:

@@ -99,7 +99,9 @@ def _what_it_takes(report: Report, blockers: Sequence[Finding]) -> str:
         return f"Still open after {report.max_rounds} rounds, so a person decides."
     if blockers[0].history:
         return "Rotate the secrets that are still in use."
-    if any(finding.commit for finding in blockers):
+    if all(finding.by_others for finding in blockers):
+        return "The secret is in someone else's commit, and this push would take it to a remote that lacks it."
+    if any(finding.commit and not finding.by_others for finding in blockers):
         return "Rewrite the commit that holds the secret, since a later one cannot take it back."
     if report.subject == "plan":
         return "Edit the plan and review it again."

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.change.history import look_up_commits
 from crossreview_hooks.change.index import with_loose_files
+from crossreview_hooks.change.trunk import read_remotes
+from crossreview_hooks.change.work import ours_among
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.leaks import LONG_HISTORY, Leaks, find_leaks
 from crossreview_hooks.records import Problem, Progress, TrackedFinding
@@ -16,6 +19,10 @@ from crossreview_hooks.text import one_line, plural
 
 _QUICK_SCAN = 1000  # files that can be scanned without delaying a refusal
 _MOST_UNSCANNED = 5  # files that are named one by one
+_IN_ANOTHERS_COMMIT = (
+    "The commit is someone else's. If it is public already, as that of a project which you have forked, dismiss this "
+    "finding. Otherwise have the key rotated before you push."
+)
 
 
 class Secrets(Struct, frozen=True):
@@ -54,7 +61,8 @@ def scan_secrets(run: Run, selections: Sequence[Selection]) -> Secrets:
     must_be_read, waived = _unscanned(run, leaks, is_refused)
     remedy = "Raise the limit, or list the file under `exclude:`."
     problems += [Problem("too_large", message, remedy) for message in must_be_read]
-    return Secrets((*leaks.findings, *leaks.notes), tuple(problems), (*notices, *leaks.notices, *waived))
+    findings = _with_whose_commit(run, leaks.findings)
+    return Secrets((*findings, *leaks.notes), tuple(problems), (*notices, *leaks.notices, *waived))
 
 
 def warn_of_secrets(run: Run, selections: Sequence[Selection], secrets: Secrets) -> None:
@@ -63,6 +71,20 @@ def warn_of_secrets(run: Run, selections: Sequence[Selection], secrets: Secrets)
     if blocking and any(selection.is_to_be_sent for selection in selections):
         news = f"{blocking[0].path}:{blocking[0].line} holds a secret, which will block. It is masked for the review."
         run.watcher.tell(Progress(news, is_headline=True))
+
+
+def _with_whose_commit(run: Run, findings: Sequence[TrackedFinding]) -> Sequence[TrackedFinding]:
+    """Someone else's commit may be public at a place that this clone knows nothing of. Only the user can tell."""
+    commits = {finding.commit for finding in findings if finding.commit}
+    if run.job.change.scope != "push" or not commits:
+        return findings
+    others = commits - ours_among(look_up_commits(run.repo, commits), read_remotes(run.repo))
+    told = []
+    for finding in findings:
+        if finding.commit in others:
+            finding = replace(finding, by_others=True, fix=_IN_ANOTHERS_COMMIT)
+        told.append(finding)
+    return told
 
 
 def _unscanned(run: Run, leaks: Leaks, is_refused: bool) -> tuple[list[str], list[str]]:

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from tests.privacy.fakes import token
+from tests.support.pushes import SOMEONE_ELSE
 
 pytestmark = pytest.mark.usefixtures("quick_codex")
 
@@ -55,6 +56,22 @@ def test_a_tags_message(hooked):
         assert "(tag message):1" in stopped.output
         assert token() not in stopped.output
     assert push(hooked, "origin", "clean").returncode == 0
+
+
+def test_an_authors_name(hooked):
+    hooked.git("commit", "-q", "--allow-empty", "-m", "Work", f"--author={token()} <a@example.invalid>")
+    stopped = push(hooked, "origin", "main")
+    assert stopped.returncode and "(commit message)" in stopped.output
+    assert token() not in stopped.output
+
+
+def test_nobody_is_told_to_rewrite_someone_elses_commit(hooked):
+    hooked.stage({"theirs.py": f"key = '{token()}'\n"})
+    hooked.git(*SOMEONE_ELSE, "commit", "-qm", "Pulled from an address")
+    stopped = push(hooked, "origin", "main")
+    assert stopped.returncode and "someone else's" in stopped.output and "Rewrite" not in stopped.output
+    hooked.commit({"ours.py": f"key = '{token('ours')}'\n"})
+    assert "Rewrite the commit" in push(hooked, "origin", "main").output
 
 
 def test_a_note(hooked):
