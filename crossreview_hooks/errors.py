@@ -16,6 +16,13 @@ class UsageError(CrossreviewError):
 class GitError(CrossreviewError):
     """A git command failed."""
 
+    PREFIX = "git failed: "
+
+    @property
+    def complaint(self) -> str:
+        """Git's own words, for when the fault is in what the user typed."""
+        return str(self).removeprefix(self.PREFIX).removeprefix("fatal: ")
+
 
 class TooLargeError(CrossreviewError):
     """The change is past a configured limit."""

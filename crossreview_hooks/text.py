@@ -1,6 +1,7 @@
 """Small text helpers shared by prompts and reports."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 
 HEADLINE = "crossreview · "  # begins a report, and each headline of progress
@@ -52,6 +53,11 @@ def short_range(revisions: str) -> str:
 def plain_key(key: object) -> str:
     """A key or a choice in a user's file, whatever its letter case and spacing."""
     return " ".join(str(key).split()).lower()
+
+
+def typed_ids(words: Iterable[str]) -> tuple[str, ...]:
+    """Findings' ids as the ledger spells them, each once."""
+    return tuple(dict.fromkeys(one_line(word.strip().lower()) for word in words))
 
 
 def word_set(words: str) -> frozenset[str]:

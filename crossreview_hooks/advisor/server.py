@@ -21,6 +21,7 @@ from crossreview_hooks.change.repo import Repo, open_repo
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.client import Patience, get_report, mark_shown
+from crossreview_hooks.jobs.continuing import ending_of, this_or_the_push
 from crossreview_hooks.plan import default_plan, log_for
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.report.text import render
@@ -205,8 +206,10 @@ def _review_change(
         change = default_change(repo, settings, staged_first=False)
     else:
         change = change_of(repo, settings, scope)
-    job = Job(change=change, settings=settings, origin="mcp", agent=agent, focus=focus, response=response)
-    return _report_text(repo, job, cancel)
+    job = Job(change=change, settings=settings, origin="mcp", agent=agent, focus=focus)
+    if response:
+        job = replace(this_or_the_push(repo, job), response=response)
+    return _report_text(repo, job, cancel, has_scope=bool(base) or scope != "auto")
 
 
 def _review_plan(name: str, text: str, response: str, agent: str | None, cancel: threading.Event) -> str:
@@ -225,8 +228,16 @@ def _review_plan(name: str, text: str, response: str, agent: str | None, cancel:
     return _report_text(repo, replace(job, origin="mcp", agent=agent, response=response), cancel, log)
 
 
-def _report_text(repo: Repo, job: Job, cancel: threading.Event, plan_log: Path | None = None) -> str:
-    report = get_report(repo, checked(repo, job), Patience.of(_CALLS_TO_WAIT * job.settings.timeout))
+def _report_text(
+    repo: Repo, job: Job, cancel: threading.Event, plan_log: Path | None = None, *, has_scope: bool = True
+) -> str:
+    patience = Patience.of(_CALLS_TO_WAIT * job.settings.timeout)
+    report = get_report(repo, checked(repo, job), patience)
+    if not has_scope:
+        ending = ending_of(repo, job, report)
+        report = ending.report
+        if ending.push:
+            report = get_report(repo, ending.push, patience)
     # An agent that gave up on the call has not seen the report, so it must not cost a round.
     if not cancel.is_set():
         mark_shown(repo, report, plan_log)

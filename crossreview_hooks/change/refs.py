@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from crossreview_hooks.change.objects import NO_FETCH, one_a_line
 from crossreview_hooks.change.repo import Repo, run_git
-from crossreview_hooks.errors import UsageError
+from crossreview_hooks.errors import GitError, UsageError
 
 SHALLOW_REMEDY = "Fetch the missing history with `git fetch --unshallow` (in GitHub Actions: `fetch-depth: 0`)."
 
@@ -29,6 +29,22 @@ def is_object_id(text: str) -> bool:
 
 def commit_named(repo: Repo, name: str) -> str | None:
     return resolve(repo, f"{name}^{{commit}}")[0]
+
+
+def typed_commit(repo: Repo, name: str) -> str | None:
+    """As `commit_named`, for whatever a user may type."""
+    try:
+        (found,) = resolve(repo, name)  # on its own first, since `:/words` would take a suffix for more words
+    except GitError as error:  # such as `@{u}` on a branch that tracks nothing
+        raise UsageError(f"`{name}`: {error.complaint}") from error
+    return commit_named(repo, found or name)
+
+
+def commits_beginning(repo: Repo, prefix: str) -> list[str]:
+    if not is_object_id(prefix.ljust(40, "0")):
+        return []
+    objects = repo.text("rev-parse", f"--disambiguate={prefix}").split()
+    return [commit for commit in resolve(repo, *(f"{found}^{{commit}}" for found in objects)) if commit]
 
 
 def require_commit(repo: Repo, name: str) -> str:

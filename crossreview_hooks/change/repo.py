@@ -29,7 +29,6 @@ _OPTIONS = (
     *("-c", "log.showSignature=false"),
     *("-c", "i18n.logOutputEncoding=UTF-8"),
 )
-_FAILED = "git failed: "
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")  # writing any index would run post-index-change
 
 
@@ -63,7 +62,7 @@ def run_git(
         output, errors = process.communicate(stdin)
     if process.returncode not in ok:
         said = errors.decode(errors="replace").strip() or f"exit code {process.returncode}"
-        raise GitError(f"{_FAILED}{said}")
+        raise GitError(f"{GitError.PREFIX}{said}")
     return output
 
 
@@ -152,7 +151,7 @@ def open_repo(directory: Path | None = None) -> Repo:
     try:
         output = run_git("rev-parse", *questions, cwd=directory, env={})
     except GitError as error:
-        raise UsageError(str(error).removeprefix(f"{_FAILED}fatal: ")) from error
+        raise UsageError(error.complaint) from error
     object_format, shallow, inside, git_dir, common_dir, objects, index, up, *_ = os.fsdecode(output).split("\n")
     return Repo(
         root=(directory / up).resolve(),

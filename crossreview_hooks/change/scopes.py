@@ -9,10 +9,20 @@ from crossreview_hooks.change.index import staged_tree, worktree_tree
 from crossreview_hooks.change.merge import merged_tree
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.refs import SHALLOW_REMEDY, current_branch, require_commit, resolve, tip_of, trees_of
+from crossreview_hooks.change.refs import (
+    SHALLOW_REMEDY,
+    commit_named,
+    current_branch,
+    require_commit,
+    resolve,
+    tip_of,
+    trees_of,
+    typed_commit,
+)
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Base, base_named, find_base, read_remotes
-from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.errors import CrossreviewError, GitError, UsageError
+from crossreview_hooks.text import short_range
 
 
 def staged(repo: Repo) -> Change:
@@ -58,12 +68,15 @@ def require_base(repo: Repo, named_base: str | None, branch: str | None, against
     if against:
         return base_named(repo, remotes, against, remotes.push_remote(branch))
     base = find_base(repo, remotes, named_base, branch)
-    if base:
+    cause = "there is no remote HEAD, main or master"
+    if base and not (base.branch or commit_named(repo, base.revision)):
+        cause = f"the `base` setting is `{base.revision}`, which is not a commit in this repository"
+    elif base:
         return base
     remedy = "Name it with --base REF, or set `base` in .crossreview.yaml."
     if repo.shallow:
-        remedy = f"This clone is shallow. {SHALLOW_REMEDY}"
-    raise UsageError(f"no base branch to compare with: there is no remote HEAD, main or master. {remedy}")
+        remedy += f" This clone is shallow. {SHALLOW_REMEDY}"
+    raise UsageError(f"no base branch to compare with: {cause}. {remedy}")
 
 
 def with_uncommitted(change: Change, working: Change) -> Change:
@@ -75,16 +88,67 @@ def with_uncommitted(change: Change, working: Change) -> Change:
     return replace(change, head=working.head, loose=working.loose, label=label, revisions=None, flags=flags)
 
 
+def is_range(text: str) -> bool:
+    """Whether it is written as one: `A..B`, `A...B`, `C^!`, `C^-` or `C^-2`."""
+    return ".." in text or text.endswith("^!") or text.rstrip("0123456789").endswith("^-")
+
+
 def commit_range(repo: Repo, text: str) -> Change:
     """The commits of B that A lacks, so `A..B` and `A...B` mean the same."""
-    start, separator, end = text.partition("...")
-    if not separator:
-        start, separator, end = text.partition("..")
-    if not separator:
+    if not is_range(text):
         raise UsageError(f"`{text}` is not a range. Write A..B, such as {text}~1..{text}.")
+    if text.endswith("^!"):
+        return _commit_alone(repo, text.removesuffix("^!"))
+    if "..." in text:
+        start, _, end = text.partition("...")
+    elif ".." in text:
+        start, _, end = text.partition("..")
+    else:
+        end, _, parent = text.rpartition("^-")
+        start = f"{end}^{parent}"
     end = end or "HEAD"
-    name = end if tip_of(repo, end) else current_branch(repo)
-    return replace(_between(repo, start or "HEAD", end), label=text, branch=name, flags=("--range", text))
+    try:
+        change = _between(repo, start or "HEAD", end)
+    except GitError:
+        for name in (start, end):
+            typed_commit(repo, name)  # if git failed on one of them, this says so as a usage error
+        raise
+    return replace(change, label=text, branch=_branch_for(repo, end), flags=("--range", text))
+
+
+def one_commit(repo: Repo, name: str) -> Change:
+    """What a commit changes against its first parent. For a merge, that is all that it brought in."""
+    commit = typed_commit(repo, name) or require_commit(repo, name)
+    head, parent = resolve(repo, "HEAD", f"{commit}^")
+    change = _between(repo, parent or empty_tree(repo), commit)
+    # The next round on the last commit takes in its fix, whether that is an amend or a further commit.
+    end = "HEAD" if commit == head else commit
+    again = short_range(f"{parent or empty_tree(repo)}..{end}")
+    return replace(change, label=f"commit {commit[:12]}", branch=_branch_for(repo, name), flags=("--range", again))
+
+
+def _commit_alone(repo: Repo, name: str) -> Change:
+    """`C^!` leaves out every parent. For a merge, what remains is the edits that were made in merging."""
+    change = one_commit(repo, name)
+    if len(change.work) == 1:
+        return change
+    merge = change.work[-1].id
+    parents = repo.text("rev-parse", f"{merge}^@").split()
+    return replace(
+        change,
+        label=f"the edits of merge {merge[:12]}",
+        base=merged_tree(repo, parents),
+        work=change.work[-1:],
+        commits=(merge,),
+        revisions=f"{merge}^!",
+        flags=("--range", f"{merge[:12]}^!"),
+    )
+
+
+def _branch_for(repo: Repo, revision: str) -> str | None:
+    if tip_of(repo, revision):
+        return revision
+    return current_branch(repo)
 
 
 def _between(repo: Repo, start: str, end: str) -> Change:

@@ -65,6 +65,8 @@ def _checks(live: bool) -> Iterator[Check]:
     else:
         yield Check("reviewer", "note", "not checked, as the settings cannot be read")
     yield from guarded("secret scan", doctor.check_scanner)
+    if repo and settings:
+        yield from guarded("trunk", partial(doctor.check_trunk, repo, settings))
     if repo:
         yield from guarded("hooks", partial(doctor.check_git_hooks, repo))
         for agent in AGENTS:

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.commands.scope_options import ScopeOptions, scope_options, scoped_change
+from crossreview_hooks.commands.scope_options import ScopeOptions, scope_options, scoped_target
+from crossreview_hooks.commands.scope_words import TakesPaths
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.ledger.store import Ledger, with_ledger
@@ -36,7 +37,7 @@ class _File(Struct, frozen=True):
     reason: str
 
 
-@click.command()
+@click.command(cls=TakesPaths)
 @scope_options
 @shared.policy_option
 @shared.format_option("text", "json")
@@ -44,9 +45,10 @@ def command(output: str, **flags: Any) -> None:
     """Show which gates would run, and why. No model is called."""
     repo = enter_repo()
     scope = ScopeOptions.taken_from(flags)
-    settings = load_settings(repo, **flags)
-    change = scoped_change(repo, settings, scope, flags["base"])
-    job = checked(repo, Job(change=change, settings=settings))
+    settings = load_settings(repo, base=scope.base, **flags)
+    job = scoped_target(repo, settings, scope).job
+    change, notices = job.change, job.notices
+    job = checked(repo, job)
 
     selection = _selection(repo, job)
     obstacle = selection.obstacle
@@ -63,6 +65,8 @@ def command(output: str, **flags: Any) -> None:
         terminal.show_json({"scope": change.scope, "gates": gates, "files": files})
     else:
         terminal.show("\n".join(_lines(change.label, gates, files)).rstrip())
+    for notice in notices:
+        terminal.show(one_line(notice), err=True)
     if obstacle:
         terminal.show(f"Nothing would be sent now. {one_line(obstacle.with_remedy)}", err=True)
 
@@ -76,6 +80,7 @@ def _selection(repo: Repo, job: Job) -> Selection:
 
 def _gates(selection: Selection) -> list[_Gate]:
     choices = {choice.gate.id: choice for choice in selection.choices}
+    skipped_before = {gate.id: gate for gate in selection.coverage.remainder.known.gates if gate.status == "skipped"}
     gates = []
     for gate in selection.subject.gates:
         choice = choices.get(gate.id)
@@ -84,7 +89,9 @@ def _gates(selection: Selection) -> list[_Gate]:
         elif choice:
             gates.append(_Gate(gate.id, gate.label, "skipped", choice.reason))
         elif selection.coverage.has_nothing_to_read:
-            gates.append(_Gate(gate.id, gate.label, "skipped", "no file needs review"))
+            gates.append(_Gate(gate.id, gate.label, "skipped", selection.coverage.why_nothing_is_read))
+        elif gate.id in skipped_before:
+            gates.append(_Gate(gate.id, gate.label, "skipped", skipped_before[gate.id].reason))
         else:
             gates.append(_Gate(gate.id, gate.label, "skipped", COVERED))
     return gates

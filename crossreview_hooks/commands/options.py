@@ -40,6 +40,7 @@ round_options = together(
     click.option("--council", is_flag=True, help="Several reviewers side by side, then two devils."),
     click.option("--focus", metavar="TEXT", default="", help="What the reviewer should look at hardest."),
     click.option("--respond", "response", metavar="TEXT", default="", help="Answer the open findings. It is a round."),
+    click.option("--finding", "finding_ids", metavar="ID", multiple=True, help="What --respond answers. Repeatable."),
     click.option("--fresh", is_flag=True, help="Start the count of rounds again. Findings stay."),
     click.option("--show-prompt", is_flag=True, help="Print what would be sent, and send nothing."),
 )

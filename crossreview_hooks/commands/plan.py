@@ -11,10 +11,12 @@ from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
 from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.jobs.continuing import first_with_open
 from crossreview_hooks.plan import check_log, default_plan, log_for, write_template
 from crossreview_hooks.review.job import checked
 from crossreview_hooks.review.scope import plan_job
-from crossreview_hooks.text import HEADLINE, one_line
+from crossreview_hooks.text import HEADLINE, one_line, typed_ids
 
 
 @click.command()
@@ -33,6 +35,7 @@ def command(
     council: bool,
     focus: str,
     response: str,
+    finding_ids: tuple[str, ...],
     fresh: bool,
     show_prompt: bool,
     output: str,
@@ -50,7 +53,11 @@ def command(
         return 0
     settings = load_settings(repo, max_rounds=rounds, **flags)
     job = plan_job(repo, settings, file)
-    job = checked(repo, replace(job, origin="plan", council=council, focus=focus, response=response, fresh=fresh))
+    job = replace(job, origin="plan", council=council, focus=focus, response=response, fresh=fresh)
+    finding_ids = typed_ids(finding_ids)
+    if finding_ids and not first_with_open(repo, [job], finding_ids):
+        raise UsageError(f"the review of this plan does not have {' and '.join(finding_ids)} open")
+    job = checked(repo, replace(job, finding_ids=finding_ids))
     if show_prompt:
         return print_prompts(repo, job)
     if log:

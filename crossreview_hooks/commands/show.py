@@ -10,7 +10,7 @@ from crossreview_hooks.commands.reading import read_ledger
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.ledger.store import Ledger, RecordedRun
-from crossreview_hooks.records import Dismissal, Report
+from crossreview_hooks.records import Dismissal, Finding, Report
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.report import text
 from crossreview_hooks.review.blocking import with_dismissal
@@ -55,11 +55,22 @@ def command(name: str | None, output: str) -> None:
 def _find(ledger: Ledger, wanted: str | None) -> RecordedRun | None:
     if wanted is None:
         return next(ledger.runs(limit=1), None)
-    if ledger.finding(wanted):  # first, since an id may be all digits
-        return next(ledger.runs_reporting(wanted), None)
+    finding = ledger.finding(wanted)
+    if finding:  # first, since an id may be all digits
+        return _last_run_with(ledger, finding)
     if _RUN_NUMBER.fullmatch(wanted):
         return next(ledger.runs(id=int(wanted)), None)
     return None
+
+
+def _last_run_with(ledger: Ledger, finding: Finding) -> RecordedRun | None:
+    """If its dismissal was undone, the runs that show it as dismissed are out of date."""
+    last = None
+    for run in ledger.runs_reporting(finding.id):
+        if any((found.id, found.state) == (finding.id, finding.state) for found in run.report.findings):
+            return run
+        last = last or run
+    return last
 
 
 def _with_later_dismissals(report: Report, dismissals: dict[str, Dismissal]) -> Report:

@@ -57,16 +57,20 @@ class Folder:
             return name
         return self._folded.get(fold(name))
 
-    def resolve(self, typed: str) -> str:
-        """The ctx that someone means. A theme alone will do, if only one project has it."""
+    def meant_by(self, typed: str) -> list[str]:
+        """The ctx of this name, or else each that has it as its theme."""
         name = self.named(typed)
         if name:
-            return name
-        themes = [name for name in self.files if fold(name.partition("/")[2]) == fold(typed) and typed]
-        if len(themes) > 1:
-            raise UsageError(f"`{typed}` could be {' or '.join(sorted(themes)[:5])}. Give the whole name.")
-        if themes:
-            return themes[0]
+            return [name]
+        return [name for name in self.files if fold(name.partition("/")[2]) == fold(typed) and typed]
+
+    def resolve(self, typed: str) -> str:
+        """The ctx that someone means. A theme alone will do, if only one project has it."""
+        names = self.meant_by(typed)
+        if len(names) > 1:
+            raise UsageError(f"`{typed}` could be {' or '.join(sorted(names)[:5])}. Give the whole name.")
+        if names:
+            return names[0]
         near = difflib.get_close_matches(typed[:_MAX_NAME_BYTES], self.files, n=1)
         hint = f"Did you mean {near[0]}?" if near else "`crossreview ctx list` shows them."
         raise UsageError(f"there is no ctx `{typed}` in {self.settings.ctx_dir}. {hint}")

@@ -18,6 +18,7 @@ class Skip(StrEnum):
     RENAMED_FROM_WITHHELD = "withheld: renamed from a withheld file"
     EXCLUDED = "excluded by the settings"
     OUTSIDE_PATHS = "outside the ctx's paths"
+    OUTSIDE_GIVEN_PATHS = "outside the paths that were given"
     GATES_OFF = "its gates are switched off"
     PROSE = "prose"
     CTX_FILE = "ctx file"
@@ -39,6 +40,10 @@ class Skip(StrEnum):
     @property
     def is_withheld(self) -> bool:
         return self in (Skip.WITHHELD, Skip.CREDENTIALS, Skip.RENAMED_FROM_WITHHELD)
+
+    @property
+    def is_outside_paths(self) -> bool:
+        return self in (Skip.OUTSIDE_PATHS, Skip.OUTSIDE_GIVEN_PATHS)
 
     @property
     def is_bookkeeping(self) -> bool:

@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from crossreview_hooks.agents.optin import Agent, read_opt_in
 from crossreview_hooks.change.hooks import git_version, hooks_directory, own_directory, uses_lfs
-from crossreview_hooks.change.refs import current_branch
+from crossreview_hooks.change.refs import SHALLOW_REMEDY, commit_named, current_branch
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.change.trunk import TRUNK_NAMES, find_trunk, read_remotes
 from crossreview_hooks.config.load import load_settings, user_file
 from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.errors import CrossreviewError
@@ -71,6 +72,32 @@ def check_settings(repo: Repo | None) -> Iterator[Check]:
     files = [str(path) for path in candidates if path.exists()]
     summary = f"mode {settings.mode}, block_on {settings.block_on}, on_error {settings.on_error}"
     yield Check("settings", "ok", f"{summary} ({', '.join(files) or 'no file'})")
+
+
+def check_trunk(repo: Repo, settings: Settings) -> Iterator[Check]:
+    remotes = read_remotes(repo)
+    branch = current_branch(repo)
+    trunk = find_trunk(repo, remotes, settings.base, remotes.push_remote(branch))
+    if trunk and commit_named(repo, trunk.revision):
+        yield Check("trunk", "ok", trunk.revision)
+        return
+
+    likely_names = [*TRUNK_NAMES, remotes.config.get("init.defaultbranch")]
+    if settings.base:
+        likely_names = [settings.base]
+    if branch and branch in likely_names:  # its first commit will make it the trunk
+        yield Check("trunk", "ok", f"{branch}, which has no commits yet")
+        return
+
+    if settings.base:
+        detail = f"the `base` setting is `{settings.base}`, which is not a branch or a commit here"
+        steps = [f"Fetch it, or correct `base` in {POLICY_FILE}."]
+    else:
+        detail = "not found: there is no remote HEAD, main or master"
+        steps = [f"Set `base` in {POLICY_FILE} to the branch that work ends up on, such as:", "  base: develop"]
+    if repo.shallow:
+        steps.append(f"This clone is shallow. {SHALLOW_REMEDY}")
+    yield Check("trunk", "FAIL", detail, steps)
 
 
 def check_reviewers(repo: Repo | None, settings: Settings) -> Iterator[Check]:

@@ -13,7 +13,7 @@ from msgspec.json import Decoder, encode
 from msgspec.structs import replace
 
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.ledger.links import Link, stand_in_for
 from crossreview_hooks.ledger.schema import DamagedError, connect, in_memory, rebuild
 from crossreview_hooks.privacy.mask import mask_record, mask_text
@@ -186,6 +186,12 @@ class Ledger:
         rows = self._db.execute("SELECT id, body FROM findings WHERE id = ?", (finding_id,))
         return next(iter(self._findings(rows)), None)
 
+    def require_finding(self, finding_id: str) -> TrackedFinding:
+        finding = self.finding(finding_id)
+        if not finding:
+            raise UsageError(f"no finding has the id `{finding_id}`. `crossreview status` lists the open ones.")
+        return finding
+
     def has_findings(self) -> bool:
         """Whether a reviewer has ever raised one here."""
         return self._db.execute("SELECT 1 FROM findings WHERE source IS NOT NULL").fetchone() is not None
@@ -203,6 +209,13 @@ class Ledger:
     def dismiss(self, dismissal: Dismissal) -> None:
         row = (dismissal.id, time.time(), encode(dismissal))
         self._db.execute("INSERT OR REPLACE INTO dismissals VALUES (?, ?, ?)", row)
+
+    def undo_dismissal(self, finding_id: str) -> None:
+        self._db.execute("DELETE FROM dismissals WHERE id = ?", (finding_id,))
+        finding = self.finding(finding_id)
+        if finding and finding.state == "dismissed":
+            reopened = encode(replace(finding, state="open", note=""))
+            self._db.execute("UPDATE findings SET body = ? WHERE id = ?", (reopened, finding_id))
 
     def dismissals(self) -> dict[str, Dismissal]:
         rows = self._db.execute("SELECT id, body FROM dismissals ORDER BY time")

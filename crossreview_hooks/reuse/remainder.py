@@ -72,7 +72,7 @@ def find_remainder(question: Question) -> Remainder:
     flagged = {finding.path for finding in known.open if question.could_block(finding)}
     for file in files:
         reason = skipped.get(file.path)
-        if reason and file.old_path in flagged and not (reason.is_withheld or reason == Skip.OUTSIDE_PATHS):
+        if reason and file.old_path in flagged and not (reason.is_withheld or reason.is_outside_paths):
             del skipped[file.path]
     return Remainder(known, start, files, skipped)
 

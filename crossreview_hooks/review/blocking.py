@@ -11,6 +11,8 @@ from crossreview_hooks.records import Dismissal, Severity, TrackedFinding, is_at
 from crossreview_hooks.reuse.open_findings import concerns_change
 from crossreview_hooks.reuse.quotes import MaskedFiles
 
+FIX_NOT_VERIFIED = "fix not verified"
+
 
 class Threshold(Struct, frozen=True):
     """What the team wants to be stopped for."""
@@ -63,7 +65,7 @@ def judge(
                 finding = with_true_origin(finding, facts)
             reason = _why_not_blocking(finding, threshold, facts)
             if not reason and finding.id in unverified:
-                reason = "fix not verified"
+                reason = FIX_NOT_VERIFIED
             finding = replace(finding, blocking=not reason, why_not_blocking=reason)
         judged.append(finding)
     return judged
@@ -86,6 +88,12 @@ def with_true_origin(finding: TrackedFinding, facts: ChangeFacts) -> TrackedFind
     return replace(finding, introduced=_is_made_by_change(finding, facts))
 
 
+def is_outside_paths(finding: TrackedFinding, facts: ChangeFacts) -> bool:
+    """Whether the review is narrowed to other files than the finding's."""
+    reasons = [facts.skipped.get(path) for path in finding.files]
+    return bool(reasons) and all(reason and reason.is_outside_paths for reason in reasons)
+
+
 def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: ChangeFacts) -> str:
     if not threshold.is_serious(finding):
         return f"below {threshold.bar_for(finding)}"
@@ -102,8 +110,8 @@ def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: Chan
         return "its file has left the change"
     if finding.anchor == "missing" and finding.path not in facts.files.names:
         return "quote not found, and its file is not in the change"
-    if all(facts.skipped.get(path) == Skip.OUTSIDE_PATHS for path in finding.files):
-        return Skip.OUTSIDE_PATHS.value
+    if is_outside_paths(finding, facts):
+        return facts.skipped[finding.files[0]].value
     return ""
 
 

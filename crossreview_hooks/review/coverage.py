@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change.records import names_of
 from crossreview_hooks.ledger.links import Link
@@ -13,7 +14,7 @@ from crossreview_hooks.reuse.question import Question
 from crossreview_hooks.reuse.quotes import MaskedFiles
 from crossreview_hooks.reuse.remainder import Remainder, find_remainder
 from crossreview_hooks.reuse.route import Links
-from crossreview_hooks.review.blocking import ChangeFacts, judge
+from crossreview_hooks.review.blocking import ChangeFacts, is_outside_paths, judge
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.subjects import Subject
 
@@ -31,12 +32,19 @@ class Coverage(Struct, frozen=True, kw_only=True):
     out_of_rounds: bool
     was_rejected: bool
     is_responding: bool  # the author objects, and there is a finding to object to
+    is_only_an_objection: bool  # and there is nothing else to ask a reviewer
     has_work: bool
 
     @property
     def has_nothing_to_read(self) -> bool:
         """Whether every file of the whole change is skipped."""
         return all(file.path in self.remainder.skipped for file in self.subject.files)
+
+    @property
+    def why_nothing_is_read(self) -> str:
+        if self.subject.outside:
+            return "no file within the paths needs a reviewer"
+        return "no file needs a reviewer"
 
     @property
     def needs_reviewer(self) -> bool:
@@ -59,6 +67,7 @@ def look_up(run: Run, subject: Subject) -> Coverage:
         travels=subject.travels,
     )
     remainder = find_remainder(question)
+    remainder = replace(remainder, skipped=remainder.skipped | subject.outside)  # even what a review has covered
     files = MaskedFiles(run.view, run.job.change.head, subject.files)
     open_findings = find_open_findings(question, remainder, files)
     facts = ChangeFacts(files, remainder.skipped, open_findings.at_base)
@@ -68,7 +77,8 @@ def look_up(run: Run, subject: Subject) -> Coverage:
     blocking = [finding for finding in ours if finding.blocking]
     # A finding in a withheld file would quote it, so no reviewer can be asked about that.
     answerable = [finding for finding in ours if finding.state == "open" and finding.path not in run.view.withheld]
-    is_responding = bool(run.job.response and answerable)
+    answerable = [finding for finding in answerable if not is_outside_paths(finding, facts)]
+    is_responding = any(run.job.objects_to(finding.id) for finding in answerable)
     to_rule_on = [finding for finding in answerable if finding.blocking]
     needs_ruling = _needs_ruling(to_rule_on, open_findings, remainder, files)
 
@@ -85,6 +95,7 @@ def look_up(run: Run, subject: Subject) -> Coverage:
         out_of_rounds=next_round > run.job.settings.max_rounds,
         was_rejected=bool(blocking),
         is_responding=is_responding,
+        is_only_an_objection=is_responding and not (remainder.to_review or needs_ruling),
         has_work=bool(remainder.to_review) or is_responding or needs_ruling,
     )
 

@@ -11,6 +11,7 @@ from crossreview_hooks.reuse.quotes import MaskedFiles, squeeze
 from crossreview_hooks.review.anchor import Anchors
 from crossreview_hooks.review.blocking import Threshold, with_true_origin
 from crossreview_hooks.review.calls import CallResult
+from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.precedents import with_precedent_checked
 from crossreview_hooks.review.reply import Judgement
 from crossreview_hooks.review.run import Run
@@ -31,7 +32,7 @@ def findings_after(run: Run, selection: Selection, results: Sequence[CallResult]
     reviews = [result for result in results if result.call.expects == "findings"]
     disputes = [result for result in results if result.call.expects == "dispute"]
 
-    ruled = _rulings(findings, reviews, facts.files, run.job.response)
+    ruled = _rulings(findings, reviews, facts.files, run.job)
     findings |= ruled
 
     anchors = Anchors.of(selection)
@@ -64,7 +65,7 @@ def gate_id(name: str, gates: Sequence[Gate]) -> str:
     return next((gate.id for gate in gates if name == gate.label.lower()), name)
 
 
-def _rulings(findings: _Findings, results: Sequence[CallResult], files: MaskedFiles, response: str) -> _Findings:
+def _rulings(findings: _Findings, results: Sequence[CallResult], files: MaskedFiles, job: Job) -> _Findings:
     """The earlier findings on which everyone who was asked has given a valid reply."""
     ruled = {}
     for finding in findings.values():
@@ -77,8 +78,8 @@ def _rulings(findings: _Findings, results: Sequence[CallResult], files: MaskedFi
         state = "resolved" if is_resolved else "open"
         note = next((word.note for word in words if word and word.state == state), "")
         objections = finding.objections
-        if response:
-            objections += (Remark("author", response),)
+        if job.objects_to(finding.id):
+            objections += (Remark("author", job.response),)
         blob = files.blob(finding.path)
         finding = replace(finding, state=state, note=note, blob=blob, objections=objections)
         ruled[finding.id] = replace(finding, under_revise=any(map(_says_revise, asked)))

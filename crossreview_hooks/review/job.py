@@ -62,12 +62,16 @@ class Job(Struct, frozen=True, kw_only=True):
     plan: Plan | None = None
     gates: tuple[str, ...] = ()  # run only these
     paths: tuple[str, ...] = ()  # gitignore patterns; files outside them are skipped
+    pathspecs: tuple[str, ...] = ()  # the paths on the command line
+    only: frozenset[str] | None = None  # the changed names that those match; other files are skipped
     chain: bool = False
     council: bool = False
     focus: str = ""
     goal: str = ""  # the author's claim. Default: that of the branch's ctx
     response: str = ""
+    finding_ids: tuple[str, ...] = ()  # that the response answers. Default: all that are open
     fresh: bool = False
+    options: tuple[str, ...] = ()  # the words of the command line that the next round must repeat
     skip_reason: str | None = None
     weakened_by: tuple[str, ...] = ()  # the variables and flags that make a hook's review less strict
 
@@ -91,6 +95,11 @@ class Job(Struct, frozen=True, kw_only=True):
             return "code-against-plan"
         return "code"
 
+    def objects_to(self, finding_id: str) -> bool:
+        if self.finding_ids:
+            return finding_id in self.finding_ids
+        return bool(self.response)
+
     @property
     def command(self) -> str:
         """The command that reviews the same thing in the same way. There is none for a plan that has no file."""
@@ -102,13 +111,14 @@ class Job(Struct, frozen=True, kw_only=True):
             if plan_file != PLAN_NAME:
                 words.append(plan_file)
         else:
-            words = ["review", *self.change.flags]
+            words = ["review", *self.change.flags, *self.pathspecs]
             if plan_file:
                 words += ["--plan", plan_file]
             if self.chain:
                 words.append("--chain")
             for gate in self.gates:
                 words += ["--gate", gate]
+        words += self.options
         if self.council:
             words.append("--council")
         if self.is_trial:
@@ -190,6 +200,8 @@ def _check_options(job: Job, settings: Settings) -> None:
         raise UsageError("--chain and --council cannot be combined")
     if job.is_trial and job.response:
         raise UsageError("a trial knows of no earlier finding, so --trial and --respond cannot be combined")
+    if job.finding_ids and not job.response.strip():
+        raise UsageError('--finding goes with --respond "…"')
     if max(len(job.focus), len(job.response)) > MAX_NOTE_CHARS:
         raise UsageError(f"--focus and --respond take at most {MAX_NOTE_CHARS:,} characters")
     withheld = Withheld(settings.withhold)

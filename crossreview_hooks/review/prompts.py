@@ -163,7 +163,10 @@ def _background(selection: Selection, context: PromptContext) -> str:
 def _answers(run: Run, selection: Selection, part: Part) -> str:
     """What people have said to earlier findings."""
     dismissed = sections.dismissals(dismissals_to_show(run, selection, part.paths))
-    return sections.join(dismissed, sections.said("authors_response", run.job.response))
+    response = run.job.response
+    if run.job.finding_ids:
+        response = f"To finding {' and '.join(run.job.finding_ids)} only: {response}"
+    return sections.join(dismissed, sections.said("authors_response", response))
 
 
 def _opening_change(selection: Selection, part: Part) -> str:

@@ -64,6 +64,14 @@ def _save(run: Run, result: SubjectResult) -> Link | None:
     return ledger.add_link(link)
 
 
+def _still_covered(result: SubjectResult) -> set[str]:
+    """The files outside the job's paths that earlier reviews read as they are now, and found nothing in."""
+    selection = result.selection
+    remainder = selection.coverage.remainder
+    flagged = {path for finding in result.attempt.findings if finding.state == "open" for path in finding.files}
+    return selection.subject.outside.keys() - remainder.paths - remainder.known.unread - flagged
+
+
 def _link_for(result: SubjectResult) -> Link | None:
     """None if the attempt adds nothing that a later review could build on."""
     attempt, selection = result.attempt, result.selection
@@ -79,7 +87,7 @@ def _link_for(result: SubjectResult) -> Link | None:
     if not paths.issuperset(attempt.failed):
         return None  # a dropped file has no diff from the base, so a later run could not make up for it
 
-    missed = {*remainder.skipped, *attempt.skipped, *attempt.failed}
+    missed = {*remainder.skipped, *attempt.skipped, *attempt.failed} - _still_covered(result)
     missed |= names_of([file for file in subject.files if file.path in missed])
     # A finding that has left this change is not thereby fixed, so the link says nothing about it.
     still_open = [finding for finding in attempt.findings if finding.state == "open"]

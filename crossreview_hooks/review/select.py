@@ -13,7 +13,7 @@ from crossreview_hooks.gates.select import GateChoice, context_lines
 from crossreview_hooks.ledger.links import ReviewThread
 from crossreview_hooks.records import Problem, TrackedFinding
 from crossreview_hooks.reuse.open_findings import recall
-from crossreview_hooks.review.blocking import judge
+from crossreview_hooks.review.blocking import is_outside_paths, judge
 from crossreview_hooks.review.coverage import Coverage
 from crossreview_hooks.review.parts import Part
 from crossreview_hooks.review.run import Run
@@ -92,7 +92,14 @@ def select(run: Run, coverage: Coverage) -> Selection:
 def to_be_told(run: Run, coverage: Coverage, findings: Sequence[TrackedFinding], state: str) -> list[TrackedFinding]:
     """The findings in a state that a reviewer may be told of. One in a withheld file would quote it."""
     judged = judge(findings, run.threshold, coverage.facts)
-    return [finding for finding in judged if finding.state == state and finding.path not in run.view.withheld]
+    told = [finding for finding in judged if finding.state == state and finding.path not in run.view.withheld]
+    if state != "open":
+        return told
+    # Whoever is told of an open finding can close it, so that takes its file, and a reason to ask.
+    told = [finding for finding in told if not is_outside_paths(finding, coverage.facts)]
+    if coverage.is_only_an_objection:
+        return [finding for finding in told if run.job.objects_to(finding.id)]
+    return told
 
 
 def too_large(error: TooLargeError) -> Problem:

@@ -48,14 +48,12 @@ class Subject(Struct, frozen=True, kw_only=True):
     listed: tuple[FileChange, ...]  # the files whose names the reviewer is given
     gates: tuple[Gate, ...]
     rules: Rules
+    outside: dict[str, Skip] = {}  # the files that the job's paths leave out
     plan: Plan | None = None  # quoted whole in the prompt. A finding with no other place belongs to it.
 
     def skips(self, repo: Repo, base: str, files: Sequence[FileChange]) -> dict[str, Skip]:
         """Why each of these files, changed from `base`, needs no reviewer."""
-        reasons = {}
-        if self.job.paths:
-            outside = [file for file in files if not any(matches(self.job.paths, name) for name in file.names)]
-            reasons = {file.path: Skip.OUTSIDE_PATHS for file in outside}
+        reasons = {file.path: self.outside[file.path] for file in files if file.path in self.outside}
         files = [file for file in files if file.path not in reasons]
         reasons |= skipped_files(repo, base, self.change.head, files, self.job.settings)
         files = [file for file in files if file.path not in reasons]
@@ -71,7 +69,10 @@ class Subject(Struct, frozen=True, kw_only=True):
     def choose_gates(self, patches: Sequence[Patch]) -> list[GateChoice]:
         if self.job.gates:
             return [_asked_for(gate, gate.id in self.job.gates) for gate in self.gates]
-        return list(select_gates(patches, self.job.settings, other_paths=[file.path for file in self.files]))
+        choices = select_gates(patches, self.job.settings, other_paths=[file.path for file in self.files])
+        if self.outside:
+            return [_within_paths(choice) for choice in choices]
+        return list(choices)
 
     def parts(self, patches: Sequence[Patch], done: Collection[str], reads_files: bool) -> list[Part]:
         return into_parts(patches, done=done)
@@ -145,10 +146,29 @@ def subjects_of(repo: Repo, job: Job, files: tuple[FileChange, ...], withheld: W
         listed=tuple(file for file in files if file.path not in withheld),
         gates=gates,
         rules=_rules(job, gates, job.settings.gates, sorted(job.gates), wants_chain),
+        outside=_outside_paths(job, files),
     )
     if job.plan:
         return (code, _check_subject(repo, job, job.plan, code))
     return (code,)
+
+
+def _outside_paths(job: Job, files: Sequence[FileChange]) -> dict[str, Skip]:
+    """Only files of the change. If one that an earlier attempt had were left out, no later review would get to it."""
+    outside = {}
+    for file in files:
+        if job.paths and not any(matches(job.paths, name) for name in file.names):
+            outside[file.path] = Skip.OUTSIDE_PATHS
+        elif job.only is not None and job.only.isdisjoint(file.names):
+            outside[file.path] = Skip.OUTSIDE_GIVEN_PATHS
+    return outside
+
+
+def _within_paths(choice: GateChoice) -> GateChoice:
+    """A gate's usual reason speaks of the whole change, which nobody has looked at."""
+    if choice.reason != choice.gate.skip_reason:
+        return choice
+    return replace(choice, reason=f"{choice.reason}, within the paths")
 
 
 def _plan_subject(repo: Repo, job: Job, plan: Plan) -> Subject:
@@ -162,6 +182,7 @@ def _plan_subject(repo: Repo, job: Job, plan: Plan) -> Subject:
 def _check_subject(repo: Repo, job: Job, plan: Plan, code: Subject) -> Subject:
     # Writing the plan's log or a ctx file must not undo the check.
     work = [file for file in code.files if file.path != plan.path and not is_bookkeeping(file.path, job.settings)]
+    work = [file for file in work if file.path not in code.outside]  # nor may a check of a part stand for the whole
     contents = {plan.path.encode(): plan.blob, _CODE_MARK: write_blob(repo, encode(work))}
     change = _in_own_trees(repo, job, f"check {plan.path}", contents)
     gates = (_single_gate(PLAN_STEPS, "Plan steps", "check_gate"),)

@@ -37,6 +37,8 @@ def submodule_jobs(repo: Repo, job: Job) -> list[tuple[str, Repo, Job]]:
             exclude=as_seen_from(path, settings.exclude),
         )
         inner_job = replace(job, change=change, settings=settings, notices=(), plan=None, paths=(), goal="")
+        is_left_out = job.only is not None and path not in job.only
+        inner_job = replace(inner_job, only=frozenset() if is_left_out else None)
         inner_job = replace(inner_job, dismissals=with_ledger_for(repo, job, dismissals))
         jobs.append((path, inner, checked(inner, inner_job)))
     return jobs

@@ -243,7 +243,7 @@ def _gate_results(coverage: Coverage, attempt: Attempt) -> tuple[GateResult, ...
         reason = gate.skip_reason
         earlier = before.get(gate.id)
         if coverage.has_nothing_to_read:
-            reason = "no file needs a reviewer"
+            reason = coverage.why_nothing_is_read
             earlier = None
         result = now.get(gate.id) or GateResult(gate.id, gate.label, "skipped", reason)
         if earlier and result.status == "skipped" and (earlier.status == "clean" or gate.id not in now):

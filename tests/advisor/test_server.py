@@ -139,3 +139,14 @@ def test_a_review_that_failed_is_an_error(project, model, quick_codex):
     model.script(Fail(401))
     for is_error, text in call_tools(project, ("review_plan", {}), ("review_change", {})):
         assert is_error and "UNREVIEWED" in text
+
+
+def test_a_review_or_an_objection_continues_the_push_that_is_stopped(project, model, quick_codex):
+    project.add_remote()
+    project.commit({"cart.py": "total = price / count\n"})
+    model.script(reply(finding("cart.py", "total = price / count")), reply())
+    assert project.review("--push")["verdict"] == "REVISE"
+    project.write({"scratch.py": "x = 1\n"})
+    bare, objection = call_tools(project, ("review_change", {}), ("review_change", {"response": "It is never 0."}))
+    assert ("VERDICT: REVISE" in bare[1], "VERDICT: APPROVED" in objection[1]) == (True, True)
+    assert project.review("--push")["verdict"] == "APPROVED"

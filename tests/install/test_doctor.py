@@ -77,3 +77,13 @@ def test_lookups_that_all_failed_show_in_the_report_its_replay_and_here(project,
     assert "Every look-up" in first["notices"][0]
     assert project.review("--staged")["notices"] == first["notices"]
     assert Regex("note +last review +Every look-up").search(doctor(project)[1])
+
+
+def test_a_trunk_that_cannot_be_found_is_a_fault_that_names_the_setting(project, quick_codex):
+    project.crossreview("install")
+    project.git("branch", "-m", "develop")
+    for setting, failures in (("", ["trunk"]), ("base: devlop\n", ["trunk"]), ("base: develop\n", [])):
+        project.write({".crossreview.yaml": setting})
+        failed, text = doctor(project)
+        assert (failed, "`base`" in text, "Ready." in text) == (failures, bool(failures), not failures)
+        assert ("`base`" in project.crossreview("review", "--branch").stderr) == bool(failures)
