@@ -5,7 +5,7 @@ from importlib.metadata import distribution
 import pytest
 from jsonschema import Draft4Validator
 
-from crossreview_hooks.records import FileResult
+from crossreview_hooks.records import Excerpt, FileResult
 from crossreview_hooks.report.sarif import render
 from tests.report.samples import HOSTILE, filled_with, finding, outage, report
 
@@ -75,3 +75,26 @@ def test_a_location_is_a_real_line_inside_the_repository():
     assert place()["region"] == {"startLine": 2}
     assert "region" not in place(anchor="removed") | place(line=0)
     assert place(path="//host/../a b#.py")["artifactLocation"]["uri"] == "host/a%20b%23.py"
+
+
+def with_fix(path="shop/cart.py", replacement="safely(a,\n        b)"):
+    excerpt = Excerpt(blob="b", before=("def mean(a, b):\r",), flagged=("    say('🛒', a / b)\r",), after=())
+    (result,) = valid_run(report(findings=(finding(path=path, excerpt=excerpt, replacement=replacement),)))["results"]
+    return result
+
+
+def test_a_replacement_is_a_fix_with_exact_columns_and_the_files_line_ends():
+    (fix,) = with_fix()["fixes"]
+    (change,) = fix["artifactChanges"]
+    assert change["artifactLocation"]["uri"] == "shop/cart.py"
+    assert change["replacements"] == [
+        {
+            "deletedRegion": {"startLine": 2, "startColumn": 15, "endLine": 2, "endColumn": 20},
+            "insertedContent": {"text": "safely(a,\r\n        b)"},
+        }
+    ]
+
+
+@pytest.mark.parametrize("fields", [{"replacement": ""}, {"replacement": "[MASKED:12ab]"}, {"path": "a.ipynb"}])
+def test_a_fix_that_would_do_harm_is_left_out(fields):
+    assert "fixes" not in with_fix(**fields)
