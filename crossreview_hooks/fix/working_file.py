@@ -84,12 +84,12 @@ def with_edits(file: WorkingFile, edits: Sequence[PlacedEdit]) -> bytes:
 
     text = whole.removeprefix(_BOM)
     bom = whole[: len(whole) - len(text)]
-    has_cells = is_notebook(file.name) and not file.shown[0].lstrip().startswith("{")
+    has_cells = is_notebook(file.name) and notebook.is_shown_as_cells(file.shown)
     for placed in sorted(edits, key=lambda placed: placed.indexes.start, reverse=True):
         if has_cells:
             cell = notebook.cell_at(text, placed.indexes.start)
             source = _with_edit(cell.source, placed.edit, placed.indexes.start - cell.first_index)
-            text = notebook.with_source(text, cell.number, source)
+            text = notebook.with_source(text, cell, source)
         else:
             text = _with_edit(text, placed.edit, placed.indexes.start)
     try:

@@ -70,7 +70,7 @@ def _printable(lines: Sequence[str]) -> list[str]:
 
 def _carets(line: str, quote: str) -> str:
     quoted = visible(quote.strip()).replace("\t", _TAB)
-    if line.count(quoted) != 1:
+    if not quoted or line.count(quoted) != 1:
         return ""
     return " " * columns(line.partition(quoted)[0]) + "^" * columns(quoted)
 

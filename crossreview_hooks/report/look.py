@@ -24,6 +24,8 @@ _COLOURS = {
     "gutter": "blue",
 }
 _DEEPEST_INDENT = 80  # or a very long label would be paid for again on every line
+_OUR_PUNCTUATION = str.maketrans("", "", "—…’")
+_FIRST_COMBINING_MARK = "\u0300"
 _LEAST_ROOM = 10  # columns beside a margin; in less, wrapping helps nobody
 
 
@@ -56,7 +58,7 @@ class Look(Struct, frozen=True):
         if not self.width or len(whole[0].expandtabs().encode()) <= self.width:  # no character is wider than its bytes
             return whole
         has_room = max(columns(opening), len(margin)) + _LEAST_ROOM <= self.width
-        if has_room and not whole[0].isascii():
+        if has_room and not _is_narrow(whole[0]):
             # Wide characters take two columns, and their languages put no spaces between words.
             options = {"initial_indent": opening, "subsequent_indent": margin, "break_on_hyphens": False}
             return _wcwidth().wrap(paragraph, self.width, **options) or whole
@@ -68,7 +70,7 @@ PLAIN = Look()
 
 
 def columns(text: str) -> int:
-    if text.isascii() and text.isprintable():
+    if _is_narrow(text) and text.isprintable():
         return len(text)
     return int(_wcwidth().width(text))
 
@@ -94,7 +96,12 @@ def folded(text: str, width: int) -> list[str]:
     return list(_wcwidth().wrap(text, width, drop_whitespace=False, break_on_hyphens=False))
 
 
+def _is_narrow(text: str) -> bool:
+    """Whether it has only Latin letters and our own punctuation, which take a column each."""
+    return text.isascii() or max(text.translate(_OUR_PUNCTUATION), default="") < _FIRST_COMBINING_MARK
+
+
 def _wcwidth() -> ModuleType:
-    import wcwidth  # 10 ms, which a report in English seldom needs
+    import wcwidth  # 10 ms, which a report in Latin letters seldom needs
 
     return wcwidth

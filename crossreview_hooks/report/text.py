@@ -74,7 +74,7 @@ def headline_lines(report: Report, look: Look) -> list[str]:
     lines = [name]
     for part in parts:
         longer = f"{lines[-1]} · {part}"
-        if columns(longer.replace("·", "-")) > look.width:  # in ASCII it is measured with no import
+        if columns(longer) > look.width:
             lines.append(f"  {part}")
         else:
             lines[-1] = longer

@@ -94,7 +94,10 @@ def test_a_character_that_the_encoding_lacks_is_refused(reviewed, refused):
 def test_a_notebooks_cell_is_edited_and_its_json_kept(project, reviewed, cli, indent, as_list):
     def notebook(code):
         sources = ["# Café\n", "", code]
-        cells = [{"cell_type": "code", "outputs": [], "source": s.splitlines(True) if as_list else s} for s in sources]
+        cells = [
+            {"cell_type": "code", "outputs": FLAWED.splitlines(True), "source": s.splitlines(True) if as_list else s}
+            for s in sources
+        ]
         return json.dumps({"cells": cells, "nbformat": 4}, indent=indent, ensure_ascii=False) + "\n"
 
     cli("fix", *reviewed(notebook(FLAWED), path="a.ipynb", replacement=GUARDED), "--yes")

@@ -3,6 +3,7 @@
 from crossreview_hooks.records import (
     ChangeInfo,
     Dismissal,
+    Excerpt,
     FileResult,
     GateResult,
     Problem,
@@ -73,6 +74,8 @@ def filled_with(text):
     """A report with this text in every field that a model, a file or a user can fill."""
     words = dict.fromkeys(("path", "quote", "title", "problem", "cause", "impact", "fix", "note", "gate"), text)
     remarks = (Remark(text, text),)
+    lines = tuple(text.split("\n"))
+    words |= {"replacement": f"{text}!", "excerpt": Excerpt(blob="b", before=lines, flagged=lines, after=lines)}
     return report(
         change=ChangeInfo(text, "a" * 40, "b" * 40),
         reviewer=ReviewerInfo(text, text),
