@@ -132,7 +132,7 @@ def test_a_small_edit_gets_little_and_a_large_one_no_more_than_the_limit(related
 
 
 def test_nothing_comes_from_hidden_files_and_secrets_are_masked(related):
-    token = "ghp_" + "Zx8Qw3Er7Ty1Ui5Op9As2Df6Gh0Jk4Lm8Nb3V"[:36]
+    token = "ghp_" + "Zx8Qw3Er7Ty1Ui5Op9As2Df6Gh0Jk4Lm8Nb3"
     use = "refund_order('hidden')\n"
     files = SHOP | {
         ".crossreview.yaml": "exclude: [old/]\nwithhold: [private/]\n",
@@ -161,12 +161,18 @@ def test_odd_files_give_less_context_and_no_failure(related):
     assert "\x1b" not in text and "\n== x.py" not in text
 
 
-@pytest.mark.parametrize("program", ["import os; os.abort()", "import time; time.sleep(60)"])
+@pytest.mark.parametrize("program", ["import os; os.kill(os.getpid(), 9)", "import time; time.sleep(60)"])
 def test_a_parser_that_crashes_or_hangs_leaves_the_layout_to_go_by(related, tmp_path, monkeypatch, program):
-    (tmp_path / "parser.py").write_text(program.replace("os.abort()", "os.kill(os.getpid(), 9)"))
+    (tmp_path / "parser.py").write_text(program)
     monkeypatch.setattr(outline.parser, "__file__", str(tmp_path / "parser.py"))
-    text = related(SHOP | {".crossreview.yaml": "timeout: 12\n"}, ROUNDED)
+    text = related(SHOP | {".crossreview.yaml": "timeout: 4\n"}, ROUNDED)
     assert "first line" in text and "return amount" in text
+
+
+def test_a_change_with_very_many_long_names_still_finds_a_definition(related):
+    calls = "".join(f"fetch_{'the_very_long_name_' * 3}{number}(1)\n" for number in range(250))
+    after = {f"m{file}.py": "round_cents(1)\n" + calls.replace("fetch", f"fetch{file}") for file in range(6)}
+    assert "'rounded'" in related(SHOP, after)
 
 
 def test_a_partial_clone_downloads_nothing_for_it(project):

@@ -23,6 +23,7 @@ _MOST_CLUES = 200  # for one part
 _NAME_LENGTHS = range(3, 81)
 _LONGEST_LINE = 500  # the rest is not read for names
 _NEARBY_LINES = 12
+_MOST_NEARBY_LINES = 60  # in one file
 _TEST_WEIGHT = 0.3
 
 _TOKEN = Regex(rf""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[{WORD}]+(?:-[{WORD}]+)*""")
@@ -142,7 +143,7 @@ def _clues_in_file(patch: Patch, source: Source) -> Iterator[Clue]:
 
 def _names_on_changed_lines(edits: Sequence[Edit], source: Source) -> Iterator[Clue]:
     path = source.path
-    is_code = "code" in kinds_of(path) or source.parsed is not None
+    is_code = not kinds_of(path.rpartition("/")[2]).isdisjoint({"code", "test"})
     mentions = []
     balance: Counter[str] = Counter()  # how many more times the name is added than removed
     for edit in edits:
@@ -195,9 +196,11 @@ def _names_nearby(edits: Sequence[Edit], source: Source) -> Iterator[Clue]:
     numbers: set[int] = set()
     for edit in edits:
         for block in functions_edited(source, edit)[:1]:
-            numbers.update(number for number in source.around(edit.number, _NEARBY_LINES) if number in block.lines)
-    for number in sorted(numbers):
-        for mention in _mentions(code_of(source.line(number)[:_LONGEST_LINE]), is_code=True):
+            numbers.update(block.within(source.around(edit.number, _NEARBY_LINES)))
+    numbers -= {edit.number for edit in edits if edit.is_added}
+    lines = [source.line(number)[:_LONGEST_LINE] for number in sorted(numbers)]
+    for line in [line for line in lines if "(" in line][:_MOST_NEARBY_LINES]:
+        for mention in _mentions(code_of(line), is_code=True):
             if mention.is_called:
                 yield Clue(mention.name, Question.DEFINITION, 1.5, source.path, mention.owner)
 
@@ -207,6 +210,9 @@ def _mentions(line: str, is_code: bool) -> Iterator[_Mention]:
     previous = ""
     for token in _TOKEN.finditer(line):
         word, before, after = token.group(), line[: token.start()], line[token.end() :]
+        if len(word) < _NAME_LENGTHS.start or word in _KEYWORDS:
+            previous = word
+            continue
         is_quoted = word[0] in "\"'"
         is_member = before.endswith((".", "->", "::", "@"))
         # `f(size=1)` names an argument, and writes nothing.

@@ -57,7 +57,8 @@ def related_code(
     stop = after(1)
     related = []
     for part, of_part in zip(parts, leads, strict=True):
-        chosen = [] if stop() else _choose(part, of_part, sources, limits.most_bytes)
+        to_follow = [] if stop() else of_part  # out of time, a part still gets its own functions
+        chosen = _choose(part, to_follow, sources, limits.most_bytes)
         related.append(_written(chosen, part, seen, files, limits.most_bytes))
     return related
 
@@ -65,11 +66,13 @@ def related_code(
 def _read(view: View, files: Sequence[TreeFile], stop: Callable[[], bool]) -> dict[str, Source]:
     texts: dict[str, str] = {}
     for start in range(0, len(files), _FILES_AT_ONCE):
-        if not stop():
-            with suppress(GitError):  # a damaged object elsewhere in the tree is no reason to fail the review
-                texts |= view.texts(files[start : start + _FILES_AT_ONCE])
-    # A name may hold a secret too, and then is not worth the mask that would stand for it.
-    if mask_text("\n".join(texts)) != "\n".join(texts):
+        with suppress(GitError):  # a damaged object elsewhere in the tree is no reason to fail the review
+            texts |= view.texts(files[start : start + _FILES_AT_ONCE])
+        if stop():
+            break
+    # A file whose name holds a secret is left out. One scan of all the names shows that most have none.
+    names = "\n".join(texts)
+    if mask_text(names) != names:
         texts = {path: text for path, text in texts.items() if mask_text(path) == path}
     return outlined(texts, stop)
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crossreview_hooks.change.listing import TreeFile
-from crossreview_hooks.context.related.syntax import definition_pattern, is_distinctive
+from crossreview_hooks.context.related.syntax import defined_name, definition_pattern, is_distinctive
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.gates.matching import Regexes
 from crossreview_hooks.gates.skip_rules import HEAD_BYTES, reason_in_content
@@ -21,6 +21,7 @@ _MOST_HOLDERS = 200  # of one name. Past this it is common, and only its definit
 _MOST_DEFINERS = 30
 _MOST_MATCHES = 300  # of definitions in one file
 _FIRST_SIEVE_FILES = 500
+_GROUP = 100  # names in one pattern for definitions. With many more, RE2 slows down, and then refuses.
 _LARGEST_FILE = 1_000_000  # bytes. Anything larger is data.
 
 
@@ -35,7 +36,7 @@ class Holders(Struct, frozen=True):
 class _Sieve(NamedTuple):
     names: Sequence[str]
     uses: Regexes  # numbered as the names are
-    definitions: Regex[bytes]
+    definitions: Sequence[Regex[bytes]]  # one for each group of names
 
 
 def find_holders(
@@ -76,23 +77,32 @@ def _is_still_sought(holders: Holders, name: str) -> bool:
 
 
 def _sieve_for(names: Sequence[str]) -> _Sieve:
-    members = filter(is_distinctive, names)
-    definitions = definition_pattern("|".join(map(escape, names)), "|".join(map(escape, members)))
-    return _Sieve(names, Regexes([_whole_word(name)] for name in names), Regex(definitions.encode()))
+    definitions = []
+    for start in range(0, len(names), _GROUP):
+        group = names[start : start + _GROUP]
+        members = filter(is_distinctive, group)
+        pattern = definition_pattern("|".join(map(escape, group)), "|".join(map(escape, members)))
+        definitions.append(Regex(pattern.encode()))
+    return _Sieve(names, Regexes([_whole_word(name)] for name in names), definitions)
 
 
 def _lists_to_join(holders: Holders, sieve: _Sieve, data: bytes) -> list[list[str]]:
     """Those of the holders' lists that a file with this content belongs in, and that have room."""
     if len(data) > _LARGEST_FILE:
         return []
-    used = [sieve.names[number] for number in sieve.uses.find(data)]
-    if not used:
-        return []
-    defined = {
-        match[match.lastindex or 0].decode() for match in islice(sieve.definitions.finditer(data), _MOST_MATCHES)
-    }
-    lists = [holders.using[name] for name in used if len(holders.using[name]) < _MOST_HOLDERS]
-    return lists + [holders.defining[name] for name in defined if _is_still_sought(holders, name)]
+    numbers = sieve.uses.find(data)
+    lines: set[bytes] = set()
+    for group in {number // _GROUP for number in numbers}:
+        lines.update(match.group() for match in islice(sieve.definitions[group].finditer(data), _MOST_MATCHES))
+    defined = {defined_name(line.decode(errors="replace")) for line in lines}
+
+    lists = []
+    for name in (sieve.names[number] for number in numbers):
+        if len(holders.using[name]) < _MOST_HOLDERS:
+            lists.append(holders.using[name])
+        if name in defined and _is_still_sought(holders, name):
+            lists.append(holders.defining[name])
+    return lists
 
 
 def _whole_word(name: str) -> str:

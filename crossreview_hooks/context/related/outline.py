@@ -9,8 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
-
 from crossreview_hooks.context.related import parser
 from crossreview_hooks.context.related.syntax import defined_name, find_name, indent_of, is_comment, suffix_of
 from crossreview_hooks.errors import CrossreviewError
@@ -18,7 +16,8 @@ from crossreview_hooks.system.child import Finished, run_child
 
 _LARGEST_PARSED = 1_000_000  # characters
 _LONGEST_LINE = 1000  # beyond this it is data, or minified
-_LONGEST_BLOCK = 500  # lines, by layout
+_HEAD_CHARS = 5000
+_DEEPEST = 20  # levels of indentation
 _LONGEST_PREAMBLE = 12  # lines of comments and decorators
 _MOST_HITS = 100  # of one name in one file
 _CLOSINGS = ("}", ")", "]", "</")
@@ -35,21 +34,29 @@ class Block(NamedTuple):
     def lines(self) -> range:
         return range(self.first, self.last + 1)
 
+    def within(self, numbers: range) -> range:
+        return range(max(numbers.start, self.first), min(numbers.stop, self.last + 1))
 
-class Source(Struct, frozen=True, dict=True):
-    """A file's masked text."""
 
-    path: str
-    text: str
-    parsed: tuple[Block, ...] | None = None  # None if the parser does not know the language, or gave up
+class Source:
+    """A file's masked text. It remembers its answers, since a diff asks the same things many times."""
+
+    def __init__(self, path: str, text: str, parsed: Sequence[Block] = ()) -> None:
+        self.path = path
+        self.text = text
+        self._parsed = parsed  # the outermost first. Empty if the parser does not know the language, or gave up.
+        self._functions_at: dict[int, list[Block]] = {}
+        self._definitions: dict[str, list[Block]] = {}
+        self._blocks_by_layout: dict[int, Block] = {}
+
+    @cached_property
+    def head(self) -> str:
+        """Enough to hold its imports."""
+        return self.text[:_HEAD_CHARS]
 
     @cached_property
     def lines(self) -> list[str]:
         return self.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-
-    @cached_property
-    def _functions_at(self) -> dict[int, list[Block]]:
-        return {}
 
     def line(self, number: int) -> str:
         return self.lines[number - 1]
@@ -76,19 +83,15 @@ class Source(Struct, frozen=True, dict=True):
     def functions_around(self, number: int) -> list[Block]:
         """The innermost first."""
         if number not in self._functions_at:
-            blocks = [block for block in self.parsed or () if block.first <= number <= block.last]
-            blocks = blocks[::-1] or self._around_by_layout(number)
+            blocks = self._parsed_around(number) or self._around_by_layout(number)
             self._functions_at[number] = [block for block in blocks if block.is_function]
         return self._functions_at[number]
 
     def definitions_of(self, name: str) -> list[Block]:
-        blocks = [block for block in self.parsed or () if block.name == name]
-        if blocks:
-            return blocks
-        for number in self.lines_with(name):
-            if defined_name(self.line(number)) == name and not self._is_local(number):
-                blocks.append(self._block_from(number))
-        return blocks
+        if name not in self._definitions:
+            blocks = [block for block in self._parsed if block.name == name]
+            self._definitions[name] = blocks or self._definitions_by_layout(name)
+        return self._definitions[name]
 
     def with_preamble(self, block: Block) -> range:
         """A block's lines, with the comments and decorators above it."""
@@ -100,31 +103,46 @@ class Source(Struct, frozen=True, dict=True):
             first -= 1
         return range(first, block.last + 1)
 
-    def _is_local(self, number: int) -> bool:
-        return any(block.is_function and block.first < number <= block.last for block in self.parsed or ())
+    def _parsed_around(self, number: int) -> list[Block]:
+        return [block for block in reversed(self._parsed) if block.first <= number <= block.last]
+
+    def _definitions_by_layout(self, name: str) -> list[Block]:
+        blocks = []
+        for number in self.lines_with(name):
+            is_local = any(block.is_function and block.first < number for block in self._parsed_around(number))
+            if not is_local and defined_name(self.line(number)) == name:
+                blocks.append(self._block_from(number))
+        return blocks
 
     def _around_by_layout(self, number: int) -> list[Block]:
-        """As in git's function context, a line that begins with a letter opens a block. So does a definition."""
+        """As in git's function context, a line that is not indented opens a block. So does a definition."""
         blocks = []
-        indent = sys.maxsize
-        for above in range(number, max(number - _LONGEST_BLOCK, 0), -1):
-            line = self.line(above)
-            if indent_of(line) >= indent or not _opens_something(line):
-                continue
-            indent = indent_of(line)
-            if indent == 0 or defined_name(line[:_LONGEST_LINE]):
-                block = self._block_from(above)
-                if block.last >= number:
-                    blocks.append(block)
-            if indent == 0:
-                break
+        for first in self._openers[number - 1]:
+            block = self._block_from(first)
+            if block.last >= number and (block.name or indent_of(self.line(first)) == 0):
+                blocks.append(block)
         return blocks
+
+    @cached_property
+    def _openers(self) -> list[tuple[int, ...]]:
+        """For each line, the lines at or above it that it is indented under, the nearest first."""
+        openers = []
+        current: tuple[int, ...] = ()
+        for number, line in enumerate(self.lines, 1):
+            if _opens_something(line):
+                indent = indent_of(line)
+                outer = [above for above in current if indent_of(self.line(above)) < indent]
+                current = (number, *outer[-_DEEPEST:])
+            openers.append(current)
+        return openers
 
     def _block_from(self, first: int) -> Block:
         """It runs on for as long as lines are indented further, or close it."""
+        if first in self._blocks_by_layout:
+            return self._blocks_by_layout[first]
         indent = indent_of(self.line(first))
         last = first
-        for number in range(first + 1, min(first + _LONGEST_BLOCK, len(self.lines)) + 1):
+        for number in range(first + 1, len(self.lines) + 1):
             line = self.line(number)
             if not line.strip():
                 continue
@@ -132,7 +150,8 @@ class Source(Struct, frozen=True, dict=True):
                 break
             last = number
         name = defined_name(self.line(first)[:_LONGEST_LINE])
-        return Block(name or "", first, last, is_function=last > first)
+        self._blocks_by_layout[first] = Block(name or "", first, last, is_function=last > first)
+        return self._blocks_by_layout[first]
 
 
 def _opens_something(line: str) -> bool:
@@ -152,10 +171,8 @@ def outlined(texts: Mapping[str, str], stop: Callable[[], bool]) -> dict[str, So
     parsed = dict(zip(paths, outlines, strict=False))
     sources = {}
     for path, text in texts.items():
-        blocks = None
-        if path in parsed:
-            length = text.removesuffix("\n").count("\n") + 1  # a block that is never closed ends after the last line
-            blocks = tuple(block._replace(last=min(block.last, length)) for block in parsed[path])
+        length = text.removesuffix("\n").count("\n") + 1  # a block that is never closed ends after the last line
+        blocks = [block._replace(last=min(block.last, length)) for block in parsed.get(path, ())]
         sources[path] = Source(path, text, blocks)
     return sources
 

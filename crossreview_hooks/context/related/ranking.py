@@ -58,8 +58,8 @@ def around_edits(source: Source, edits: Sequence[Edit]) -> list[Excerpt]:
         middle = edit.number - edit.number % 4  # so that a run of edits shares a few excerpts
         near, far = (source.around(middle, reach) for reach in _NEAR_AN_EDIT)
         if own:
-            scores[(own.first, *_within(near, own))] = 100
-            scores[_within(far, own)] = 20
+            scores[(own.first, *own.within(near))] = 100
+            scores[tuple(own.within(far))] = 20
         else:
             scores[tuple(near)] = 2
     for block, score in functions.items():
@@ -145,7 +145,7 @@ def _scores_of_users(clue: Clue, holders: Holders, origin: Source) -> dict[str, 
     for path in paths:
         if path == origin.path:
             scores[path] = rarity**0.4
-        elif not may_be_vendored(path):
+        else:
             scores[path] = elsewhere * _closeness(origin, path) * _kind_weight(path)
             if _family(path) != _family(origin.path):
                 scores[path] *= 0.8 if is_distinctive(clue.name) else 0.4
@@ -170,7 +170,7 @@ def _uses(lead: Lead, source: Source, in_diff: Collection[int]) -> Iterator[Exce
     """Each with its whole function if that is short, and else with the function's first line."""
     name = lead.clue.name
     numbers = [number for number in source.lines_with(name) if number not in in_diff]
-    knows_the_origin = source.path == lead.clue.path or _names_module(source.text, lead.clue.path)
+    knows_the_origin = source.path == lead.clue.path or _names_module(source, lead.clue.path)
     may_stand_alone = knows_the_origin and lead.clue.question != Question.OTHER_USES
     if not (is_distinctive(name) or may_stand_alone):
         numbers = [number for number in numbers if is_qualified_use(source.line(number), name)]
@@ -189,16 +189,12 @@ def _uses(lead: Lead, source: Source, in_diff: Collection[int]) -> Iterator[Exce
         if short:
             lines = tuple(short[-1].lines)
         elif blocks:
-            lines = (blocks[0].first, *_within(source.around(number, _NEAR_A_USE), blocks[0]))
+            lines = (blocks[0].first, *blocks[0].within(source.around(number, _NEAR_A_USE)))
         else:
             lines = tuple(source.around(number, 1))
         covered.update(lines)
         yield Excerpt(source, lines, score * _decay(rank), _label(lead.clue))
         rank += 1
-
-
-def _within(numbers: range, block: Block) -> tuple[int, ...]:
-    return tuple(number for number in numbers if number in block.lines)
 
 
 def _label(clue: Clue) -> str:
@@ -209,6 +205,7 @@ def _decay(rank: int) -> float:
     return 1 / (1 + rank / 3)
 
 
+@lru_cache(maxsize=10_000)
 def _closeness(origin: Source, path: str) -> float:
     """From 0 to 1: how likely it is that the two files have to do with each other."""
     folder, other_folder = posixpath.dirname(origin.path), posixpath.dirname(path)
@@ -217,16 +214,16 @@ def _closeness(origin: Source, path: str) -> float:
         closeness = 0.75
     elif f"{folder}/".startswith(f"{other_folder}/") or posixpath.dirname(folder) == posixpath.dirname(other_folder):
         closeness = 0.5
-    if _names_module(origin.text, path):
+    if _names_module(origin, path):
         closeness += 0.25
     return closeness
 
 
-def _names_module(text: str, path: str) -> bool:
-    """Imports come first, so the top of the file is enough."""
-    return find_name(text[:5000], module_name(path) or path) >= 0
+def _names_module(source: Source, path: str) -> bool:
+    return find_name(source.head, module_name(path) or path) >= 0
 
 
+@lru_cache(maxsize=10_000)
 def _family(path: str) -> str:
     suffix = suffix_of(path)
     return _FAMILY_OF.get(suffix, suffix)
@@ -234,8 +231,8 @@ def _family(path: str) -> str:
 
 @lru_cache(maxsize=10_000)
 def _kind_weight(path: str) -> float:
+    if may_be_vendored(path):
+        return 0.2
     if "test" in kinds_of(path):
         return 0.35
-    if may_be_vendored(path):
-        return 0.5
     return 1

@@ -17,9 +17,10 @@ _ASSIGNMENT = rf"(?:(?:{_MODIFIERS}|const|let|var|val) +)*(?:[\w.]+\.)?NAME *(?:
 # Each form starts a line, and has NAME once.
 _DEFINITIONS = (
     rf"[ \t]*(?:(?:{_MODIFIERS}) +)*(?:{_KEYWORDS}) +(?:\([^)\n]*\) *|\w+\.|:)?NAME\b",  # def f, func (s *S) f
+    r"\w[\w:<>, ]*[ *&:]+NAME *\([^;\n]*(?:[,({]|\) *\{?)\r?$",  # static int f(void)
+    r"NAME *\((?:void\)|\w+ +[*\w]|\) *\{)",  # with its type on the line above, or in a shell script
     r"(?:[ \t]*# *define|const|var) +NAME\b",
     r"(?:\w+ +)*(?:struct|enum|union) +NAME *(?:[{<:]|\r?$)",
-    r"(?:\w[\w:<>, ]*[ *&:])?NAME *\([^;\n]*(?:[,({]|\) *\{?)\r?$",  # static int f(void)
     r"[ \t]+(?:[\w<>\[\],.?]+ +)*NAME\([^;\n]*\)[\w :<>,.\[\]|]*\{\r?$",  # a method with no keyword
     rf"[ \t]*(?:(?:{_MODIFIERS}) +)+(?:[\w<>\[\],.?]+ +)*\$?NAME *[(=;{{]",  # private final int f =
     rf"{_ASSIGNMENT}[^=>~\n]",
@@ -34,17 +35,17 @@ _MEMBERS = (
 
 
 def definition_pattern(names: str, members: str) -> str:
-    """For the start of a line that defines a name. The one group that takes part in a match is the name.
+    """For the start of a line that defines a name.
 
     `names` and `members` are patterns. Only for `members` does what may be a local variable count as well.
     """
-    forms = [form.replace("NAME", f"({names})") for form in _DEFINITIONS]
+    forms = [form.replace("NAME", f"(?:{names})") for form in _DEFINITIONS]
     if members:
-        forms += [form.replace("NAME", f"({members})") for form in _MEMBERS]
+        forms += [form.replace("NAME", f"(?:{members})") for form in _MEMBERS]
     return f"(?m)^(?:{'|'.join(forms)})"
 
 
-_ANY_NAME = r"[A-Za-z_]\w*"
+_ANY_NAME = r"((?:[A-Za-z_]|[^\x00-\x7f])(?:\w|[^\x00-\x7f])*)"
 _ANY_DEFINITION = Regex(definition_pattern(_ANY_NAME, _ANY_NAME))
 
 
@@ -52,7 +53,7 @@ def defined_name(line: str) -> str | None:
     match = _ANY_DEFINITION.match(line)
     if not match:
         return None
-    return "".join(filter(None, match.groups()))
+    return match.group(match.lastindex or 0)
 
 
 def is_comment(line: str) -> bool:
