@@ -19,7 +19,7 @@ from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.regex import WORD, Regex
 from crossreview_hooks.text import word_set
 
-_MOST_CLUES = 200  # for one part
+_MOST_CLUES = 250  # for one part
 _NAME_LENGTHS = range(3, 81)
 _LONGEST_LINE = 500  # the rest is not read for names
 _NEARBY_LINES = 12
@@ -145,15 +145,21 @@ def _names_on_changed_lines(edits: Sequence[Edit], source: Source) -> Iterator[C
     path = source.path
     is_code = not kinds_of(path.rpartition("/")[2]).isdisjoint({"code", "test"})
     mentions = []
-    balance: Counter[str] = Counter()  # how many more times the name is added than removed
+    added: Counter[str] = Counter()
+    removed: Counter[str] = Counter()
     for edit in edits:
-        for mention in _mentions(edit.code, is_code):
-            mentions.append(mention)
-            balance[mention.name] += 1 if edit.is_added else -1
+        on_line = list(_mentions(edit.code, is_code))
+        mentions += on_line
+        counts = added if edit.is_added else removed
+        counts.update(mention.name for mention in on_line)
+    at_top_level = {defined_name(edit.code) for edit in edits if not indent_of(edit.code)}
 
     for mention in dict.fromkeys(mentions):
         name = mention.name
-        weight = 6.0 if balance[name] else 3.0  # what is newly used or dropped matters most
+        if name in at_top_level and not removed[name]:  # it is new, so little else can know of it
+            yield Clue(name, Question.OTHER_USES, 1.5, path)
+            continue
+        weight = 3.0 if added[name] == removed[name] else 6.0  # what is newly used or dropped matters most
         if mention.is_written and (mention.is_member or mention.is_key or source.definitions_of(name)):
             yield Clue(name, Question.READERS, 6, path)
         if not mention.reaches_far:
@@ -163,7 +169,7 @@ def _names_on_changed_lines(edits: Sequence[Edit], source: Source) -> Iterator[C
             yield Clue(name, Question.DEFINITION, weight / 3, path)
         else:
             yield Clue(name, Question.DEFINITION, weight, path, mention.owner)
-        if balance[name] >= 0 or mention.is_called:
+        if added[name] >= removed[name] or mention.is_called:
             yield Clue(name, Question.OTHER_USES, weight / 3, path)
         elif source.lines_with(name):
             yield Clue(name, Question.LEFTOVERS, 3, path)
@@ -181,13 +187,13 @@ def _changed_definitions(edits: Sequence[Edit], source: Source) -> Iterator[Clue
             yield Clue(named[0].name, Question.DEFINITION, 2, path)  # what it overrides, and its siblings
 
         name = defined_name(edit.code)
-        if not name:
+        if not name or edit.is_added:
             continue
         is_local = bool(functions) and functions[0].name != name
         if source.definitions_of(name):
             if not is_local:  # a signature or a value has changed
                 yield Clue(name, Question.CALLERS, 8, path)
-        elif not edit.is_added and (not is_local or is_distinctive(name)):
+        elif not is_local or is_distinctive(name):
             yield Clue(name, Question.LEFTOVERS, 12, path)
 
 
