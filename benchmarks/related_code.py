@@ -1,6 +1,6 @@
 """Related code: how often a prompt holds the lines that a later fix touched, at what size, and how long it takes.
 
-    python -m benchmarks.related_code recall CLONES    CLONES has OWNER+NAME or OWNER+NAME/repo for each repository
+    python -m benchmarks.related_code recall CLONES    with the clones that benchmarks.clones makes
     python -m benchmarks.related_code speed
 
 No model is asked. To hold a line is not to see the fault in it.
@@ -135,9 +135,7 @@ def fixed_places(project: Project, commit: str, fix: str) -> set[Place]:
 
 
 def borrow_objects(project: Project, clones: Path, name: str) -> None:
-    clone = clones / name.replace("/", "+")
-    if (clone / "repo").is_dir():
-        clone /= "repo"
+    clone = clones / name.replace("/", "+") / "repo"
     objects = project.at(clone).git("rev-parse", "--path-format=absolute", "--git-path", "objects")
     project.git("init", "-q")
     project.write({".git/objects/info/alternates": f"{objects}\n", ".git/info/attributes": _ATTRIBUTES})

@@ -20,6 +20,9 @@ from crossreview_hooks.change.diff import parse_hunks
 from crossreview_hooks.change.records import FileChange, Hunk, Line, Patch
 from crossreview_hooks.config.load import load_settings, user_file
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.context.related.clues import clues_in, edits_of
+from crossreview_hooks.context.related.outline import Source
+from crossreview_hooks.context.related.ranking import around_edits
 from crossreview_hooks.ctx import order, table, values
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.references import References
@@ -129,11 +132,22 @@ def edit_agent_settings(text):
     agent_settings.without_entries(edited, Path("a.json"), None)
 
 
-def gates_for(path, text):
+def patch_of(path, text):
     sides = {"mode": "100644", "old_mode": "100644", "blob": "1", "old_blob": "2"}
     file = FileChange(status="M", path=path, old_path=path, raw_path=b"", raw_old_path=b"", **sides)
     lines = tuple(Line("+ -"[number % 3], number, line) for number, line in enumerate(text.split("\n")))
-    select_gates([Patch(file, (Hunk(1, 1, "", lines),))], Settings())
+    return Patch(file, (Hunk(1, 1, "", lines),))
+
+
+def gates_for(path, text):
+    select_gates([patch_of(path, text)], Settings())
+
+
+def related_clues(text):
+    source = Source("shop/cart.pl", as_file(text))
+    change = patch_of(source.path, source.text)
+    clues_in([change], {source.path: source})
+    around_edits(source, edits_of(change))
 
 
 def diff_hunks(text):
@@ -270,6 +284,7 @@ PARSERS = {
     ),
     "gates by content": Parser(lambda text: gates_for("shop/cart.py", as_file(text)), CODE),
     "gates by path": Parser(lambda text: gates_for(as_file(text), "x"), ["a/", ".", ".in", "test", "_", "aB", "/."]),
+    "related code": Parser(related_clues, ["sub f<N> {\n", "}\n", "  ", "a_b = ", "a_b", "\n", *CODE], length=8000),
     "diff hunks": Parser(diff_hunks, ["@@ -1 +1 @@\n", "--- a/f\n", "++ b/f\n", "diff --git a/1 b/1\n", "\\", *CODE]),
     "quote search": Parser(quote_search, ["a", "a\n", "ab\n", " ", "\n", "x = <N>\n", "\x1b"]),
     "reply": Parser(
