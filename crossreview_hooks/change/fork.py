@@ -24,23 +24,34 @@ class Project(Struct, frozen=True):
 def named_project(
     repo: Repo, remotes: Remotes, named_base: str | None, destination: str, seen: Collection[str]
 ) -> Project | None:
-    """The remote `upstream`, or the one in a `base` such as acme/main. Teams write origin/main without any fork."""
-    in_base = [name for name in remotes.branches if name != "origin" and (named_base or "").startswith(f"{name}/")]
-    for remote in (UPSTREAM, *in_base):
-        if remote != destination and remotes.branches.get(remote):
-            is_certain = _shares_history(repo, remotes, remote, seen)
-            return Project(remote, frozenset(remotes.branches[remote].values()), is_certain)
+    """The remote `upstream` or, where `origin` is the fork, the one in a `base` such as acme/main."""
+    if destination != UPSTREAM and remotes.branches.get(UPSTREAM):
+        is_certain = _shares_history(repo, remotes, UPSTREAM, seen)
+        return Project(UPSTREAM, frozenset(remotes.branches[UPSTREAM].values()), is_certain)
+    if destination != "origin" or not named_base:
+        return None
+    for remote in remotes.branches:
+        if named_base.startswith(f"{remote}/"):
+            return _likely_project(repo, remotes, remote, destination, seen)
     return None
 
 
 def followed_project(
     repo: Repo, remotes: Remotes, branch: str, destination: str, seen: Collection[str]
 ) -> Project | None:
-    """The remote whose branch this one follows, if it is pushed to another that has some of the same history."""
+    """The remote whose branch this one follows, if it is pushed to another."""
     if destination == UPSTREAM or remotes.branches.keys() <= {destination}:
         return None
     remote = followed_remote(repo, remotes, branch)
-    if not remote or remote == destination or not _shares_history(repo, remotes, remote, seen):
+    if not remote:
+        return None
+    return _likely_project(repo, remotes, remote, destination, seen)
+
+
+def _likely_project(
+    repo: Repo, remotes: Remotes, remote: str, destination: str, seen: Collection[str]
+) -> Project | None:
+    if remote == destination or not remotes.branches[remote] or not _shares_history(repo, remotes, remote, seen):
         return None
     return Project(remote, frozenset(remotes.branches[remote].values()), is_certain=False)
 

@@ -92,7 +92,7 @@ def pushed_changes(
     owed: Collection[str] = (),
     url: str | None = None,
 ) -> list[Change]:
-    """A change for each ref that has something to review or to scan, and one for the messages of the tags."""
+    """A change for each ref that has something to review or to scan, and one for what else the tags publish."""
     pushed = _peel(repo, updates)
     if not (pushed.tips or pushed.tags or pushed.trees or pushed.blobs):
         return []
@@ -260,17 +260,18 @@ def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> Work:
         return Work(with_descendants(_to_answer_for(repo, push, tip, lacking), lacking))
 
     beyond_trunk = tip.beyond(repo, [*settled, push.trunk_commit])
-    wanted = _to_answer_for(repo, push, tip, beyond_trunk)
-    wanted = ids_of(with_descendants(wanted, beyond_trunk))
-    # Of what the trunk has, other people's work is always left out. Ours may have got there unread.
+    work = with_descendants(_to_answer_for(repo, push, tip, beyond_trunk), beyond_trunk)
+    is_a_forks_copy = trunk.remote == UPSTREAM and push.remote != UPSTREAM
     vouches = _is_the_real_trunk(push, trunk)
-    if vouches and (trunk.remote == UPSTREAM or not push.owed):
-        return Work.of(wanted, beyond_trunk)
+    if is_a_forks_copy or (vouches and not push.owed):
+        return Work(work)
+
+    # Of what the trunk has, other people's work stays out. Ours may have got there unread.
     lacking = tip.beyond(repo, settled)
     ours = ours_among(lacking, remotes)
     if vouches:
         ours &= owed_among(lacking, push.owed)
-    return Work.of(wanted | ours, lacking)
+    return Work.of(ids_of(work) | ours, lacking)
 
 
 def _to_answer_for(repo: Repo, push: _Push, tip: _Tip, commits: list[Listed]) -> set[str]:
@@ -284,7 +285,7 @@ def _to_answer_for(repo: Repo, push: _Push, tip: _Tip, commits: list[Listed]) ->
 
 def _is_the_real_trunk(push: _Push, trunk: Base) -> bool:
     """Whether work has arrived once it is there. `base` can name any branch, and a backup can stand in for a trunk."""
-    homes = [UPSTREAM, "origin", push.remote]
+    homes = ["origin", push.remote]
     if push.project:
         homes.append(push.project.remote)
     default = push.remotes.default_branch(trunk.remote)

@@ -103,9 +103,12 @@ def test_publishing_the_trunk_or_a_whole_history_is_no_fork(ahead, repo, base):
     assert scanned(ahead, repo, "public", "topic", named_base=base) == history(ahead)
 
 
-def test_the_base_setting_can_name_the_project(ahead, repo):
+def test_the_base_setting_can_name_the_project_that_origin_is_a_fork_of(ahead, repo):
     ahead.git("remote", "rename", "origin", "acme")
-    assert pushed(ahead, repo, "mine", "main", named_base="acme/main") == []
+    assert scanned(ahead, repo, "mine", "main", named_base="acme/main") == history(ahead)[-1:]
+    ahead.git("remote", "rename", "mine", "origin")
+    (change,) = pushed(ahead, repo, "origin", "main", named_base="acme/main")
+    assert (change.work, change.commits, len(change.notices)) == ((), (), 1)
 
 
 def test_our_history_is_scanned_for_an_empty_remote_even_if_the_old_one_is_called_upstream(project, repo):
@@ -164,6 +167,16 @@ def test_a_push_that_a_shallow_clone_cannot_review_is_still_scanned_and_recorded
     skipped = clone.run(*push, env={"CROSSREVIEW_SKIP": "shallow"})
     assert skipped.returncode and "settings.py:1" in skipped.output
     assert "skipped: shallow" in clone.crossreview("log").output
+
+
+def test_a_clone_that_is_both_shallow_and_partial_can_push_and_delete(project):
+    project.git("tag", "old")
+    project.commit({"new.py": "x = 1\n"})
+    remote = project.add_remote()
+    project.git("push", "-q", "origin", "old", "old:refs/heads/gone")
+    clone = clone_of(project, remote, "--depth=1", "--filter=tree:0")
+    ours = clone.commit({"ours.py": "x = 1\n"})
+    assert scanned(clone, open_repo(clone.root), "origin", "main", ":gone") == [ours]
 
 
 def test_a_treeless_clone_fetches_in_batches(project, tmp_path):

@@ -290,3 +290,9 @@ def test_a_push_with_a_gate_turned_off_is_owed_until_a_later_one_reads_it(work, 
     work.git("push", "origin", "work")
     assert len(model.requests) == 2 and "+def" in model.requests[1].prompt
     assert not weakened()
+
+
+def test_what_upstream_has_taken_from_us_is_not_reviewed_on_its_way_back_to_the_fork(fork, repo):
+    fork.git("push", "-q", "upstream", "topic:refs/heads/develop")
+    owed = {fork.git("rev-parse", "HEAD^{tree}")}
+    assert pushed(fork, repo, "origin", "topic:refs/heads/develop", named_base="develop", owed=owed) == []
