@@ -18,6 +18,7 @@ _CIPHERTEXT_LEAD = Regex(
     rb"""(?:ENC[\[(]|\{cipher\}|\bsecure["']?: *["']?"""
     rb"|X-Amz-Credential=|AWSAccessKeyId="  # a signed link names its key, and does not hold it
     rb"|(?:sha\d+-|\bh1:)[\w+/]*"  # a package's checksum
+    rb"|CERTIFICATE-+\s+[A-Za-z0-9+/]+"
     rb"|(?:[A-Za-z0-9+/](?:\r?\n)?){39}[+/])$"  # in enough base64, any vendor's prefix turns up
 )
 _ENCRYPTED_BLOCK = Regex(rb"""(?i)\s*["']?(?:encrypted|sealed|cipher)\w*["']? ?[:=]""")

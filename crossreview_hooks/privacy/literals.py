@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from crossreview_hooks.privacy.randomness import is_generated, is_random
-from crossreview_hooks.privacy.spelling import BYTE_LIST, is_sentence, plain_form
+from crossreview_hooks.privacy.spelling import BYTE_LIST, WORD_LIST, is_sentence, plain_form
 from crossreview_hooks.privacy.values import default_of_slot, has_a_chosen_number
 from crossreview_hooks.regex import Regex
 
@@ -46,7 +46,7 @@ _ASSIGNS = Regex(
     + _BLANKS
     + rb"(?:(?:&[\w-]+|!!\w+) +)*"  # YAML's anchors and tags
 )
-_BYTES_IN_BRACKETS = Regex(rb"""[\w .:&!<>(\[\]]{0,40}?[(\[{]\s*(""" + BYTE_LIST + rb")")
+_BYTES_IN_BRACKETS = Regex(rb"""[\w .:&!<>(\[\]]{0,40}?[(\[{]\s*(""" + BYTE_LIST + rb"|" + WORD_LIST + rb")")
 _NEXT_ARGUMENT = Regex(rb"""["']?""" + _LINE_BREAK + rb"- +")
 _SEVERAL_NAMES = Regex(rb"(?:^|\n)[ \t]*(?:[\w.$@]+, ?)+[$@]?$")
 _ANOTHER_VALUE = Regex(rb"""["'], ?(?:["']|[\w.]+[(\[\r\n])""")
@@ -333,8 +333,11 @@ def _is_one_value(words: bytes) -> bool:
     """Whether unquoted words are a value with spaces. They may also be a remark, or a value and then a command."""
     if plain_form(words) != words:
         return True
-    are_plain = words.replace(b" ", b"").isalpha() and not is_random(words.partition(b" ")[0])
-    return are_plain and words.count(b" ") > 2 and not is_sentence(words)
+    first = words.partition(b" ")[0]
+    joined = words.replace(b" ", b"")
+    if not first.isalpha() or is_random(first) or is_sentence(words):
+        return False
+    return has_a_chosen_number(joined) or (joined.isalpha() and words.count(b" ") > 2)
 
 
 def _is_literal(text: bytes) -> bool:

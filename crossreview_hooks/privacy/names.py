@@ -73,7 +73,7 @@ _PROPERTY = Regex(
 )
 _API_KEY_NAME = Regex(rb"(?i)api.?key|secret.?access.?key")
 _CONSTANT_KEY_NAME = Regex(rb"[A-Z][A-Z0-9_]+_KEYS?")  # such as STRIPE_KEY
-_HINT_NAME = Regex(rb"passw|secret|token|key|credential|salt|\b(?:auth|pass|pwd|login$|(?:app|access) hash)\b")
+_HINT_NAME = Regex(rb"passw|secret|token|key|credential|salt|\b(?:o?auth|pass|pwd|login$|(?:app|access) hash)\b")
 _NOT_SECRET_NAME = Regex(
     rb"\b(?:public|pub|publishable|anon|hashed|encrypted|sealed|ciphertext|example|sample|dummy|fake|mock)\b"
     # These make another thing of the very next word, and say nothing of a password or a secret further on.
@@ -171,7 +171,7 @@ def _judge(data: bytes, name: bytes, meaning: Meaning, value: Value) -> Match | 
     if name.lower().endswith(b"basic"):  # it may hold a password that could be guessed
         grade = min(grade, Grade.LIKELY)
     may_be_prose = not value.is_assigned and not value.is_quoted and not name.islower()  # `Password Manager2`
-    if may_be_prose and not is_generated(plain):
+    if may_be_prose and meaning is Meaning.PASSWORD and len(text) < 20:
         grade = min(grade, Grade.WEAK)
     rule = PASSWORD if meaning is Meaning.PASSWORD else KEY
     return Match(value.start, value.end, rule, grade, text)
@@ -249,7 +249,7 @@ def _is_no_label(text: bytes) -> bool:
     if not text.isascii() or is_sentence(text) or SPEAKS_OF_SECRETS.search(text):
         return False
     words = text.split()
-    if len(words) > 3 and (text.istitle() or text.islower()):
+    if (len(words) > 2 and text.islower()) or (len(words) > 3 and text.istitle()):
         return True
     return has_a_chosen_number(b"".join(words)) or any(is_random(word) and not word[1:].islower() for word in words)
 

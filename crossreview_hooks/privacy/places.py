@@ -79,10 +79,11 @@ _LIST_OF_NAMES = Regex(
     rb"(?im)^[ \t]*(?:[\w.$@]+, ?)+[\w.$@]+ :?= "
     rb"""|\((?:\s*[\w`"]+,)+\s*[\w`"]+\s*\)\s*values\s*\("""
 )
-# Keys whose names say nothing without what stands before them.
+# Keys that only what stands before them gives away: Vault's, a wallet's, and one that is given as a user.
 _KEY_IN_CONTEXT = Regex(
     rb"(?is)(?:\bvault|approle|role.?id).{0,120}?secret.?id\W{1,5}(" + UUID + rb")"
     rb"""|(?:\baccounts["']?: ?\[\s*|(?:wallet|from_?key|keyToAccount)\()["']((?:0x)?[0-9a-f]{64})["']"""
+    rb"""|\bcurl [^\n]{0,200}?(?:-u|--user) ["']?([\w-]{20,}):(?:x-oauth-basic|x)?["'\s]"""
 )
 
 _SECRET_KIND = Regex(rb"""\bkind["']?: *["']?Secret\b""")
@@ -105,7 +106,8 @@ _CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
 def find_placed_values(data: bytes) -> Iterator[Match]:
     yield from _in_urls(data)
     yield from _as_users_of_urls(data)
-    for start, end in [*_in_connection_strings(data), *_in_commands(data)]:
+    for span in [*_in_connection_strings(data), *_in_commands(data)]:
+        start, end = default_of_slot(data, span[0]) or span
         if end - start >= 4 and not is_reference(data[start:end]):
             yield password_match(data, start, end)
     yield from _in_calls(data)
@@ -115,7 +117,8 @@ def find_placed_values(data: bytes) -> Iterator[Match]:
     yield from _in_markdown_tables(data)
     for found in _KEY_IN_CONTEXT.finditer(data):
         start, end = found.span(found.lastindex or 0)
-        yield Match(start, end, KEY, grade_key(data[start:end]), data[start:end])
+        if is_generated(data[start:end]):
+            yield Match(start, end, KEY, grade_key(data[start:end]), data[start:end])
 
 
 def find_lone_value(data: bytes) -> Iterator[Match]:

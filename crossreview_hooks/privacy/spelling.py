@@ -7,16 +7,24 @@ from itertools import pairwise
 from crossreview_hooks.privacy.randomness import Span, is_generated, is_patterned, randomness
 from crossreview_hooks.regex import Regex
 
-_BYTE = rb"(?:\(byte\) ?)?(?:0x[0-9a-fA-F]{1,2}|-?\b\d{1,3})(?:u8|[uU]|\.toByte\(\))?"
-BYTE_LIST = rb"(?:" + _BYTE + rb",\s*){15,}" + _BYTE
+_BYTE = rb"(?:\(byte\) ?)?(?:(?:0x|&H)[0-9a-fA-F]{1,2}|-?\b\d{1,3})(?:u8|[uU]|\.toByte\(\))?"
+BYTE_LIST = rb"(?:" + _BYTE + rb"(?:,\s*|\r?\n *- )){15,}" + _BYTE
+# Only a name tells these from the constants of an algorithm.
+WORD_LIST = rb"(?:0x[0-9a-fA-F]{8}[uUlL]*,\s*){3,}0x[0-9a-fA-F]{8}"
+_HEX_PAIRS = rb"\b(?:[0-9a-fA-F]{2}[ :-]){15,}[0-9a-fA-F]{2}\b"
 
 _BYTE_LIST = Regex(BYTE_LIST)
-_NUMBER = Regex(rb"0x([0-9a-fA-F]+)|(-?\b\d+)")
+_ANY_BYTE_LIST = Regex(BYTE_LIST + rb"|" + _HEX_PAIRS)
+_IN_HEX = Regex(WORD_LIST + rb"|" + _HEX_PAIRS)
+_NOT_A_DIGIT = Regex(rb"0x|[^0-9a-fA-F]")
+_NUMBER = Regex(rb"(?:0x|&H)([0-9a-fA-F]+)|(-?\b\d+)")
 _KEY_SIZES = (16, 20, 24, 32, 48, 64)
 _ESCAPED_BYTES = Regex(rb"""(?:\\x[0-9a-fA-F]{2}){16,}|\bb'((?:[^'\\\n]|\\.){16,})'|\bb"((?:[^"\\\n]|\\.){16,})\"""")
 _ESCAPE = Regex(rb"\\x([0-9a-fA-F]{2})|\\(.)")
 # As services show an app password or the seed of one-time passwords.
-_GROUPS = Regex(rb"\b[A-Za-z\d]{4}(?:(?: [A-Za-z\d]{4}){3,}|(?:-[A-Za-z\d]{4}){3,})\b")
+_GROUPS = Regex(
+    rb"\b(?:[A-Za-z\d]{4}(?:(?: [A-Za-z\d]{4}){3,}|(?:-[A-Za-z\d]{4}){3,})|[A-Z\d]{5}(?: [A-Z\d]{5}){3,})\b"
+)
 _RANDOM_GROUPS = 12  # bits, which words of four letters do not reach
 _SEED_PHRASE = rb"[a-z]{3,8}(?: [a-z]{3,8}){11,23}"
 _WHOLE_SEED_PHRASE = Regex(_SEED_PHRASE)
@@ -44,7 +52,7 @@ def plain_form(value: bytes) -> bytes:
 
 def spelt_spans(data: bytes) -> Iterator[Span]:
     """Where such values stand, whatever they are called."""
-    for found in _BYTE_LIST.finditer(data):
+    for found in _ANY_BYTE_LIST.finditer(data):
         if _key_in_list(found.group()):
             yield found.span()
     for found in _ESCAPED_BYTES.finditer(data):
@@ -65,6 +73,8 @@ def is_sentence(text: bytes) -> bool:
 
 
 def _key_in_list(text: bytes) -> bytes | None:
+    if _IN_HEX.fullmatch(text):
+        return _if_a_key(bytes.fromhex(_NOT_A_DIGIT.sub(b"", text).decode()))
     if not _BYTE_LIST.fullmatch(text):
         return None
     numbers = [int(in_hex, 16) if in_hex else int(in_decimal) for in_hex, in_decimal in _NUMBER.findall(text)]

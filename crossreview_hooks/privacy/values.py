@@ -45,9 +45,9 @@ _NEVER_A_SECRET = Regex(
     rb"|://|^-----|^[au]rn:|^[a-z][a-z\d.-]*@[a-z-]+\.[a-z.]+$"  # an address
     rb"|^\d{4}-\d\d-\d\d$"  # a date
     rb"|^[~^<>=v]*\d+\.\d+\.\d+(?:-[\w.]+)?$|^(?:workspace|npm|github|file|link):"  # a version of a package
-    rb"|\[[^\]]*(?:a-z|A-Z|0-9|\\x\d)|\(\?P<|\(\?[=!]\.|^\^.*[*+}]\$$"  # a regular expression
+    rb"|\[[^\]]*(?:a-z|A-Z|0-9|\\x\d)|\(\?P<|\(\?[=!]\.|\(\w\|\w\)|^\^.*[*+}]\$$"  # a regular expression
     rb"|^\$\{.*\}$|^\{\{.*\}\}$"  # a slot
-    rb"|^[A-Z]{2,}(?:_+[A-Z]{2,}\d*)+$"  # the name of a variable, and of an algorithm
+    rb"|^[A-Z]{2,}(?:_+[A-Z]{2,}\d{0,3})+$"  # the name of a variable, and of an algorithm
     rb"|^(?:[A-Za-z][a-z]+)*(?:PBKDF2|SHA-?(?:1|256|384|512)|AES-?\d{3}|[Aa]rgon2|pbkdf2)[A-Za-z_-]*\d{0,3}$"
     rb"""|^['"] ?[.+].*[.+] ?['"]$"""  # code between two strings
 )
@@ -81,6 +81,7 @@ _PASSWORD_HASH = Regex(
     rb"|md5[0-9a-f]{32}$|\*[0-9A-F]{40}$"  # PostgreSQL, MySQL
 )
 _WORDS_AND_NUMBER = Regex(rb"[$!@&*]?[A-Za-z][a-z]{3}[A-Za-z.!@-]*(\d{2,})[A-Za-z.!@#$%&*]*")
+_WORDS_AND_YEAR = Regex(rb"[^\s/({\[]*[A-Za-z]{4}[_.]?(?:(?:19|20)\d\d[^\s/({\[\d]*|\d+!)")
 _BIT_SIZE = Regex(rb"16|32|64|128|192|256|384|512|1024|2048|4096|509")
 _IDENTIFIER = Regex(rb"[a-z]+\d?(?:[_.-](?:[a-z]+\d?|\d))+")
 SPEAKS_OF_SECRETS = Regex(rb"(?i)pass(?:w|phr)|secret|token|key|credential|auth|pwd")
@@ -104,9 +105,8 @@ def is_reference(value: bytes) -> bool:
 def has_a_chosen_number(value: bytes) -> bool:
     """Whether a value is words with a year or the like. Passwords often are, and names in code hardly ever."""
     found = _WORDS_AND_NUMBER.fullmatch(value)
-    if not found:
-        return False
-    return not _BIT_SIZE.fullmatch(found.group(1)) and not SPEAKS_OF_SECRETS.search(value)
+    has_number = found and not _BIT_SIZE.fullmatch(found.group(1))
+    return bool(has_number or _WORDS_AND_YEAR.fullmatch(value)) and not SPEAKS_OF_SECRETS.search(value)
 
 
 def default_of_slot(data: bytes, start: int) -> tuple[int, int] | None:

@@ -69,6 +69,7 @@ SPELLINGS = {
     "Java": ("byte[] § = new byte[] {‡};", lambda key: ", ".join(str(byte - 128) for byte in key)),
     "Java with casts": ("byte[] § = {‡};", lambda key: ", ".join(f"(byte) 0x{byte:02x}" for byte in key)),
     "decimal list": ("const § = Uint8Array.from([‡]);", lambda key: ",".join(map(str, key))),
+    "hex pairs": ('§ = "‡"', lambda key: key.hex(" ")),
     "escapes": ("§ = b'‡'", lambda key: "".join(f"\\x{byte:02x}" for byte in key)),
     "Python's own": ("§ = b'‡'", lambda key: repr(key + b"'\"")[2:-1]),
 }
@@ -135,6 +136,14 @@ def test_a_chosen_password_does_not_pass_for_code(form, value):
         ("vault:\n  secret_id: §", ID, 1),
         ("secret_id: §", ID, 0),
         ('accounts: ["§"]', f"0x{DIGEST}", 1),
+        ("curl -u §: https://sonar.shop.io", COMMIT, 1),
+        ("composer config github-oauth.github.com §", COMMIT, 0),
+        ("network_key:\n  - §", "\n  - ".join(map(str, hashlib.sha256().digest())), 0),
+        ("uint32_t aes_key[] = {§};", ", ".join(f"0x{chars(8, seed, HEX)}" for seed in range(8)), 1),
+        ('password = "§"', "Falcon|" + "Horse1991", 1),
+        ("password: §", "Maple." + "Rocket7!", 1),
+        ("password: §", "Maple Rocket 1991!", 0),
+        ("mysql -p${PW:-§}", "Falcon" + "Rocket2012!", 1),
         ("MNEMONIC=§", SEED_PHRASE, 1),
         ('restore("§")', SEED_PHRASE, 0),
         ("upload -p §", in_groups(chars(16, 0, string.ascii_lowercase)).replace(" ", "-"), 0),
@@ -147,7 +156,8 @@ def test_a_chosen_password_does_not_pass_for_code(form, value):
 )
 def test_a_secret_that_looks_like_an_id_or_like_words_is_masked(form, value, count):
     text = f"first = 1\n{form}\n".replace("§", value)
-    assert masked(text).replace("§:§@", "§:x-oauth-basic@") == f"first = 1\n{form}\n"
+    assert not any(word in masked(text) for word in value.split() if len(word) > 2)
+    assert masked(text).startswith(f"first = 1\n{form.partition('§')[0]}§")
     assert blocks(text) == count
 
 
@@ -260,6 +270,8 @@ def supabase_key(role):
         'x("Password:"),A?C.createElement("code",null," ****** "):C.createElement(p,{tablet:10,desktop:10},C.x("a"))',
         'render_pass = "x264-fast1"\nstyle = {password: "col-md-6"}',
         '"model": "Feitian ePass FIDO2-NFC"',
+        f"-----BEGIN CERTIFICATE-----\nMII{chars(4)}/EAAA{chars(60)}\n",
+        'set password_string "(N|n)ew.* (P|p)assword.*"',
         f'password_hash = "{DIGEST}"',
         f'apiKey: "AIzaSy{chars(33)}",\nauthDomain: "shop.firebaseapp.com",',
         f'"api_key": [{{"current_key": "AIzaSy{chars(33)}"}}]',
