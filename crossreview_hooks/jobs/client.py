@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import CrossreviewError, OutOfTimeError
-from crossreview_hooks.jobs.running import ERROR, MOST_AT_ONCE, PROGRESS, REPORT, RunningJob, start_or_join
+from crossreview_hooks.jobs.running import ERROR, MOST_AT_ONCE, PROGRESS, REPORT, STOPPED, RunningJob, start_or_join
 from crossreview_hooks.ledger.store import Ledger, with_ledger, without_ledger
 from crossreview_hooks.plan import append_round
 from crossreview_hooks.records import Problem, Progress, Report, Tell, tell_nobody
@@ -26,11 +26,13 @@ from crossreview_hooks.review import pipeline
 from crossreview_hooks.review.job import Job, SubmoduleReport
 from crossreview_hooks.review.run import start_run, with_ledger_for
 from crossreview_hooks.review.submodules import submodule_jobs
+from crossreview_hooks.review.verdict import exit_code
 from crossreview_hooks.system.process import ran_out_of_time, time_limit
 
 GRACE_SECONDS = 15  # for our own work, on top of any limit that was meant for a model
 _POLL_SECONDS = 0.01
 _CANCEL_SECONDS = 5
+_SECOND_TRY_SECONDS = 5  # enough to report on a scan that a worker has finished
 _WAIT_REMEDY = "Wait for it with: crossreview status --wait"
 
 
@@ -144,7 +146,7 @@ def _see_through(
         running = None  # somebody else's review has ended, and the ledger says what is left of ours
 
 
-def _replay(repo: Repo, job: Job, patience: Patience) -> tuple[Report | None, Job]:
+def _replay(repo: Repo, job: Job, patience: Patience, limit: float | None = None) -> tuple[Report | None, Job]:
     """The report, if no reviewer is needed. Otherwise the job, with news of any damage that the ledger met."""
 
     def replay(ledger: Ledger) -> tuple[Report | None, Job]:
@@ -156,7 +158,7 @@ def _replay(repo: Repo, job: Job, patience: Patience) -> tuple[Report | None, Jo
     seconds = patience.seconds_left
     if seconds is None:
         seconds = job.settings.timeout
-    with time_limit(seconds + GRACE_SECONDS):
+    with time_limit(limit or seconds + GRACE_SECONDS):
         try:
             return with_ledger_for(repo, job, replay)
         except (CrossreviewError, OSError) as error:
@@ -166,8 +168,8 @@ def _replay(repo: Repo, job: Job, patience: Patience) -> tuple[Report | None, Jo
             return without_ledger(replay, f"The skip could not be recorded: {error}")
 
 
-def _as_things_stand(repo: Repo, job: Job, problem: Problem, patience: Patience) -> Report:
-    report, _ = _replay(repo, replace(job, obstacle=job.obstacle or problem), patience)
+def _as_things_stand(repo: Repo, job: Job, problem: Problem, patience: Patience, limit: float | None = None) -> Report:
+    report, _ = _replay(repo, replace(job, obstacle=job.obstacle or problem), patience, limit)
     assert report
     return report
 
@@ -208,13 +210,30 @@ def _collect(repo: Repo, job: Job, running: RunningJob, patience: Patience) -> R
     try:
         return decode((running.folder / REPORT).read_bytes(), type=Report)
     except FileNotFoundError:
-        return _as_things_stand(repo, job, _why_it_ended(running), patience)
+        return _without_its_report(repo, job, running, patience)
     finally:
         shutil.rmtree(running.folder, ignore_errors=True)
 
 
+def _without_its_report(repo: Repo, job: Job, running: RunningJob, patience: Patience) -> Report:
+    """A worker that ran out of time, or was stopped, may have been in the secret scan. That is not sat through again.
+
+    Where an unreviewed change goes ahead, though, the scan is all that could stop it, and gets its full time.
+    """
+    assert running.worker
+    problem = _why_it_ended(running)
+    if not ran_out_of_time(running.worker) or not exit_code("UNREVIEWED", job.settings):
+        return _as_things_stand(repo, job, problem, patience)
+    try:
+        return _as_things_stand(repo, job, problem, patience, _SECOND_TRY_SECONDS)
+    except OutOfTimeError:
+        raise OutOfTimeError(f"{problem.with_remedy} The secret scan did not finish, and keeps its progress.") from None
+
+
 def _why_it_ended(running: RunningJob) -> Problem:
     assert running.worker
+    if (running.folder / STOPPED).exists():
+        return Problem("crash", "The review was told to stop.", "Run it again.")
     if ran_out_of_time(running.worker):
         return Problem("timeout", "The review made no progress in time.", "Try again, or raise `timeout`.")
     errors = (running.folder / ERROR).read_text(errors="replace").strip()

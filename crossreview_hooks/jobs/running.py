@@ -21,6 +21,7 @@ from crossreview_hooks.system.process import start_detached
 
 MOST_AT_ONCE = 4
 PROGRESS, REPORT, ERROR = "progress", "report.json", "error"  # the files that a worker writes in its folder
+STOPPED = "stopped"  # and the one that it leaves when it is asked to stop
 _KEPT_DAYS = 1 / 24  # a finished job's folder, in case its watcher is slow to read it
 
 

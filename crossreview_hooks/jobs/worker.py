@@ -14,7 +14,7 @@ from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import cache_dir, remove_old, write_atomic
 from crossreview_hooks.jobs.client import GRACE_SECONDS
-from crossreview_hooks.jobs.running import PROGRESS, REPORT
+from crossreview_hooks.jobs.running import PROGRESS, REPORT, STOPPED
 from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.records import Progress
 from crossreview_hooks.review import pipeline
@@ -36,6 +36,8 @@ def work(root: Path, held_lock: int) -> None:
     def stop() -> None:
         cancel.set()
         end_after(_SECONDS_TO_WIND_UP)
+        with suppress(OSError):
+            Path(STOPPED).touch()
 
     on_termination(stop)
     threading.Thread(target=warm_up, daemon=True).start()

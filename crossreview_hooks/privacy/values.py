@@ -84,7 +84,7 @@ _WORDS_AND_NUMBER = Regex(rb"[$!@&*]?[A-Za-z][a-z]{3}[A-Za-z.!@-]*(\d{2,})[A-Za-
 _WORDS_AND_YEAR = Regex(rb"[^\s/({\[]*[A-Za-z]{4}[_.]?(?:(?:19|20)\d\d[^\s/({\[\d]*|\d+!)")
 _BIT_SIZE = Regex(rb"16|32|64|128|192|256|384|512|1024|2048|4096|509")
 _IDENTIFIER = Regex(rb"[a-z]+\d?(?:[_.-](?:[a-z]+\d?|\d))+")
-SPEAKS_OF_SECRETS = Regex(rb"(?i)pass(?:w|phr)|secret|token|key|credential|auth|pwd")
+SPEAKS_OF_SECRETS = Regex(rb"(?i:pass(?:w|phr)|secret|token|credential|auth|pwd|(?:^|[^a-z]|api)key)|Key|KEY")
 # As in `${NAME:-default}`, which shells, Compose and Spring fill in.
 _SLOT_WITH_DEFAULT = Regex(rb"""["']?\$\{[\w.-]+:[-=]?([^\s{}$"'?+][^\s{}"']{3,200})\}""")
 _CHOSEN = Regex(rb"[A-Za-z].*(?:\d|[!@#$%&].)|[\d!@#$%&].*[A-Za-z]")

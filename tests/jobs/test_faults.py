@@ -89,6 +89,16 @@ def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, mo
     assert flawed.review()["verdict"] == "REVISE"
 
 
+def test_the_scan_of_a_stopped_worker_is_not_done_again(project, model):
+    project.stage({"slow.txt": ("auth=(" * 100 + "\n") * 6000})
+    with project.start("crossreview", "review", "--staged") as command:
+        eventually(lambda: list(project.root.glob(".git/crossreview/scans/*")) and processes(project))
+        eventually(lambda: list(project.root.glob(".git/crossreview/jobs/job-*/pid")))
+        os.kill(worker(project), signal.SIGTERM)
+        assert command.wait() == 3
+        assert "told to stop. Run it again. The secret scan did not finish" in command.stderr.read()
+
+
 @pytest.mark.parametrize("number", SIGNALS)
 def test_a_signal_at_each_git_step(flawed, quick_codex, model, number):
     """A wrapper around git signals its caller at the first use of each subcommand, over successive runs."""

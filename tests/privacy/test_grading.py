@@ -144,6 +144,7 @@ def test_a_chosen_password_does_not_pass_for_code(form, value):
         ("password: §", "Maple." + "Rocket7!", 1),
         ("password: §", "Maple Rocket 1991!", 0),
         ("mysql -p${PW:-§}", "Falcon" + "Rocket2012!", 1),
+        ('psk="§"', "purple monkey dishwasher", 0),
         ("MNEMONIC=§", SEED_PHRASE, 1),
         ('restore("§")', SEED_PHRASE, 0),
         ("upload -p §", in_groups(chars(16, 0, string.ascii_lowercase)).replace(" ", "-"), 0),
