@@ -18,7 +18,7 @@ from crossreview_hooks.text import digest, one_line, visible
 # In bytes of diff. A reviewer takes longer over a longer diff, and parts are read side by side, so they are smaller.
 PROMPT_BUDGET = 48_000  # the most in one call
 _USUAL_PART = 24_000
-_LARGE_PART = 32_000  # worth it to keep a file whole or related files together, or to spare a second wave of calls
+_LARGE_PART = 32_000  # worth it to keep a file whole or two related files together, or to spare a second wave of calls
 _NEIGHBOURS = 8_000  # files that share only a folder are kept together up to this
 _HUNK_HEADER_BYTES = 200
 
@@ -95,7 +95,9 @@ def _groups(pieces: Sequence[_Piece], patches: Sequence[Patch]) -> list[_Group]:
     last_piece = {piece.path: position for position, piece in enumerate(pieces)}  # of a cut file, it is the smallest
     for one, other in pairs_that_belong_together(patches):
         if one in last_piece and other in last_piece:
-            join(last_piece[one], last_piece[other], _LARGE_PART)
+            first, second = last_piece[one], last_piece[other]
+            are_alone = len(group_of[first].positions) == len(group_of[second].positions) == 1
+            join(first, second, _LARGE_PART if are_alone else _USUAL_PART)
     for one, other in pairwise(last_piece):
         if posixpath.dirname(one) == posixpath.dirname(other):
             join(last_piece[one], last_piece[other], _NEIGHBOURS)
@@ -107,13 +109,12 @@ def _packed(groups: Sequence[_Group]) -> list[_Group]:
     total = sum(group.size for group in groups)
     waves = math.ceil(total / (_LARGE_PART * CALLS_AT_ONCE))
     most = waves * CALLS_AT_ONCE
-    count = min(math.ceil(total / _USUAL_PART), most)
-    # A single line cannot be cut, so no part can be smaller than the largest group.
-    largest_group = max(group.size for group in groups)
+    worth = sum(min(group.size, _USUAL_PART) for group in groups)  # the largest group still fills only one part
+    count = min(math.ceil(worth / _USUAL_PART), most)
     while True:
         parts = _spread(groups, count)
         room = _LARGE_PART if count < most else PROMPT_BUDGET
-        if max(part.size for part in parts) <= max(room, largest_group):
+        if all(part.size <= room or len(part.positions) == 1 for part in parts):  # one line can be larger
             return parts
         count += 1
 
