@@ -269,6 +269,7 @@ class Report(Struct, frozen=True, kw_only=True):
     summary: str = ""
     gates: tuple[GateResult, ...] = ()
     files: tuple[FileResult, ...] = ()
+    rules: tuple[str, ...] = ()  # the team's rule files that govern them, and "guidance" for that setting
     findings: tuple[TrackedFinding, ...] = ()
     problems: tuple[Problem, ...] = ()
     notices: tuple[str, ...] = ()

@@ -23,6 +23,7 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.context.related.clues import clues_in, edits_of
 from crossreview_hooks.context.related.outline import Source
 from crossreview_hooks.context.related.ranking import around_edits
+from crossreview_hooks.context.rule_scope import globs_of, parse_rule
 from crossreview_hooks.ctx import order, table, values
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.references import References
@@ -201,6 +202,11 @@ PARSERS = {
             *("```", "```a\n", "~~~\n", "`", "<!--", "<!--\n", "<!-- a -->", "-->", "**", "Status:"),
         ],
         (HOLE, f"# T\n**Paths**:\n{HOLE}", f"## Goal\n{HOLE}"),
+    ),
+    "rule file": Parser(
+        lambda text: globs_of("a.mdc", parse_rule(as_file(text)).keys),
+        ["---\n", "---", "\n", "globs:", "- ", "k<N>: v\n", *"{},[]*/\\\"' #!", "{a,b}", "a<N>,", "**/"],
+        (HOLE, f"---\nglobs: {HOLE}\n---\nA rule"),
     ),
     "ctx table": Parser(
         ctx_table,

@@ -14,6 +14,7 @@ from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.continuing import first_with_open
 from crossreview_hooks.plan import check_log, default_plan, log_for, write_template
+from crossreview_hooks.review.blocking import Threshold
 from crossreview_hooks.review.job import checked
 from crossreview_hooks.review.scope import plan_job
 from crossreview_hooks.text import HEADLINE, one_line, typed_ids
@@ -64,6 +65,7 @@ def command(
         check_log(log, file)
     else:
         log = log_for(file, repo.root)
-    shown = f"{file.name} · log {log.name} · blocks on {settings.block_on} · {settings.timeout:g} s a call"
+    lowest = Threshold(settings.block_on, {}, is_for_plan=True).revise_from
+    shown = f"{file.name} · log {log.name} · blocks on {lowest} · {settings.timeout:g} s a call"
     terminal.show(f"{HEADLINE}plan {one_line(shown)}", err=True)
     return deliver(repo, run_job(repo, job), output, plan_log=log)

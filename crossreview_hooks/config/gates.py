@@ -107,6 +107,13 @@ def as_list(value: Any) -> list[Any]:
     return [value]
 
 
+def as_one_text(value: Any) -> Any:
+    """People write a list of sentences where a text is meant."""
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return "\n".join(value)
+    return value
+
+
 def _gate_ids(value: Any) -> list[str]:
     if isinstance(value, str):
         value = value.split(",")
@@ -124,8 +131,8 @@ def _expand_field(name: str, value: Any) -> Any:
         return [_expand_trigger(trigger) for trigger in as_list(value)]
     if name in ("always", "never") and value in (0, 1):
         return bool(value)
-    if name in ("checklist", "guidance") and isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "\n".join(value)
+    if name in ("checklist", "guidance"):
+        return as_one_text(value)
     return value
 
 

@@ -13,14 +13,14 @@ from crossreview_hooks.change.refs import require_commit, resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
 from crossreview_hooks.config.document import convert, parse_yaml
-from crossreview_hooks.config.gates import expand_shorthand
+from crossreview_hooks.config.gates import as_one_text, expand_shorthand
 from crossreview_hooks.config.model import PERSONAL, POLICY_FILE, USER_ONLY, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES, read_bytes
 from crossreview_hooks.patterns import any_of, typing_fault
 from crossreview_hooks.text import word_set
 
-_LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "secrets_allow")
+_LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "rules", "secrets_allow")
 _MAPPINGS = ("gates", "providers")
 # These change when, how long or in which language a review runs, and not what it lets through.
 _HARMLESS = word_set("""
@@ -196,8 +196,10 @@ def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
         document = document | {"language": "no"}
     if "gates" in document:
         document = document | {"gates": expand_shorthand(document["gates"])}
+    if "guidance" in document:
+        document = document | {"guidance": as_one_text(document["guidance"])}
     settings = convert(document, Settings, where)
-    for key in ("exclude", "withhold", "secrets_allow"):
+    for key in ("exclude", "withhold", "rules", "secrets_allow"):
         fault = typing_fault(document.get(key) or [])
         if fault:
             raise UsageError(f"{where}: {key}: {fault}")

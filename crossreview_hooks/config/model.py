@@ -11,6 +11,19 @@ POLICY_FILE = ".crossreview.yaml"
 SHARED_DISMISSALS = ".crossreview-dismissed.yaml"
 PLAN_LOG = "PLAN-REVIEW-LOG.md"
 
+USUAL_RULE_FILES = (
+    "AGENTS.md",
+    "CLAUDE.md",
+    "REVIEW.md",
+    ".cursorrules",
+    "**/.cursor/BUGBOT.md",
+    "**/.cursor/rules/**/*.mdc",
+    "**/.cursor/rules/**/*.md",
+    "**/.claude/rules/**/*.md",
+    ".github/copilot-instructions.md",
+    ".github/instructions/**/*.instructions.md",
+)
+
 _Count = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(ge=0, le=86_400)]
 _Mode = Literal["block", "warn"]
@@ -80,6 +93,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     secrets_allow: Annotated[
         tuple[str, ...], _says("Gitignore patterns for files whose values never block. They are still masked.")
     ] = ()
+    guidance: Annotated[str, Meta(max_length=4000), _says("The team's words to the reviewer, for every gate.")] = ""
+    rules: Annotated[
+        tuple[str, ...], _says("Gitignore patterns for the files that hold the team's rules. `[]` quotes none.")
+    ] = USUAL_RULE_FILES
     gates: Annotated[dict[str, GateSettings], _says("Changes to the built-in gates, and gates of your own.")] = {}
     max_diff_kb: Annotated[_Count, _says("The most added and removed text to review at once. More is UNREVIEWED.")] = (
         2000

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 
 _MAPS = ("context-map.md", "glossary-map.md")
 _GLOSSARIES = ("context.md", "glossary.md", "ubiquitous_language.md")
+_RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
+_DOCS_FOLDERS = ("doc", "docs", "documentation")
 _MOST_RECORDS = 30  # beyond this, the folders are named instead of each record
 
 
@@ -13,7 +15,7 @@ def governing_documents(tree_paths: Iterable[str], touched: Sequence[str] | None
     markdown = [path for path in tree_paths if path[-3:].lower() == ".md"]
     maps = [path for path in markdown if path.lower() in _MAPS]
     glossaries = [path for path in markdown if posixpath.basename(path).lower() in _GLOSSARIES]
-    records = [path for path in markdown if f"/{posixpath.dirname(path)}".lower().endswith("/docs/adr")]
+    records = [path for path in markdown if _governed_by_record(path) is not None]
     if touched is not None:
         glossaries = _nearest_glossaries(glossaries, touched)
         records = _enclosing_records(records, touched)
@@ -34,11 +36,23 @@ def _nearest_glossaries(glossaries: list[str], touched: Sequence[str]) -> list[s
 
 
 def _enclosing_records(records: list[str], touched: Sequence[str]) -> list[str]:
-    """A record governs the folder that holds its docs/adr."""
     enclosing = set()
     for path in touched:
         enclosing.update(_folders_above(path))
-    return [path for path in records if _folders_above(path)[2] in enclosing]
+    return [path for path in records if _governed_by_record(path) in enclosing]
+
+
+def _governed_by_record(path: str) -> str | None:
+    """The folder that holds a record's `docs/adr`, or the like. None if the file is not a record."""
+    *above, last = posixpath.dirname(path).split("/")
+    if last.lower() not in _RECORD_FOLDERS:
+        return None
+    names = [name.lower() for name in above]
+    if names[-1:] == ["architecture"]:
+        names.pop()
+    if names and names[-1] in _DOCS_FOLDERS:
+        names.pop()
+    return "/".join(above[: len(names)])
 
 
 def _folders_above(path: str) -> list[str]:

@@ -36,6 +36,7 @@ class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):
     branch: str | None = None
     rules: str
     extras: tuple[str, ...] = ()  # the chain, a council or a focus: more than the rules ask for
+    team_rules: tuple[int, ...] = ()  # the ids of those that were in force
     files: tuple[str, ...] = ()  # every path of the whole change
     read: tuple[str, ...] = ()  # by this review's reviewer
     unread: tuple[str, ...] = ()  # skipped or failed, anywhere between base and head

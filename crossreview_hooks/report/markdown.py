@@ -101,6 +101,8 @@ def _files(report: Report) -> Iterator[str]:
             yield "\n".join(f"- {code(path)}" for path in paths)
         else:
             yield f"**{status.capitalize()}:** {plural(len(paths), 'file')}"
+    if report.rules:
+        yield f"**Rules:** {', '.join(map(code, report.rules))}"
 
 
 def _section(title: str, blocks: list[str]) -> list[str]:

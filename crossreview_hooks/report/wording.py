@@ -126,7 +126,7 @@ def notes(report: Report) -> list[str]:
 
 
 def remarks(report: Report) -> Labelled:
-    said = [("Summary", report.summary), ("Response", report.response or "")]
+    said = [("Rules", ", ".join(report.rules)), ("Summary", report.summary), ("Response", report.response or "")]
     said += [("Note", note) for note in notes(report)]
     for problem in report.problems:
         said += [("Not reviewed", problem.message), ("Next", problem.remedy)]

@@ -87,6 +87,7 @@ def _link(question: Question, former_base: str, known: Known, merged: Merge) -> 
         branch=question.change.branch,
         rules=question.rules.own,
         extras=question.rules.extras,
+        team_rules=tuple(question.rules.team),
         files=tuple(path.decode(errors="backslashreplace") for path in merged.edits),
         unread=tuple(unread),
         renames=known.renames_then(merged.renames),

@@ -28,9 +28,18 @@ class Rules(Struct, frozen=True):
     own: str
     accepted: frozenset[str]
     extras: tuple[str, ...] = ()
+    team: dict[int, Callable[[str], bool]] = {}  # for the id of each of the team's rules: whether it governs a path
 
     def accept(self, link: Link) -> bool:
         return link.rules in self.accepted and set(self.extras) <= set(link.extras)
+
+    def under_newer_rules(self, link: Link) -> set[str]:
+        """The link's files that are now governed by a rule of the team's that its review was not held to."""
+        newer = [self.team[rule] for rule in self.team.keys() - link.team_rules]
+        return {path for governs in newer for path in (*link.files, *link.read) if governs(path)}
+
+    def accept_in_full(self, link: Link) -> bool:
+        return self.accept(link) and not self.under_newer_rules(link)
 
 
 class Known(Struct, frozen=True):
@@ -189,9 +198,9 @@ class Routes:
             return Known(node.tree, findings)
 
         unread = self._unread_on(route)
-        if not all(map(self._rules.accept, route)):
+        if not all(map(self._rules.accept_in_full, route)):
             # Findings travel whatever the rules, but a longer route may have read the files under ours.
-            for other in self._search(lambda _, link: self._rules.accept(link)):
+            for other in self._search(lambda _, link: self._rules.accept_in_full(link)):
                 if other.tree == node.tree:
                     route = other.route()
                     unread &= self._unread_on(route)
@@ -207,7 +216,7 @@ class Routes:
         unread: set[str] = set()
         for link in route:
             unread.update([new for old, new in link.renames.items() if old in unread])
-            unread.update(link.unread)
+            unread.update(link.unread, self._rules.under_newer_rules(link))
             if not self._rules.accept(link):
                 unread.update(link.files, link.read)
         return frozenset(unread)

@@ -14,7 +14,8 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import SHALLOW_REMEDY, messages
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.load import with_all_withheld
-from crossreview_hooks.config.model import Settings
+from crossreview_hooks.config.model import POLICY_FILE, Settings
+from crossreview_hooks.config.trusted import trusted_commit, with_trusted_words
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
 from crossreview_hooks.gates.catalogue import load_gates
@@ -56,6 +57,7 @@ class Job(Struct, frozen=True, kw_only=True):
     agent: str | None = None  # the coding agent that asks
     reviewer: str = ""
     accepted: tuple[str, ...] = ()  # reviewers whose earlier reviews count
+    rules_from: str | None = None  # the commit whose rule files hold
     notices: tuple[str, ...] = ()
 
     # What the user asked for.
@@ -130,7 +132,8 @@ def checked(repo: Repo, job: Job) -> Job:
     """The job, ready to run: with all that is withheld, and with its reviewer chosen. Raises UsageError."""
     settings = job.settings
     if not job.skip_reason:
-        settings = with_all_withheld(repo, job.change, settings)
+        job = _with_trusted_rules(repo, job)
+        settings = with_all_withheld(repo, job.change, job.settings)
     _check_options(job, settings)
 
     commits = [commit.id for commit in job.change.work[-_AUTHOR_COMMITS:]]
@@ -152,6 +155,15 @@ def checked(repo: Repo, job: Job) -> Job:
         focus=mask_text(job.focus),
         response=mask_text(job.response),
     )
+
+
+def _with_trusted_rules(repo: Repo, job: Job) -> Job:
+    commit = trusted_commit(repo, job.change, job.settings)
+    settings = with_trusted_words(repo, job.change, job.settings, commit)
+    notices = job.notices
+    if settings != job.settings:
+        notices += (f"`guidance` and `rules` are as the trunk's {POLICY_FILE} has them. A change cannot set its own.",)
+    return replace(job, settings=settings, rules_from=commit, notices=notices)
 
 
 def has_too_many_commits(change: Change) -> bool:

@@ -1,10 +1,11 @@
 """The fifth step: write a call for each part of the diff, each role, and each turn of the chain."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
 from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.context.rules import TeamRule, governing, quote_rules
 from crossreview_hooks.gates.catalogue import Gate
 from crossreview_hooks.gates.select import MANY_FILES
 from crossreview_hooks.records import TrackedFinding
@@ -32,7 +33,7 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
     for number, part in enumerate(selection.parts):
         related = context.related[number]
         change = sections.join(_opening_change(selection, part), sections.fenced("related_code", related.text))
-        material = sections.join(background, _answers(run, selection, part), change)
+        material = sections.join(_rules(run, selection, part), background, _answers(run, selection, part), change)
         for role in roles:
             for turn, (step, gates) in enumerate(selection.steps.items()):
                 earlier = to_judge.get((number, step), [])
@@ -150,6 +151,15 @@ def _wishes(run: Run) -> str:
     return sections.join(focus, sections.said("language", f"{prompt_text('language')} {one_line(language)}"))
 
 
+def _rules(run: Run, selection: Selection, part: Part, known: Collection[TeamRule] = ()) -> str:
+    """`known` are those that the thread has already."""
+    rules = governing(selection.subject.team_rules, part.paths)
+    if all(rule in known for rule in rules):
+        return ""
+    texts = quote_rules(run.view, run.job.settings, rules)
+    return sections.team_rules({rule: text for rule, text in texts.items() if rule not in known})
+
+
 def _background(selection: Selection, context: PromptContext) -> str:
     parts = [sections.said("authors_unverified_claim_of_the_goal", context.goal)]
     if context.documents:
@@ -189,6 +199,7 @@ def _next_round(
     latest, remainder = selection.coverage.latest, selection.coverage.remainder
     if not (selection.thread and latest):
         return ""
+    in_force_then = [rule for rule in selection.subject.team_rules if rule.id in latest.team_rules]
     raised_here = {finding.id for finding in latest.findings}
     newly_changed = []
     if selection.subject.listed:
@@ -199,6 +210,7 @@ def _next_round(
     return sections.join(
         sections.section("task", prompt_text("next_round"), _order(run, selection), verdict_rule),
         sections.checklists(gates, known=selection.thread.gates),
+        _rules(run, selection, part, known=governing(in_force_then, latest.read)),
         _wishes(run),
         sections.earlier_findings(earlier, brief=all(finding.id in raised_here for finding in earlier)),
         _answers(run, selection, part),

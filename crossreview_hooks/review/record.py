@@ -100,6 +100,7 @@ def _link_for(result: SubjectResult) -> Link | None:
         branch=change.branch,
         rules=subject.rules.own,
         extras=subject.rules.extras,
+        team_rules=tuple(subject.rules.team),
         files=tuple(sorted(paths)),
         read=tuple(file.path for file in remainder.to_review),
         unread=tuple(sorted(missed)),

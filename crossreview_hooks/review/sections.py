@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.context.rules import TeamRule
 from crossreview_hooks.gates.catalogue import Gate
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import SEVERITIES, Dismissal, Finding, Severity
@@ -66,6 +67,20 @@ def verdict_rule(lowest: Severity) -> str:
     if graver:
         severities = f"{', '.join(graver)} or {last}"
     return prompt_text("verdict").format(severities=severities)
+
+
+def team_rules(texts: Mapping[TeamRule, str]) -> str:
+    """Each is headed by its name and, unless it governs everything, by what it governs."""
+    blocks = []
+    for rule, text in texts.items():
+        heading = rule.name
+        if rule.folder or rule.globs:
+            heading += f" (for {rule.folder}{', '.join(rule.globs)[:_FIELD_CHARS]})"
+        if text:
+            blocks.append(f"==> {mask_text(one_line(heading))}\n{text}")
+    if not blocks:
+        return ""
+    return section("team_rules", prompt_text("rules"), fenced("rules", "\n\n".join(blocks)))
 
 
 def changed_names(files: Sequence[FileChange], in_diff: Collection[str]) -> str:

@@ -41,7 +41,7 @@ def split(run: Run, selection: Selection, reads_files: bool) -> Selection:
 
 def _pieces_done(selection: Selection) -> frozenset[str]:
     latest, subject = selection.coverage.latest, selection.subject
-    if latest and latest.head == subject.change.head and subject.rules.accept(latest):
+    if latest and latest.head == subject.change.head and subject.rules.accept_in_full(latest):
         return frozenset(latest.pieces_done)
     return frozenset()
 

@@ -14,6 +14,7 @@ from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.objects import edit_tree, empty_tree, write_blob
 from crossreview_hooks.change.records import PLAIN_FILE, Change, FileChange, Patch
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.context.rules import TeamRule, team_rules
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import Gate, load_gates
 from crossreview_hooks.gates.select import GateChoice, select_gates
@@ -49,6 +50,7 @@ class Subject(Struct, frozen=True, kw_only=True):
     gates: tuple[Gate, ...]
     rules: Rules
     outside: dict[str, Skip] = {}  # the files that the job's paths leave out
+    team_rules: tuple[TeamRule, ...] = ()
     plan: Plan | None = None  # quoted whole in the prompt. A finding with no other place belongs to it.
 
     def skips(self, repo: Repo, base: str, files: Sequence[FileChange]) -> dict[str, Skip]:
@@ -134,9 +136,10 @@ class CheckSubject(PlanSubject, frozen=True, kw_only=True):
 
 def subjects_of(repo: Repo, job: Job, files: tuple[FileChange, ...], withheld: Withheld) -> tuple[Subject, ...]:
     """The first is the one that the report is about."""
+    of_the_team = team_rules(repo, job.rules_from, job.settings, withheld)
     if job.change.scope == "plan":
         assert job.plan
-        return (_plan_subject(repo, job, job.plan),)
+        return (_held_to(of_the_team, _plan_subject(repo, job, job.plan)),)
     gates = load_gates(job.settings)
     wants_chain = (job.chain or job.settings.chain == "always") and not job.council
     code = Subject(
@@ -148,6 +151,7 @@ def subjects_of(repo: Repo, job: Job, files: tuple[FileChange, ...], withheld: W
         rules=_rules(job, gates, job.settings.gates, sorted(job.gates), wants_chain),
         outside=_outside_paths(job, files),
     )
+    code = _held_to(of_the_team, code)
     if job.plan:
         return (code, _check_subject(repo, job, job.plan, code))
     return (code,)
@@ -169,6 +173,11 @@ def _within_paths(choice: GateChoice) -> GateChoice:
     if choice.reason != choice.gate.skip_reason:
         return choice
     return replace(choice, reason=f"{choice.reason}, within the paths")
+
+
+def _held_to(of_the_team: tuple[TeamRule, ...], subject: Subject) -> Subject:
+    rules = replace(subject.rules, team={rule.id: rule.governs for rule in of_the_team})
+    return replace(subject, rules=rules, team_rules=of_the_team)
 
 
 def _plan_subject(repo: Repo, job: Job, plan: Plan) -> Subject:

@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.records import FileChange
-from crossreview_hooks.config.model import POLICY_FILE, SHARED_DISMISSALS, Settings
+from crossreview_hooks.config.model import POLICY_FILE, SHARED_DISMISSALS, USUAL_RULE_FILES, Settings
+from crossreview_hooks.context.rules import RULES_BUDGET, governing, room_for
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.records import (
     SEVERITIES,
@@ -72,6 +73,8 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
         summary="\n".join(filter(None, summaries)),
         gates=tuple(gate for result in results for gate in result.gates),
         files=results[0].files,
+        rules=_rules_applied(results[0]),
+        notices=(*report.notices, *_notices_on_rules(run, selections[0])),
         findings=tuple(finding for result in results for finding in result.findings),
         problems=problems,
     )
@@ -282,6 +285,26 @@ def _notices(run: Run) -> list[str]:
     if failure and run.job.origin != "background":
         notices.append(f"The last background review failed: {failure.message}")
     return notices
+
+
+def _rules_applied(result: SubjectResult) -> tuple[str, ...]:
+    read = [file.path for file in result.files if file.status in ("reviewed", "reused")]
+    rules = governing(result.selection.subject.team_rules, read)
+    return tuple(dict.fromkeys(rule.name for rule in rules))
+
+
+def _notices_on_rules(run: Run, selection: Selection) -> list[str]:
+    rules = selection.subject.team_rules
+    is_own_list = run.job.settings.rules not in ((), USUAL_RULE_FILES)
+    if selection.parts and is_own_list and not any(rule.blob for rule in rules):
+        return ["`rules` matches no rule file on the trunk."]
+    cut = set()
+    for part in selection.parts:
+        room = room_for(governing(rules, part.paths))
+        cut.update([rule.name for rule in room if room[rule] < rule.size])
+    if not cut:
+        return []
+    return [f"A call holds {RULES_BUDGET // 1000} kB of rules, so these were cut short: {', '.join(sorted(cut))}."]
 
 
 def _added_dismissals(run: Run) -> tuple[Dismissal, ...]:
