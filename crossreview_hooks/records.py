@@ -238,6 +238,20 @@ class ChangeInfo(Struct, frozen=True):
     revisions: str | None = None  # an argument for `review --range` that names the same change
 
 
+class PlanInfo(Struct, frozen=True, kw_only=True):
+    path: str  # inside the repository, or the bare name of a plan kept elsewhere
+    title: str = ""
+    task: str = ""  # an id. The first task at a path has none
+    approval: Literal["none", "approved", "changed"] = "none"  # for code against a plan: how its file stands
+
+
+class Builder(Struct, frozen=True):
+    """A vendor whose agent wrote a change."""
+
+    vendor: str
+    reviewer: str = ""  # if the user named the builder: who reviewed its work then
+
+
 Passage = Literal["passed", "warned", "stopped"]
 
 
@@ -262,6 +276,7 @@ class Report(Struct, frozen=True, kw_only=True):
     scope: str  # staged, worktree, branch, push, range or plan
     subject: Literal["code", "plan", "code-against-plan"] = "code"
     change: ChangeInfo
+    plan: PlanInfo | None = None
     command: str = ""  # reviews the same thing again; empty if nothing can, as for a plan that has no file
     origin: Origin = "review"
     reviewer: ReviewerInfo

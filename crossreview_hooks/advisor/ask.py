@@ -17,6 +17,7 @@ from crossreview_hooks.review.council import Role, devils, members
 from crossreview_hooks.review.sections import fenced, join, section
 from crossreview_hooks.reviewers.environment import Host, inside_reviewer, keys_in
 from crossreview_hooks.reviewers.registry import backend_kind, choose_reviewer, open_reviewers
+from crossreview_hooks.reviewers.vendors import agents_at_work
 from crossreview_hooks.text import one_line, visible
 from crossreview_hooks.view.view import View
 
@@ -62,7 +63,7 @@ def choose_advisor(
     if named:  # the conversation may go to that vendor only
         settings = replace(settings, reviewer=(named,), fallback=())
     host = Host(project=workspace.repo.root if workspace.repo else None, stored_keys=load_keys())
-    choice = choose_reviewer(settings, agent=agent, host=host)
+    choice = choose_reviewer(settings, agents_at_work(agent), host)
     if choice.spec == "none":
         raise UsageError(f"the reviewer is `none`. Name one with --reviewer, or as `model` in {config_file()}.")
     own = config.providers.get(choice.spec.partition("/")[0])

@@ -21,13 +21,14 @@ _TONES = {"ok": "clean", "note": "findings", "FAIL": "high"}
 
 @click.command()
 @click.option("--live", is_flag=True, help="Also spend one real review on a built-in flawed change.")
-def command(live: bool) -> int:
+@click.option("--reviewer", metavar="NAME", help="Check this reviewer, in place of the configured one.")
+def command(live: bool, reviewer: str | None) -> int:
     """Check the whole set-up. Only --live makes a model request.
 
     Exits 3 if something must be fixed.
     """
     failures = 0
-    for check in _checks(live):
+    for check in _checks(live, reviewer):
         _show(check)
         if check.status == "FAIL":
             failures += 1
@@ -50,7 +51,7 @@ def _show(check: Check) -> None:
     terminal.show("\n".join(lines))
 
 
-def _checks(live: bool) -> Iterator[Check]:
+def _checks(live: bool, reviewer: str | None) -> Iterator[Check]:
     yield from guarded("git", doctor.check_git)
     repo = settings = None
     try:
@@ -59,7 +60,7 @@ def _checks(live: bool) -> Iterator[Check]:
         yield Check("repository", "FAIL", str(error), ["Run it in the repository that you want reviewed."])
     yield from guarded("settings", partial(doctor.check_settings, repo))
     with suppress(CrossreviewError, OSError):  # told just above
-        settings = load_settings(repo)
+        settings = load_settings(repo, reviewer=reviewer)
     if settings:
         yield from guarded("reviewer", partial(doctor.check_reviewers, repo, settings))
     else:

@@ -135,6 +135,7 @@ def _review(repo: Repo, call: HookCall) -> HookOutcome:
 
         def job_for(change: Change) -> Job:
             job = Job(change=change, settings=settings, origin=call.hook, notices=tuple(notices))
+            job = replace(job, options=shared.to_be_repeated(call.flags))
             return checked(repo, replace(job, skip_reason=skip_reason(), weakened_by=weakened_by))
 
         if call.hook == "pre-push":

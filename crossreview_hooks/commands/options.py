@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -36,6 +38,13 @@ setting_options = together(
     policy_option,
 )
 
+rounds_option = click.option(
+    "--rounds", "max_rounds", type=click.IntRange(min=1), metavar="N", help="Rounds before DEADLOCK."
+)
+plan_option = click.option(
+    "--plan", type=click.Path(path_type=Path), metavar="FILE", help="Also hold the code against this plan."
+)
+
 round_options = together(
     click.option("--council", is_flag=True, help="Several reviewers side by side, then two devils."),
     click.option("--focus", metavar="TEXT", default="", help="What the reviewer should look at hardest."),
@@ -44,3 +53,16 @@ round_options = together(
     click.option("--fresh", is_flag=True, help="Start the count of rounds again. Findings stay."),
     click.option("--show-prompt", is_flag=True, help="Print what would be sent, and send nothing."),
 )
+
+
+def to_be_repeated(flags: Mapping[str, Any]) -> tuple[str, ...]:
+    """The options without which the next round would be another review. A variable may be gone by then."""
+    reviewer = flags.get("reviewer") or os.environ.get("CROSSREVIEW_REVIEWER", "")
+    words = []
+    if reviewer and reviewer != "none" and "," not in reviewer and not reviewer.startswith("["):
+        words += ["--reviewer", reviewer]
+    if flags.get("policy_from"):
+        words += ["--policy-from", flags["policy_from"]]
+    if flags.get("max_rounds"):
+        words += ["--rounds", str(flags["max_rounds"])]
+    return tuple(words)

@@ -1,5 +1,6 @@
 """`crossreview plan`"""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +16,17 @@ from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.continuing import first_with_open
 from crossreview_hooks.plan import check_log, default_plan, log_for, write_template
 from crossreview_hooks.review.blocking import Threshold
+from crossreview_hooks.review.branch_plan import is_merged
 from crossreview_hooks.review.job import checked
+from crossreview_hooks.review.plans import plan_command
 from crossreview_hooks.review.scope import plan_job
 from crossreview_hooks.text import HEADLINE, one_line, typed_ids
 
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path), required=False)
-@click.option("--init", is_flag=True, help="Write the template to FILE.")
-@click.option("--rounds", type=click.IntRange(min=1), metavar="N", help="Rounds before DEADLOCK.")
+@click.option("--init", is_flag=True, help="Write the template to FILE. It replaces only a merged plan.")
+@shared.rounds_option
 @click.option("--log", type=click.Path(path_type=Path), metavar="FILE", help="Default: PLAN-REVIEW-LOG.md by the plan.")
 @shared.round_options
 @shared.setting_options
@@ -31,7 +34,6 @@ from crossreview_hooks.text import HEADLINE, one_line, typed_ids
 def command(
     file: Path | None,
     init: bool,
-    rounds: int | None,
     log: Path | None,
     council: bool,
     focus: str,
@@ -48,12 +50,19 @@ def command(
     """
     repo = enter_repo()
     file = file or default_plan(repo.root)
+    settings = load_settings(repo, **flags)
     if init:
-        write_template(file)
-        terminal.show(f"Wrote {one_line(str(file))}. Fill it in, then run: crossreview plan")
+        is_old = file.is_file() and is_merged(repo, settings, file)
+        write_template(file, replacing=is_old)
+        wrote = f"Wrote {file}"
+        if is_old:
+            wrote += ", in place of the merged plan, which git still has"
+        terminal.show(one_line(f"{wrote}. Fill it in, then run: {plan_command(os.path.relpath(file))}"))
         return 0
-    settings = load_settings(repo, max_rounds=rounds, **flags)
-    job = plan_job(repo, settings, file)
+    options = shared.to_be_repeated(flags)
+    if log:
+        options += ("--log", str(log))
+    job = replace(plan_job(repo, settings, file), options=options)
     job = replace(job, origin="plan", council=council, focus=focus, response=response, fresh=fresh)
     finding_ids = typed_ids(finding_ids)
     if finding_ids and not first_with_open(repo, [job], finding_ids):

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,12 @@ from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.jobs.continuing import ending_of, first_with_open, open_findings, report_objected_to
 from crossreview_hooks.plan import existing_log, log_for
 from crossreview_hooks.records import Report
-from crossreview_hooks.review.job import Job, checked, load_plan
-from crossreview_hooks.review.scope import default_scope, plan_job
+from crossreview_hooks.review.job import Job, checked
+from crossreview_hooks.review.plans import load_plan
+from crossreview_hooks.review.scope import default_job, plan_job
 from crossreview_hooks.text import typed_ids
 
-_SETTING_FLAGS = ("mode", "reviewer", "timeout", "policy_from")
+_SETTING_FLAGS = ("mode", "reviewer", "timeout", "policy_from", "max_rounds")
 
 
 class _Request(Struct, frozen=True, kw_only=True):
@@ -56,15 +58,18 @@ class _Request(Struct, frozen=True, kw_only=True):
 
 @click.command(cls=TakesPaths)
 @scope_options
-@click.option("--plan", type=click.Path(path_type=Path), metavar="FILE", help="Also hold the code against this plan.")
+@shared.plan_option
 @click.option("--gate", "gates", metavar="ID", multiple=True, help="Run only this gate. May be repeated.")
 @click.option("--chain", is_flag=True, help="Security, Performance, Logic and Flow, one after another.")
 @click.option("--trial", is_flag=True, help="A fresh second opinion, which reads and writes no ledger.")
+@click.option("--built-by", metavar="AGENT", default="", help="Who wrote the change, such as codex. It is remembered.")
+@shared.rounds_option
 @shared.round_options
 @shared.setting_options
 @shared.format_option()
 def command(
     trial: bool,
+    built_by: str,
     focus: str,
     response: str,
     finding_ids: tuple[str, ...],
@@ -87,7 +92,7 @@ def command(
         target = _target(repo, request)
 
     job = replace(target.job, focus=focus, response=response, finding_ids=finding_ids, fresh=fresh, is_trial=trial)
-    job = checked(repo, job)
+    job = checked(repo, replace(job, built_by=built_by))
     if show_prompt:
         return print_prompts(repo, job)
 
@@ -120,17 +125,14 @@ def _target(repo: Repo, request: _Request) -> Target:
     job = replace(target.job, gates=request.gates, chain=request.chain, council=request.council)
     if target.plan and not job.plan:
         job = replace(job, plan=load_plan(repo, target.plan))
-    if "reviewer" in request.flags:
-        job = replace(job, options=("--reviewer", request.flags["reviewer"]))
-    return replace(target, job=job)
+    return replace(target, job=replace(job, options=shared.to_be_repeated(request.flags)))
 
 
 def _default_target(repo: Repo, settings: Settings) -> Target:
-    change, plan = default_scope(repo, settings)
-    if change:
-        return Target(Job(change=change, settings=settings), plan=plan)
-    assert plan
-    return Target(plan_job(repo, settings, plan), plan=plan)
+    job = default_job(repo, settings)
+    if not job.plan:
+        return Target(job)
+    return Target(job, plan=repo.root / job.plan.path)
 
 
 def _objected_to(repo: Repo, request: _Request, finding_ids: tuple[str, ...]) -> Target:
@@ -186,7 +188,8 @@ def _request_behind(repo: Repo, report: Report | None, now: _Request) -> _Reques
     if not (report and report.command):
         return None
     if report.subject == "plan":
-        return replace(now, plan=repo.root / report.change.label, gates=(), chain=False, is_of_plan=True)
+        flags = _reviewer_of(report) | now.flags
+        return replace(now, flags=flags, plan=repo.root / report.change.label, gates=(), chain=False, is_of_plan=True)
     try:
         _, name, *words = shlex.split(report.command)
         recorded = _Request.of(command.make_context(name, words).params)
@@ -197,6 +200,14 @@ def _request_behind(repo: Repo, report: Report | None, now: _Request) -> _Reques
     return replace(
         recorded, plan=now.plan or recorded.plan, gates=now.gates or recorded.gates, flags=recorded.flags | now.flags
     )
+
+
+def _reviewer_of(report: Report) -> dict[str, Any]:
+    """The one that the report's command names, if it names one."""
+    for option, value in pairwise(report.command.split()):
+        if option == "--reviewer":
+            return {"reviewer": value.strip("'")}
+    return {}
 
 
 def _plan_log(repo: Repo, job: Job, plan: Path | None) -> Path | None:

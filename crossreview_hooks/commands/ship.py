@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import click
@@ -23,7 +24,14 @@ from crossreview_hooks.records import PASSING, Report
 from crossreview_hooks.report.markup import code
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.ship.config import SHIP_FILE
-from crossreview_hooks.ship.pull_request import Proposal, check_can_create, open_pull_request, propose, push_branch
+from crossreview_hooks.ship.pull_request import (
+    Proposal,
+    check_can_create,
+    open_pull_request,
+    plan_statement,
+    propose,
+    push_branch,
+)
 from crossreview_hooks.ship.shipment import Shipment, find_uncommitted, prepare, require_unmoved, some
 from crossreview_hooks.ship.testing import SuiteRun, run_tests
 from crossreview_hooks.text import one_line, visible
@@ -51,6 +59,8 @@ class ShipResult(Struct, kw_only=True):
 @click.command()
 @click.argument("ctx", required=False)
 @shared.base_option
+@shared.plan_option
+@shared.rounds_option
 @click.option("--create", is_flag=True, help="Push the branch, and open the pull request with gh.")
 @click.option(
     "--test-timeout",
@@ -61,14 +71,14 @@ class ShipResult(Struct, kw_only=True):
 )
 @shared.setting_options
 @shared.format_option()
-def command(ctx: str | None, create: bool, test_timeout: float, output: str, **flags: Any) -> int:
+def command(ctx: str | None, plan: Path | None, create: bool, test_timeout: float, output: str, **flags: Any) -> int:
     """Review and test a whole branch, then propose its pull request.
 
     With no CTX: the current branch.
     """
     repo = enter_repo()
     settings = settings_unless_skipped(repo, **flags)
-    shipment = prepare(repo, settings, ctx, flags["base"], skipping=bool(skip_reason()))
+    shipment = prepare(repo, settings, ctx, flags["base"], plan, skipping=bool(skip_reason()))
     if create:
         check_can_create(shipment)
     for_program = output != "text"
@@ -76,7 +86,8 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
     def say(text: str) -> None:
         terminal.show(text, err=for_program)
 
-    report = _review(repo, shipment, weakening(repo, settings, flags | {"base": None}), err=for_program)
+    report = _review(repo, shipment, flags, err=for_program)
+    say(f"\n{plan_statement(report, one_line)}")
     result = _first_result(shipment)
     try:
         exit_code = _ship(repo, shipment, report, result, test_timeout, create, say)
@@ -93,7 +104,7 @@ def command(ctx: str | None, create: bool, test_timeout: float, output: str, **f
     return exit_code
 
 
-def _review(repo: Repo, shipment: Shipment, weakened_by: tuple[str, ...], *, err: bool) -> Report:
+def _review(repo: Repo, shipment: Shipment, flags: dict[str, Any], *, err: bool) -> Report:
     """A program gets its document at the very end, so until then the report is shown on stderr."""
     job = Job(
         change=shipment.change,
@@ -102,7 +113,8 @@ def _review(repo: Repo, shipment: Shipment, weakened_by: tuple[str, ...], *, err
         plan=shipment.plan,
         goal=shipment.goal,
         skip_reason=skip_reason(),
-        weakened_by=weakened_by,
+        weakened_by=weakening(repo, shipment.settings, flags | {"base": None}),
+        options=shared.to_be_repeated(flags),
         notices=shipment.notices,
     )
     job = checked(repo, job)

@@ -33,6 +33,7 @@ from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.reviewers.base import ReviewerError
 from crossreview_hooks.reviewers.environment import Host, codex_home
 from crossreview_hooks.reviewers.registry import choose_reviewer, open_reviewer
+from crossreview_hooks.reviewers.vendors import agents_at_work
 from crossreview_hooks.text import digest
 
 CheckStatus = Literal["ok", "note", "FAIL"]
@@ -102,7 +103,7 @@ def check_trunk(repo: Repo, settings: Settings) -> Iterator[Check]:
 
 def check_reviewers(repo: Repo | None, settings: Settings) -> Iterator[Check]:
     host = Host(project=repo.root if repo else None)
-    chosen = choose_reviewer(settings, host=host).spec
+    chosen = choose_reviewer(settings, agents_at_work(), host).spec
     if chosen == "none":
         yield Check("reviewer", "note", "`reviewer` is none, so only the secret scan runs")
         return

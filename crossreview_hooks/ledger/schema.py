@@ -38,6 +38,10 @@ MIGRATIONS = (
         '"reason":"found by the secret scan"', '"reason":"found by the secret scan","status_without_findings":"skipped"'
     ) AS BLOB) WHERE called AND instr(body, CAST('"status":"findings"' AS BLOB));
     """,
+    """
+    CREATE TABLE plans (id TEXT PRIMARY KEY, path TEXT, body BLOB);
+    CREATE TABLE builders (key TEXT, vendor TEXT, reviewer TEXT, PRIMARY KEY (key, vendor, reviewer));
+    """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
 _LAST_LIKELY_VERSION = 100

@@ -15,22 +15,25 @@ from msgspec.structs import replace
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.ledger.links import Link, stand_in_for
+from crossreview_hooks.ledger.plans import PlanRecord
 from crossreview_hooks.ledger.schema import DamagedError, connect, in_memory, rebuild
 from crossreview_hooks.privacy.mask import mask_record, mask_text
-from crossreview_hooks.records import Dismissal, Problem, Report, TrackedFinding
-from crossreview_hooks.text import plural
+from crossreview_hooks.records import Builder, Dismissal, Problem, Report, TrackedFinding
+from crossreview_hooks.text import digest, plural
 
 T = TypeVar("T")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _RECENT = 2
 _SINCE = "time BETWEEN ? AND 1e11"  # a later time is a damaged one, which no calendar can show
 _LINK, _REPORT, _FINDING, _DISMISSAL = Decoder(Link), Decoder(Report), Decoder(TrackedFinding), Decoder(Dismissal)
+_PLAN = Decoder(PlanRecord)
 _LOST_REASON = "(the reason was lost to damage in the ledger)"
 # A damaged row is put where no query finds it. Deleting it would free its number, which other rows may name.
 _SET_ASIDE = {
     "links": "UPDATE links SET base = NULL, start = NULL, head = NULL WHERE id = ?",
     "runs": "UPDATE runs SET time = NULL, covers = NULL WHERE id = ?",
     "findings": "UPDATE findings SET id = NULL, source = NULL WHERE id = ?",
+    "plans": "UPDATE plans SET path = NULL WHERE id = ?",
     "dismissals": f"UPDATE dismissals SET body = json_object('id', id, 'reason', '{_LOST_REASON}') WHERE id = ?",
 }
 
@@ -226,6 +229,31 @@ class Ledger:
         query = f"SELECT time, id, body FROM dismissals WHERE {_SINCE} ORDER BY time DESC"
         rows = self._db.execute(query, (since,))
         return [(when, self._dismissal(finding_id, body)) for when, finding_id, body in rows]
+
+    def plans(self, path: str) -> list[PlanRecord]:
+        """One for each task that this file has held, newest first."""
+        rows = self._db.execute("SELECT id, body FROM plans WHERE path = ? ORDER BY rowid DESC", (digest(path),))
+        records = (self._decode("plans", plan_id, body, _PLAN) for plan_id, body in rows)
+        return [record for record in records if record]
+
+    def add_plan(self, path: str, record: PlanRecord) -> None:
+        """The record has been masked."""
+        row = (digest(path, record.task), digest(path), encode(record))
+        self._db.execute("INSERT OR REPLACE INTO plans VALUES (?, ?, ?)", row)
+
+    def knows_builders(self) -> bool:
+        return self._db.execute("SELECT 1 FROM builders").fetchone() is not None
+
+    def builders(self, keys: Collection[str]) -> list[Builder]:
+        """Newest first."""
+        where = "key IN (SELECT value FROM json_each(?))"
+        query = f"SELECT vendor, reviewer FROM builders WHERE {where} ORDER BY rowid DESC"
+        rows = self._db.execute(query, (encode([*keys]).decode(),))
+        return [Builder(str(vendor), str(reviewer)) for vendor, reviewer in dict.fromkeys(rows)]
+
+    def add_builder(self, builder: Builder, keys: Collection[str]) -> None:
+        rows = [(key, builder.vendor, builder.reviewer) for key in keys]
+        self._db.executemany("INSERT OR IGNORE INTO builders VALUES (?, ?, ?)", rows)
 
     def set_damaged_rows_aside(self) -> None:
         for table, row_id in self._damaged:

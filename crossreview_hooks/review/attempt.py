@@ -8,10 +8,11 @@ from msgspec.structs import replace
 from crossreview_hooks.gates.select import GateChoice
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.ledger.links import ReviewThread
-from crossreview_hooks.records import GateResult, Problem, ReviewerInfo, TrackedFinding, Usage
+from crossreview_hooks.records import SEVERITIES, GateResult, Problem, ReviewerInfo, TrackedFinding, Usage
 from crossreview_hooks.review.calls import CallResult
 from crossreview_hooks.review.findings import findings_after, gate_id
 from crossreview_hooks.review.panel import who_reviewed
+from crossreview_hooks.review.reply import Reply
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.select import Selection
 
@@ -51,7 +52,7 @@ def attempt_of(run: Run, selection: Selection, replies: Sequence[CallResult]) ->
 
     merged = findings_after(run, selection, results)
     failed = _failed_files(selection, examined)
-    summaries = [_said_by(result, result.reply.summary) for result in results if result.reply]
+    summaries = _summaries(results)
     return Attempt(
         findings=merged.findings,
         judged=merged.judged,
@@ -144,6 +145,24 @@ def _thread(run: Run, selection: Selection, results: Sequence[CallResult]) -> Re
     related = results[0].call.related
     seen = related.seen_if_resumed if all(result.resumed for result in results) else related.seen
     return ReviewThread(run.job.reviewer, results[-1].thread, tuple(dict.fromkeys(gates)), seen)
+
+
+def _summaries(results: Sequence[CallResult]) -> list[str]:
+    """The gravest first. "No defects" says nothing from one part of a change, but is news from a named reviewer."""
+    ranked = []
+    for result in results:
+        if result.reply:
+            ranked.append((_gravity(result.reply), result.call.label, _said_by(result, result.reply.summary)))
+    ranked.sort(key=lambda row: row[0], reverse=True)
+    any_found = any(gravity for gravity, _, _ in ranked)
+    return [summary for gravity, label, summary in ranked if gravity or label or not any_found]
+
+
+def _gravity(reply: Reply) -> int:
+    """0 for a reply that raises nothing and keeps nothing open."""
+    if any(word.state == "open" for word in reply.earlier):
+        return len(SEVERITIES)
+    return max((len(SEVERITIES) - SEVERITIES.index(claim.severity) for claim in reply.findings), default=0)
 
 
 def _said_by(result: CallResult, text: str) -> str:

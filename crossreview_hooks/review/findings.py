@@ -18,6 +18,7 @@ from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.select import Selection
 from crossreview_hooks.text import digest
 
+_NEAR_LINES = 5
 _Findings = dict[str, TrackedFinding]  # by id
 
 
@@ -48,6 +49,10 @@ def findings_after(run: Run, selection: Selection, results: Sequence[CallResult]
             finding = with_true_origin(anchors.finding(claim), facts)
             finding = replace(finding, under_revise=_says_revise(result))
             finding = replace(finding, id=_identity(finding, findings, titles, run.threshold, facts.files))
+            if run.job.council and finding.id not in findings:
+                others = [old for old in findings.values() if old.id not in titles]
+                others = [old for old in others if old.id not in run.threshold.dismissals]
+                finding = _as_another_member_raised_it(finding, others, facts.files)
             findings[finding.id] = _merged(findings.get(finding.id), finding, result.call.label, finding.id in raised)
             titles[finding.id] = finding.title
             raised.add(finding.id)
@@ -143,6 +148,25 @@ def _repeats(old: TrackedFinding, new: TrackedFinding, threshold: Threshold, fil
     if old.id in threshold.dismissals:  # a dismissal covers the lines that it was given for, and no more
         return new_lines <= old_lines
     return bool(new_lines & old_lines)
+
+
+def _as_another_member_raised_it(
+    new: TrackedFinding, others: Sequence[TrackedFinding], files: MaskedFiles
+) -> TrackedFinding:
+    """Members of a council file one defect under different gates, and quote different lines of it."""
+    for old in others:
+        if old.state != "open" or old.path != new.path:
+            continue
+        is_on_the_same_lines = not set(_lines_of(old, files)).isdisjoint(_lines_of(new, files))
+        is_near = abs(old.line - new.line) <= _NEAR_LINES
+        if is_on_the_same_lines or (is_near and _are_alike(old.title, new.title)):
+            return replace(new, id=old.id)
+    return new
+
+
+def _are_alike(title: str, other: str) -> bool:
+    words, other_words = set(title.casefold().split()), set(other.casefold().split())
+    return 2 * len(words & other_words) > min(len(words), len(other_words))
 
 
 def _lines_of(finding: TrackedFinding, files: MaskedFiles) -> range:

@@ -1,15 +1,13 @@
 """A job: a review as data, with everything that a worker needs resolved beforehand."""
 
-import os
 import shlex
-from pathlib import Path
+from functools import partial
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.history import MAX_LISTED
-from crossreview_hooks.change.objects import write_blob
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import SHALLOW_REMEDY, messages
 from crossreview_hooks.change.repo import Repo
@@ -17,15 +15,17 @@ from crossreview_hooks.config.load import with_all_withheld
 from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.config.trusted import trusted_commit, with_trusted_words
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.files import read_text
 from crossreview_hooks.gates.catalogue import load_gates
+from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.plan import PLAN_NAME
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
-from crossreview_hooks.records import Dismissal, Origin, Problem, Report
-from crossreview_hooks.reviewers.registry import check_spec, choose_reviewer
+from crossreview_hooks.records import Builder, Dismissal, Origin, Problem, Report
+from crossreview_hooks.review.builders import remembered_builders
+from crossreview_hooks.review.plans import Plan, as_approved, with_task
+from crossreview_hooks.reviewers.registry import check_spec, choose_reviewer, with_reviewer_listed
+from crossreview_hooks.reviewers.vendors import agents_at_work, require_vendor, vendors_of_trailers
 
-MAX_PLAN_BYTES = 400_000
 MAX_NOTE_CHARS = 50_000
 TOO_MANY_COMMITS = Problem(
     "too_large",
@@ -34,13 +34,6 @@ TOO_MANY_COMMITS = Problem(
 )
 _CUT_SHORT = Problem("setup", "This clone is shallow, and ends before the change's base.", SHALLOW_REMEDY)
 _AUTHOR_COMMITS = 500  # the newest, whose trailers say who wrote the change
-
-
-class Plan(Struct, frozen=True):
-    path: str  # inside the repository, or the bare name of a plan kept elsewhere
-    blob: str
-    target: str = ""  # where it leads, if it is a link
-    file: str | None = None  # as an argument from this directory, if it is saved
 
 
 class SubmoduleReport(NamedTuple):
@@ -58,6 +51,7 @@ class Job(Struct, frozen=True, kw_only=True):
     reviewer: str = ""
     accepted: tuple[str, ...] = ()  # reviewers whose earlier reviews count
     rules_from: str | None = None  # the commit whose rule files hold
+    builders: tuple[Builder, ...] = ()  # those that the ledger is to remember
     notices: tuple[str, ...] = ()
 
     # What the user asked for.
@@ -74,6 +68,7 @@ class Job(Struct, frozen=True, kw_only=True):
     finding_ids: tuple[str, ...] = ()  # that the response answers. Default: all that are open
     fresh: bool = False
     options: tuple[str, ...] = ()  # the words of the command line that the next round must repeat
+    built_by: str = ""  # the agent or vendor that the user says wrote the change
     skip_reason: str | None = None
     weakened_by: tuple[str, ...] = ()  # the variables and flags that make a hook's review less strict
 
@@ -129,32 +124,65 @@ class Job(Struct, frozen=True, kw_only=True):
 
 
 def checked(repo: Repo, job: Job) -> Job:
-    """The job, ready to run: with all that is withheld, and with its reviewer chosen. Raises UsageError."""
+    """The job, ready to run: with all that is withheld, its plan as approved, and its reviewer. Raises UsageError."""
     settings = job.settings
     if not job.skip_reason:
         job = _with_trusted_rules(repo, job)
         settings = with_all_withheld(repo, job.change, job.settings)
     _check_options(job, settings)
 
-    commits = [commit.id for commit in job.change.work[-_AUTHOR_COMMITS:]]
-    trailers = "\n".join(messages(repo, commits, "%(trailers:key=Co-authored-by,valueonly)")).splitlines()
-    choice = choose_reviewer(settings, trailers, job.agent)
-    if choice.notice:
-        job = replace(job, notices=(*job.notices, choice.notice))
+    job = replace(job, settings=settings, notices=(*job.notices, *job.change.notices))
+    remembered: list[Builder] = []
+    if not (job.skip_reason or job.is_trial):
+        job, remembered = with_ledger(repo.state_dir, partial(_with_history, repo, job))
+    job = _with_reviewer(repo, job, remembered)
     if job.change.is_cut_short:
         job = replace(job, obstacle=_CUT_SHORT)
     if has_too_many_commits(job.change):
         job = replace(job, obstacle=TOO_MANY_COMMITS)
-    return replace(
-        job,
-        settings=settings,
-        notices=(*job.notices, *job.change.notices),
-        reviewer=choice.spec,
-        accepted=choice.accepted,
-        # A job is handed to its worker in a file.
-        focus=mask_text(job.focus),
-        response=mask_text(job.response),
-    )
+    # A job is handed to its worker in a file.
+    return replace(job, focus=mask_text(job.focus), response=mask_text(job.response))
+
+
+def _with_history(repo: Repo, job: Job, ledger: Ledger) -> tuple[Job, list[Builder]]:
+    """The job with its plan's task and approved text, and those who are known to have built the change."""
+    builders = []
+    if job.plan and job.subject == "plan":
+        job = replace(job, plan=with_task(repo, ledger, job.plan, is_answer=bool(job.response)))
+    elif job.plan:
+        held = as_approved(repo, ledger, job.plan)
+        job = replace(job, plan=held.plan, notices=(*job.notices, *held.notices))
+    if job.subject != "plan":
+        builders = remembered_builders(repo, ledger, job.change)
+    if ledger.notice:
+        job = replace(job, notices=(*job.notices, ledger.notice))
+    return job, builders
+
+
+def _with_reviewer(repo: Repo, job: Job, remembered: list[Builder]) -> Job:
+    """The user's word on who built the change beats every sign, since one agent may run the command for another."""
+    settings = job.settings
+    named = [builder for builder in remembered if builder.reviewer]
+    seen = set()
+    if job.built_by:
+        authors = {require_vendor(job.built_by)}
+    elif named:
+        authors = {builder.vendor for builder in named}
+        if "--reviewer" not in job.options:
+            settings = with_reviewer_listed(settings, named[0].reviewer)
+    else:
+        seen = agents_at_work(job.agent)
+        commits = [commit.id for commit in job.change.work[-_AUTHOR_COMMITS:]]
+        trailers = "\n".join(messages(repo, commits, "%(trailers:key=Co-authored-by,valueonly)")).splitlines()
+        authors = seen | vendors_of_trailers(trailers) | {builder.vendor for builder in remembered}
+
+    choice = choose_reviewer(settings, authors)
+    builders = [Builder(vendor) for vendor in sorted(seen)]
+    if job.built_by:
+        builders = [Builder(vendor, choice.spec) for vendor in authors]
+    if choice.notice:
+        job = replace(job, notices=(*job.notices, choice.notice))
+    return replace(job, reviewer=choice.spec, accepted=choice.accepted, builders=tuple(builders))
 
 
 def _with_trusted_rules(repo: Repo, job: Job) -> Job:
@@ -169,35 +197,6 @@ def _with_trusted_rules(repo: Repo, job: Job) -> Job:
 def has_too_many_commits(change: Change) -> bool:
     """Past this, commits are not even listed."""
     return max(len(change.commits), len(change.work)) > MAX_LISTED
-
-
-def load_plan(repo: Repo, path: Path, text: str | None = None) -> Plan:
-    """Fix a plan's content for a job. `text` stands in for a file that may not be saved yet."""
-    located = path.parent.resolve() / path.name
-    target = located.resolve()
-    is_inside = located.is_relative_to(repo.root)
-    leads_to_a_file_of_ours = target.is_relative_to(repo.root) and not target.is_relative_to(repo.common_dir)
-    if is_inside and target != located and not leads_to_a_file_of_ours:
-        raise UsageError(f"{path} is a link that leads out of the repository's files")
-    if text is None:
-        if not path.exists():
-            raise UsageError(f"{path} does not exist. Start it with: crossreview plan --init")
-        text = read_text(path)
-
-    content = text.encode(errors="backslashreplace")
-    if not content.strip():
-        raise UsageError(f"{path} is empty. Start it with: crossreview plan --init")
-    if len(content) > MAX_PLAN_BYTES:
-        raise UsageError(f"{path} is larger than the limit of {MAX_PLAN_BYTES // 1000} kB for a plan")
-
-    name, leads_to = path.name, target.name
-    if is_inside:
-        name = located.relative_to(repo.root).as_posix()
-        leads_to = target.relative_to(repo.root).as_posix()
-    if name.startswith(".git/"):
-        name = path.name  # git refuses that directory in a tree
-    saved_as = os.path.relpath(path) if path.is_file() else None
-    return Plan(name, write_blob(repo, content), leads_to, saved_as)
 
 
 def _check_options(job: Job, settings: Settings) -> None:

@@ -9,6 +9,8 @@ from crossreview_hooks.ledger.links import Link
 from crossreview_hooks.privacy.mask import mask_record
 from crossreview_hooks.records import PASSING, Report
 from crossreview_hooks.reuse.open_findings import concerns_change
+from crossreview_hooks.review.builders import remember_builders
+from crossreview_hooks.review.plans import remember_plan
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.verdict import Conclusion, SubjectResult
 
@@ -27,6 +29,7 @@ def record(run: Run, conclusion: Conclusion) -> Report:
         run.ledger.add_run(report, trees)
         if _makes_up_for_a_push(run, report, trees):
             run.ledger.settle(trees)
+        _remember_the_work(run, report)
     return report
 
 
@@ -43,6 +46,14 @@ def _makes_up_for_a_push(run: Run, report: Report, trees: list[str]) -> bool:
     if weakening(run.repo, job.settings, {}):
         return False
     return remote_branch_with(run.repo, job.change.work[-1].id) is not None
+
+
+def _remember_the_work(run: Run, report: Report) -> None:
+    job = run.job
+    if job.plan:
+        remember_plan(run.repo, run.ledger, job.plan, report)
+    if job.subject != "plan":
+        remember_builders(run.ledger, job.change, run.files, job.builders)
 
 
 def _save(run: Run, result: SubjectResult) -> Link | None:

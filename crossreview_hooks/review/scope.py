@@ -22,7 +22,9 @@ from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.plan import default_plan
 from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.privacy.withheld import Withheld
-from crossreview_hooks.review.job import Job, load_plan
+from crossreview_hooks.review.branch_plan import find_plan, was_reviewed
+from crossreview_hooks.review.job import Job
+from crossreview_hooks.review.plans import load_plan
 
 ScopeName = Literal["staged", "worktree", "branch", "push"]
 
@@ -76,44 +78,35 @@ def plan_job(repo: Repo, settings: Settings, path: Path, text: str | None = None
     return Job(change=change, settings=settings, plan=plan)
 
 
-def branch_plan(repo: Repo, settings: Settings, branch: Change) -> Path | None:
-    """The plan that a branch is meant to carry out: its ctx's, or PLAN.md if the branch changed it."""
-    ctx = ctx_for_branch(repo, settings, branch.branch)
-    if ctx and ctx.plan:
-        return ctx.plan
-    plan = default_plan(repo.root)
-    if plan.is_file() and any(file.path == plan.name for file in changed_files(repo, branch.base, branch.head)):
-        return plan
-    return None
-
-
-def default_scope(repo: Repo, settings: Settings) -> tuple[Change | None, Path | None]:
-    """The code to review and the plan to hold it against. With no code, the plan itself is to be reviewed."""
+def default_job(repo: Repo, settings: Settings) -> Job:
+    """Code, held against the branch's plan if it has one. With no code, the plan itself is reviewed."""
     change = default_change(repo, settings)
+    code = Job(change=change, settings=settings)
     ctx = ctx_for_branch(repo, settings, change.branch)
-    plan = ctx.plan if ctx and ctx.plan else default_plan(repo.root)
-    if not plan.is_file() or plan.relative_to(repo.root).as_posix() in Withheld(settings.withhold):
-        return change, None
+    path = ctx.plan if ctx and ctx.plan else default_plan(repo.root)
+    if not repo.has_work_tree or not (path.is_file() or was_reviewed(repo, path)):
+        return code
 
     branch = change
     if change.scope != "worktree":
         branch = working_tree(repo, settings)
     with suppress(CrossreviewError):  # there is no base to compare with
         branch = scopes.with_uncommitted(scopes.branch(repo, settings.base), branch)
-    carried_out = branch_plan(repo, settings, branch)
-    if _has_code(repo, change, settings):
-        return change, carried_out
-    if _has_code(repo, branch, settings):
-        if carried_out:
-            return (branch, carried_out)
-        return (change, None)
+    found = find_plan(repo, settings, branch, ctx)
+    has_code = _has_code(repo, change, settings)
+    if has_code or _has_code(repo, branch, settings):
+        if found.plan and not has_code:
+            code = replace(code, change=branch)
+        return replace(code, plan=found.plan, notices=found.notices)
+    if not path.is_file() or path.relative_to(repo.root).as_posix() in Withheld(settings.withhold):
+        return code
 
     # A plan's review would pass over a secret, and an old plan has nothing to do with somebody's new prose.
     files = files_between(repo, change.base, change.head, settings)
-    is_other_work = not carried_out and not all(is_bookkeeping(file.path, settings) for file in files)
+    is_other_work = not found.plan and not all(is_bookkeeping(file.path, settings) for file in files)
     if is_other_work or find_leaks(repo, change, files, settings).findings:
-        return change, None
-    return None, plan
+        return code
+    return plan_job(repo, settings, path)
 
 
 def _has_code(repo: Repo, change: Change, settings: Settings) -> bool:

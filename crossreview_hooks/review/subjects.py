@@ -25,8 +25,9 @@ from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.records import PLAN_STEPS
 from crossreview_hooks.reuse.route import Rules
-from crossreview_hooks.review.job import Job, Plan
+from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.parts import PROMPT_BUDGET, Part, diff_text, into_parts
+from crossreview_hooks.review.plans import Plan
 from crossreview_hooks.review.sections import PROMPT_EDITION, prompt_text
 from crossreview_hooks.text import digest
 from crossreview_hooks.view.blobs import notebooks_with_the_same_cells
@@ -181,7 +182,7 @@ def _held_to(of_the_team: tuple[TeamRule, ...], subject: Subject) -> Subject:
 
 
 def _plan_subject(repo: Repo, job: Job, plan: Plan) -> Subject:
-    change = _in_own_trees(repo, job, f"plan {plan.path}", {plan.path.encode(): plan.blob})
+    change = _in_own_trees(repo, job, f"plan {plan.name}", {plan.path.encode(): plan.blob})
     gates = (_single_gate("plan", "Plan", "plan_gate"),)
     files = changed_files(repo, change.base, change.head)
     rules = _rules(job, gates, {}, [], False)
@@ -193,7 +194,7 @@ def _check_subject(repo: Repo, job: Job, plan: Plan, code: Subject) -> Subject:
     work = [file for file in code.files if file.path != plan.path and not is_bookkeeping(file.path, job.settings)]
     work = [file for file in work if file.path not in code.outside]  # nor may a check of a part stand for the whole
     contents = {plan.path.encode(): plan.blob, _CODE_MARK: write_blob(repo, encode(work))}
-    change = _in_own_trees(repo, job, f"check {plan.path}", contents)
+    change = _in_own_trees(repo, job, f"check {plan.name}", contents)
     gates = (_single_gate(PLAN_STEPS, "Plan steps", "check_gate"),)
     return CheckSubject(
         job=job,

@@ -62,7 +62,9 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
             reviewers.append(latest.reviewer)
             if not result.attempt.answered:
                 summary = latest.summary
-        summaries.append(summary)
+        # Code that is sound in itself must not open the report on a plan that it fails, nor the other way round.
+        if _blocks(result) or not any(map(_blocks, results)):
+            summaries.append(summary)
 
     report = _blank_report(run)
     report = replace(
@@ -80,6 +82,7 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
     )
     if run.job.response and not any(selection.coverage.is_responding for selection in selections):
         report = replace(report, notices=(*report.notices, "No finding was open for the response to answer."))
+    report = replace(report, notices=(*report.notices, *_on_another_reviewers_findings(run, results)))
     is_deadlocked = any(_is_deadlocked(result, run.job.settings) for result in results)
     return Conclusion(_with_verdict(run, report, secrets, is_deadlocked), tuple(results))
 
@@ -166,6 +169,7 @@ def _blank_report(run: Run) -> Report:
         scope=change.scope,
         subject=job.subject,
         change=ChangeInfo(change.label, change.base, change.head, change.branch, change.revisions),
+        plan=job.plan.info if job.plan else None,
         command=job.command,
         origin=job.origin,
         reviewer=ReviewerInfo(provider, model or None, job.settings.reasoning),
@@ -220,8 +224,26 @@ def _round(result: SubjectResult) -> int:
     return max(result.rounds_spent, 1)
 
 
+def _blocks(result: SubjectResult) -> bool:
+    return any(finding.blocking for finding in result.findings)
+
+
+def _on_another_reviewers_findings(run: Run, results: Sequence[SubjectResult]) -> list[str]:
+    """The model that closes a finding may be the one that wrote the code."""
+    notices = []
+    for result in results:
+        now, latest = result.attempt.reviewer, result.selection.coverage.latest
+        if run.job.council or not (now and latest and latest.reviewer) or now.name == latest.reviewer.name:
+            continue
+        judged = [finding for finding in result.findings if finding.id in result.attempt.judged]
+        closed = [finding.id for finding in judged if finding.state == "resolved"]
+        if closed:
+            notices.append(f"{now.name} closed {', '.join(closed)}, which {latest.reviewer.name} had left open.")
+    return notices
+
+
 def _is_deadlocked(result: SubjectResult, settings: Settings) -> bool:
-    return result.rounds_spent >= settings.max_rounds and any(finding.blocking for finding in result.findings)
+    return result.rounds_spent >= settings.max_rounds and _blocks(result)
 
 
 def _file_result(file: FileChange, coverage: Coverage, attempt: Attempt) -> FileResult:

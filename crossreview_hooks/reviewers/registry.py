@@ -1,7 +1,7 @@
 """The table of backends, and the choice of a reviewer whose vendor did not write the change."""
 
-import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Protocol
 
@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from crossreview_hooks.config.model import BackendKind, Provider, Settings
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import Reviewer
-from crossreview_hooks.reviewers.environment import AGENT_MARKERS, Host
+from crossreview_hooks.reviewers.environment import Host
 from crossreview_hooks.reviewers.retry import WithFallback
+from crossreview_hooks.reviewers.vendors import NAME_VENDORS, vendor_in
 
 
 class Backend(Struct, frozen=True, kw_only=True):
@@ -57,25 +57,6 @@ BACKENDS: dict[BackendKind, Backend] = {
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     ),
 }
-
-# By address, since a person can be called Claude.
-_TRAILER_VENDORS = {
-    "noreply@anthropic.com": "anthropic",
-    "noreply@openai.com": "openai",
-    "codex@openai.com": "openai",
-}
-# Words in the name of an agent or a model.
-_NAME_VENDORS = {
-    "claude": "anthropic",
-    "anthropic": "anthropic",
-    "codex": "openai",
-    "gpt": "openai",
-    "openai": "openai",
-    "gemini": "google",
-    "gemma": "google",
-    "google": "google",
-}
-_WORD = Regex("[a-z]+")
 
 
 class Spec(Struct, frozen=True):
@@ -186,16 +167,22 @@ def _open_backend(spec: Spec, settings: Settings, host: Host) -> BackendReviewer
     return reviewer
 
 
-def choose_reviewer(
-    settings: Settings, trailers: Sequence[str] = (), agent: str | None = None, host: Host | None = None
-) -> ReviewerChoice:
-    """`trailers` are the change's Co-authored-by values. `agent` names the agent whose hook called us."""
-    if any(text.strip().lower() == "none" for text in settings.reviewer):
+def with_reviewer_listed(settings: Settings, text: str) -> Settings:
+    """With one more reviewer to choose from, unless reviews are off or the user no longer has that one."""
+    if not _is_off(settings):
+        with suppress(UsageError):
+            check_spec(text, settings)
+            return replace(settings, reviewer=(*settings.reviewer, text))
+    return settings
+
+
+def choose_reviewer(settings: Settings, authors: Collection[str], host: Host | None = None) -> ReviewerChoice:
+    """`authors` are the vendors whose agents wrote the change."""
+    if _is_off(settings):
         if len(settings.reviewer) > 1:
             raise UsageError("`none` cannot be one of a list of reviewers")
         return ReviewerChoice("none", ("none",))
     listed = [parse_spec(text, settings) for text in settings.reviewer]
-    authors = _authors(trailers, agent)
     independent = [spec for spec in listed if _vendor(spec) not in authors]
     dependent = [spec for spec in listed if spec not in independent]
     chosen = _first_set_up(independent + dependent, settings, host)
@@ -206,6 +193,10 @@ def choose_reviewer(
     remedy = f"Set up {independent[0]}" if independent else "Add another vendor's model to `reviewer`"
     notice = f"Author and reviewer are the same vendor ({_vendor(chosen)}). {remedy} for an independent review."
     return ReviewerChoice(str(chosen), _names(chosen, *listed), notice)
+
+
+def _is_off(settings: Settings) -> bool:
+    return any(text.strip().lower() == "none" for text in settings.reviewer)
 
 
 def _first_set_up(specs: Sequence[Spec], settings: Settings, host: Host | None) -> Spec:
@@ -220,31 +211,12 @@ def _names(*specs: Spec) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, specs)))
 
 
-def _authors(trailers: Sequence[str], agent: str | None) -> set[str]:
-    """Every vendor seen: markers are inherited, so one agent started by another shows both."""
-    vendors = [_named_vendor(agent or ""), _named_vendor(os.environ.get("AI_AGENT", ""))]
-    for marker, vendor in AGENT_MARKERS.items():
-        if os.environ.get(marker):
-            vendors.append(vendor)
-    for trailer in trailers:
-        address = trailer.rpartition("<")[2].strip("> \t\r\n").lower()
-        vendors.append(_TRAILER_VENDORS.get(address))
-    return {vendor for vendor in vendors if vendor}
-
-
 def _vendor(spec: Spec) -> str | None:
     if spec.provider.vendor:
         declared = spec.provider.vendor.lower()
-        return _NAME_VENDORS.get(declared, declared)
-    named = _named_vendor(spec.model or "")
+        return NAME_VENDORS.get(declared, declared)
+    named = vendor_in(spec.model or "")
     # An endpoint of the user's own can serve anyone's model, whatever protocol it speaks.
     if named or spec.provider.base_url:
         return named
     return spec.backend.vendor
-
-
-def _named_vendor(name: str) -> str | None:
-    for word in _WORD.findall(name.lower()):
-        if word in _NAME_VENDORS:
-            return _NAME_VENDORS[word]
-    return None

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from msgspec import Struct
@@ -139,22 +139,32 @@ def _body(shipment: Shipment, report: Report, run: SuiteRun | None, goal: str, s
         yield "## Goal"
         yield quoted(goal[:_TEXT_CHARS])
     yield _listed("## Commits", [escaped(subject) for subject in subjects if subject])
-    yield from _review(shipment, report)
+    yield from _review(report)
     yield "## Tests"
     yield _tests(run)
     yield escaped(mask_text(shipment.suite_changed)[:_TEXT_CHARS])
 
 
-def _review(shipment: Shipment, report: Report) -> Iterator[str]:
+def plan_statement(report: Report, spell: Callable[[str], str]) -> str:
+    """Whether the code was held against a plan. `spell` writes the plan's path."""
+    if not report.plan:
+        return "Not checked against a plan."
+    name = spell(report.plan.path)
+    if not any(gate.id == PLAN_STEPS and gate.status in ("clean", "findings") for gate in report.gates):
+        return f"Not checked against the plan {name}."
+    if report.plan.approval == "changed":
+        return f"Checked against the plan {name} as it was approved. Its file has been changed since."
+    if report.plan.approval == "none":
+        return f"Checked against the plan {name}, which no review here has approved."
+    return f"Checked against the plan {name}."
+
+
+def _review(report: Report) -> Iterator[str]:
     yield f"## Review: {report.verdict}"
     yield escaped(mask_text(wording.headline(report)))
     if report.skip_reason:
         yield f"**The model review was skipped:** {escaped(report.skip_reason[:_TEXT_CHARS])}"
-    if shipment.plan:
-        if any(gate.id == PLAN_STEPS and gate.status in ("clean", "findings") for gate in report.gates):
-            yield f"Checked against the plan {code(shipment.plan.path)}."
-        else:
-            yield f"**Not checked** against the plan {code(shipment.plan.path)}."
+    yield plan_statement(report, code)
     if any(file.path == POLICY_FILE for file in report.files):
         yield f"This branch edits {code(POLICY_FILE)}, the review policy."
     yield gate_table(report)

@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.index import uncommitted
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
@@ -24,8 +23,8 @@ from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load_all
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.plan import LOG_HEADING, PLAN_NAME
-from crossreview_hooks.review.job import Plan, load_plan
-from crossreview_hooks.review.scope import branch_plan
+from crossreview_hooks.review.branch_plan import FoundPlan, find_plan
+from crossreview_hooks.review.plans import Plan, load_plan
 from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite
 from crossreview_hooks.text import plural
 
@@ -62,7 +61,9 @@ class Uncommitted(Struct, frozen=True):
         return shlex.join(command)
 
 
-def prepare(repo: Repo, settings: Settings, ctx_name: str | None, against: str | None, *, skipping: bool) -> Shipment:
+def prepare(
+    repo: Repo, settings: Settings, ctx_name: str | None, against: str | None, plan: Path | None, *, skipping: bool
+) -> Shipment:
     """When `skipping` the model review, there is nobody to hold the code against a plan."""
     current = current_branch(repo)
     if ctx_name is None:
@@ -88,9 +89,11 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, against: str |
     suite = read_suite(repo, change.head)
     if suite.command and branch != current:
         raise UsageError(f"{branch} is not checked out, so the tests would run on other code. Switch to it first.")
-    plan = None
-    if not skipping:
-        plan = _plan(repo, settings, change, ctx)
+    found = FoundPlan()
+    if plan and not skipping:
+        found = FoundPlan(load_plan(repo, plan))
+    elif not skipping:
+        found = find_plan(repo, settings, change, ctx)
     sound_ctx = None if ctx and ctx.fault else ctx
     shipment = Shipment(
         settings=settings,
@@ -102,7 +105,7 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, against: str |
         remote=remotes.push_remote(branch),
         ctx=sound_ctx,
         goal=_goal(repo, change, ctx),
-        plan=plan,
+        plan=found.plan,
         suite=suite,
         suite_changed=_suite_changed(repo, change, suite),
     )
@@ -112,7 +115,7 @@ def prepare(repo: Repo, settings: Settings, ctx_name: str | None, against: str |
             f"the tests would run on uncommitted work, which is not what ships: {some(on_disk.work)}. "
             f"Commit it, or set it aside with: {on_disk.stash_command}"
         )
-    return replace(shipment, notices=tuple(_notices(repo, shipment, ctx, on_disk.work)))
+    return replace(shipment, notices=(*found.notices, *_notices(repo, shipment, ctx, on_disk.work)))
 
 
 def find_uncommitted(repo: Repo, shipment: Shipment) -> Uncommitted:
@@ -127,6 +130,8 @@ def find_uncommitted(repo: Repo, shipment: Shipment) -> Uncommitted:
     for path, tracked in paths.items():
         file = repo.root / path
         is_plan = path.lower() == PLAN_NAME.lower() or (shipment.ctx and file == shipment.ctx.plan)
+        if shipment.plan and path == shipment.plan.path:
+            is_plan = True
         is_private_config = path == SHIP_FILE and not tracked
         if folder and folder.holds(path):
             spared.add(f"{folder.shown(folder.path)}/*{path[-3:]}")  # .md, in its own letter case
@@ -169,33 +174,6 @@ def _goal(repo: Repo, change: Change, ctx: Ctx | None) -> str:
         if not matches(withhold, ctx.file.relative_to(repo.root).as_posix()):
             return ctx.goal
     return ""
-
-
-def _plan(repo: Repo, settings: Settings, change: Change, ctx: Ctx | None) -> Plan | None:
-    """The committed plan is the one that ships. One that was never committed is read from disk."""
-    path = _plan_file(repo, settings, change, ctx)
-    if not path:
-        return None
-    committed = read_file(repo, change.head, path.relative_to(repo.root).as_posix())
-    if committed is None or path.is_symlink():
-        return load_plan(repo, path, None)
-    try:
-        text = committed.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise UsageError(f"{path}: not UTF-8 text. Save the file as UTF-8, and commit it.") from None
-    return load_plan(repo, path, text)
-
-
-def _plan_file(repo: Repo, settings: Settings, change: Change, ctx: Ctx | None) -> Path | None:
-    if ctx and ctx.plan:
-        return ctx.plan
-    on_disk = branch_plan(repo, settings, change)
-    if on_disk:
-        return on_disk
-    for file in changed_files(repo, change.base, change.head):  # the working tree may lack the branch's plan
-        if file.blob and file.path.lower() == PLAN_NAME.lower():
-            return repo.root / file.path
-    return None
 
 
 def _suite_changed(repo: Repo, change: Change, suite: Suite) -> str:

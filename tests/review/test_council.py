@@ -1,7 +1,7 @@
 import threading
 
 from tests.support.samples import FIXED, FLAWED, injection
-from tests.support.standin import Fail, reply
+from tests.support.standin import Fail, finding, reply
 
 
 def is_devil(request):
@@ -55,3 +55,22 @@ def test_a_plain_review_does_not_stand_in_for_the_council(project, inline, model
     project.stage({"refunds.py": FIXED})
     inline.review()
     assert inline.review(council=True)["usage"]["calls"] == 5
+
+
+def test_one_defect_under_three_gates_is_one_blocker_and_another_stays_apart(project, inline, model):
+    project.stage({"refunds.py": FLAWED + "limit = 0\n"})
+    first_line = FLAWED.splitlines()[0]
+
+    def speak(request):
+        if is_devil(request):
+            return reply(earlier="open")
+        if "next maintainer" in request.prompt:
+            other = finding("refunds.py", "limit = 0", title="Nothing can be refunded")
+            return reply(injection(gate="logic", quote=first_line, title="The id is formatted into the query"), other)
+        if "operator's" in request.prompt:
+            return reply(injection(gate="input", title="Unchecked input"))
+        return reply(injection(title="The id is formatted into SQL"))
+
+    model.script(speak)
+    findings = inline.review(council=True)["findings"]
+    assert sorted(len(found["raised_by"]) for found in findings) == [1, 3]

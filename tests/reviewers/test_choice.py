@@ -7,6 +7,7 @@ from crossreview_hooks.config.model import Provider, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.reviewers.environment import inside_reviewer, under_agent
 from crossreview_hooks.reviewers.registry import ReviewerChoice, check_spec, choose_reviewer, open_reviewer
+from crossreview_hooks.reviewers.vendors import agents_at_work, vendors_of_trailers
 
 LOCAL = "http://127.0.0.1:1/v1"
 BY_CLAUDE, BY_CODEX = "Claude Opus <NoReply@Anthropic.com>", "Codex <noreply@openai.com>"
@@ -23,7 +24,12 @@ def choose(project, repo, monkeypatch):
         "Router": Provider(base_url=LOCAL),
         "proxy": Provider(base_url=LOCAL, vendor="OpenAI"),
     }
-    return lambda *listed, **known: choose_reviewer(Settings(reviewer=listed, providers=providers), **known)
+
+    def choose(*listed, trailers=(), agent=None):
+        authors = agents_at_work(agent) | vendors_of_trailers(trailers)
+        return choose_reviewer(Settings(reviewer=listed, providers=providers), authors)
+
+    return choose
 
 
 def test_with_no_known_author_the_first_that_is_set_up_reviews(choose):
@@ -101,7 +107,7 @@ def test_our_own_marker(repo, monkeypatch):
 
 
 def test_a_single_reviewer_imports_no_backend(project):
-    code = "from crossreview_hooks.reviewers.registry import *; choose_reviewer(Settings())\n"
+    code = "from crossreview_hooks.reviewers.registry import *; choose_reviewer(Settings(), ())\n"
     code += "import sys; print(*sys.modules)"
     modules = project.run(sys.executable, "-c", code).stdout.split()
     assert "crossreview_hooks.reviewers.registry" in modules

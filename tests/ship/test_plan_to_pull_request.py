@@ -47,5 +47,6 @@ def test_from_a_rejected_plan_to_a_pull_request(project, model, gh):
     assert [body for _, body in gh()] == [created["ship"]["pull_request"]["body"]]
     assert project.git("rev-parse", "origin/feature/refunds") == project.git("rev-parse", "HEAD")
     timeline = read(project, child("shop/refunds")).partition("## Timeline\n")[2].splitlines()
-    assert [line.split()[3] for line in timeline] == ["Created", "APPROVED", "Ready", "Pull"]
+    kinds = [line.split()[3] for line in timeline]
+    assert (kinds[:2], kinds[-3:], "APPROVED" in kinds) == (["Created", "Commit"], ["Diff", "Ready", "Pull"], True)
     assert read(project, "PLAN-REVIEW-LOG.md").count("VERDICT: ") == 4

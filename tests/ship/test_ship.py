@@ -148,7 +148,7 @@ def test_a_branch_that_is_not_checked_out_ships_with_its_own_plan_unless_it_has_
     project.write({FILE: "**Branch**: work\n**Status**: 🔒\n"})
     result = ship("refunds")
     assert (result["ready"], result["plan"]) == (True, "PLAN.md") and "is blocked" in result["err"]
-    assert "**Not checked** against the plan" in result["pull_request"]["body"]  # there is no reviewer
+    assert "Not checked against the plan" in result["pull_request"]["body"]  # there is no reviewer
     project.git("switch", "-q", "work")
     project.commit(config("true"))
     project.git("switch", "-q", "main")

@@ -1,0 +1,130 @@
+"""Which plan a branch is meant to carry out. A bare `review`, `ship` and `plan --init` all ask here."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.diff import changed_files
+from crossreview_hooks.change.objects import read_file
+from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.refs import current_branch
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.change.trunk import published_copy, read_remotes
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.ctx.lookup import Ctx
+from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.files import read_bytes
+from crossreview_hooks.ledger.plans import PlanRecord
+from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.plan import PLAN_NAME, default_plan
+from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.withheld import Withheld
+from crossreview_hooks.review.plans import Plan, load_plan
+
+
+class FoundPlan(Struct, frozen=True):
+    plan: Plan | None = None
+    notices: tuple[str, ...] = ()  # why a plan that is there is not this branch's, or where this one came from
+
+
+def find_plan(repo: Repo, settings: Settings, branch: Change, ctx: Ctx | None) -> FoundPlan:
+    """The ctx's plan, or else a PLAN.md that is not as the base has it. `branch` is all that the branch changes."""
+    path = _default_path(repo, branch)
+    if ctx and ctx.plan:
+        path = ctx.plan
+    is_linked = bool(ctx and ctx.plan)
+    name = path.relative_to(repo.root).as_posix()
+    at_base = read_file(repo, branch.base, name)
+    at_head = read_file(repo, branch.head, name)
+    is_on_disk = path.is_file() and (is_linked or branch.branch == current_branch(repo))
+
+    if name in Withheld(settings.withhold):
+        return _not_checked(name, "it is withheld", bool(at_head or is_on_disk))
+    if at_head is not None and not path.is_symlink() and (is_linked or at_head != at_base):
+        return FoundPlan(load_plan(repo, path, _decoded(path, at_head)))
+    if is_on_disk and (is_linked or not _is_same_text(read_bytes(path), at_base)):
+        plan = load_plan(repo, path)
+        shipped_on = _shipped_elsewhere(repo, plan, branch)
+        if shipped_on and not is_linked:
+            return _not_checked(name, f"it was shipped with {shipped_on}", True)
+        return FoundPlan(plan)
+
+    approved = _approved_here(repo, settings, name, branch)
+    if approved and not _is_same_text(approved.approved_text.encode(), at_base):
+        notice = f"{name} was approved on this branch, and is gone. The code is held against the approved text."
+        return FoundPlan(load_plan(repo, path, approved.approved_text), (notice,))
+    if is_linked:
+        return FoundPlan(load_plan(repo, path))  # which says that it is missing
+    return _not_checked(name, "this branch did not change it", at_head is not None)
+
+
+def was_reviewed(repo: Repo, path: Path) -> bool:
+    return bool(_records(repo, path.relative_to(repo.root).as_posix()))
+
+
+def is_merged(repo: Repo, settings: Settings, path: Path) -> bool:
+    """Whether the branch's base has this very text, so that its task is over and nothing is lost by replacing it."""
+    with suppress(CrossreviewError, ValueError):  # there is no base, or the file is outside the repository
+        name = path.resolve().relative_to(repo.root).as_posix()
+        base = scopes.require_base(repo, settings.base, current_branch(repo))
+        return _is_same_text(read_bytes(path), read_file(repo, base.revision, name))
+    return False
+
+
+def _default_path(repo: Repo, branch: Change) -> Path:
+    path = default_plan(repo.root)
+    if not path.exists():  # the working tree may lack the branch's plan
+        for file in changed_files(repo, branch.base, branch.head):
+            if file.path.lower() == PLAN_NAME.lower():
+                return repo.root / file.path
+    return path
+
+
+def _not_checked(name: str, reason: str, exists: bool) -> FoundPlan:
+    if not exists:
+        return FoundPlan()
+    return FoundPlan(notices=(f"The code was not checked against {name}, as {reason}.",))
+
+
+def _decoded(path: Path, content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError:
+        raise UsageError(f"{path}: not UTF-8 text. Save the file as UTF-8, and commit it.") from None
+
+
+def _is_same_text(content: bytes, other: bytes | None) -> bool:
+    """Git may check a file out with other line ends than it keeps."""
+    return other is not None and content.splitlines() == other.splitlines()
+
+
+def _records(repo: Repo, name: str) -> list[PlanRecord]:
+    return with_ledger(repo.state_dir, lambda ledger: ledger.plans(name))
+
+
+def _shipped_elsewhere(repo: Repo, plan: Plan, branch: Change) -> str | None:
+    """A plan that was never committed stays in the working tree after its branch is gone."""
+    for record in _records(repo, plan.path):
+        if record.shipped_blob == plan.blob and record.branch != mask_text(branch.branch or ""):
+            return record.branch
+    return None
+
+
+def _approved_here(repo: Repo, settings: Settings, name: str, branch: Change) -> PlanRecord | None:
+    """Work on the trunk never ends, so a plan that is deleted there is done with."""
+    if not branch.branch:
+        return None
+    for record in _records(repo, name):
+        if record.approved_blob and record.branch == mask_text(branch.branch) and not _is_base(repo, settings, branch):
+            return record
+    return None
+
+
+def _is_base(repo: Repo, settings: Settings, branch: Change) -> bool:
+    remotes = read_remotes(repo)
+    with suppress(CrossreviewError):
+        base = scopes.require_base(repo, settings.base, branch.branch)
+        return published_copy(remotes, base, remotes.push_remote(branch.branch)).branch == branch.branch
+    return True
