@@ -49,7 +49,7 @@ def gather_context(run: Run, selection: Selection) -> PromptContext:
 
 
 def gather_related(run: Run, selection: Selection) -> tuple[RelatedCode, ...]:
-    from crossreview_hooks.context.related.find import related_code  # 5 ms, which a replay is spared
+    from crossreview_hooks.context.related.find import related_code  # 10 ms, which a replay is spared
 
     parts, settings = selection.parts, run.job.settings
     if selection.subject.plan:
