@@ -1,6 +1,8 @@
 """Match a model's pattern against lines, in such a way that the answer says nothing about what a mask hides."""
 
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import product
 from typing import NamedTuple
 
@@ -8,6 +10,7 @@ from crossreview_hooks.privacy.scan import MASK
 from crossreview_hooks.regex import compile_for_lines
 
 _WORD_OR_NOT = (b"x", b"-")  # all that a pattern can tell about a neighbour, through \b and \B
+_SHORTEST_PADDED_SECONDS = 0.5
 
 
 class SearchHit(NamedTuple):
@@ -64,6 +67,36 @@ class LinePattern:
 
     def _matches_between(self, left: bytes, piece: bytes, right: bytes) -> bool:
         return self._search(left + piece + right, len(left), len(left) + len(piece)) is not None
+
+
+class Padding:
+    """Hides how long a search spent on the files whose unmasked text matched.
+
+    Codex tells the model how long each look-up took, and a right guess at a secret means one more file to mask.
+    """
+
+    def __init__(self) -> None:
+        self._started: float | None = None  # with the first sifting
+        self._sifting_seconds = 0.0
+
+    @contextmanager
+    def sifting(self) -> Iterator[None]:
+        """For work that is the same whatever matches. It is not padded."""
+        started = time.monotonic()
+        if self._started is None:
+            self._started = started
+        yield
+        self._sifting_seconds += time.monotonic() - started
+
+    def wait(self) -> None:
+        """Until all other work has taken half a second, or one, or two, and so on."""
+        if self._started is None:
+            return
+        spent = time.monotonic() - self._started - self._sifting_seconds
+        padded = _SHORTEST_PADDED_SECONDS
+        while padded < spent:
+            padded *= 2
+        time.sleep(padded - spent)
 
 
 def _decoded(data: bytes) -> str:

@@ -13,10 +13,10 @@ import msgspec
 from msgspec import Struct
 
 from crossreview_hooks.errors import CrossreviewError
-from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.text import one_line, plural
-from crossreview_hooks.view.search import SearchHit
+from crossreview_hooks.view import globs
+from crossreview_hooks.view.search import Padding, SearchHit
 from crossreview_hooks.view.view import Side, View
 
 # For one call to a reviewer.
@@ -31,6 +31,7 @@ _DEFAULT_LINES = 400
 _MAX_CONTEXT = 20
 _LINE_CHARS = 2000
 _MATCH_CHARS = 300
+_NO_FILE = "There is no such file in that version, or it is withheld, binary or too large."
 _NO_MORE = "You have looked up as much as one review may. Give your final answer now."
 
 
@@ -44,6 +45,7 @@ class Read(Struct):
     path: str
     start_line: int = 1
     end_line: int = 0
+    column: int = 1
     version: Side = "after"
 
     def doing(self) -> str:
@@ -52,7 +54,7 @@ class Read(Struct):
     def run(self, view: View) -> str:
         text = view.text(_in_tree(view, self.path, self.version), self.version)
         if text is None:
-            raise _MistakeError("There is no such file in that version, or it is withheld, binary or too large.")
+            raise _MistakeError(_NO_FILE)
         if not text:
             return "[The file is empty.]"
         lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
@@ -61,11 +63,18 @@ class Read(Struct):
         if last < first:
             last = first + _DEFAULT_LINES - 1
         chosen = lines[first - 1 : last]
-        numbered = (f"{number}\t{_clipped(line, _LINE_CHARS)}" for number, line in enumerate(chosen, first))
+        numbered = (f"{number}\t{self._part_of(line)}" for number, line in enumerate(chosen, first))
         rows = _bounded(numbered, "Read on from a later start_line.")
         if len(chosen) < len(lines):
             rows.append(f"[The file has {plural(len(lines), 'line')}.]")
         return "\n".join(rows)
+
+    def _part_of(self, line: str) -> str:
+        start = max(self.column, 1) - 1
+        end = start + _LINE_CHARS
+        if len(line) <= end:
+            return line[start:]
+        return f"{line[start:end]} [cut: read on with column {end + 1}]"
 
 
 class Search(Struct):
@@ -74,6 +83,7 @@ class Search(Struct):
     pattern: str
     path: str = ""
     context: int = 0
+    version: Side = "after"
 
     def doing(self) -> str:
         return f"searching for {self.pattern}"
@@ -84,33 +94,59 @@ class Search(Struct):
         def out_of_time() -> bool:
             return time.monotonic() > end
 
-        path = _in_tree(view, self.path)
-        context = min(max(self.context, 0), _MAX_CONTEXT)
-        if "*" in path:
-            hits = view.search(
-                self.pattern, context=context, where=lambda name: matches((path,), name), stop=out_of_time
-            )
-        else:
-            hits = view.search(self.pattern, path, context=context, stop=out_of_time)
-        rows = _bounded(_rows_of(hits), "Narrow the search.") or ["No line matches."]
+        under, paths = self._selection(view)
+        padding = Padding()
+        hits = view.search(
+            self.pattern,
+            under,
+            self.version,
+            context=min(max(self.context, 0), _MAX_CONTEXT),
+            where=paths.__contains__,
+            stop=out_of_time,
+            padding=padding,
+        )
+        rows = _bounded(_rows_of(hits), "Narrow the search.")
+        padding.wait()
+        if not rows:
+            rows.append("No line matches.")
+            if "\n" in self.pattern or "\\n" in self.pattern:
+                rows.append("[A match cannot span lines.]")
         if out_of_time():
             rows.append("[The search ran out of time before it had read every file. Narrow it with `path`.]")
-        absent = view.not_downloaded()
+        large = [_shown_path(path) for path in view.too_large(under, self.version) if path in paths]
+        if large:
+            names = _clipped(", ".join(large), _MATCH_CHARS)
+            rows.append(f"[Not searched, for their size: {plural(len(large), 'file')} ({names}).]")
+        absent = view.not_downloaded(self.version)
         if absent:
             rows.append(f"[Not searched: {plural(absent, 'file')} that this clone lacks. `read` downloads one.]")
         return "\n".join(rows)
+
+    def _selection(self, view: View) -> tuple[str, set[str]]:
+        """A directory that holds the files to search, and their paths. No match must never mean no file."""
+        path = _in_tree(view, self.path, self.version)
+        paths = view.paths(path, self.version)
+        if paths == [path] and view.text(path, self.version) is None:
+            raise _MistakeError(_NO_FILE)
+        if paths:
+            return path, set(paths)
+        selected = globs.select(path, view.paths(side=self.version))
+        if not selected:
+            raise _MistakeError("`path` selects no file in that version, so nothing was searched.")
+        return "", selected
 
 
 class List(Struct):
     """List a directory."""
 
     path: str = ""
+    version: Side = "after"
 
     def doing(self) -> str:
         return f"listing {self.path or '.'}"
 
     def run(self, view: View) -> str:
-        names = view.names(_in_tree(view, self.path))
+        names = view.names(_in_tree(view, self.path, self.version), self.version)
         if not names:
             raise _MistakeError("There is no such directory.")
         return "\n".join(_bounded(map(_shown_path, names), "Search with a glob for the rest."))
@@ -185,13 +221,16 @@ class Toolbox:
         self._progress(_clipped(one_line(mask_text(tool.doing())), _MATCH_CHARS))
         text = tool.run(self._view)
         if isinstance(tool, Search):
-            self.not_searched = self._view.not_downloaded()
+            self.not_searched = self._view.not_downloaded(tool.version)
+        unknown = _clipped(one_line(", ".join(key for key in given if key not in tool.__struct_fields__)), _MATCH_CHARS)
+        if unknown:
+            text += f"\n[Ignored: {unknown}. `{name}` takes {', '.join(tool.__struct_fields__)}.]"
         return text
 
 
 def _shown_path(path: str) -> str:
     """A file's name can be a secret too."""
-    return one_line("/".join(map(mask_text, path.split("/"))))
+    return one_line(globs.masked_path(path))
 
 
 def _in_tree(view: View, path: str, side: Side = "after") -> str:

@@ -1,7 +1,6 @@
 """The view: two trees as a model may see them. It reads git's objects, and masks each file when first asked."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -17,12 +16,14 @@ from crossreview_hooks.gates.skips import files_between, withheld_in
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.view.blobs import FileVersion, shown_blobs, versions_of, with_forms
 from crossreview_hooks.view.readable import readable
-from crossreview_hooks.view.search import LinePattern, SearchHit
+from crossreview_hooks.view.search import LinePattern, Padding, SearchHit
 
 Side = Literal["after", "before"]
 
 # A search masks this many files at a time. If it covers no more than that, it masks them all.
 _BATCH = 100
+# It sifts this many at a time, however many match, so that how far it reads does not depend on a secret.
+_SIFTED_AT_ONCE = 2000
 
 
 class ViewSpec(Struct, frozen=True, kw_only=True):
@@ -47,6 +48,8 @@ class View:
         self.repo = repo
         self.spec = spec
         self._listings: dict[Side, list[TreeFile]] = {}
+        self._shown_listings: dict[Side, list[TreeFile]] = {}
+        self._readable_as_they_are: set[TreeFile] = set()  # finding that out is most of a large search's work
         self._out_of_reach: dict[Side, OutOfReach] = {}
 
     @property
@@ -86,7 +89,7 @@ class View:
 
     def paths(self, under: str = "", side: Side = "after") -> list[str]:
         """The files in a directory and below it."""
-        return [file.path for file in self._files(under, side) if file.path not in self.withheld]
+        return [file.path for file in self._shown_files(under, side)]
 
     def names(self, directory: str = "", side: Side = "after") -> list[str]:
         """What lies directly in a directory. The name of a directory in it ends in a slash."""
@@ -107,31 +110,33 @@ class View:
         context: int = 0,
         where: Callable[[str], bool] = lambda path: True,
         stop: Callable[[], bool] = lambda: False,
+        padding: Padding | None = None,
     ) -> Iterator[SearchHit]:
         """The lines of masked text that match, file by file. Files are read as the hits are taken.
 
         `where` chooses files by path. The search ends early once `stop` says so. A bad pattern raises ValueError.
         """
         expression = LinePattern(pattern)
-        files = [file for file in self.searchable_files(under, side) if where(file.path)]
+        padding = padding or Padding()
+        files = self._within_reach([file for file in self._shown_files(under, side) if where(file.path)], side)
         # Masking a large tree would take too long, so the files are sifted by their unmasked text first.
         sifted = len(files) > _BATCH
-        candidates = iter(files)
-        if sifted:
-            candidates = self._sift(files, expression, stop)
-        shown = (file for file in candidates if file.path not in self.withheld)
-        while not stop():
-            batch = list(islice(shown, _BATCH))
-            if not batch:
+        for candidates in _batches(files, _SIFTED_AT_ONCE):
+            if sifted:
+                with padding.sifting():
+                    candidates = sorted(self._sift(candidates, expression, stop))
+            if stop():
                 return
-            for path, text in self._masked(batch):
-                yield from expression.hits(path, text, context, beside_masks=sifted)
+            for batch in _batches(candidates, _BATCH):
+                for path, text in self._masked(batch):
+                    if stop():
+                        return
+                    yield from expression.hits(path, text, context, beside_masks=sifted)
 
     def searchable_files(self, under: str = "", side: Side = "after") -> list[TreeFile]:
         """Those that are not too large, and need no download. Withheld ones are among them, and give no text."""
         files = self._files(under, side)  # first, since a clone without trees cannot tell which blobs it lacks
-        absent, large = self._unreachable(side)
-        return [file for file in files if file.mode != SUBMODULE and file.blob not in absent and file.blob not in large]
+        return self._within_reach(files, side)
 
     def texts(self, files: Iterable[TreeFile]) -> dict[str, str]:
         """The masked text of each of some searchable files, unless it is withheld or binary."""
@@ -148,6 +153,11 @@ class View:
         """How many files a search leaves out because this partial clone lacks them."""
         return len(self._unreachable(side).absent)
 
+    def too_large(self, under: str = "", side: Side = "after") -> list[str]:
+        """The files that a search leaves out for their size."""
+        large = self._unreachable(side).large
+        return [file.path for file in self._shown_files(under, side) if file.blob in large]
+
     def _tree(self, side: Side) -> str:
         if side == "after":
             return self.spec.after
@@ -160,6 +170,18 @@ class View:
             self._listings[side] = files_at(self.repo, self._tree(side))
         return self._listings[side]
 
+    def _shown_files(self, under: str, side: Side) -> list[TreeFile]:
+        if not under and side in self._shown_listings:
+            return self._shown_listings[side]
+        files = [file for file in self._files(under, side) if file.path not in self.withheld]
+        if not under:
+            self._shown_listings[side] = files
+        return files
+
+    def _within_reach(self, files: Iterable[TreeFile], side: Side) -> list[TreeFile]:
+        absent, large = self._unreachable(side)
+        return [file for file in files if file.mode != SUBMODULE and file.blob not in absent and file.blob not in large]
+
     def _unreachable(self, side: Side) -> OutOfReach:
         if side not in self._out_of_reach:
             self._out_of_reach[side] = out_of_reach(self.repo, self._tree(side), self.spec.max_bytes)
@@ -169,7 +191,12 @@ class View:
         for file, data in self._text_files(files):
             if stop():
                 return
-            if pattern.occurs_in(readable(file.path, data)):
+            text = data
+            if file not in self._readable_as_they_are:
+                text = readable(file.path, data)
+            if text == data:
+                self._readable_as_they_are.add(file)
+            if pattern.occurs_in(text):
                 yield file
 
     def _masked(self, files: Iterable[TreeFile]) -> Iterator[tuple[str, bytes]]:
@@ -193,3 +220,8 @@ class View:
             for file in holders[blob]:
                 if not is_binary(file.path, head):
                     yield file, data
+
+
+def _batches(files: list[TreeFile], size: int) -> Iterator[list[TreeFile]]:
+    for start in range(0, len(files), size):
+        yield files[start : start + size]

@@ -3,6 +3,7 @@
 import gzip
 import json
 import zlib
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,7 +11,7 @@ from crossreview_hooks.change import scopes
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.repo import open_repo
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.view import tools, view
+from crossreview_hooks.view import search, tools, view
 from crossreview_hooks.view.tools import MAX_RESULT_BYTES, Toolbox
 from crossreview_hooks.view.view import view_of
 from tests.support.samples import fake_token, module
@@ -18,6 +19,7 @@ from tests.support.samples import fake_token, module
 CART = "import os\r\n\r\ndef total(cart):\r\n    return sum(cart)\r\n"
 NO_FILE = "Error: There is no such file in that version, or it is withheld, binary or too large."
 NO_MATCH = "No line matches."
+NO_SELECTION = "Error: `path` selects no file in that version, so nothing was searched."
 
 
 @pytest.fixture
@@ -36,6 +38,7 @@ def use(project, repo):
 def either_search(request, monkeypatch):
     if request.param == "sifted first":
         monkeypatch.setattr(view, "_BATCH", 1)
+        monkeypatch.setattr(search, "_SHORTEST_PADDED_SECONDS", 0.001)
 
 
 def test_list(use):
@@ -81,10 +84,61 @@ def test_read_gives_numbered_lines_of_either_version(use, project):
         ({"pattern": "^$", "path": "shop/cart.py"}, ["shop/cart.py:2: "]),
         ({"pattern": "os", "context": 1}, ["shop/cart.py:1: import os", "shop/cart.py-2- "]),
         ({"pattern": r"os\s+def"}, [NO_MATCH]),
+        ({"pattern": r"os\n"}, [NO_MATCH, "[A match cannot span lines.]"]),
+        ({"pattern": "os", "path": "shoq"}, [NO_SELECTION]),
+        ({"pattern": "total", "path": "logo.png"}, [NO_FILE]),
     ],
 )
 def test_search(use, either_search, arguments, expected):
     assert use("search", **arguments).splitlines() == expected
+
+
+@pytest.mark.parametrize(
+    ("glob", "expected"),
+    [
+        ("*.{ts,tsx}", ["app/[user-id]/page.tsx", "src/a.ts", "src/b.tsx"]),
+        ("src/**/*.{js,{ts,tsx}}", ["src/a.ts", "src/b.tsx"]),
+        ("src/?.ts", ["src/a.ts"]),
+        ("src/[ab].ts", ["src/a.ts"]),
+        ("app/[user-id]/*.tsx", ["app/[user-id]/page.tsx"]),
+        ("b.tsx", ["src/b.tsx"]),
+    ],
+)
+def test_globs_as_models_write_them(use, project, glob, expected):
+    project.stage(dict.fromkeys(("app/[user-id]/page.tsx", "src/a.ts", "src/b.tsx", "src/c.py"), "mark\n"))
+    assert use("search", pattern="mark", path=glob).splitlines() == [f"{path}:1: mark" for path in expected]
+
+
+def test_a_glob_cannot_confirm_a_guess_at_a_name_that_is_a_secret(use, project):
+    project.stage({f"keys/{fake_token(1)}.txt": "mark\n"})
+    assert use("search", pattern="mark", path="*.txt").startswith("keys/[MASKED:")
+    assert use("search", pattern="mark", path=f"{fake_token(1)[:12]}*") == NO_SELECTION
+
+
+def test_the_version_before_can_be_searched_and_listed(use, project):
+    project.stage({"README.md": None})
+    assert use("search", pattern="Call", version="before") == "README.md:1: Call Total."
+    assert "README.md" in use("list", version="before")
+
+
+def test_a_long_line_can_be_read_on_and_an_unknown_argument_is_named(use, project):
+    project.stage({"long.py": "word " * 400 + "tail\n"})
+    assert use("read", path="long.py").endswith("[cut: read on with column 2001]")
+    assert use("read", path="long.py", column=2001) == "1\ttail"
+    assert "[Ignored: offset. `read` takes path, start_line," in use("read", path="long.py", offset=2)
+
+
+def test_a_search_takes_as_long_for_a_right_guess_at_a_secret_as_for_a_wrong_one(use, project, monkeypatch):
+    """On a clock that moves only while files are masked, and while the search waits."""
+    project.stage({"pay.py": f"key = '{fake_token(1)}'\n"})
+    spent = []
+    shown_blobs = view.shown_blobs
+    monkeypatch.setattr(view, "_BATCH", 1)
+    monkeypatch.setattr(view, "shown_blobs", lambda *args: spent.append(0.125) or shown_blobs(*args))
+    monkeypatch.setattr(search, "time", SimpleNamespace(monotonic=lambda: sum(spent), sleep=spent.append))
+    for seed in (1, 2):
+        assert use("search", pattern=fake_token(seed)[:12]) == NO_MATCH
+    assert spent == [0.125, 0.375, 0.5]
 
 
 def test_search_reads_decoded_source_and_a_notebooks_cells(use, either_search, project):
@@ -123,7 +177,7 @@ def test_withheld_and_credential_files_do_not_exist(use, either_search, project)
     assert use("list", withhold, path="customers") == use("list", path="absent")
     assert use("search", withhold, pattern="private") == ".env.example:1: private"
     for path in (*private, "shop/../customers/list.py", "customers//list.py", ":(glob)customers/*"):
-        assert use("search", withhold, pattern="private", path=path) == NO_MATCH
+        assert use("search", withhold, pattern="private", path=path) == NO_SELECTION
         assert {use("read", withhold, path=path, version=version) for version in ("before", "after")} == {NO_FILE}
 
 
@@ -164,7 +218,7 @@ def test_what_cannot_be_scanned_is_not_shown(use, either_search, project):
     project.stage({"big.txt": "needle " * 500, "keys.gz": gzip.compress(b"needle", 0)})
     small = {"max_file_kb": 2}
     assert use("read", small, path="big.txt") == use("read", path="keys.gz") == NO_FILE
-    assert use("search", small, pattern="needle") == NO_MATCH
+    assert use("search", small, pattern="needle") == f"{NO_MATCH}\n[Not searched, for their size: 1 file (big.txt).]"
 
 
 def test_odd_names_can_be_read_as_they_are_listed(use, project):
@@ -214,6 +268,8 @@ def test_lookups_are_shown_counted_and_limited(use, repo, monkeypatch, limit, va
         ("read", {"path": "README.md", "version": "HEAD~1"}),
         ("list", {"path": "README.md"}),
         ("search", {"pattern": "("}),
+        ("search", {"pattern": "a", "path": "{a,b}" * 50}),
+        ("search", {"pattern": "a", "path": "[z-a]"}),
     ],
 )
 def test_a_mistake_is_explained_without_the_local_path(use, project, name, arguments):
