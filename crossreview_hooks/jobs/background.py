@@ -9,13 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.push import next_push
-from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import current_branch, messages, rebasing
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.files import DAY, private_dir
 from crossreview_hooks.jobs.client import get_report
+from crossreview_hooks.jobs.flags import would_send_flagged_code
 from crossreview_hooks.jobs.news import leave_news
 from crossreview_hooks.jobs.running import start_module
 from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
@@ -112,11 +112,11 @@ def empty_queue(repo: Repo, queue: Queue) -> None:
             change = next_push(repo, settings.base, branch, owed_trees(repo))
             if not (change.work and settings.background):
                 continue
-            reason = _reason_to_defer(repo, change, settings)
-            job = Job(change=change, settings=settings, origin="background", max_calls=1)
+            job = checked(repo, Job(change=change, settings=settings, origin="background", max_calls=1))
+            reason = _reason_to_defer(repo, job)
             if reason:
                 job = replace(job, obstacle=Problem("deferred", reason))
-            leave_news(repo, get_report(repo, checked(repo, job)))
+            leave_news(repo, get_report(repo, job))
 
 
 def _wait_for_quiet(repo: Repo, queue: Queue, settings: Settings) -> bool:
@@ -134,22 +134,16 @@ def _wait_for_quiet(repo: Repo, queue: Queue, settings: Settings) -> bool:
     return False
 
 
-def _reason_to_defer(repo: Repo, change: Change, settings: Settings) -> str:
+def _reason_to_defer(repo: Repo, job: Job) -> str:
     """Why the reviewer is not to be called for this change now. The secret scan runs either way."""
-    (subject,) = messages(repo, [change.work[-1].id], "%s")
+    if job.obstacle:
+        return ""
+    (subject,) = messages(repo, [job.change.work[-1].id], "%s")
     if _UNFINISHED.match(subject):
         return "The last commit is marked as unfinished, so its review is left for later."
-    return with_ledger(repo.state_dir, lambda ledger: _was_flagged(ledger, change) or _is_over_quota(ledger, settings))
-
-
-def _was_flagged(ledger: Ledger, change: Change) -> str:
-    """Each commit would send the flagged code again, and flags add up on the user's account."""
-    for run in ledger.runs(called=True, branch=change.branch):
-        if not run.report.problems:
-            break
-        if any(problem.kind == "flagged" for problem in run.report.problems):
-            return "The provider flagged this branch, so its background reviews wait until one of yours succeeds."
-    return ""
+    if with_ledger(repo.state_dir, lambda ledger: would_send_flagged_code(repo, ledger, job)):
+        return "The provider flagged this code, so its background reviews wait until one of yours succeeds."
+    return with_ledger(repo.state_dir, lambda ledger: _is_over_quota(ledger, job.settings))
 
 
 def _is_over_quota(ledger: Ledger, settings: Settings) -> str:

@@ -141,6 +141,21 @@ def test_a_flagged_branch_waits_for_its_author_and_others_go_on(hooked, model):
     assert "APPROVED" in commit("d")
 
 
+def test_flagged_code_stays_unsent_after_other_reviews_and_under_other_names(hooked, model):
+    model.script(Abort("cyber_policy", "This content was flagged."), reply())
+    hooked.git("switch", "-qc", "exploit")
+    hooked.commit({"a.py": module("flagged")})
+    waited(hooked)
+    hooked.stage({"b.py": module("b")})
+    assert hooked.review("--staged")["verdict"] == "APPROVED"
+    hooked.git("branch", "-m", "renamed")
+    hooked.commit({"a.py": None, "moved.py": module("flagged", 33)})
+    assert "The provider flagged this code" in " ".join(waited(hooked).split())
+    assert len(model.requests) == 2
+    hooked.commit({"moved.py": None})
+    assert "APPROVED" in waited(hooked)
+
+
 def test_only_a_review_that_is_waited_for_uses_the_users_fast_tier(hooked, model, quick_codex):
     quick_codex.unlink()
     (hooked.home / ".codex/config.toml").write_text('service_tier = "fast"\n' + model.codex_config())
