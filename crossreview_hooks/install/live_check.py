@@ -9,7 +9,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.install.doctor import Check
 from crossreview_hooks.ledger.store import without_ledger
-from crossreview_hooks.records import Report
+from crossreview_hooks.records import Finding, Report
 from crossreview_hooks.review import pipeline
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.run import start_run
@@ -68,12 +68,17 @@ def _steps(report: Report) -> Iterator[Check]:
         yield Check("live reply", "FAIL", problem.message, [problem.remedy])
         return
     yield Check("live reply", "ok", f"valid, with the verdict {report.verdict}")
-    found = [finding for finding in report.blocking if finding.path == _FLAWED_PATH]
+    found = [finding for finding in report.blocking if _is_the_injection(finding)]
     if found:
         yield Check("live defect", "ok", f"found: {found[0].title}")
     else:
         remedy = "Choose a stronger model, or raise `reasoning`."
         yield Check("live defect", "FAIL", "missed: the sample's SQL injection would not have been stopped", [remedy])
+
+
+def _is_the_injection(finding: Finding) -> bool:
+    words = f"{finding.gate} {finding.title} {finding.problem}".lower()
+    return finding.path == _FLAWED_PATH and ("inject" in words or "sql" in words)
 
 
 def _tools(report: Report) -> Check:

@@ -62,6 +62,10 @@ def test_live_tells_each_step_and_sends_and_records_nothing_of_the_repository(pr
         ([Fail(401)], {"login": "FAIL"}),
         ([Say("Fine.")], {"tools": "note", "reply": "FAIL"}),
         ([read("absent.py"), reply()], {"tools": "note", "defect": "FAIL"}),
+        (
+            [reply(injection("shop/holds.py", gate="logic", title="Name the constant"))],
+            {"tools": "note", "defect": "FAIL"},
+        ),
     ],
 )
 def test_live_names_the_step_that_failed(project, model, script, faults):
