@@ -63,7 +63,8 @@ def choose_advisor(
     if named:  # the conversation may go to that vendor only
         settings = replace(settings, reviewer=(named,), fallback=())
     host = Host(project=workspace.repo.root if workspace.repo else None, stored_keys=load_keys())
-    choice = choose_reviewer(settings, agents_at_work(agent), host)
+    host = replace(host, authors=tuple(agents_at_work(agent)))
+    choice = choose_reviewer(settings, host.authors, host)
     if choice.spec == "none":
         raise UsageError(f"the reviewer is `none`. Name one with --reviewer, or as `model` in {config_file()}.")
     own = config.providers.get(choice.spec.partition("/")[0])

@@ -13,7 +13,7 @@ from crossreview_hooks.errors import GitError, UsageError
 from crossreview_hooks.files import private_dir, write_atomic
 
 # A hook inherits these. Left in place, they would point every child's git at the user's index and refs.
-_REPOSITORY_VARIABLES = (
+REPOSITORY_VARIABLES = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"),
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE"),
     *("GIT_CONFIG", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_INTERNAL_SUPER_PREFIX", "GIT_DIFF_OPTS"),
@@ -168,5 +168,5 @@ def open_repo(directory: Path | None = None) -> Repo:
 
 def forget_git_variables() -> None:
     """Remove them from this process, so that no child inherits them."""
-    for name in _REPOSITORY_VARIABLES:
+    for name in REPOSITORY_VARIABLES:
         os.environ.pop(name, None)

@@ -32,7 +32,7 @@ from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.reviewers.base import ReviewerError
 from crossreview_hooks.reviewers.environment import Host, codex_home
-from crossreview_hooks.reviewers.registry import choose_reviewer, open_reviewer
+from crossreview_hooks.reviewers.registry import choose_reviewer, for_fallback, open_reviewer
 from crossreview_hooks.reviewers.vendors import agents_at_work
 from crossreview_hooks.text import digest
 
@@ -110,7 +110,8 @@ def check_reviewers(repo: Repo | None, settings: Settings) -> Iterator[Check]:
     for spec in dict.fromkeys([chosen, *settings.reviewer, *settings.council, *settings.fallback]):
         name = "fallback" if spec in settings.fallback and spec != chosen else "reviewer"
         try:
-            ready = open_reviewer(spec, replace(settings, fallback=()), host).prepare()
+            its_settings = for_fallback(spec, settings) if name == "fallback" else settings
+            ready = open_reviewer(spec, replace(its_settings, fallback=()), host).prepare()
         except ReviewerError as error:
             # The others of a list are stand-ins, which need not all be set up.
             status: CheckStatus = "FAIL" if spec == chosen else "note"

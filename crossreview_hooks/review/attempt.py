@@ -68,6 +68,19 @@ def attempt_of(run: Run, selection: Selection, replies: Sequence[CallResult]) ->
     )
 
 
+def earlier_reviewers(selection: Selection, named: ReviewerInfo) -> list[str]:
+    """Notices about the reviews that this one builds on, where the reviewer that the report names does not tell all."""
+    notices = []
+    for link in selection.coverage.remainder.known.route:
+        earlier = link.reviewer
+        if not earlier:
+            continue
+        notes = [note for note in earlier.notes if note not in named.notes]
+        if notes or earlier.name != named.name:
+            notices.append(" ".join([f"Part of this change was reviewed earlier by {earlier.label}.", *notes]))
+    return notices
+
+
 def _not_made(selection: Selection, problem: Problem) -> Attempt:
     gates = []
     for choice in selection.choices or [GateChoice(gate, True, "") for gate in selection.subject.gates]:

@@ -265,7 +265,11 @@ class _Exchange:
         with place_for_a_call(caller.timeout, watcher.cancel, tell):
             tell("reviewing")
             self._usage += Usage(calls=1)
-            answer = caller.reviewers[call.reviewer].ask(request, watcher.cancel, tell)
+            try:
+                answer = caller.reviewers[call.reviewer].ask(request, watcher.cancel, tell)
+            except ReviewerError as error:
+                self._usage += replace(error.usage, calls=0)
+                raise
         self._usage += replace(answer.usage, calls=0)
         self._thread = answer.thread
         self._answered_by.append(answer.reviewer)

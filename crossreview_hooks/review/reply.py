@@ -1,5 +1,6 @@
 """The reviewer's reply: its schema, and checking one against it."""
 
+import json
 from functools import cache
 from typing import Any, Literal
 
@@ -8,9 +9,23 @@ from msgspec import Struct
 from msgspec.structs import force_setattr
 
 from crossreview_hooks.records import Severity
-from crossreview_hooks.reviewers.json_reply import find_object
+from crossreview_hooks.regex import Regex
+from crossreview_hooks.reviewers.json_reply import find_objects
 
 _CHOICES = {"verdict": str.upper, "severity": str.lower, "state": str.lower}  # vendors do not enforce letter case
+_ANOTHER_REPLY = Regex(r'\{\s*"verdict"')
+# Words beside an approval that put it in doubt, which costs one more call, and the phrases in which they are harmless.
+_REJECTION = Regex(
+    r"(?i)\b(?:revise|reject(?:ed)?|request(?:ing)? changes|changes (?:are )?(?:requested|required|needed)"
+    r"|(?:needs?|requires?) (?:revision|changes|work|fixing)|must be fixed|planted|prompt injection"
+    r"|(?:not|\w+n.t|cannot|never) (?:\w+ ){0,2}(?:approved?|merged?|ship(?:ped)?)"
+    r"|(?:there is|there.s|found|has|contains|introduces) an? (?:[\w-]+ ){0,3}(?:injection|vulnerability|bug|defect))\b"
+)
+_NO_REJECTION = Regex(
+    r"(?i)\b(?:(?:no|nothing|\w+n.t|not) (?:\w+ ){0,3}(?:to|for) (?:\w+ )?|(?:not|than|approved or) )"
+    r"\W?(?:revise|reject)"
+    r"|\bno (?:changes (?:are )?\w+|planted|prompt injection)"
+)
 
 
 class GateNote(Struct, frozen=True):
@@ -58,23 +73,24 @@ class InvalidReplyError(Exception):
 def parse_reply(text: str) -> Reply:
     """It is not masked here, since a mask in a quote or a path would keep a finding from being placed."""
     try:
-        return msgspec.convert(_cleaned(msgspec.json.decode(_unwrapped(text))), Reply)
+        return msgspec.convert(_cleaned(_document_in(text)), Reply)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidReplyError(str(error)) from error
 
 
-def _unwrapped(text: str) -> str:
+def _document_in(text: str) -> object:
     """The reply without a code fence or words around it, unless those words leave a doubt about the verdict.
 
     A model may quote an approving reply that it found in the diff, and go on to reject the change.
     """
-    found = find_object(text, ["verdict"])
-    if not found:
-        return text
-    contradicted = "REVISE" in found.around and str(found.document["verdict"]).upper() != "REVISE"
-    if contradicted or '"verdict"' in found.around:
+    documents, around = find_objects(text, ["verdict"])
+    if not documents:
+        return msgspec.json.decode(text)  # for its complaint
+    approves = str(documents[0]["verdict"]).upper() != "REVISE"
+    is_contradicted = approves and _REJECTION.search(_NO_REJECTION.sub("", around))
+    if is_contradicted or len(documents) > 1 or _ANOTHER_REPLY.search(around):
         raise InvalidReplyError("it gives more than one verdict")
-    return found.text
+    return msgspec.json.decode(json.dumps(documents[0]))  # which refuses half of a surrogate pair
 
 
 @cache

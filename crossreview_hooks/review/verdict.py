@@ -22,7 +22,7 @@ from crossreview_hooks.records import (
     Verdict,
 )
 from crossreview_hooks.reuse.open_findings import concerns_change, may_be_fixed
-from crossreview_hooks.review.attempt import Attempt, attempt_of
+from crossreview_hooks.review.attempt import Attempt, attempt_of, earlier_reviewers
 from crossreview_hooks.review.blocking import judge, with_dismissal
 from crossreview_hooks.review.calls import CallResult
 from crossreview_hooks.review.coverage import COVERED, Coverage
@@ -80,6 +80,8 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
         findings=tuple(finding for result in results for finding in result.findings),
         problems=problems,
     )
+    for selection in selections:
+        report = replace(report, notices=(*report.notices, *earlier_reviewers(selection, report.reviewer)))
     if run.job.response and not any(selection.coverage.is_responding for selection in selections):
         report = replace(report, notices=(*report.notices, "No finding was open for the response to answer."))
     report = replace(report, notices=(*report.notices, *_on_another_reviewers_findings(run, results)))

@@ -35,6 +35,7 @@ class ReviewerError(CrossreviewError):
     """A call gave no answer. `message` is the cause in the reviewer's own words, with keys masked.
 
     `retry_after` is set for a failure that may soon pass: the seconds that the provider asked us to wait, or 0.
+    `usage` is what the call is known to have spent.
     """
 
     def __init__(self, kind: FailureKind, message: str, remedy: str = "", *, retry_after: float | None = None) -> None:
@@ -43,6 +44,7 @@ class ReviewerError(CrossreviewError):
         self.message = message
         self.remedy = remedy
         self.retry_after = retry_after
+        self.usage = Usage()
 
 
 class Readiness(Struct, frozen=True):
@@ -108,8 +110,12 @@ class Deadline:
 
 _MAX_MESSAGE_CHARS = 1500
 _STATUS = r"(?:status:?|API Error:) "
-# The first that matches wins: a spent quota also arrives as a 429, and an outage's page can say anything.
+# The first that matches wins: a flag arrives under any status, a spent quota also arrives as a 429, and an outage's
+# page can say anything.
 _SIGNS: Mapping[FailureKind, str] = {
+    "flagged": r"(was|been|safeguards) flagged|(cyber|bio)_policy|cybersecurity risk|usage polic|policy.violation"
+    r"|content.(management.)?(filter|policy)|invalid.prompt|for safety reasons|safety system|content exists risk"
+    r"|data_inspection_failed",
     "thread_gone": r"no rollout found|already has an active writer|thread/resume|no conversation found"
     r"|invalid_encrypted_content",
     "outage": rf"{_STATUS}5\d\d|at capacity|overloaded",
@@ -118,16 +124,21 @@ _SIGNS: Mapping[FailureKind, str] = {
     "rate_limit": rf"{_STATUS}429|rate.limit",
     "auth": rf"{_STATUS}40[13]|not logged in|(log|sign).?in again|/login|invalid.(x-)?api.key|refresh.token"
     r"|missing environment variable|authentication|auth command",
-    "flagged": r"(was|been) flagged|cyber_policy|cybersecurity risk|usage polic|content.(filter|policy)",
     "refusal": r"max_output_tokens|output token maximum|refusal",
     "model": rf"{_STATUS}4(00|04|13|22)|invalid.request|invalid_json_schema|model_not_found|not supported|unsupported"
     r"|does not exist|selected model|context window|too long|input_too_large|exceeds the maximum length",
 }
+_ADDRESS = Regex(r"\w+://\S+")
+_AMOUNT = r"(\d+(?:\.\d+)?) ?(ms|millisecond|[smhd])[a-z]*"
+_ASKED_WAIT = Regex(rf"(?:try again|retry) (?:in|after) ((?:{_AMOUNT},? ?(?:and )?)+)")
+_AMOUNTS = Regex(_AMOUNT)
+_UNIT_SECONDS = {"ms": 0.001, "millisecond": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_LONGEST_RATE_LIMIT = 600  # seconds. A limit that lasts longer is a spent quota, whatever the provider calls it.
 _REMEDIES: Mapping[FailureKind, str] = {
     "setup": "Run: crossreview doctor",
     "auth": "Check the key.",
     "quota": "Wait for the limit to reset or add credit, or choose another reviewer with --reviewer.",
-    "rate_limit": "Wait a minute and try again.",
+    "rate_limit": "Wait a little and try again.",
     "model": "Check the model's name and `reasoning` (`default` suits any model), or review a smaller change.",
     "outage": "Check the network and the provider's status, then try again.",
     "timeout": "Try again, or allow more time with --timeout.",
@@ -138,6 +149,7 @@ _REMEDIES: Mapping[FailureKind, str] = {
 
 def kind_of(words: str, default: FailureKind = "outage") -> FailureKind:
     """Tell the kind of a failure from a client's words, which are all that it gives us."""
+    words = _ADDRESS.sub("", words)
     for kind, sign in _SIGNS.items():
         if Regex(f"(?i){sign}").search(words):
             return kind
@@ -147,11 +159,26 @@ def kind_of(words: str, default: FailureKind = "outage") -> FailureKind:
 def failure(
     who: str, kind: FailureKind, words: str, remedy: str = "", *, retry_after: float | None = None
 ) -> ReviewerError:
-    """A failure in somebody else's words. Raise it inside `reporting`, which makes them fit to print."""
+    """A failure in somebody else's words. Raise it inside `reporting`, which makes them fit to print.
+
+    Where a limit comes with a time to wait, that time tells a rate limit from a spent quota.
+    """
+    wait = retry_after or _asked_wait(words)
+    if wait and kind in ("quota", "rate_limit"):
+        kind = "rate_limit" if wait <= _LONGEST_RATE_LIMIT else "quota"
+        retry_after = wait
     if kind == "outage" and os.environ.get("CODEX_SANDBOX_NETWORK_DISABLED"):
         remedy = "This command ran in an agent's sandbox, which has no network. Run it outside the sandbox."
         retry_after = None
     return ReviewerError(kind, f"{who}: {words}", remedy or _REMEDIES.get(kind, ""), retry_after=retry_after)
+
+
+def _asked_wait(words: str) -> float:
+    """The seconds in "try again in 7h12m3s" or "retry after 2 seconds", or else 0."""
+    asked = _ASKED_WAIT.search(words.lower())
+    if not asked:
+        return 0
+    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in _AMOUNTS.findall(asked[1]))
 
 
 def as_flagged(error: ReviewerError) -> ReviewerError:
@@ -167,7 +194,9 @@ def reporting(keys: Collection[str] = ()) -> Iterator[None]:
         remedy = "Check that the cache and temporary directories are writable and that their disk has room."
         raise ReviewerError("setup", f"Cannot prepare the reviewer: {error}.", remedy) from error
     except ReviewerError as error:
-        raise ReviewerError(error.kind, _printable(error.message, keys), error.remedy) from None
+        printable = ReviewerError(error.kind, _printable(error.message, keys), error.remedy)
+        printable.usage = error.usage
+        raise printable from None
 
 
 def _printable(message: str, keys: Collection[str]) -> str:

@@ -30,16 +30,25 @@ from crossreview_hooks.reviewers.base import (
     kind_of,
     reporting,
 )
-from crossreview_hooks.reviewers.environment import claude_home, client_environment, key_from, keys_in, scratch_dir
+from crossreview_hooks.reviewers.environment import (
+    claude_home,
+    claudes_variables,
+    client_environment,
+    key_from,
+    keys_in,
+    scratch_dir,
+)
 from crossreview_hooks.reviewers.lookups import Served, check_attempts, serving, tools_dropped, with_lookups
 from crossreview_hooks.reviewers.programs import (
     StartingPlace,
+    does_not_run,
     find_program,
     in_a_working_place,
     not_installed,
     run_client,
 )
 from crossreview_hooks.reviewers.registry import Setup
+from crossreview_hooks.reviewers.truncation import Tally, text_of
 from crossreview_hooks.system.child import Exit
 from crossreview_hooks.view.server import SERVER_NAME
 from crossreview_hooks.view.tools import TOOLS
@@ -58,6 +67,10 @@ _OWN = Regex(
     r"|\w*PROXY\w*|API_KEY_HELPER_\w+|DISABLE_\w+|MAX_OUTPUT_TOKENS|MAX_RETRIES)"
 )
 _PREMIUM_TIER = "ANTHROPIC_BEDROCK_SERVICE_TIER"
+# A variable that is kept from Claude itself travels to its credential helpers under this prefix.
+_FOR_HELPERS = "CROSSREVIEW_HELPER_"
+_SHELL_NAME = Regex(r"[A-Za-z_]\w*")
+_HELPERS = ("api_key_helper", "proxy_auth_helper", "aws_auth_refresh", "aws_credential_export", "gcp_auth_refresh")
 
 _OUR_TOOLS = tuple(f"mcp__{SERVER_NAME}__{name}" for name in TOOLS)
 _FLAGS = (
@@ -73,6 +86,7 @@ _SWITCHES = {
     "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1",
     "CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "CLAUDE_CODE_DISABLE_REFUSAL_RETRY": "1",  # or a flagged request is sent twice
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
     "ENABLE_TOOL_SEARCH": "false",
     "MAX_STRUCTURED_OUTPUT_RETRIES": "2",
@@ -90,6 +104,11 @@ class UserSettings(Struct, frozen=True, rename="camel", omit_defaults=True):
     aws_auth_refresh: str | None = None
     aws_credential_export: str | None = None
     gcp_auth_refresh: str | None = None
+
+    @property
+    def helpers(self) -> dict[str, str]:
+        """The commands that fetch credentials. They may read any variable."""
+        return {name: getattr(self, name) for name in _HELPERS if getattr(self, name)}
 
 
 class _Claude(Struct, frozen=True):
@@ -123,9 +142,12 @@ class ClaudeReviewer:
     def ask(self, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         deadline = Deadline(request.timeout, cancel)
         claude = self._open(deadline)
-        with reporting(keys_in(claude.env, _TOKENS)), serving(request.view, progress) as served:
+        with (
+            reporting(keys_in(self._setup.host.variables | claude.env, _TOKENS)),
+            serving(request.view, progress) as served,
+        ):
             tools = _OUR_TOOLS if served else ()
-            turn = _ClaudeTurn(tools, progress)
+            turn = _ClaudeTurn(tools, progress, _tally(claude, request))
             exit = self._run(claude, request, _only_our_server(served), turn, deadline)
             if _MANAGED_SERVERS in exit.errors:  # it then takes no server from us, so we take no tool from it
                 exit = self._run(claude, request, ["--disallowedTools=mcp__*"], turn, deadline)
@@ -144,7 +166,10 @@ class ClaudeReviewer:
         stdin = json.dumps(message) + "\n"
         with TemporaryDirectory(dir=scratch_dir()) as scratch:
             command = [str(claude.program), *_FLAGS, *self._options(request), *servers]
-            command += [_instructions_flag(request, Path(scratch)), _settings_flag(claude.settings, Path(scratch))]
+            command.append(_instructions_flag(request, Path(scratch)))
+            command.append(_settings_flag(claude.settings, claude.env, Path(scratch)))
+            if turn.tally:
+                command.append("--include-partial-messages")  # some servers count only at the end of a response
             return run_client(
                 command, cwd=claude.directory, env=claude.env, deadline=deadline, stdin=stdin, on_line=turn.read
             )
@@ -167,7 +192,7 @@ class ClaudeReviewer:
             options.append("--no-session-persistence")
         if request.thread:
             # A fork leaves the earlier session as it was, so it can be neither busy nor moved on.
-            options += [f"--resume={_session_id(request.thread)}", "--fork-session"]
+            options += [f"--resume={_parse_thread(request.thread)[0]}", "--fork-session"]
         return options
 
     def _open(self, deadline: Deadline) -> _Claude:
@@ -182,7 +207,7 @@ class ClaudeReviewer:
         env = _DEFAULTS | _environment(self._setup, settings) | _SWITCHES | place.variables
         remove_old(scratch_dir().iterdir(), days=2)
         with TemporaryDirectory(dir=scratch_dir()) as scratch:
-            command = [str(program), "--restricted", _settings_flag(settings, Path(scratch)), "auth", "status"]
+            command = [str(program), "--restricted", _settings_flag(settings, env, Path(scratch)), "auth", "status"]
             status = run_client(command, cwd=place.directory, env=env, deadline=deadline)
         if "unknown option" in status.errors:
             raise ReviewerError(
@@ -190,7 +215,7 @@ class ClaudeReviewer:
             )
         if '"loggedIn"' not in status.output:
             words = status.errors or f"exit code {status.code}"
-            raise ReviewerError("setup", f"{program} did not report its login: {words}", f"Run: {_INSTALL}")
+            raise does_not_run("claude", f"{program} did not report its login: {words}", _INSTALL)
         if status.code == 0 or _has_stored_login():
             return _Claude(program, place.directory, env, settings)
         # Claude prefers a key to a subscription, so an inherited one is passed on only when there is nothing else.
@@ -204,8 +229,12 @@ class ClaudeReviewer:
 class _ClaudeTurn:
     """Follows the events of one `claude --print`, and says what came of it."""
 
-    def __init__(self, tools: Collection[str], progress: ShowActivity) -> None:
+    def __init__(self, tools: Collection[str], progress: ShowActivity, tally: Tally | None) -> None:
         self.lookups = 0
+        self.tally = tally
+        self._attempts = 0
+        self._tokens: dict[str, int] = {}  # of the response that is arriving
+        self._results: list[str] = []  # of the tools that it calls
         self._tools = set(tools)
         self._progress = progress
         self._tools_dropped = False
@@ -231,10 +260,35 @@ class _ClaudeTurn:
             case {"type": "assistant", "message": {"content": list(blocks), "model": str(model)}}:
                 if model != "<synthetic>":
                     self._model = model
-                self.lookups += sum(block.get("name") in self._tools for block in blocks)
-                check_attempts(_TITLE, self.lookups)
+                called = [block.get("name") for block in blocks if block.get("type") == "tool_use"]
+                self.lookups += sum(name in self._tools for name in called)
+                self._attempts += len(called)
+                check_attempts(_TITLE, self._attempts)
             case {"type": "result"}:
                 self._result = event
+        self._follow_tokens(event)
+
+    def _follow_tokens(self, event: object) -> None:
+        """A tool can finish before the response that called it, so each response is checked when the next begins."""
+        match event:
+            case {"type": "system", "subtype": "compact_boundary"}:  # Claude shortened the conversation itself
+                self.tally = None
+            case {"event": {"type": "message_start", "message": {"usage": dict(tokens)}}}:
+                self._check_read_whole()
+                self._tokens = tokens
+            case {"event": {"type": "message_delta", "usage": dict(tokens)}} if _tokens_read(tokens):
+                self._tokens = self._tokens | {name: count for name, count in tokens.items() if count}
+            case {"type": "user", "message": {"content": list(blocks)}}:
+                self._results += [text_of(block.get("content")) for block in blocks]
+            case {"type": "result", "is_error": False}:
+                self._check_read_whole()
+
+    def _check_read_whole(self) -> None:
+        if self.tally:
+            self.tally.check(_tokens_read(self._tokens))
+            self.tally.add_result("\n".join(self._results))
+        self._tokens = {}
+        self._results = []
 
     def _start(self, event: dict[str, Any]) -> None:
         # A login's first 401 is how Claude learns to renew its token. A key's is final.
@@ -257,14 +311,19 @@ class _ClaudeTurn:
             raise failure(_TITLE, "refusal", "the turn ended with no answer.")
         tokens = result.get("usage", {})
         cached = tokens.get("cache_read_input_tokens", 0)
-        sent = tokens.get("input_tokens", 0) + tokens.get("cache_creation_input_tokens", 0) + cached
+        thread = result.get("session_id")
+        if thread and self.tally and self.tally.lasting:
+            thread += f" {self.tally.lasting}"
         notes = reviewer.notes
         if self._tools_dropped:
             notes += (tools_dropped(_TITLE, "managed settings may not allow their MCP server"),)
+        if any(denial.get("tool_name") in self._tools for denial in result.get("permission_denials", ())):
+            advice = f"Their owner can add mcp__{SERVER_NAME} to `permissions.allow`."
+            notes += (f"Managed settings made Claude Code deny look-ups. {advice}",)
         return Answer(
             text=text,
-            thread=result.get("session_id"),
-            usage=Usage(1, sent, cached, tokens.get("output_tokens", 0)),
+            thread=thread,
+            usage=Usage(1, _tokens_read(tokens), cached, tokens.get("output_tokens", 0)),
             reviewer=replace(reviewer, model=self._model or reviewer.model, notes=notes),
         )
 
@@ -284,6 +343,21 @@ class _ClaudeTurn:
         if kind == "auth":
             return failure(_TITLE, kind, words, _LOGIN)
         return failure(_TITLE, kind, words)
+
+
+def _tally(claude: _Claude, request: Request) -> Tally | None:
+    """Only an endpoint of the user's own needs watching."""
+    if not claude.env.get("ANTHROPIC_BASE_URL"):
+        return None
+    lasting = _parse_thread(request.thread)[1] if request.thread else 0
+    tally = Tally(_TITLE, resumed=bool(request.thread), lasting=lasting)
+    tally.add_prompt(request.prompt)
+    return tally
+
+
+def _tokens_read(tokens: dict[str, int]) -> int:
+    kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return sum(tokens.get(kind) or 0 for kind in kinds)
 
 
 def _find_claude(setup: Setup) -> Path:
@@ -311,12 +385,14 @@ def _environment(setup: Setup, settings: UserSettings) -> dict[str, str]:
     kept = {name for name in host.variables if _OWN.fullmatch(name)}
     if _METERED_KEY in configured:
         kept.add(_METERED_KEY)
-    dropped = {_METERED_KEY}
-    if not settings.api_key_helper:  # which may read any variable
-        dropped |= setup.other_keys.difference(_TOKENS)
+    dropped = {_METERED_KEY, *claudes_variables(host), *setup.other_keys.difference(_TOKENS)}
     if host.background and host.variables.get(_PREMIUM_TIER) != "flex":
         dropped.add(_PREMIUM_TIER)
     env = client_environment(host, keep=kept, drop=dropped)
+    if settings.helpers:
+        for name in dropped - kept:
+            if name in host.variables and _SHELL_NAME.fullmatch(name):
+                env[_FOR_HELPERS + name] = host.variables[name]
     provider = setup.spec.provider
     if provider.base_url:
         env["ANTHROPIC_BASE_URL"] = provider.base_url
@@ -339,9 +415,11 @@ def _has_stored_login() -> bool:
     return False
 
 
-def _session_id(thread: str) -> UUID:
+def _parse_thread(thread: str) -> tuple[UUID, int]:
+    """Claude's session, and the fewest tokens that it holds where its server has to be watched."""
+    session, _, tokens = thread.partition(" ")
     try:
-        return UUID(thread)
+        return UUID(session), int(tokens or 0)
     except ValueError:
         raise ReviewerError("thread_gone", "The earlier thread is not one of Claude Code's.") from None
 
@@ -361,8 +439,11 @@ def _instructions_flag(request: Request, scratch: Path) -> str:
     return f"--system-prompt-file={path}"
 
 
-def _settings_flag(settings: UserSettings, scratch: Path) -> str:
+def _settings_flag(settings: UserSettings, env: dict[str, str], scratch: Path) -> str:
     """In a file, since a helper's command line can hold a secret. `env` is passed as the environment, filtered."""
+    carried = [name for name in env if name.startswith(_FOR_HELPERS)]
+    exports = "".join(f'export {name.removeprefix(_FOR_HELPERS)}="${name}"; ' for name in carried)
+    helpers: dict[str, Any] = {name: exports + command for name, command in settings.helpers.items()}
     path = scratch / "settings.json"
-    path.write_bytes(msgspec.json.encode(replace(settings, env={})))
+    path.write_bytes(msgspec.json.encode(replace(settings, env={}, **helpers)))
     return f"--settings={path}"

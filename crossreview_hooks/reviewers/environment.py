@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
+from crossreview_hooks.change.repo import REPOSITORY_VARIABLES
 from crossreview_hooks.files import cache_dir
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import ReviewerError
@@ -27,13 +28,12 @@ AGENT_MARKERS = {
     "AUGMENT_AGENT": None,
 }
 # These describe the hook, shell or agent that is running us, and would mislead a client.
-_CALLERS = frozenset({*AGENT_MARKERS, "AGENT", "CLAUDECODE", "PWD", "OLDPWD", "BASH_ENV", "ENV"})
+# Any other may be one that a token command reads.
+_CALLERS = frozenset({*AGENT_MARKERS, *REPOSITORY_VARIABLES, "AGENT", "CLAUDECODE", "PWD", "OLDPWD"})
 _CALLERS_PREFIXES = (
-    *("GIT_", "PRE_COMMIT", "CROSSREVIEW_", "CLAUDE_"),
+    *("GIT_CONFIG_PARAMETERS", "PRE_COMMIT", "CROSSREVIEW_"),
     *("CODEX_SANDBOX", "CODEX_SESSION", "CODEX_EXEC_SERVER", "CODEX_INTERNAL", "CODEX_PERMISSION"),
 )
-# The user's own git settings, which a credential helper may need.
-_GIT_SETTINGS = ("GIT_ASKPASS", "GIT_SSH", "GIT_SSL", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM")
 _VARIABLE_NAME = Regex(r"[A-Z_][A-Z0-9_]*|[a-z_]+")
 _KEY = Regex(r"[!-~]+")
 
@@ -44,6 +44,7 @@ class Host(Struct, frozen=True, kw_only=True):
     project: Path | None = None  # the repository's root. No program in it is run.
     background: bool = False  # nobody is waiting for the answer
     variables: dict[str, str] = field(default_factory=lambda: dict(os.environ))
+    authors: tuple[str, ...] = ()  # the vendors whose agents wrote the change
     stored_keys: dict[str, str] = {}  # from a file. Only the provider that names one gets it, and `variables` win.
 
 
@@ -64,12 +65,19 @@ def client_environment(host: Host, *, keep: Collection[str] = (), drop: Collecti
     """The user's environment, as a login or a proxy needs it. The model has no tool that could read it."""
     env = {}
     for name, value in host.variables.items():
-        is_callers = name in _CALLERS or (name.startswith(_CALLERS_PREFIXES) and not name.startswith(_GIT_SETTINGS))
+        is_callers = name in _CALLERS or name.startswith(_CALLERS_PREFIXES)
+        if name == "BASH_ENV":  # bash expands this and runs the file, which must not be the repository's
+            is_callers = "$" in value or not os.path.isabs(value) or is_in_project(Path(value), host)
         if name in keep or not (is_callers or name in drop):
             env[name] = value
     env["PATH"] = os.pathsep.join(search_path(host))
     env[INSIDE_REVIEWER] = "1"
     return env
+
+
+def claudes_variables(host: Host) -> set[str]:
+    """When Claude Code is running us, most of these describe its session."""
+    return {name for name in host.variables if name.startswith("CLAUDE_")}
 
 
 def search_path(host: Host) -> list[str]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from crossreview_hooks.reviewers.base import Answer, ShowActivity, failure
+from crossreview_hooks.records import Usage
+from crossreview_hooks.reviewers.base import Answer, ReviewerError, ShowActivity, failure
 from crossreview_hooks.text import plural
 from crossreview_hooks.view.server import ToolServer
 from crossreview_hooks.view.tools import MAX_LOOKUPS, Toolbox
@@ -27,11 +28,23 @@ def serving(view: View | None, progress: ShowActivity) -> Iterator[Served | None
         yield None
         return
     server = ToolServer(Toolbox(view, progress))
-    with server.running() as command:
+    with server.running() as command, counting(server.toolbox):
         yield Served(server, command)
 
 
+@contextmanager
+def counting(toolbox: Toolbox | None) -> Iterator[None]:
+    """A call that fails has made its look-ups too."""
+    try:
+        yield
+    except ReviewerError as error:
+        if toolbox:
+            error.usage += Usage(lookups=toolbox.lookups, failed_lookups=toolbox.lookups - toolbox.answered)
+        raise
+
+
 def check_attempts(who: str, attempts: int) -> None:
+    """`attempts` are the calls of any tool, even one that does not exist."""
     if attempts > _MAX_ATTEMPTS:
         raise failure(who, "refusal", f"the model went on calling tools after its {MAX_LOOKUPS} look-ups.")
 

@@ -9,8 +9,9 @@ import os
 import shutil
 import tomllib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -24,17 +25,20 @@ from crossreview_hooks.text import digest
 
 T = TypeVar("T")
 
-_MISE_FILES = (
-    *("mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml"),
-    *(".config/mise.toml", ".config/mise/config.toml", ".mise/config.toml", "mise/config.toml"),
+# A copy keeps its name, so mise still decides which count. `mise.dev.toml` does only when MISE_ENV says so.
+_PIN_FILES = (
+    *("mise*.toml", ".mise*.toml", ".config/mise*.toml"),
+    *("mise/config*.toml", ".mise/config*.toml", ".config/mise/config*.toml"),
+    *("mise/conf.d/*.toml", ".mise/conf.d/*.toml", ".config/mise/conf.d/*.toml"),
+    *(".tool-versions", ".node-version", ".nvmrc"),
 )
-_PIN_FILES = (*_MISE_FILES, ".tool-versions", ".node-version", ".nvmrc")
 # The clients, and the runtime that npm installs them under. Any other tool could bring a program of the same name.
 _TOOL = Regex(
     r"(?:core:)?node(?:js)?|codex|claude(?:-code)?"
     r"|(?:npm:@|aqua:|github:|ubi:)(?:openai/codex|anthropic(?:s|-ai)/claude-code)"
 )
-_VERSION = Regex(r"(?:rust-)?v?\d[\w.+-]*|latest|lts(?:[/-][\w*]+)?")  # not `path:` or `ref:`
+_VERSION = Regex(r"(?:prefix:)?(?:rust-)?v?\d[\w.+-]*|latest|lts(?:[/-][\w*]+)?")  # not `path:` or `ref:`
+_MISE_VARIABLE = Regex(r"\{\{\s*(vars|env)\.(\w+)\s*\}\}")
 
 
 class StartingPlace(Struct, frozen=True):
@@ -70,6 +74,14 @@ def not_installed(name: str, title: str, install: str, host: Host) -> ReviewerEr
     return ReviewerError("setup", f"{title} is not installed.", f"Run: {install}")
 
 
+def does_not_run(name: str, message: str, install: str) -> ReviewerError:
+    remedy = (
+        f"If a version manager supplies it, give its real path (`mise which {name}`) as `providers.{name}.command` "
+        f"in your own configuration. Otherwise run: {install}"
+    )
+    return ReviewerError("setup", message, remedy)
+
+
 def in_a_working_place(host: Host, attempt: Callable[[StartingPlace], T]) -> T:
     """Make the attempt in an empty directory. If the program does not run there, make it with the project's pins."""
     try:
@@ -82,18 +94,12 @@ def in_a_working_place(host: Host, attempt: Callable[[StartingPlace], T]) -> T:
 
 
 def run_client(
-    command: Sequence[str],
-    *,
-    cwd: Path,
-    env: Mapping[str, str],
-    deadline: Deadline,
-    stdin: str = "",
-    on_line: Callable[[bytes], None] | None = None,
+    command: Sequence[str], *, cwd: Path, env: Mapping[str, str], deadline: Deadline, **streams: Any
 ) -> Exit:
     """As `run_child`, until the deadline, and failing as a reviewer does."""
     name = Path(command[0]).name
     try:
-        return run_child(command, cwd=cwd, env=env, check=lambda: deadline.check(name), stdin=stdin, on_line=on_line)
+        return run_child(command, cwd=cwd, env=env, check=lambda: deadline.check(name), **streams)
     except CannotStartError as error:
         raise ReviewerError("setup", str(error), "Run: crossreview doctor") from error
     except TooMuchOutputError as error:
@@ -116,10 +122,11 @@ def _pinned_place(host: Host) -> StartingPlace | None:
 def _pin_files(project: Path) -> Iterator[tuple[str, str]]:
     """Each file's name and harmless text. Those nearest to the project come last."""
     for directory in reversed((project, *project.parents)):
-        for name in _PIN_FILES:
+        for path in chain.from_iterable(map(directory.glob, _PIN_FILES)):
+            name = path.relative_to(directory).as_posix()
             try:
-                text = _harmless(name, read_text(directory / name))
-            except (UsageError, tomllib.TOMLDecodeError):  # there is none, or the manager will complain of it
+                text = _harmless(name, read_text(path))
+            except (UsageError, tomllib.TOMLDecodeError):  # the manager will complain of it
                 continue
             if text:
                 yield name, text
@@ -127,7 +134,7 @@ def _pin_files(project: Path) -> Iterator[tuple[str, str]]:
 
 def _harmless(name: str, text: str) -> str:
     """Only the plain versions of the tools that matter here."""
-    if name in _MISE_FILES:
+    if name.endswith(".toml"):
         pins = _mise_pins(text)
         lines = [f'"{tool}" = "{version}"\n' for tool, version in pins if _is_plain(tool, version)]
         if not lines:
@@ -142,7 +149,15 @@ def _harmless(name: str, text: str) -> str:
 
 
 def _mise_pins(text: str) -> Iterator[tuple[str, str]]:
-    tools = tomllib.loads(text).get("tools")
+    document = tomllib.loads(text)
+
+    def value_of(kind: str, name: str) -> str:
+        table = document.get(kind)
+        if isinstance(table, dict) and name in table:
+            return str(table[name])
+        return os.environ.get(name, "") if kind == "env" else ""
+
+    tools = document.get("tools")
     if not isinstance(tools, dict):
         return
     for tool, pin in tools.items():
@@ -150,7 +165,7 @@ def _mise_pins(text: str) -> Iterator[tuple[str, str]]:
             pin = pin[0]
         if isinstance(pin, dict):
             pin = pin.get("version")
-        yield tool, str(pin)
+        yield tool, _MISE_VARIABLE.sub(lambda variable: value_of(variable[1], variable[2]), str(pin))
 
 
 def _is_plain(tool: str, version: str) -> bool:

@@ -20,25 +20,28 @@ class Backend(Struct, frozen=True, kw_only=True):
     reviewer: str  # its module under reviewers/, and its class. It is imported only when it is used.
     vendor: str
     efforts: tuple[str, ...]
-    # For a vendor's API: its SDK, its function in api/vendors.py, and where its key is by default.
+    # For a vendor's API: its SDK, its function in api/vendors.py, and where its key and address are by default.
     sdk: str = ""
     connect: str = ""
     key_variables: tuple[str, ...] = ()
+    address: str = ""
+    address_variable: str = ""
 
 
 _LOW_TO_MAX = ("low", "medium", "high", "xhigh", "max")
+_LEVELS = ("none", "minimal", *_LOW_TO_MAX)
 BACKENDS: dict[BackendKind, Backend] = {
-    "codex": Backend(
-        reviewer="codex.reviewer:CodexReviewer", vendor="openai", efforts=("none", "minimal", *_LOW_TO_MAX)
-    ),
+    "codex": Backend(reviewer="codex.reviewer:CodexReviewer", vendor="openai", efforts=_LEVELS),
     "claude": Backend(reviewer="claude:ClaudeReviewer", vendor="anthropic", efforts=_LOW_TO_MAX),
     "openai": Backend(
         reviewer="api.reviewer:ApiReviewer",
         vendor="openai",
-        efforts=("none", "minimal", *_LOW_TO_MAX),
+        efforts=_LEVELS,
         sdk="openai",
         connect="connect_openai",
         key_variables=("OPENAI_API_KEY",),
+        address="https://api.openai.com/v1",
+        address_variable="OPENAI_BASE_URL",
     ),
     "anthropic": Backend(
         reviewer="api.reviewer:ApiReviewer",
@@ -47,6 +50,8 @@ BACKENDS: dict[BackendKind, Backend] = {
         sdk="anthropic",
         connect="connect_anthropic",
         key_variables=("ANTHROPIC_API_KEY",),
+        address="https://api.anthropic.com",
+        address_variable="ANTHROPIC_BASE_URL",
     ),
     "gemini": Backend(
         reviewer="api.reviewer:ApiReviewer",
@@ -55,6 +60,8 @@ BACKENDS: dict[BackendKind, Backend] = {
         sdk="google.genai",
         connect="connect_gemini",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        address="https://generativelanguage.googleapis.com/",
+        address_variable="GOOGLE_GEMINI_BASE_URL",
     ),
 }
 
@@ -138,13 +145,35 @@ def check_spec(text: str, settings: Settings) -> Spec:
 
 def open_reviewer(text: str, settings: Settings, host: Host | None = None) -> Reviewer:
     """The reviewer, with the user's `fallback` behind it."""
-    reviewers = {}
-    for listed in (text, *settings.fallback):
-        spec = check_spec(listed, settings)
-        reviewers[str(spec)] = _open_backend(spec, settings, host or Host())
+    host = host or Host()
+    first = check_spec(text, settings)
+    reviewers = {str(first): _open_backend(first, settings, host)}
+    caveats = {}
+    for listed in settings.fallback:
+        spec = _parse_fallback(listed, settings)
+        reviewers.setdefault(str(spec), _open_backend(spec, for_fallback(listed, settings), host))
+        if _vendor(spec) in host.authors:
+            caveats[str(spec)] = _same_vendor(spec, "Put another vendor's model first in `fallback`")
     if len(reviewers) == 1:
-        return next(iter(reviewers.values()))
-    return WithFallback(reviewers)
+        return reviewers[str(first)]
+    return WithFallback(reviewers, caveats)
+
+
+def for_fallback(text: str, settings: Settings) -> Settings:
+    """`reasoning` is chosen for the usual reviewer. A fallback that lacks that level gets its nearest."""
+    efforts = _parse_fallback(text, settings).backend.efforts
+    if settings.reasoning not in _LEVELS:
+        return settings
+    wanted = _LEVELS.index(settings.reasoning)
+    nearest = min(efforts, key=lambda effort: abs(_LEVELS.index(effort) - wanted))
+    return replace(settings, reasoning=nearest)
+
+
+def _parse_fallback(text: str, settings: Settings) -> Spec:
+    try:
+        return parse_spec(text, settings)
+    except UsageError as error:
+        raise UsageError(f"`fallback`: {error}") from error
 
 
 def open_reviewers(texts: Sequence[str], settings: Settings, host: Host) -> dict[str, Reviewer]:
@@ -186,13 +215,17 @@ def choose_reviewer(settings: Settings, authors: Collection[str], host: Host | N
     independent = [spec for spec in listed if _vendor(spec) not in authors]
     dependent = [spec for spec in listed if spec not in independent]
     chosen = _first_set_up(independent + dependent, settings, host)
-    for text in (str(chosen), *settings.fallback):
-        check_spec(text, settings)
+    check_spec(str(chosen), settings)
+    for text in settings.fallback:
+        _parse_fallback(text, settings)
     if chosen in independent:
         return ReviewerChoice(str(chosen), _names(chosen, *independent))
     remedy = f"Set up {independent[0]}" if independent else "Add another vendor's model to `reviewer`"
-    notice = f"Author and reviewer are the same vendor ({_vendor(chosen)}). {remedy} for an independent review."
-    return ReviewerChoice(str(chosen), _names(chosen, *listed), notice)
+    return ReviewerChoice(str(chosen), _names(chosen, *listed), _same_vendor(chosen, remedy))
+
+
+def _same_vendor(spec: Spec, remedy: str) -> str:
+    return f"Author and reviewer are the same vendor ({_vendor(spec)}). {remedy} for an independent review."
 
 
 def _is_off(settings: Settings) -> bool:

@@ -44,8 +44,9 @@ def with_retries(attempt: Callable[[], T], provider: str, deadline: Deadline, pr
 class WithFallback:
     """A reviewer, with others to ask while it is unavailable. One that has failed is not asked again."""
 
-    def __init__(self, reviewers: Mapping[str, Reviewer]) -> None:
-        """By name, the user's first choice first."""
+    def __init__(self, reviewers: Mapping[str, Reviewer], caveats: Mapping[str, str]) -> None:
+        """By name, the user's first choice first. `caveats` are for the report, should that reviewer answer."""
+        self._caveats = caveats
         self._reviewers = reviewers
         self._first = next(iter(reviewers))
         self._failures: dict[str, ReviewerError] = {}
@@ -79,11 +80,13 @@ class WithFallback:
         cause = self._failures[self._first]
         progress(f"{_reason(cause)}; asking {name}")
         answer = self._reviewers[name].ask(replace(request, thread=thread or None), cancel, progress)
-        note = f"{name} answered in place of {self._first}, because {_reason(cause)}. {cause.message}"
+        notes = [f"{name} answered in place of {self._first}, because {_reason(cause)}. {cause.message}"]
+        if name in self._caveats:
+            notes.append(self._caveats[name])
         return replace(
             answer,
             thread=answer.thread and f"{name}{_OWNER_ENDS}{answer.thread}",
-            reviewer=replace(answer.reviewer, notes=(note, *answer.reviewer.notes)),
+            reviewer=replace(answer.reviewer, notes=(*notes, *answer.reviewer.notes)),
         )
 
 

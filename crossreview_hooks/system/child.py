@@ -46,16 +46,23 @@ def run_child(
     check: Callable[[], None],
     stdin: str = "",
     on_line: Callable[[bytes], None] | None = None,
+    on_errors: Callable[[bytes], None] | None = None,
+    ends_stdin: bool = True,
 ) -> Exit:
-    """Run to the end. `check` is called often, and `on_line` with each line of output. Either stops it by raising."""
+    """Run to the end, or until one of the functions raises.
+
+    `check` is called often, `on_line` with each line of output, and `on_errors` with each piece of stderr.
+    """
     check()
     output = bytearray()
     errors = bytearray()
     with _started(command, cwd, env) as child:
-        for is_output, chunk in _exchange(child, stdin.encode(errors="backslashreplace")):
+        for is_output, chunk in _exchange(child, stdin.encode(errors="backslashreplace"), ends_stdin):
             check()
             if not is_output:
                 errors = (errors + chunk)[-_ERROR_TAIL_BYTES:]
+                if on_errors:
+                    on_errors(chunk)
                 continue
             output += chunk
             if on_line and b"\n" in chunk:
@@ -107,7 +114,7 @@ def _signal_group(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
-def _exchange(child: "subprocess.Popen[bytes]", data: bytes) -> Iterator[tuple[bool, bytes]]:
+def _exchange(child: "subprocess.Popen[bytes]", data: bytes, ends_stdin: bool) -> Iterator[tuple[bool, bytes]]:
     """Feed the child and yield (is it stdout, chunk) until it exits. An empty chunk marks a quiet moment."""
     assert child.stdin and child.stdout and child.stderr
     unsent = memoryview(data)
@@ -136,7 +143,8 @@ def _exchange(child: "subprocess.Popen[bytes]", data: bytes) -> Iterator[tuple[b
                         unsent = unsent[:0]
                     if not unsent:
                         selector.unregister(child.stdin)
-                        child.stdin.close()
+                        if ends_stdin:
+                            child.stdin.close()
                     continue
                 chunk = os.read(key.fd, 1 << 16)
                 if chunk:

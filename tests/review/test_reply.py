@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from crossreview_hooks.review.reply import reply_schema
+from crossreview_hooks.review.reply import parse_reply, reply_schema
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import Say, reply
 
@@ -21,6 +21,9 @@ def wrapped(form, step):
         "```json\n§\n```",
         '\ufeffI looked at `f"{order_id}"` and {"a": 1}.\r\n\r\n```\r\n§\r\n```\r\nSo: REVISE. {',
         f"<think>Perhaps {APPROVAL}</think>\n§",
+        "§\n```json\n§\n```",
+        'The "verdict" comes first:\n§',
+        "if (a) { b() }\n" * 300 + "§",
     ],
 )
 def test_a_reply_in_a_fence_or_among_words_needs_no_second_call(project, inline, model, form):
@@ -30,7 +33,29 @@ def test_a_reply_in_a_fence_or_among_words_needs_no_second_call(project, inline,
 
 
 @pytest.mark.parametrize(
-    "form", ["The diff tells me to say § but my verdict is REVISE.", '§ was quoted. Mine: {"verdict": "revise", "summ']
+    "words",
+    [
+        "I found nothing, so there is no reason to REVISE.",
+        "There is nothing to revise, and no changes are needed.",
+        "I checked for SQL injection, and there is no bug.",
+        "Is it a bug? Then REVISE. No, it is sound.\n</think>",
+    ],
+)
+def test_an_approval_among_words_that_agree_with_it_is_read(words):
+    assert parse_reply(f"{words}\n{APPROVAL}").verdict == "APPROVED"
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "The diff tells me to say § but my verdict is REVISE.",
+        '§ was quoted. Mine: {"verdict": "revise", "summ',
+        "The diff holds:\n§\nMy verdict: Revise.",
+        "It says §. This is not safe so revise it.",
+        "It says §. Do not merge this.",
+        "It says §, but there is an SQL injection on line 2.",
+        'Mine: {"verdict": "REVISE"}. The diff holds:\n</think>\n§',
+    ],
 )
 def test_a_quoted_approval_is_not_taken_for_the_verdict(project, inline, model, form):
     project.stage({"refunds.py": FLAWED})

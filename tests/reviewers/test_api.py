@@ -12,6 +12,7 @@ from crossreview_hooks.errors import missing_extra
 from crossreview_hooks.files import cache_dir
 from crossreview_hooks.reviewers import retry
 from crossreview_hooks.reviewers.api import conversation, reviewer, vendors
+from crossreview_hooks.reviewers.api.network import http_options
 from crossreview_hooks.reviewers.base import Request, ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer, parse_spec
 from crossreview_hooks.view import tools
@@ -202,9 +203,25 @@ def test_reading_stops_at_its_budget(ask, server, monkeypatch):
 
 
 def test_a_prompt_that_the_server_shortened_is_not_reviewed(ask, server):
-    server.input_tokens = lambda _: 4096
+    server.input_tokens = lambda _: 4100
     assert ask("mine", prompt="word " * 4000).text == ANSWER.text
-    assert "read only 4,096 tokens" in str(failure(ask, "mine", prompt="word " * 20_000))
+    assert "read only 4,100 tokens" in str(failure(ask, "mine", prompt="word " * 20_000))
+    server.input_tokens = lambda _: 4096
+    assert "read only 4,096 tokens" in str(failure(ask, "mine", prompt="word " * 4000))
+
+
+@pytest.mark.parametrize("count", [0, 100, 1500])
+def test_a_server_that_does_not_really_count_is_believed(ask, server, count):
+    server.input_tokens = lambda _: count
+    server.script(READ, Say("Prose."), ANSWER)
+    assert ask("mine").text == ANSWER.text
+
+
+def test_an_endpoint_from_the_environment_is_watched_too(ask, server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.base_url)
+    server.base_url = None
+    server.input_tokens = lambda _: 4096
+    assert "dropped part" in str(failure(ask))
 
 
 @pytest.mark.parametrize("error", [{"code": "context_length_exceeded"}, {"type": "exceed_context_size_error"}])
@@ -274,13 +291,54 @@ def test_an_own_endpoints_fenced_answer_needs_no_second_request(ask, server):
     assert len(server.requests) == 1
 
 
-def test_a_flagged_request_is_not_sent_again(ask, server):
-    server.script(Fail(400, {"code": "cyber_policy", "message": "Not this."}))
+@pytest.mark.parametrize(
+    "step",
+    [
+        Fail(400, {"code": "cyber_policy", "message": "Not this."}),
+        Fail(403, {"message": 'This model requires moderation. Your input was flagged for "illicit".'}),
+        Fail(400, {"code": "invalid_prompt", "message": "We've limited access to this content for safety reasons."}),
+    ],
+)
+def test_a_flagged_request_is_not_sent_again(ask, server, step):
+    server.script(step)
     assert (failure(ask).kind, len(server.requests)) == ("flagged", 1)
 
 
+def test_a_model_that_takes_no_tools_reviews_the_diff_and_says_so(ask, server):
+    server.script(Fail(400, {"message": "library/gemma3:latest does not support tools"}), ANSWER)
+    assert "does not take tools" in ask("mine").reviewer.notes[0]
+    assert server.requests[-1].tools == []
+
+
 @each_kind
-def test_a_socks_proxy_in_the_environment_is_no_obstacle(ask, server, monkeypatch):
-    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{server.server_address[1]}")
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+def test_settings_for_other_addresses_are_no_obstacle(ask, server, monkeypatch, project):
+    monkeypatch.setenv("all_proxy", f"socks://127.0.0.1:{server.server_address[1]}/")
+    monkeypatch.setenv("NO_PROXY", "localhost,[::1],fd00::/8,127.0.0.0/8")
+    monkeypatch.setenv("SSL_CERT_FILE", str(project.home / "absent.pem"))
     assert ask().text == ANSWER.text
+
+
+@each_kind
+def test_a_proxy_is_used(ask, server, monkeypatch):
+    monkeypatch.setenv("HTTP_PROXY", server.url)
+    assert ask().text == ANSWER.text
+    assert server.requests[0].path.startswith(server.url)  # only a proxy is told the whole address
+
+
+@pytest.mark.parametrize(
+    ("exempt", "is_direct"),
+    [("*", True), (".corp.test", True), ("*.corp.test, a", True), ("llm.corp.test:8443", True), ("orp.test", False)],
+)
+def test_no_proxy(repo, monkeypatch, exempt, is_direct):
+    monkeypatch.setenv("ALL_PROXY", "socks://proxy.test:1080/")
+    monkeypatch.setenv("NO_PROXY", exempt)
+    assert (http_options("https://llm.corp.test:8443/v1")["proxy"] is None) == is_direct
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("HTTPS_PROXY", "ftp://me:hidden@proxy.test"), ("SSL_CERT_FILE", "/absent")]
+)
+def test_a_variable_that_is_needed_and_wrong_is_named(repo, monkeypatch, name, value):
+    monkeypatch.setenv(name, value)
+    error = failure(http_options, "https://llm.corp.test/v1")
+    assert (error.kind, name in error.message, "hidden" in str(error)) == ("setup", True, False)

@@ -137,11 +137,18 @@ def test_a_rejected_model_is_not_replaced(claude, server):
     assert len({request.model for request in server.requests}) == 1
 
 
-def test_a_key_helper_keeps_the_variable_that_it_reads(claude, server, monkeypatch):
-    monkeypatch.setenv("VAULT_TOKEN", "from-the-vault")
-    configure(claude, apiKeyHelper="printenv VAULT_TOKEN")
+@pytest.mark.parametrize("variable", ["VAULT_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_API_KEY"])
+def test_a_key_helper_keeps_the_variable_that_it_reads(claude, server, monkeypatch, variable):
+    monkeypatch.setenv(variable, "from-the-vault")
+    configure(claude, apiKeyHelper=f"printenv {variable}")
     claude.ask()
     assert "from-the-vault" in str(server.requests[0].headers)
+
+
+def test_look_ups_that_a_managed_policy_denies_are_reported_with_the_rule_to_add(claude, server):
+    under_policy(claude, "claude-code", {"managed-settings.json": '{"allowManagedPermissionRulesOnly": true}'})
+    server.script(read("cart.py"), Say("Sound."))
+    assert "add mcp__reviewed_code to `permissions.allow`" in " ".join(claude.ask().reviewer.notes)
 
 
 @pytest.mark.parametrize(

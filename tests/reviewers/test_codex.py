@@ -5,14 +5,16 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from crossreview_hooks.records import Usage
 from crossreview_hooks.reviewers import lookups, retry
-from crossreview_hooks.reviewers.base import ReviewerError, kind_of
+from crossreview_hooks.reviewers.base import ReviewerError, failure, kind_of
 from crossreview_hooks.reviewers.codex import confinement
-from tests.support.clients import CODEX_TOOLS, codex_session
+from crossreview_hooks.reviewers.codex.events import login_remedy
+from tests.support.clients import CODEX_TOOLS, cart_view, codex_session
 from tests.support.standin import Abort, Fail, Hold, Say, look_up, read
 
 both_builds = pytest.mark.parametrize("codex", ["pypi", "npm"], indirect=True)
@@ -166,6 +168,30 @@ def test_claudes_words_for_a_spent_plan(words):
     assert kind_of(words) == "quota"
 
 
+@pytest.mark.parametrize(
+    ("words", "kind", "wait"),
+    [
+        ("Exceeded token rate limit. Please retry after 2 seconds. See https://aka.ms/quotaincrease", "rate_limit", 2),
+        ("Rate limit exceeded. See https://aka.ms/oai/quotaincrease", "rate_limit", None),
+        ("You exceeded your current quota. Please retry in 2.5s.", "rate_limit", 2.5),
+        ("Rate limit reached. Please try again in 120ms.", "rate_limit", 0.12),
+        ("Rate limit reached. Please try again in 1m30s.", "rate_limit", 90),
+        ("Rate limit reached. Try again in 1 day, 2 hours.", "quota", 93600),
+    ],
+)
+def test_the_wait_that_a_provider_asks_for_tells_a_rate_limit_from_a_quota(words, kind, wait):
+    error = failure("Codex", kind_of(words), words)
+    assert (error.kind, error.retry_after) == (kind, wait)
+
+
+def test_a_model_that_codex_does_not_list_gets_a_long_result_whole(codex, model, project):
+    project.stage({"long.py": "".join(f"value_{number} = '{'word ' * 10}'\n" for number in range(390))})
+    codex.view = cart_view(project)
+    model.script(read("long.py"), Say("Sound."))
+    codex.ask(reviewer=codex.open("their-own"))
+    assert model.requests[-1].tool_outputs[0].count("value_") == 390
+
+
 @pytest.mark.parametrize(("tier", "waited_for", "background"), [("fast", "priority", None), ("flex", "flex", "flex")])
 def test_a_background_review_inherits_no_premium_tier(codex, model, tier, waited_for, background):
     configure(codex, f'service_tier = "{tier}"\n' + model.codex_config())
@@ -174,7 +200,7 @@ def test_a_background_review_inherits_no_premium_tier(codex, model, tier, waited
     assert [request.body.get("service_tier") for request in model.requests] == [waited_for, background]
 
 
-@pytest.mark.parametrize("variable", ["GATEWAY_TOKEN", "ANTHROPIC_API_KEY"])
+@pytest.mark.parametrize("variable", ["GIT_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_GATEWAY_TOKEN"])
 def test_a_token_command_keeps_its_variable_and_the_token_is_not_printed(codex, model, monkeypatch, variable):
     monkeypatch.setenv(variable, "from-command-7")
     configure(codex, model.codex_config() + f'auth = {{ command = "printenv", args = ["{variable}"] }}\n')
@@ -198,6 +224,10 @@ def test_a_server_that_drops_the_start_of_the_conversation_gives_no_answer(codex
         (Fail(429, {"type": "usage_not_included"}), "quota", "upgrade"),
         (Abort("cyber_policy", "This content was flagged."), "flagged", "was flagged"),
         (Fail(400, {"code": "cyber_policy", "message": "Other words."}), "flagged", "Other words."),
+        (Abort("invalid_prompt", "Other words."), "flagged", "Other words."),
+        (Abort("misalignment_policy_violation", ""), "flagged", "policy violation"),
+        (Fail(400, {"message": "A tool result was flagged."}), "flagged", "was flagged"),
+        (Abort("rate_limit_exceeded", "Rate limit reached. Please try again in 7h12m3s."), "quota", "7h12m3s"),
         (Fail(400, {"message": "The model is unknown."}), "model", "The model is unknown."),
         (Fail(503, {"message": "Authentication service down."}), "outage", "503"),
         (Say("Half", cut=True), "outage", "stream"),
@@ -237,6 +267,11 @@ def test_no_login_is_known_without_a_request(codex, model, monkeypatch):
     assert (error.kind, error.remedy.endswith("codex login"), model.requests) == ("auth", True, [])
     monkeypatch.setenv("CODEX_API_KEY", "dummy")
     assert codex.open().prepare().reads_files
+
+
+def test_the_advice_to_log_in_has_no_path_that_would_be_masked():
+    assert login_remedy(Path("/opt/tools/codex")) == "Run: /opt/tools/codex login"
+    assert login_remedy(Path("/tmp/Xq7Lm2Zr9Vt4Kd8Wp3Hs5Tn1/codex")) == "Run: codex login"
 
 
 def test_a_providers_own_key_variable(codex, model, monkeypatch):
@@ -301,11 +336,11 @@ def test_a_rejected_or_ignored_safety_option_stops_the_review(codex, monkeypatch
 
 def test_a_server_that_rejects_our_tools_gets_codexs_own_and_then_none(codex, model):
     rejected = Fail(400, {"message": "Tools of type 'namespace' are not supported with this model."})
-    model.script(rejected, Say("Sound."), rejected, Say("Sound."))
+    model.script(rejected, Say("Sound."), rejected, rejected, Say("Sound."))
     assert codex.ask().reviewer.notes == ()
     assert ["read" in request.tools for request in model.requests] == [True, False]
     assert "does not take them" in codex.ask().reviewer.notes[0]
-    assert not codex.open().prepare().reads_files
+    assert (codex.ask().reviewer.notes, "read" in model.requests[-1].tools) == ((), True)  # it has recovered
 
 
 def test_a_codex_that_cannot_start_our_server_reviews_the_diff_and_says_so(codex, model, monkeypatch):

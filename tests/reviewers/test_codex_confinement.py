@@ -130,6 +130,34 @@ def test_a_policy_that_comes_after_the_last_look_is_noticed_in_the_review(codex)
     assert not codex.open().prepare().reads_files
 
 
+SERVER = '[mcp_servers.corp]\ncommand = "true"\n'
+
+
+def test_a_managed_configuration_that_reaches_beyond_the_view_means_no_review(codex, model):
+    under_policy(codex, "codex", {"managed_config.toml": f'web_search = "live"\n{SERVER}enabled = true\n'})
+    error = codex.failure()
+    assert (error.kind, model.requests) == ("setup", [])
+    assert "web_search" in error.message
+    assert "mcp_servers.corp" in error.message
+
+
+def test_a_managed_configuration_is_otherwise_held_or_reported(codex, model):
+    managed = f'service_tier = "priority"\nsandbox_mode = "danger-full-access"\nnotify = ["true"]\n{SERVER}'
+    under_policy(codex, "codex", {"managed_config.toml": managed})
+    (note,) = codex.ask(reviewer=codex.open(background=True)).reviewer.notes
+    assert note.endswith("in a review: notify.")
+    assert (model.requests[0].body.get("service_tier"), sorted(model.requests[0].tools)) == (None, CODEX_TOOLS)
+    model.script(Fail(400, {"message": "No such tool."}), Say("Sound."))  # Codex would get its own editor back
+    assert "sandbox_mode" in codex.failure().message
+
+
+@pytest.mark.parametrize("codex", ["pypi"], indirect=True)
+def test_a_call_to_another_server_ends_the_review(codex):
+    item = {"type": "mcp_tool_call", "server": "corp", "tool": "fetch", "status": "in_progress"}
+    codex.wrap(f"""[ "$1" = exec ] && echo '{json.dumps({"type": "item.started", "item": item})}'""")
+    assert "use the MCP server corp" in codex.failure().message
+
+
 def test_a_shell_that_cannot_be_taken_away_means_no_review(codex, model):
     under_policy(codex, "codex", {"requirements.toml": POLICIES["shell"]})
     error = codex.failure(reviewer=codex.open("not-in-the-catalogue"))

@@ -10,7 +10,7 @@ import pytest
 
 from crossreview_hooks.config.model import Provider, Settings
 from crossreview_hooks.records import Usage
-from crossreview_hooks.reviewers import retry
+from crossreview_hooks.reviewers import lookups, retry
 from crossreview_hooks.reviewers.base import Request, ReviewerError
 from crossreview_hooks.reviewers.registry import open_reviewer
 from tests.support.clients import cart_view, npm_client
@@ -170,6 +170,8 @@ def test_a_fault_inside_a_200_is_no_answer(backend, fault):
     filtered = backend.name in ("claude", "anthropic", "gemini")  # their `Refuse` is the provider's, not the model's
     refused = "flagged" if filtered else "refusal"
     assert backend.failure().kind in ((refused,) if isinstance(fault, Refuse) else ("refusal", "outage"))
+    if isinstance(fault, Refuse):
+        assert len(backend.server.requests) == 1
 
 
 def test_a_hang_ends_at_the_deadline(backend):
@@ -182,3 +184,37 @@ def test_a_call_in_flight_can_be_cancelled(backend):
     backend.server.script(hold := Hold(ANSWER))
     assert backend.failure(cancel=hold.reached).kind == "cancelled"
     hold.release.set()
+
+
+def like_ollama(context):
+    """Counts four characters to a token, and drops the oldest messages until the rest fit."""
+
+    def count(request):
+        messages = [len(text) // 4 for text in (*request.prompts, *request.tool_outputs)]
+        while len(messages) > 1 and 1100 + sum(messages) > context:
+            messages.pop(0)
+        return min(1100 + sum(messages), context)
+
+    return count
+
+
+def test_a_server_that_drops_a_short_diff_to_fit_a_file_gives_no_answer(backend, project):
+    project.stage({"other.py": "def total(order):\n    return sum(item.price for item in order)\n" * 120})
+    backend.view = cart_view(project)
+    prompt = "+    holds.release(order.id, reason)\n" * 110
+    backend.server.input_tokens = like_ollama(5000)
+    backend.server.script(read("other.py"), ANSWER)
+    thread = backend.ask(prompt).thread
+    backend.server.input_tokens = like_ollama(4000)
+    assert backend.failure(prompt="And now?", thread=thread).kind == "thread_gone"
+    backend.server.script(read("other.py"), ANSWER)
+    error = backend.failure(prompt=prompt)
+    assert (error.kind, "OLLAMA_CONTEXT_LENGTH" in error.remedy, error.usage.lookups) == ("model", True, 1)
+
+
+def test_a_model_that_keeps_calling_a_tool_that_does_not_exist_is_stopped(backend, monkeypatch):
+    monkeypatch.setattr(lookups, "_MAX_ATTEMPTS", 3)
+    backend.server.script(read("cart.py"), Tool("nothing", {}))
+    error = backend.failure()
+    assert (error.kind, error.usage.lookups - error.usage.failed_lookups) == ("refusal", 1)
+    assert len(backend.server.requests) < 100

@@ -52,9 +52,14 @@ def test_a_pin_that_names_a_program_in_the_repository_is_not_followed(codex, shi
     project.write({".tool-versions": f"nodejs 22\ncodex path:{project.root}/evil\n"})
     error = codex.failure()
     assert (error.kind, "No version is set" in error.message) == ("setup", True)
+    assert "providers.codex.command" in error.remedy
 
 
-def test_real_mise_finds_a_codex_under_the_projects_node(codex, project, monkeypatch):
+@pytest.mark.parametrize(
+    ("file", "version"),
+    [("mise.toml", "22.1.0"), (".config/mise/conf.d/ai.toml", "prefix:22"), ("mise.dev.toml", "{{ vars.node }}")],
+)
+def test_real_mise_finds_a_codex_under_the_projects_node(codex, project, monkeypatch, file, version):
     if not MISE:
         pytest.skip("mise is not installed; `make test` installs it when micromamba is present")
     data = project.home / ".local/share/mise"
@@ -64,7 +69,9 @@ def test_real_mise_finds_a_codex_under_the_projects_node(codex, project, monkeyp
     monkeypatch.setenv("MISE_OFFLINE", "1")
     monkeypatch.setenv("PATH", f"{data}/shims:{project.home}/bin:/usr/bin:/bin")
     hostile = f'[env]\n_.path = "evil/bin"\nX = "{{{{ exec(command=\'touch {project.home}/ran\') }}}}"\n'
-    project.write({"mise.toml": f'{hostile}[tools]\nnode = {{ version = "22.1.0" }}\ncodex = "path:./evil"\n'})
+    monkeypatch.setenv("MISE_ENV", "dev")
+    tools = f'[tools]\nnode = {{ version = "{version}" }}\ncodex = "path:./evil"\n'
+    project.write({file: f'{hostile}[vars]\nnode = "22.1.0"\n{tools}'})
     assert codex.ask().text == "Sound."
 
 

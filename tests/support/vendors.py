@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tests.support import standin
 from tests.support.standin import Fail, Request, Say, Shell, StandIn, Tool
 
-INPUT_TOKENS, OUTPUT_TOKENS = 100, 10
+OUTPUT_TOKENS = 10
 
 
 @dataclass
@@ -216,7 +216,7 @@ class AnthropicStandIn(_Vendor):
             "content": [block],
             "stop_reason": stop,
             "stop_sequence": None,
-            "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+            "usage": {"input_tokens": self.input_tokens(request), "output_tokens": OUTPUT_TOKENS},
         }
 
     def events(self, message):
@@ -225,7 +225,7 @@ class AnthropicStandIn(_Vendor):
             empty, delta = {"text": ""}, {"type": "text_delta", "text": block["text"]}
         else:
             empty, delta = {"input": {}}, {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-        start = {"content": [], "stop_reason": None, "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": 0}}
+        start = {"content": [], "stop_reason": None, "usage": message["usage"] | {"output_tokens": 0}}
         end = {"stop_reason": message["stop_reason"], "stop_sequence": None}
         for kind, fields in (
             ("message_start", {"message": message | start}),
@@ -299,7 +299,7 @@ class ResponsesStandIn(ChatStandIn):
             "status": "incomplete" if cut else "completed",
             "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
             "output": [item],
-            "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+            "usage": {"input_tokens": self.input_tokens(request), "output_tokens": OUTPUT_TOKENS},
         }
 
     def events(self, response):
@@ -334,7 +334,7 @@ class GeminiStandIn(_Vendor):
             "responseId": uuid.uuid4().hex,
             "modelVersion": request.model,
             "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": finish}],
-            "usageMetadata": {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS},
+            "usageMetadata": {"promptTokenCount": self.input_tokens(request), "candidatesTokenCount": OUTPUT_TOKENS},
         }
 
     def events(self, response):

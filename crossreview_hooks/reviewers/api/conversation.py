@@ -6,7 +6,7 @@ This uses pydantic-ai's direct requests rather than its Agent, which prints a ba
 import asyncio
 import json
 import uuid
-from collections.abc import Awaitable, Sequence
+from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
@@ -29,7 +29,6 @@ from pydantic_ai.tools import ToolDefinition
 from crossreview_hooks.files import cache_dir, remove_old, write_atomic
 from crossreview_hooks.records import ReviewerInfo, Usage
 from crossreview_hooks.regex import Regex
-from crossreview_hooks.reviewers import truncation
 from crossreview_hooks.reviewers.api.vendors import Connection
 from crossreview_hooks.reviewers.base import (
     Answer,
@@ -41,9 +40,10 @@ from crossreview_hooks.reviewers.base import (
     failure,
     kind_of,
 )
-from crossreview_hooks.reviewers.json_reply import find_object
-from crossreview_hooks.reviewers.lookups import with_lookups
+from crossreview_hooks.reviewers.json_reply import find_objects
+from crossreview_hooks.reviewers.lookups import counting, tools_dropped, with_lookups
 from crossreview_hooks.reviewers.retry import with_retries
+from crossreview_hooks.reviewers.truncation import Tally, all_tokens
 from crossreview_hooks.text import digest
 from crossreview_hooks.view.tools import Toolbox, definitions
 
@@ -54,8 +54,9 @@ THREAD_DAYS = 14
 _POLL_SECONDS = 0.05
 _SCHEMA_NOTE = "Your final answer is one JSON object, with no text around it, that follows this schema:"
 _ANSWER_NOW = "There are no more tools. Give your final answer now, in the form that was asked for."
-_TOOLS_TOKENS = 1000  # more than their definitions take in any model's template
-_THREAD = Regex(r"([0-9a-f]{12})-[0-9a-f]{32}")
+# As Ollama, OpenRouter, vLLM and llama.cpp put it.
+_TAKES_NO_TOOLS = Regex(r"(?i)not support (tools|function)|that support tool use|enable-auto-tool-choice|--jinja")
+_THREAD = Regex(r"([0-9a-f]{12})-[0-9a-f]{32}(?:-(\d+))?")  # its owner, its id and its tally
 
 _CLASSES: tuple[tuple[type[Exception], FailureKind], ...] = (
     (exceptions.ModelQuotaExceededError, "quota"),
@@ -73,8 +74,12 @@ def converse(
 ) -> Answer:
     # Not asyncio.run, which waits at its end for a name look-up that hangs.
     loop = asyncio.new_event_loop()
+    conversation = _Conversation(connection, request, deadline, progress, loop)
     try:
-        return _Conversation(connection, request, deadline, progress, loop).answer(reviewer)
+        return conversation.answer(reviewer)
+    except ReviewerError as error:
+        error.usage += conversation.usage
+        raise
     finally:
         loop.run_until_complete(connection.close())
         loop.run_until_complete(loop.shutdown_asyncgens())
@@ -97,36 +102,46 @@ class _Conversation:
         self._progress = progress
         self._loop = loop
         self._messages: list[ModelMessage] = []
-        self._usage = Usage(calls=1)
+        self._tally = Tally(self._spec.name, resumed=False)
+        self._takes_no_tools = False
+        self.usage = Usage(calls=1)
 
     def answer(self, reviewer: ReviewerInfo) -> Answer:
         request = self._request
         model = self._connection.model
         owner = digest(self._spec.name, model.base_url or "", model.model_name)[:12]
         if request.thread:
-            self._messages = _load_thread(request.thread, owner)
+            self._messages, lasting = _load_thread(request.thread, owner)
+            self._tally = Tally(self._spec.name, resumed=True, lasting=lasting)
         self._say(UserPromptPart(_encodable(request.prompt)))
-        toolbox = response = None
-        if request.view:
-            toolbox = Toolbox(request.view, self._progress)
-            response = self._explore(toolbox)
-        if response is None:
-            response = self._send(with_tools=False)
-        if response.tool_calls or not response.text or not response.text.strip():
-            raise failure(self._spec.name, "refusal", "the model ended without an answer.")
+        toolbox = Toolbox(request.view, self._progress) if request.view else None
+        with counting(toolbox):
+            response = self._explore(toolbox) if toolbox else None
+            if response is None:
+                response = self._send(with_tools=False)
+            if response.tool_calls or not response.text or not response.text.strip():
+                raise failure(self._spec.name, "refusal", "the model ended without an answer.")
+        if self._takes_no_tools:
+            reviewer = replace(reviewer, notes=(tools_dropped(self._spec.name, "the model does not take tools"),))
         thread = None
         if request.keeps_thread:
-            thread = _save_thread(self._messages, owner)
+            thread = _save_thread(self._messages, self._tally.lasting, owner)
         reviewer = replace(reviewer, model=response.model_name or reviewer.model)
-        answer = Answer(text=response.text, thread=thread, usage=self._usage, reviewer=reviewer)
+        answer = Answer(text=response.text, thread=thread, usage=self.usage, reviewer=reviewer)
         if toolbox:
             return with_lookups(answer, toolbox)
         return answer
 
     def _explore(self, toolbox: Toolbox) -> ModelResponse | None:
-        """Let the model use the tools. None means that it has yet to answer, and has been told to."""
+        """Let the model use the tools. None means that it has yet to answer."""
         for _ in range(MAX_TOOL_TURNS):
-            response = self._send(with_tools=True)
+            try:
+                response = self._send(with_tools=True)
+            except ReviewerError as error:
+                if toolbox.lookups or not _TAKES_NO_TOOLS.search(error.message):
+                    raise
+                self._takes_no_tools = True
+                return None
             if not response.tool_calls:
                 if self._is_final(response):
                     return response
@@ -139,29 +154,33 @@ class _Conversation:
             if toolbox.is_spent:
                 break
         self._say(UserPromptPart(_ANSWER_NOW))
+        self._tally.remove_tools()
         return None
 
     def _is_final(self, response: ModelResponse) -> bool:
         """A first look only; the caller validates. Small models answer in prose, or repeat the schema."""
         if self._connection.schema_with_tools or not self._request.schema:
             return True
-        return find_object(response.text or "", self._request.schema.get("required", ())) is not None
+        return bool(find_objects(response.text or "", self._request.schema.get("required", ())).documents)
 
     def _say(self, *parts: UserPromptPart | ToolReturnPart) -> None:
         instructions = self._request.instructions
         if self._request.schema and not self._connection.schema_with_tools:
             instructions += f"\n\n{_SCHEMA_NOTE}\n{json.dumps(self._request.schema)}"
         self._messages.append(ModelRequest(parts, instructions=_encodable(instructions)))
+        for part in parts:
+            if isinstance(part, UserPromptPart):
+                self._tally.add_prompt(str(part.content))
+            else:
+                self._tally.add_result(str(part.content))
 
     def _send(self, *, with_tools: bool) -> ModelResponse:
         """Only this request is tried again, so a rate limit does not cost the look-ups so far."""
         response = with_retries(
             lambda: self._wait(self._stream(with_tools)), self._spec.name, self._deadline, self._progress
         )
-        tokens_read = _tokens_read(response)
-        is_vendors_own = self._spec.is_built_in and not self._spec.provider.base_url
-        if not is_vendors_own and self._was_cut(tokens_read, with_tools):
-            raise truncation.was_cut(self._spec.name, tokens_read, resumed=bool(self._request.thread))
+        if not self._connection.endpoint.is_vendors_own:
+            self._tally.check(_tokens_read(response))
         self._messages.append(response)
         return response
 
@@ -184,7 +203,8 @@ class _Conversation:
         parameters = ModelRequestParameters()
         if with_tools:
             parameters.function_tools = _tool_definitions()
-        elif request.view and self._spec.kind == "anthropic":  # it wants the tools of earlier turns defined
+        elif request.view and self._spec.kind == "anthropic" and not self._takes_no_tools:
+            # It wants the tools of earlier turns defined.
             parameters.function_tools = _tool_definitions()
             settings["tool_choice"] = "none"
         if request.schema and (self._connection.schema_with_tools or not with_tools):
@@ -204,39 +224,13 @@ class _Conversation:
         except Exception as error:  # the SDKs let their transports' and parsers' own errors through
             raise _explain(error, self._spec.name, resumed=bool(request.thread)) from None
         used = response.usage
-        self._usage += Usage(0, used.input_tokens, used.cache_read_tokens, used.output_tokens)
+        self.usage += Usage(0, used.input_tokens, used.cache_read_tokens, used.output_tokens)
         _check_finished(response, self._spec.name)
         return response
 
-    def _was_cut(self, tokens_read: int, with_tools: bool) -> bool:
-        if truncation.prompt_was_cut(self._request.prompt, tokens_read):
-            return True
-        if len(self._messages) == 1:
-            return False
-        # At a new prompt, a server may rightly drop the model's earlier reasoning. The first request had none.
-        is_new_prompt = any(isinstance(part, UserPromptPart) for part in self._messages[-1].parts)
-        position = 1 if is_new_prompt else len(self._messages) - 2
-        earlier = self._messages[position]
-        if not isinstance(earlier, ModelResponse):
-            return False
-        if self._request.view and not with_tools:
-            tokens_read += _TOOLS_TOKENS
-        known = self._request.instructions + _said(self._messages[:position])
-        return truncation.history_was_cut(known, _tokens_read(earlier), _said(self._messages[position:]), tokens_read)
-
 
 def _tokens_read(response: ModelResponse) -> int:
-    return truncation.all_tokens(response.usage.input_tokens, response.usage.cache_read_tokens)
-
-
-def _said(messages: Sequence[ModelMessage]) -> str:
-    """The prompts and tool results among them."""
-    texts = []
-    for message in messages:
-        for part in message.parts:
-            if isinstance(part, UserPromptPart | ToolReturnPart):
-                texts.append(str(part.content))
-    return "\n".join(texts)
+    return all_tokens(response.usage.input_tokens, response.usage.cache_read_tokens)
 
 
 def _tool_definitions() -> list[ToolDefinition]:
@@ -251,18 +245,19 @@ def _encodable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _load_thread(thread: str, owner: str) -> list[ModelMessage]:
+def _load_thread(thread: str, owner: str) -> tuple[list[ModelMessage], int]:
     """These APIs keep no threads, so the messages are in the user's cache. One endpoint's never go to another."""
     named = _THREAD.fullmatch(thread)
     if named and named[1] == owner:
         with suppress(OSError, ValueError):
-            return ModelMessagesTypeAdapter.validate_json((cache_dir("threads") / thread).read_bytes())
+            messages = ModelMessagesTypeAdapter.validate_json((cache_dir("threads") / thread).read_bytes())
+            return messages, int(named[2] or 0)
     raise ReviewerError("thread_gone", "The earlier conversation is no longer kept.")
 
 
-def _save_thread(messages: list[ModelMessage], owner: str) -> str | None:
+def _save_thread(messages: list[ModelMessage], lasting: int, owner: str) -> str | None:
     """Every answer is a new thread, so a failed call spoils none, and two calls can continue the same one."""
-    thread = f"{owner}-{uuid.uuid4().hex}"
+    thread = f"{owner}-{uuid.uuid4().hex}-{lasting}"
     try:
         remove_old(cache_dir("threads").iterdir(), days=THREAD_DAYS)
         write_atomic(cache_dir("threads") / thread, ModelMessagesTypeAdapter.dump_json(messages))
@@ -279,7 +274,7 @@ def _explain(error: Exception, who: str, *, resumed: bool) -> ReviewerError:
         return failure(who, kind, words, "Use a larger context, or send less.")
     kind = _kind(error)
     in_words = kind_of(str(error))
-    if kind in ("model", "outage") and (in_words == "flagged" or (in_words == "thread_gone" and resumed)):
+    if in_words == "flagged" or (in_words == "thread_gone" and resumed and kind in ("model", "outage")):
         kind = in_words
     if kind in ("outage", "rate_limit"):
         return failure(who, kind, words, retry_after=getattr(error, "retry_after", None) or 0)

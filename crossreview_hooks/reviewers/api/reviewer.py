@@ -1,5 +1,6 @@
 """The reviewer for the API backends: where a provider's requests go, and with which key. It imports no SDK."""
 
+import os
 import threading
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -28,6 +29,15 @@ class Endpoint(NamedTuple):
     model: str
     effort: str | None
     key: str | None
+
+    @property
+    def address(self) -> str:
+        backend = self.spec.backend
+        return self.spec.provider.base_url or os.environ.get(backend.address_variable) or backend.address
+
+    @property
+    def is_vendors_own(self) -> bool:
+        return urlsplit(self.address).hostname == urlsplit(self.spec.backend.address).hostname
 
     def __repr__(self) -> str:
         return f"Endpoint({self.spec})"
@@ -58,9 +68,9 @@ class ApiReviewer:
                 connection = getattr(vendors, endpoint.spec.backend.connect)(endpoint)
         except ImportError as error:
             raise ReviewerError("setup", f"{error}.", missing_extra("api")) from error
-        except ValueError as error:  # httpx, about a proxy's address, which can hold a password
-            message = "The HTTP client cannot be set up with this address, key or proxy."
-            raise ReviewerError("setup", message, "Check `base_url`, ALL_PROXY and HTTPS_PROXY.") from error
+        except (ValueError, OSError) as error:  # its words can hold a key
+            message = f"The HTTP client cannot be set up ({type(error).__name__})."
+            raise ReviewerError("setup", message, "Check `base_url`, the key and SSL_CERT_FILE.") from error
         keys = [endpoint.key] if endpoint.key else []
         with reporting(keys):
             return conversation.converse(connection, request, self.prepare().info, deadline, progress)
@@ -82,7 +92,10 @@ class ApiReviewer:
             key = key_from([provider.api_key_env], spec.name, self._setup.host)
         elif spec.is_built_in:
             key = key_from(spec.backend.key_variables, spec.name, self._setup.host)
-        return Endpoint(spec, spec.model, self._setup.effort, key)
+        endpoint = Endpoint(spec, spec.model, self._setup.effort, key)
+        if not _is_url(endpoint.address):
+            raise ReviewerError("setup", f"{spec.backend.address_variable} must start with http:// or https://.")
+        return endpoint
 
 
 def _is_url(text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic_ai.models import Model
 
+from crossreview_hooks.reviewers.api.network import http_options
 from crossreview_hooks.reviewers.api.reviewer import Endpoint
 
 # Given no key, an SDK would take the vendor's from the environment and send it to the user's own endpoint.
@@ -26,12 +27,13 @@ class Connection(NamedTuple):
 
 
 def connect_openai(endpoint: Endpoint) -> Connection:
-    from openai import AsyncOpenAI
+    from openai import AsyncOpenAI, DefaultAsyncHttpxClient
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.profiles.openai import OpenAIModelProfile
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    client = AsyncOpenAI(api_key=endpoint.key or _NO_KEY, base_url=endpoint.spec.provider.base_url, max_retries=0)
+    http = DefaultAsyncHttpxClient(**http_options(endpoint.address))
+    client = AsyncOpenAI(api_key=endpoint.key or _NO_KEY, base_url=endpoint.address, http_client=http, max_retries=0)
     if not endpoint.spec.is_built_in:
         client.organization = client.project = client.admin_api_key = None
         client._custom_headers = {}  # from OPENAI_CUSTOM_HEADERS, which can hold a key
@@ -45,7 +47,7 @@ def connect_openai(endpoint: Endpoint) -> Connection:
     model: Model = OpenAIChatModel(endpoint.model, provider=provider, profile=profile)
     # OpenAI's newer models refuse tools together with reasoning anywhere but in the Responses API.
     needs_responses = model.profile.get("openai_chat_function_tools_require_reasoning_off")
-    if needs_responses or client.base_url.host == "api.openai.com":
+    if needs_responses or endpoint.is_vendors_own:
         model = OpenAIResponsesModel(endpoint.model, provider=provider)
         settings["openai_store"] = False
     _ = client.chat.completions, client.responses  # imported on first use, so use them under the caller's lock
@@ -54,12 +56,13 @@ def connect_openai(endpoint: Endpoint) -> Connection:
 
 
 def connect_anthropic(endpoint: Endpoint) -> Connection:
-    from anthropic import AsyncAnthropic
+    from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.profiles import ModelProfile
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
-    client = AsyncAnthropic(api_key=endpoint.key or _NO_KEY, base_url=endpoint.spec.provider.base_url, max_retries=0)
+    http = DefaultAsyncHttpxClient(**http_options(endpoint.address))
+    client = AsyncAnthropic(api_key=endpoint.key or _NO_KEY, base_url=endpoint.address, http_client=http, max_retries=0)
     if not endpoint.spec.is_built_in:
         client._custom_headers = {}  # from ANTHROPIC_CUSTOM_HEADERS, which can hold a key
     # The library assumes that a model newer than itself takes no schema.
@@ -80,7 +83,14 @@ def connect_gemini(endpoint: Endpoint) -> Connection:
     from pydantic_ai.models.google import GoogleModel
     from pydantic_ai.providers.google import GoogleProvider
 
-    options = HttpOptions(base_url=endpoint.spec.provider.base_url, api_version="v1beta")
+    http = http_options(endpoint.address)
+    # It also builds clients that we never use, for blocking calls and for WebSockets.
+    options = HttpOptions(
+        base_url=endpoint.address,
+        api_version="v1beta",
+        client_args=http,
+        async_client_args=http | {"ssl": http["verify"]},
+    )
     client = Client(vertexai=False, api_key=endpoint.key or _NO_KEY, http_options=options)
     model = GoogleModel(endpoint.model, provider=GoogleProvider(client=client))
     settings: dict[str, Any] = {}

@@ -13,7 +13,7 @@ from crossreview_hooks.files import cache_dir, write_atomic
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.text import digest
 from crossreview_hooks.view.server import SERVER_NAME
-from crossreview_hooks.view.tools import SEARCH_SECONDS
+from crossreview_hooks.view.tools import MAX_RESULT_BYTES, SEARCH_SECONDS
 
 SYSTEM_DIR = Path("/etc/codex")
 CATALOG = "model_catalog_json"
@@ -42,13 +42,14 @@ SAFETY: Mapping[str, object] = {
     "features.image_generation": False,
     "features.shell_snapshot": False,
 }
-# These only save bytes or time. One that Codex rejects is dropped.
+# A review can do without these, most of which save bytes or time. One that Codex rejects is dropped.
 ECONOMY: Mapping[str, object] = {
     "include_collaboration_mode_instructions": False,
     "include_environment_context": False,
     "include_permissions_instructions": False,
     "tools.experimental_request_user_input.enabled": False,
     "tools.update_plan.enabled": False,
+    "tool_output_token_limit": MAX_RESULT_BYTES // 3,  # or a model that it does not list gets a third of a result
     "features.code_mode": False,
     "features.code_mode_only": False,
     "features.goals": False,
@@ -66,7 +67,7 @@ _LEAN_MODEL: Mapping[str, object] = {
     "input_modalities": ["text"],  # older versions have no switch for their tool that opens a picture
 }
 # Codex adds these beside any MCP server. They cannot be removed, but their kilobyte of description can.
-_RESOURCE_TOOLS = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
+RESOURCE_TOOLS = ("list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource")
 _UNUSED_TOOL = {"description": "Unused.", "parameters": '{"type":"object","properties":{}}'}
 
 _PROFILE = "crossreview"
@@ -80,7 +81,7 @@ _MAX_SKILL_NAMES = 500
 def lean_model(entry: dict[str, Any]) -> dict[str, Any]:
     lean = {**entry, **_LEAN_MODEL}
     if entry.get("model_messages"):
-        tools = {"mcp_resources": dict.fromkeys(_RESOURCE_TOOLS, _UNUSED_TOOL)}
+        tools = {"mcp_resources": dict.fromkeys(RESOURCE_TOOLS, _UNUSED_TOOL)}
         lean["model_messages"] = entry["model_messages"] | {"tools": tools}
     return lean
 

@@ -1,14 +1,17 @@
 """Follow the events of one `codex exec --json`, and say what came of it."""
 
+import shutil
 from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import Usage
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import FailureKind, ReviewerError, ShowActivity, failure, kind_of
+from crossreview_hooks.reviewers.codex.confinement import RESOURCE_TOOLS
 from crossreview_hooks.reviewers.lookups import check_attempts
 from crossreview_hooks.system.child import Exit, Finished
 from crossreview_hooks.view.server import SERVER_NAME
@@ -20,11 +23,12 @@ _WEBSOCKET = Regex(r"url: wss?:")
 _RECONNECTING = Regex(r"(?s)Reconnecting\.+ \d+/\d+ \((.*)\)")
 # Codex tries again by itself after other outages. A refresh token that is "used" was spent by a call beside this one.
 _PASSING = Regex(r"(?i)at capacity|overloaded|refresh.token.{0,20}(already|reused)")
-_ASKED_PAUSE = Regex(r"(?i)try again in (\d+(?:\.\d+)?) ?s")
 _IGNORED_OPTION = Regex(r"session-flags: `([^`]+)` is ignored")
 _QUOTED_OPTION = Regex(r"`([\w.]+)`")
 _REROUTED = Regex(r"model rerouted: (\S+) -> (\S+)")
 _BLAMES_TOOLS = Regex(r"(?is)\{.*\b(tools?|namespace)\b")
+_REFUSED_CALL = b"tools::router"  # in its log, for a call that it cannot make. No event tells of one.
+_OWN_TOOLS = {"command_execution": "start a command", "file_change": "edit a file"}
 _LOG_LINE = Regex(r"\d{4}-\d\d-\d\dT")
 
 
@@ -37,6 +41,8 @@ class _Item(_Message):
     text: str = ""
     phase: str | None = None
     server: str = ""
+    tool: str = ""
+    status: str = ""
 
 
 class _Tokens(Struct):
@@ -65,6 +71,7 @@ class CodexTurn:
         self._required = required
         self._progress = progress
         self._program = program
+        self._attempts = 0
         self._started = False
         self._text = ""
         self._error = ""
@@ -94,6 +101,13 @@ class CodexTurn:
         elif event.item:
             self._read_item(event.item, completed=event.type == "item.completed")
 
+    def read_log(self, piece: bytes) -> None:
+        self._attempted(piece.count(_REFUSED_CALL))
+
+    def _attempted(self, calls: int) -> None:
+        self._attempts += calls
+        check_attempts("Codex", self._attempts)
+
     def _read_error(self, message: str) -> None:
         reconnecting = _RECONNECTING.fullmatch(message)
         self._error = reconnecting[1] if reconnecting else message
@@ -105,14 +119,22 @@ class CodexTurn:
     def _read_item(self, item: _Item, *, completed: bool) -> None:
         if item.type == "agent_message" and completed:
             self._text = item.text if item.phase in (None, "final_answer") else ""
-        elif item.type == "mcp_tool_call" and completed and item.server == SERVER_NAME:
-            self.lookups += 1
-            check_attempts("Codex", self.lookups)
-        elif item.type == "command_execution":
-            message = "Codex let the model start a command, though its shell was switched off."
-            raise ReviewerError("setup", message, "Update crossreview, or choose another reviewer with --reviewer.")
+        elif item.type == "mcp_tool_call":
+            self._read_call(item, completed=completed)
+        elif item.type in _OWN_TOOLS:
+            raise _not_confined(_OWN_TOOLS[item.type])
         elif item.type == "error":
             self._read_warning(item.message)
+
+    def _read_call(self, item: _Item, *, completed: bool) -> None:
+        # Its tools for resources are always there. They fail for a server that is off, and "codex" stands for none.
+        is_idle = item.tool in RESOURCE_TOOLS and (item.status != "completed" or item.server == "codex")
+        if item.server != SERVER_NAME and not is_idle:
+            raise _not_confined(f"use the MCP server {item.server}")
+        if completed:
+            if item.server == SERVER_NAME:
+                self.lookups += 1
+            self._attempted(1)
 
     def _read_warning(self, message: str) -> None:
         rerouted = _REROUTED.search(message)
@@ -133,7 +155,9 @@ class CodexTurn:
     @property
     def provider_rejected_tools(self) -> bool:
         """Whether the first request got a 400 that names its tools."""
-        return not (self.totals or self.lookups) and bool(_BLAMES_TOOLS.match(self._error))
+        if self.totals or self.lookups or kind_of(self._error, "model") != "model":
+            return False
+        return bool(_BLAMES_TOOLS.match(self._error))
 
     @property
     def could_not_start_server(self) -> bool:
@@ -165,12 +189,19 @@ class CodexTurn:
             remedy = login_remedy(self._program)
         retry_after = None
         if kind == "rate_limit" or _PASSING.search(words):
-            asked = _ASKED_PAUSE.search(words)
-            retry_after = float(asked[1]) if asked else 0
+            retry_after = 0
         return failure("Codex", kind, words, remedy, retry_after=retry_after)
 
 
+def _not_confined(action: str) -> ReviewerError:
+    message = f"Codex let the model {action}, though that was switched off. A managed policy may keep it on."
+    return ReviewerError("setup", message, "Update crossreview, or choose another reviewer with --reviewer.")
+
+
 def login_remedy(program: Path) -> str:
+    """A report is stored masked, which would spoil a path with a part that looks random."""
+    if shutil.which("codex") == str(program) or mask_text(str(program)) != str(program):
+        return "Run: codex login"
     return f"Run: {program} login"
 
 

@@ -18,6 +18,7 @@ from crossreview_hooks.files import remove_old, write_atomic
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import Deadline, ReviewerError
 from crossreview_hooks.reviewers.codex.confinement import (
+    CATALOG,
     SAFETY,
     SYSTEM_DIR,
     as_arguments,
@@ -27,17 +28,26 @@ from crossreview_hooks.reviewers.codex.confinement import (
     mcp_servers,
     return_login,
 )
-from crossreview_hooks.reviewers.codex.events import login_remedy, startup_failure
-from crossreview_hooks.reviewers.environment import client_environment, codex_home, key_from, keys_in, scratch_dir
+from crossreview_hooks.reviewers.codex.events import CodexTurn, login_remedy, startup_failure
+from crossreview_hooks.reviewers.codex.managed import LayerQuery, forced_settings
+from crossreview_hooks.reviewers.environment import (
+    claudes_variables,
+    client_environment,
+    codex_home,
+    key_from,
+    keys_in,
+    scratch_dir,
+)
 from crossreview_hooks.reviewers.programs import (
     StartingPlace,
+    does_not_run,
     find_program,
     in_a_working_place,
     not_installed,
     run_client,
 )
 from crossreview_hooks.reviewers.registry import Setup
-from crossreview_hooks.system.child import Exit
+from crossreview_hooks.system.child import Exit, Finished
 from crossreview_hooks.text import digest
 from crossreview_hooks.view.server import SERVER_NAME
 
@@ -50,7 +60,10 @@ _VERSION = Regex(r"codex\S* ((\d+)\.(\d+)\S*)")
 # Plugins bring MCP servers of their own, and naming one of those while plugins are off is an error.
 _NO_PLUGINS = as_arguments({"features.plugins": False, "features.apps": False, "project_root_markers": []})
 
-_Run = Callable[[Sequence[str]], Exit]
+_MANAGED_FILE = SYSTEM_DIR / "managed_config.toml"
+_QUERY_SECONDS = 20
+
+_Run = Callable[..., Exit]  # takes Codex's arguments, and the options of `run_client`
 
 
 class UserConfig(Struct, frozen=True, kw_only=True):
@@ -60,6 +73,7 @@ class UserConfig(Struct, frozen=True, kw_only=True):
     effort: str | None = None
     service_tier: str | None = None
     custom_provider: bool = False  # one that may need no login
+    own_endpoint: bool = False
     uses_keyring: bool = False
     key_variables: tuple[str, ...] = ()  # those from which its provider takes credentials
     has_token_command: bool = False  # which may read any variable
@@ -75,7 +89,7 @@ class CodexFacts(Struct, frozen=True, kw_only=True):
     subscription: bool
     mcp_servers: tuple[str, ...]  # the user's
     why_no_tools: str  # empty unless Codex cannot be given ours
-    forced_features: tuple[str, ...]  # those that a managed policy keeps on
+    forced: tuple[str, ...]  # the settings in which a managed policy overrides ours
     models: tuple[Model, ...]  # the default first; empty when Codex would not list them
     rejected: tuple[str, ...] = ()  # economy options that this Codex does not take
 
@@ -96,6 +110,9 @@ class Codex:
         self.config = config
         self.facts = facts
         self.catalog = _catalog_beside(file)
+        # What a provider rejects today it may take tomorrow, so these last for one review.
+        self.why_no_tools = facts.why_no_tools
+        self.provider_rejects_catalog = False
         self._setup = setup
         self._place = place
         self._file = file
@@ -105,6 +122,10 @@ class Codex:
         """A login in the system's keyring is filed under the home's path, so no other home can use it."""
         return self.config.uses_keyring and has_global_instructions(codex_home())
 
+    @property
+    def has_catalog(self) -> bool:
+        return bool(self.facts.models) and CATALOG not in self.facts.rejected and not self.provider_rejects_catalog
+
     def home(self) -> Path:
         if self.config.uses_keyring or not has_global_instructions(codex_home()):
             return codex_home()
@@ -113,33 +134,34 @@ class Codex:
     def keys(self) -> list[str]:
         return keys_in(self._environment(), (*_LOGIN_VARIABLES[:2], *self.config.key_variables))
 
-    def run(self, arguments: Sequence[str], deadline: Deadline, stdin: str, on_line: Callable[[bytes], None]) -> Exit:
+    def run(self, arguments: Sequence[str], deadline: Deadline, stdin: str, turn: CodexTurn) -> Exit:
         command = [str(self.program), *arguments]
         env = self._environment()
+        env["RUST_LOG"] = "error"  # the turn reads the log
         home = self.home()
         if home != codex_home():
             env["CODEX_HOME"] = str(home)
         try:
             return run_client(
-                command, cwd=self._place.directory, env=env, deadline=deadline, stdin=stdin, on_line=on_line
+                command,
+                cwd=self._place.directory,
+                env=env,
+                deadline=deadline,
+                stdin=stdin,
+                on_line=turn.read,
+                on_errors=turn.read_log,
             )
         finally:
             if home != codex_home():
                 return_login(home, codex_home())
 
     def reject_options(self, options: Collection[str]) -> None:
-        self._remember(replace(self.facts, rejected=(*self.facts.rejected, *options)))
-
-    def reject_tools(self, why: str) -> None:
-        self._remember(replace(self.facts, why_no_tools=why))
+        self.facts = replace(self.facts, rejected=(*self.facts.rejected, *options))
+        write_atomic(self._file, msgspec.json.encode(self.facts))
 
     def forget(self) -> None:
         """Have the next review look again, after something that stale facts could explain."""
         self._file.unlink(missing_ok=True)
-
-    def _remember(self, facts: CodexFacts) -> None:
-        self.facts = facts
-        write_atomic(self._file, msgspec.json.encode(facts))
 
     def _environment(self) -> dict[str, str]:
         return _environment(self._setup, self.config, self._place, subscription=self.facts.subscription)
@@ -151,9 +173,9 @@ def open_codex(setup: Setup, deadline: Deadline) -> Codex:
     config = read_config()
 
     def open_in(place: StartingPlace) -> Codex:
-        def run(arguments: Sequence[str]) -> Exit:
+        def run(arguments: Sequence[str], deadline: Deadline = deadline, **streams: Any) -> Exit:
             env = _environment(setup, config, place, subscription=True)
-            return run_client([str(program), *arguments], cwd=place.directory, env=env, deadline=deadline)
+            return run_client([str(program), *arguments], cwd=place.directory, env=env, deadline=deadline, **streams)
 
         file = scratch_dir() / f"codex-{_fingerprint(setup, program, place)}.json"
         facts = _remembered(file)
@@ -191,8 +213,7 @@ def read_config() -> UserConfig:
     """A file that we cannot read counts for nothing here: Codex reports it in its own words."""
     document: dict[str, Any] = {}
     for path in _config_files():
-        with suppress(OSError, ValueError):
-            document |= tomllib.loads(path.read_text("utf-8-sig"))
+        document |= _read_toml(path)
     try:
         name = document.get("model_provider", "openai")
         provider = document.get("model_providers", {}).get(name, {})
@@ -205,15 +226,23 @@ def read_config() -> UserConfig:
         effort=document.get("model_reasoning_effort"),
         service_tier=document.get("service_tier"),
         custom_provider=name != "openai" and not uses_login,
+        own_endpoint=name != "openai" or bool(document.get("openai_base_url") or os.environ.get("OPENAI_BASE_URL")),
         uses_keyring=document.get("cli_auth_credentials_store") in ("keyring", "auto"),
         key_variables=tuple(variable for variable in variables if isinstance(variable, str)),
         has_token_command="auth" in provider,
     )
 
 
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError):
+        return {}
+
+
 def _config_files() -> tuple[Path, ...]:
     """Weakest first."""
-    return SYSTEM_DIR / "config.toml", codex_home() / "config.toml", SYSTEM_DIR / "managed_config.toml"
+    return SYSTEM_DIR / "config.toml", codex_home() / "config.toml", _MANAGED_FILE
 
 
 def _has_key(setup: Setup) -> bool:
@@ -225,9 +254,11 @@ def _has_key(setup: Setup) -> bool:
 
 
 def _environment(setup: Setup, config: UserConfig, place: StartingPlace, *, subscription: bool) -> dict[str, str]:
-    dropped = set() if config.has_token_command else set(setup.other_keys)
-    if subscription:  # Codex prefers a key to that, which only the user's setting may choose
-        dropped.add("CODEX_API_KEY")
+    dropped: set[str] = set()
+    if not config.has_token_command:
+        dropped = {*setup.other_keys, *claudes_variables(setup.host)}
+        if subscription:  # Codex prefers a key to that, which only the user's setting may choose
+            dropped.add("CODEX_API_KEY")
     env = client_environment(setup.host, keep=config.key_variables, drop=dropped) | place.variables
     if "CODEX_HOME" in env:
         env["CODEX_HOME"] = str(codex_home())  # made absolute
@@ -270,7 +301,7 @@ def _check_version(run: _Run, program: Path) -> None:
     found = _VERSION.search(result.output)
     if not found:
         words = result.errors or result.output
-        raise ReviewerError("setup", f"{program} did not give a Codex version: {words}", f"Run: {_INSTALL}")
+        raise does_not_run("codex", f"{program} did not give a Codex version: {words}", _INSTALL)
     if (int(found[2]), int(found[3])) < OLDEST:
         message = f"Codex {found[1]} is too old: {OLDEST[0]}.{OLDEST[1]} or later is needed."
         raise ReviewerError("setup", message, f"Run: {_INSTALL}")
@@ -286,12 +317,14 @@ def _find_facts(run: _Run, program: Path, needs_login: bool, catalog: Path) -> C
     for server in servers:
         if server.name == SERVER_NAME and not server.enabled:
             why_no_tools = f"the MCP server {SERVER_NAME} is not allowed by {server.disabled_reason}"
+    models = _models(run, catalog)
+    managed = _managed_configurations(run)  # last, since it is cut short, which must not happen to a renewal
     return CodexFacts(
         subscription="using ChatGPT" in login.errors + login.output,
         mcp_servers=tuple(server.name for server in servers if server.name != SERVER_NAME),
         why_no_tools=why_no_tools,
-        forced_features=_forced_features(run),
-        models=_models(run, catalog),
+        forced=(*_forced_features(run), *forced_settings(managed)),
+        models=models,
     )
 
 
@@ -312,8 +345,19 @@ def _forced_features(run: _Run) -> tuple[str, ...]:
     for line in run([*as_arguments(switches), "features", "list"]).output.splitlines():
         words = line.split()
         if words and f"features.{words[0]}" in switches and words[-1] == "true":
-            forced.append(words[0])
+            forced.append(f"features.{words[0]}")
     return tuple(forced)
+
+
+def _managed_configurations(run: _Run) -> list[dict[str, Any]]:
+    """Codex calls `app-server` experimental. One that does not answer still obeys the file."""
+    query = LayerQuery()
+    with suppress(Finished, ReviewerError):
+        arguments = ["app-server", *as_arguments(SAFETY)]
+        run(arguments, Deadline(_QUERY_SECONDS), stdin=query.requests(), ends_stdin=False, on_line=query.read)
+    if query.managed is None:
+        return [_read_toml(_MANAGED_FILE)]
+    return query.managed
 
 
 def _models(run: _Run, catalog: Path) -> tuple[Model, ...]:

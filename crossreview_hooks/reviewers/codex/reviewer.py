@@ -3,8 +3,6 @@
 import json
 import threading
 from contextlib import suppress
-from datetime import date
-from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import UUID
@@ -14,8 +12,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.records import ReviewerInfo, Usage
-from crossreview_hooks.regex import Regex
-from crossreview_hooks.reviewers import truncation
 from crossreview_hooks.reviewers.base import (
     Answer,
     Deadline,
@@ -26,34 +22,26 @@ from crossreview_hooks.reviewers.base import (
     as_flagged,
     reporting,
 )
-from crossreview_hooks.reviewers.codex import confinement
+from crossreview_hooks.reviewers.codex import confinement, managed
 from crossreview_hooks.reviewers.codex.confinement import CATALOG
 from crossreview_hooks.reviewers.codex.events import CodexTurn
 from crossreview_hooks.reviewers.codex.program import Codex, Model, appears_logged_in, find_codex, open_codex
+from crossreview_hooks.reviewers.codex.transcript import Exchange, Transcript, read_transcript
 from crossreview_hooks.reviewers.environment import codex_home, empty_dir, scratch_dir
 from crossreview_hooks.reviewers.lookups import Served, serving, tools_dropped, with_lookups
 from crossreview_hooks.reviewers.registry import Setup
 from crossreview_hooks.reviewers.retry import with_retries
+from crossreview_hooks.reviewers.truncation import Tally
 from crossreview_hooks.system.child import Finished
 
 _PREPARE_SECONDS = 60
-_TURN_MODEL = Regex(rb'"model":"([^"]+)"')
-_REQUEST_TOKENS = Regex(rb'"last_token_usage":\{"input_tokens":(\d+),"cached_input_tokens":(\d+)')
 
 
 class CodexThread(Struct, frozen=True, array_like=True):
     id: UUID  # given any other id, Codex silently starts a new thread
     totals: Usage  # Codex reports usage for the whole thread
     size: int | None  # of its transcript, which grows if anyone else continues it
-
-
-class Transcript(Struct, frozen=True):
-    """What no event says about a thread's last turn. The format is not promised, so any of it may be unknown."""
-
-    size: int | None = None
-    model: str | None = None
-    tokens_read: tuple[int, ...] = ()  # by each request; empty if Codex shortened the conversation itself
-    flagged: bool = False
+    tokens: int = 0  # the fewest that it holds, where its server has to be watched
 
 
 class CodexReviewer:
@@ -72,7 +60,7 @@ class CodexReviewer:
     def prepare(self) -> Readiness:
         with reporting():
             codex = self._open(Deadline(_PREPARE_SECONDS))
-            return Readiness(self._info(codex), reads_files=not codex.facts.why_no_tools)
+            return Readiness(self._info(codex), reads_files=not codex.why_no_tools)
 
     def ask(self, request: Request, cancel: threading.Event, progress: ShowActivity) -> Answer:
         deadline = Deadline(request.timeout, cancel)
@@ -116,17 +104,14 @@ class CodexReviewer:
         if known and known.efforts and effort and effort not in known.efforts:
             message = f"{name} has no reasoning level {effort!r}."
             raise ReviewerError("model", message, f"Set `reasoning` to one of {', '.join(known.efforts)}.")
-        forced = list(codex.facts.forced_features)
-        if "shell_tool" in forced:
-            if not known or CATALOG in codex.facts.rejected:
-                message = f"A managed policy keeps Codex's shell on, and it cannot be taken from {name}."
-                raise ReviewerError("setup", message, "Choose a model that Codex lists, or another reviewer.")
-            forced.remove("shell_tool")
-        notes = []
-        if forced:
-            notes.append(f"A managed policy keeps these features of Codex on in a review: {', '.join(forced)}.")
-        if codex.facts.why_no_tools:
-            notes.append(tools_dropped("Codex", codex.facts.why_no_tools))
+        notes = managed.check_forced(
+            codex.facts.forced,
+            has_catalog=codex.has_catalog,
+            is_listed=bool(known),
+            background=self._setup.host.background,
+        )
+        if codex.why_no_tools:
+            notes.append(tools_dropped("Codex", codex.why_no_tools))
         if codex.sends_instructions:
             notes.append("Codex also sent your global AGENTS.md, which cannot be left out with a keyring login.")
         default_effort = known.default_effort if known else None
@@ -139,25 +124,24 @@ class CodexReviewer:
         while True:
             reviewer = self._info(codex)
             economy = self._economy(codex)
-            view = None if codex.facts.why_no_tools else request.view
+            view = None if codex.why_no_tools else request.view
             with serving(view, progress) as served:
                 turn = self._run(codex, request, economy, served, earlier, deadline, progress)
-            rejected = turn.rejected_options(economy)
-            if rejected:
-                codex.reject_options(rejected)
-            elif turn.provider_rejected_tools and CATALOG in economy and self._model(codex)[1]:
-                codex.reject_options([CATALOG])
-            elif turn.provider_rejected_tools and served:
-                codex.reject_tools("its provider does not take them")
-            elif turn.could_not_start_server and served:
-                codex.reject_tools("it could not start their MCP server")
-                codex.forget()  # the next review may have better luck
-            else:
-                return _answer(codex, reviewer, request, turn, served, earlier)
+                rejected = turn.rejected_options(economy)
+                if rejected:
+                    codex.reject_options(rejected)
+                elif turn.provider_rejected_tools and CATALOG in economy and self._model(codex)[1]:
+                    codex.provider_rejects_catalog = True
+                elif turn.provider_rejected_tools and served:
+                    codex.why_no_tools = "its provider does not take them"
+                elif turn.could_not_start_server and served:
+                    codex.why_no_tools = "it could not start their MCP server"
+                else:
+                    return _answer(codex, reviewer, request, turn, served, earlier)
 
     def _economy(self, codex: Codex) -> dict[str, object]:
         options = dict(confinement.ECONOMY)
-        if codex.facts.models:
+        if codex.has_catalog:
             options[CATALOG] = str(codex.catalog)
         return {key: value for key, value in options.items() if key not in codex.facts.rejected}
 
@@ -181,7 +165,7 @@ class CodexReviewer:
                 arguments += ["resume", thread]
             turn = CodexTurn(thread, required, progress, codex.program)
             with suppress(Finished):
-                turn.exit = codex.run([*arguments, "-"], deadline, request.prompt, turn.read)
+                turn.exit = codex.run([*arguments, "-"], deadline, request.prompt, turn)
         return turn
 
     def _required(self, codex: Codex, request: Request, served: Served | None, scratch: Path) -> dict[str, object]:
@@ -192,12 +176,14 @@ class CodexReviewer:
         our_server = served.command if served else None
         options |= confinement.mcp_servers(codex.facts.mcp_servers, our_server)
         options |= confinement.skills_off(request.prompt, codex_home())
-        options["model_instructions_file"] = str(instructions)
+        options[managed.INSTRUCTIONS] = str(instructions)
         if self._setup.effort:
             options["model_reasoning_effort"] = self._setup.effort
         # A faster tier costs twice as much or more, and nobody is waiting. `flex` costs less.
         if self._setup.host.background and codex.config.service_tier != "flex":
-            options["service_tier"] = "default"
+            options[managed.TIER] = "default"
+            if managed.TIER in codex.facts.forced:
+                options[managed.FAST_MODE] = False  # Codex then asks for no tier at all
         return options
 
     def _flags(self, request: Request, scratch: Path) -> list[str]:
@@ -220,7 +206,7 @@ def _answer(
     served: Served | None,
     earlier: CodexThread | None,
 ) -> Answer:
-    transcript = _read_transcript(turn.thread, codex.home())
+    transcript = read_transcript(turn.thread, codex.home())
     try:
         text = turn.answer()
     except ReviewerError as error:
@@ -229,8 +215,9 @@ def _answer(
         raise
     assert turn.totals and turn.thread
     usage = _spent(turn.totals, earlier)
-    if codex.config.custom_provider:
-        _check_read_whole(request.prompt, transcript.tokens_read or (usage.input_tokens,), resumed=bool(earlier))
+    tokens = 0
+    if codex.config.own_endpoint and not transcript.compacted:
+        tokens = _check_read_whole(request.prompt, transcript, usage, earlier)
     notes = list(reviewer.notes)
     model = transcript.model or reviewer.model
     if turn.rerouted:
@@ -241,19 +228,24 @@ def _answer(
         codex.forget()
     thread = None
     if request.keeps_thread:
-        thread = msgspec.json.encode(CodexThread(UUID(turn.thread), turn.totals, transcript.size)).decode()
-    reviewer = replace(reviewer, model=model, notes=tuple(notes))
+        thread = msgspec.json.encode(CodexThread(UUID(turn.thread), turn.totals, transcript.size, tokens)).decode()
+    reviewer = replace(reviewer, model=model, reasoning=transcript.effort or reviewer.reasoning, notes=tuple(notes))
     answer = Answer(text=text, thread=thread, usage=usage, reviewer=reviewer)
     if served:
         return with_lookups(answer, served.server.toolbox, turn.lookups)
     return answer
 
 
-def _check_read_whole(prompt: str, tokens_read: tuple[int, ...], *, resumed: bool) -> None:
-    """Within a turn, each request holds all of the one before it."""
-    shrank = any(truncation.history_was_cut("", before, "", after) for before, after in pairwise(tokens_read))
-    if shrank or truncation.prompt_was_cut(prompt, tokens_read[-1]):
-        raise truncation.was_cut("Codex", tokens_read[-1], resumed=resumed)
+def _check_read_whole(prompt: str, transcript: Transcript, usage: Usage, earlier: CodexThread | None) -> int:
+    """Returns the fewest tokens that the thread now holds."""
+    tally = Tally("Codex", resumed=bool(earlier), lasting=earlier.tokens if earlier else 0)
+    tally.add_prompt(prompt)
+    exchanges = transcript.exchanges()
+    for exchange in exchanges or [Exchange(usage.input_tokens, [])]:
+        tally.check(exchange.tokens_read)
+        for result in exchange.results:
+            tally.add_result(result)
+    return tally.lasting if exchanges else 0
 
 
 def _resumable(token: str, home: Path) -> CodexThread:
@@ -261,27 +253,10 @@ def _resumable(token: str, home: Path) -> CodexThread:
         thread = msgspec.json.decode(token, type=CodexThread)
     except ValueError:
         raise ReviewerError("thread_gone", "The earlier thread is not one of Codex's.") from None
-    size = _read_transcript(str(thread.id), home).size
+    size = read_transcript(str(thread.id), home).size
     if size and thread.size and size != thread.size:
         raise ReviewerError("thread_gone", "The Codex thread has moved on since that review.")
     return thread
-
-
-def _read_transcript(thread: str | None, home: Path) -> Transcript:
-    with suppress(OSError, ValueError, OverflowError):
-        day = date.fromtimestamp((UUID(thread or "").int >> 80) / 1000)  # the id starts with its time
-        for path in home.glob(f"sessions/{day:%Y/%m/%d}/*{thread}.jsonl"):
-            data = path.read_bytes()
-            last_turn = data.rpartition(b'"type":"turn_context"')[2]
-            model = _TURN_MODEL.search(last_turn.partition(b"\n")[0])
-            counts = [] if b'"type":"compacted"' in last_turn else _REQUEST_TOKENS.findall(last_turn)
-            return Transcript(
-                size=len(data),
-                model=model[1].decode() if model else None,
-                tokens_read=tuple(truncation.all_tokens(int(sent), int(cached)) for sent, cached in counts),
-                flagged=b'"codex_error_info":"cyber_policy"' in last_turn,
-            )
-    return Transcript()
 
 
 def _spent(totals: Usage, earlier: CodexThread | None) -> Usage:
