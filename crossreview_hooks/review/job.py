@@ -51,6 +51,7 @@ class Job(Struct, frozen=True, kw_only=True):
     reviewer: str = ""
     accepted: tuple[str, ...] = ()  # reviewers whose earlier reviews count
     rules_from: str | None = None  # the commit whose rule files hold
+    authors: tuple[str, ...] = ()  # the vendors whose agents wrote the change
     builders: tuple[Builder, ...] = ()  # those that the ledger is to remember
     notices: tuple[str, ...] = ()
 
@@ -182,6 +183,7 @@ def _with_reviewer(repo: Repo, job: Job, remembered: list[Builder]) -> Job:
         builders = [Builder(vendor, choice.spec) for vendor in authors]
     if choice.notice:
         job = replace(job, notices=(*job.notices, choice.notice))
+    job = replace(job, authors=tuple(sorted(authors)))
     return replace(job, reviewer=choice.spec, accepted=choice.accepted, builders=tuple(builders))
 
 

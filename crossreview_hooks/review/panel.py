@@ -40,7 +40,7 @@ def open_panel(run: Run, selections: Sequence[Selection], open_reviewers: Review
     roles = [Role(job.reviewer)]
     if job.council:
         roles = members(job.settings, job.reviewer)
-    host = Host(project=run.repo.root, background=job.origin == "background")
+    host = Host(project=run.repo.root, background=job.origin == "background", authors=job.authors)
     reviewers = open_reviewers([role.reviewer for role in roles], job.settings, host)
     ready, unready = {}, {}
     for name, reviewer in reviewers.items():

@@ -2,10 +2,11 @@
 
 import pytest
 
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.reviewers.registry import open_reviewers
+from crossreview_hooks.reviewers.registry import for_fallback, open_reviewers
 from tests.support.inline import Inline
-from tests.support.samples import FIXED, FLAWED, injection
+from tests.support.samples import FIXED, FLAWED, injection, module
 from tests.support.standin import Abort, Fail, reply
 from tests.support.vendors import ChatStandIn
 
@@ -42,6 +43,24 @@ def test_the_fallback_reviews_the_report_says_why_and_a_push_sends_nothing_again
     assert (len(model.requests), len(spare.requests)) == (1, 1)
 
 
+def test_a_later_report_still_names_the_fallback_and_that_it_is_the_authors_vendor(project, review, model, spare):
+    project.git("switch", "-qc", "work")
+    project.commit({"refunds.py": FIXED}, "Refund\n\nCo-authored-by: Claude <noreply@anthropic.com>")
+    model.script(QUOTA, reply())
+    project.env["CROSSREVIEW_FALLBACK"] = "spare/claude-tiny"
+    assert "the same vendor (anthropic)" in project.review("--branch")["notices"][1]
+    project.commit({"other.py": module("other")})
+    report = project.review("--branch")
+    (notice,) = report["notices"]
+    assert (report["reviewer"]["name"], "reviewed earlier by spare" in notice) == ("codex", True)
+    assert "in place of codex" in notice
+
+
+def test_a_fallback_that_lacks_the_reasoning_level_gets_its_nearest(review):
+    assert review(settings={"reasoning": "xhigh"})["verdict"] == "APPROVED"
+    assert for_fallback("gemini/g", Settings(reasoning="xhigh")).reasoning == "high"
+
+
 def test_either_reviewer_takes_up_the_others_round_with_the_whole_task(project, review, model, spare):
     model.script(reply(injection()), QUOTA, reply())
     spare.script(reply(earlier="open"))
@@ -76,7 +95,7 @@ def test_when_all_fail_each_cause_is_given(review, model, spare):
 
 
 def test_only_the_user_names_a_fallback_and_it_must_exist(project, review):
-    with pytest.raises(UsageError, match="unknown reviewer"):
+    with pytest.raises(UsageError, match="`fallback`: unknown reviewer"):
         review(settings={"fallback": ["nobody"]})
     project.write({".crossreview.yaml": "fallback: [claude]\n"})
     with pytest.raises(UsageError, match="cannot come from a repository"):
