@@ -17,6 +17,7 @@ SCRIPTED_FINDING = injection(
     cause="order_id is put into the statement unchecked.",
     impact="Anyone who can ask for a refund can wipe the table.",
     fix="Pass order_id as a bound parameter.",
+    replacement=FIXED.splitlines()[1].strip(),
 )
 
 
@@ -49,11 +50,16 @@ def play(project: Project) -> None:
     project.commit({"shop/refunds.py": FLAWED}, "Release holds")
     if push(project, "refunds"):
         return say("The reviewer let that through.")
-    if project.json("show")["verdict"] != "REVISE":
+    report = project.json("show")
+    if report["verdict"] != "REVISE":
         return say("No reviewer answered, so the push was stopped. To see the whole loop: make demo SCRIPTED=1")
 
     say("The fix. Only it is sent, to the same thread.")
-    project.commit({"shop/refunds.py": FIXED}, "Bind the order id")
+    command = ["crossreview", "fix", report["findings"][0]["id"], "--yes"]
+    print("$", *command, flush=True)
+    if subprocess.run(command, cwd=project.root, env=project.env).returncode:
+        project.write({"shop/refunds.py": FIXED})  # a real reviewer may give no replacement
+    project.git("commit", "-qam", "Bind the order id")
     return say("Pushed." if push(project, "refunds") else "Still stopped.")
 
 

@@ -41,7 +41,8 @@ def range_command(revisions: str) -> str:
 
 
 def respond_command(report: Report) -> str:
-    return f'{review_command(report)} --respond "…"'
+    answerable = [finding for finding in report.blocking if not finding.scanned]
+    return f'{review_command(report)} --respond "…" --finding {_id_or_placeholder(answerable)}'
 
 
 def fresh_command(report: Report) -> str:
@@ -115,7 +116,7 @@ def _uncommitted_edits(reports: Sequence[Report]) -> list[str]:
     names = first_few(paths, _FILES_NAMED)
     if reports[-1].scope == "staged":
         return [f"Your uncommitted edits to {names} were not reviewed. Stage them first."]
-    return [f"Your uncommitted edits to {names} were not reviewed. Commit them first."]
+    return [f"Your uncommitted edits to {names} were not reviewed."]
 
 
 def _how_to_object(reports: Sequence[Report]) -> list[str]:
