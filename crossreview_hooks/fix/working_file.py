@@ -21,7 +21,7 @@ _BYTE_ORDERS = {
     "utf-16": {codecs.BOM_UTF16_BE: "utf-16-be", codecs.BOM_UTF16_LE: "utf-16-le"},
     "utf-32": {codecs.BOM_UTF32_BE: "utf-32-be", codecs.BOM_UTF32_LE: "utf-32-le"},
 }
-_CHANGED = "its lines have changed since the review"
+_APPLIED = "its replacement is in the file already"
 
 
 class PlacedEdit(Struct, frozen=True):
@@ -58,8 +58,10 @@ def place_edit(file: WorkingFile, finding: Finding) -> PlacedEdit:
     edit = edit_for(finding)
     assert finding.excerpt
     places = places_of(edit.old_lines, file.shown)
+    if not places and places_of(edit.new_lines, file.shown):
+        raise CannotFixError(_APPLIED)
     if not places:
-        raise CannotFixError(_CHANGED)
+        raise CannotFixError("its lines have changed since the review")
     if finding.excerpt.only_in == digest_of(file.shown):
         first = finding.line - 1
     elif finding.excerpt.only_in or len(places) > 1:
@@ -67,7 +69,7 @@ def place_edit(file: WorkingFile, finding: Finding) -> PlacedEdit:
     else:
         first = places[0]
     if _is_applied(edit, file.shown, first):
-        raise CannotFixError("its replacement is in the file already")
+        raise CannotFixError(_APPLIED)
     return PlacedEdit(edit, range(first, first + len(edit.old_lines)))
 
 

@@ -110,8 +110,9 @@ def test_changed_lines_are_refused(project, reviewed, refused):
     assert "have changed" in refused(*ids)
 
 
-def test_a_replacement_that_keeps_its_quote_is_applied_once(reviewed, refused, cli):
-    ids = reviewed(replacement=f"check(order_id)\n    {FLAW}")
+@pytest.mark.parametrize("replacement", [BOUND, f"check(order_id)\n    {FLAW}"])
+def test_a_replacement_is_applied_once(reviewed, refused, cli, replacement):
+    ids = reviewed(replacement=replacement)
     cli("fix", *ids, "--yes")
     assert "already" in refused(*ids)
 
