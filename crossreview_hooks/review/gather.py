@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.context.documents import governing_documents
 from crossreview_hooks.context.related.records import Limits, RelatedCode
+from crossreview_hooks.context.rules import governing, room_for
 from crossreview_hooks.ctx.lookup import branch_goal
 from crossreview_hooks.gates.skips import skip_reason_by_name
 from crossreview_hooks.privacy.mask import mask_text
@@ -61,7 +62,10 @@ def gather_related(run: Run, selection: Selection) -> tuple[RelatedCode, ...]:
     most_bytes = _RELATED_BYTES
     if len(parts) > 1:
         average_part = sum(len(part.diff.encode()) for part in parts) / len(parts)
-        most_bytes = min(most_bytes, int(average_part * _RELATED_SHARE))
+        rules = [room_for(governing(selection.subject.team_rules, part.paths)) for part in parts]
+        average_rules = sum(sum(room.values()) for room in rules) / len(parts)
+        # The team's rules and related code together are no larger than the diff.
+        most_bytes = int(min(most_bytes, average_part * _RELATED_SHARE, max(average_part - average_rules, 0)))
     limits = Limits(
         most_bytes=most_bytes,
         seconds=min(_RELATED_SECONDS, settings.timeout / 4),

@@ -15,7 +15,7 @@ from crossreview_hooks.text import digest, one_line, visible
 PROMPT_EDITION = "2"
 
 _TEXTS = Path(__file__).with_name("texts")
-_NAMES_BUDGET = 16_000
+_NAMES_BUDGET = 8_000
 _FIELD_CHARS = 1500  # of each field of an earlier finding; the report keeps all of it
 _DISMISSAL_CHARS = 400
 

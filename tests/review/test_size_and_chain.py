@@ -2,6 +2,7 @@ import threading
 
 import pytest
 
+from benchmarks.big_repo import file_path, file_text
 from tests.support.samples import FIXED, FLAWED, injection, module, statuses
 from tests.support.standin import Fail, finding, reply
 
@@ -87,6 +88,17 @@ def test_a_long_branch_is_one_wave_of_parts_near_the_usual_size(project, inline,
     sent = [request.prompt.count("\n+call(") for request in model.requests]
     assert sum(sent) == sum(lines.values())
     assert 7 <= len(sent) <= 8 and max(sent) <= 36 * 50
+
+
+def test_a_long_branch_sends_at_most_three_times_its_diff(project, model, quick_codex):
+    """Through real Codex, whose own wrapping counts, and with all the rules and related code that fit."""
+    quick_codex.unlink()
+    old = {file_path(number): file_text(number) * 2 for number in range(42)}
+    project.commit(old | {"AGENTS.md": "Keep handlers thin, and put the logic in services.\n" * 400})
+    project.stage({path: text.replace("sum(", "fsum(") for path, text in old.items()})
+    assert project.review()["verdict"] == "APPROVED"
+    assert len(model.requests) <= 8
+    assert sum(request.size for request in model.requests) <= 3 * len(project.git("diff", "--cached"))
 
 
 def test_a_change_within_the_budget_is_one_call(project, inline, model):
