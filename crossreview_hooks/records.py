@@ -183,6 +183,12 @@ class Usage(Struct, frozen=True):
         return Usage(*(getattr(self, name) + getattr(other, name) for name in self.__struct_fields__))
 
 
+class Timing(Struct, frozen=True):
+    asked_at: float  # in seconds since 1970
+    waited_seconds: float  # by the command or hook that asked, which may have given up before the end
+    review_seconds: float
+
+
 class ReviewerInfo(Struct, frozen=True):
     name: str
     model: str | None = None
@@ -281,6 +287,7 @@ class Report(Struct, frozen=True, kw_only=True):
     origin: Origin = "review"
     reviewer: ReviewerInfo
     usage: Usage = Usage()
+    timing: Timing | None = None  # None in a report that release 0.1 recorded
     summary: str = ""
     gates: tuple[GateResult, ...] = ()
     files: tuple[FileResult, ...] = ()

@@ -65,6 +65,7 @@ def get_report(repo: Repo, job: Job, patience: Patience | None = None) -> Report
 
 def get_reports(repo: Repo, jobs: Sequence[Job], patience: Patience) -> Iterator[Report]:
     """In order. While one is waited for, the next few are reviewed beside it."""
+    jobs = [_waited_for(job, patience) for job in jobs]
     started: dict[int, RunningJob] = {}
 
     def start_those_after(position: int) -> None:
@@ -118,6 +119,17 @@ def follow(running: RunningJob, patience: Patience) -> bool:
     except KeyboardInterrupt:
         _cancel(running)
         raise
+
+
+def _waited_for(job: Job, patience: Patience) -> Job:
+    """The job, with the times from which its report tells how long somebody waited."""
+    if job.origin == "background":
+        return job
+    now = time.time()
+    seconds_left = patience.seconds_left
+    if seconds_left is None:
+        return replace(job, asked_at=now)
+    return replace(job, asked_at=now, waits_until=now + seconds_left)
 
 
 def _see_through(

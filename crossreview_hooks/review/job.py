@@ -76,6 +76,8 @@ class Job(Struct, frozen=True, kw_only=True):
     # How it is to be run.
     max_calls: int | None = None  # a review that needs more is deferred
     obstacle: Problem | None = None  # why no reviewer is to be asked now
+    asked_at: float | None = None  # when somebody began to wait for it, in seconds since 1970
+    waits_until: float | None = None
     leaves_record: bool = True
     is_trial: bool = False  # it gets an empty ledger, which is then thrown away
     submodules: tuple[SubmoduleReport, ...] = ()  # reviewed already, and part of this job's report

@@ -1,5 +1,7 @@
 """The last step, and the only one that writes to the ledger: a link for each subject, and the report."""
 
+import time
+
 from msgspec.structs import replace
 
 from crossreview_hooks.change.records import names_of
@@ -7,7 +9,7 @@ from crossreview_hooks.change.refs import remote_branch_with
 from crossreview_hooks.config.load import weakening
 from crossreview_hooks.ledger.links import Link
 from crossreview_hooks.privacy.mask import mask_record
-from crossreview_hooks.records import PASSING, Report
+from crossreview_hooks.records import PASSING, Report, Timing
 from crossreview_hooks.reuse.open_findings import concerns_change
 from crossreview_hooks.review.builders import remember_builders
 from crossreview_hooks.review.plans import remember_plan
@@ -17,13 +19,14 @@ from crossreview_hooks.review.verdict import Conclusion, SubjectResult
 
 def record(run: Run, conclusion: Conclusion) -> Report:
     """Returns the report as it was stored: masked, and naming the reviews that it rests on."""
+    report = replace(conclusion.report, timing=_timing(run))
     if run.job.is_trial:
-        return mask_record(replace(conclusion.report, trial=True))
+        return mask_record(replace(report, trial=True))
     if run.job.leaves_record:
         rested_on = [_save(run, result) for result in conclusion.results]
     else:
         rested_on = [result.selection.coverage.latest for result in conclusion.results]
-    report = mask_record(replace(conclusion.report, links=tuple(link.review_id for link in rested_on if link)))
+    report = mask_record(replace(report, links=tuple(link.review_id for link in rested_on if link)))
     if run.job.leaves_record:
         trees = [commit.tree for commit in run.job.change.work]
         run.ledger.add_run(report, trees)
@@ -54,6 +57,13 @@ def _remember_the_work(run: Run, report: Report) -> None:
         remember_plan(run.repo, run.ledger, job.plan, report)
     if job.subject != "plan":
         remember_builders(run.ledger, job.change, run.files, job.builders)
+
+
+def _timing(run: Run) -> Timing:
+    now = time.time()
+    asked_at = run.job.asked_at or now
+    waited_until = min(now, run.job.waits_until or now)
+    return Timing(round(asked_at, 3), round(max(waited_until - asked_at, 0), 3), round(now - run.started, 3))
 
 
 def _save(run: Run, result: SubjectResult) -> Link | None:

@@ -1,5 +1,6 @@
 """A run: a job, and everything that the steps of its review may read."""
 
+import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -34,9 +35,11 @@ class Run(Struct, frozen=True, kw_only=True):
     shared_dismissals: dict[str, Dismissal]
     threshold: Threshold
     watcher: Watcher
+    started: float  # in seconds since 1970
 
 
 def start_run(repo: Repo, ledger: Ledger, job: Job, watcher: Watcher | None = None) -> Run:
+    started = time.time()
     change, settings = job.change, job.settings
     files = files_between(repo, change.base, change.head, settings)
     if repo.is_partial:
@@ -60,6 +63,7 @@ def start_run(repo: Repo, ledger: Ledger, job: Job, watcher: Watcher | None = No
         shared_dismissals=shared,
         threshold=_threshold(job, ledger, shared),
         watcher=watcher or Watcher(),
+        started=started,
     )
 
 

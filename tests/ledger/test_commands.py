@@ -53,7 +53,7 @@ def test_replays_and_later_rounds_count_nothing_twice(project, repo, model):
     assert [stats[name] for name in ("runs", "reviews", "replayed", "skips")] == [3, 2, 1, 0]
     tokens = {"input_tokens": 200, "cached_input_tokens": 0, "output_tokens": 20}
     assert stats["usage"] == {"calls": 2, **tokens, "lookups": 0, "failed_lookups": 0}
-    assert "Logic 2 0 0 2 1 1" in " ".join(run("stats").split())
+    assert "Logic 2 0 0 2 1 0 1" in " ".join(run("stats").split())
 
 
 def test_a_gate_with_findings_did_not_always_run(repo):
