@@ -33,6 +33,11 @@ def as_seen_from(folder: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
     return any_of(*((_BELOW + folder, *one_list) for one_list in _separate_lists(patterns)))
 
 
+def exactly(path: str) -> str:
+    """A pattern that matches this path alone."""
+    return "/" + "".join(f"\\{character}" if character in "\\*?[] " else character for character in path)
+
+
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     if not patterns:
         return False

@@ -39,10 +39,10 @@ def user_file() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "crossreview" / "config.yaml"
 
 
-def load_settings(repo: Repo | None, **flags: Any) -> Settings:
-    """`flags` are setting names; one whose value is None was not given."""
+def load_settings(repo: Repo | None, *, policy_file: Path | None = None, **flags: Any) -> Settings:
+    """`flags` are setting names; one whose value is None was not given. `policy_file` replaces the repository's."""
     given = {key: value for key, value in flags.items() if value is not None}
-    return _merged(repo, _variables(), _layer(given, "the command line"))
+    return _merged(repo, _variables(), _layer(given, "the command line"), policy_file=policy_file)
 
 
 def weakening(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple[str, ...]:
@@ -101,7 +101,7 @@ def _trunks(repo: Repo, settings: Settings, branch: str | None) -> list[str]:
     return [remotes.commit_of(trunk) or trunk.revision for trunk in trunks if trunk]
 
 
-def _merged(repo: Repo | None, *overrides: dict[str, Any]) -> Settings:
+def _merged(repo: Repo | None, *overrides: dict[str, Any], policy_file: Path | None = None) -> Settings:
     where = str(user_file())
     user = _layer(_read(user_file(), where), where)
     policy_from = None
@@ -109,7 +109,9 @@ def _merged(repo: Repo | None, *overrides: dict[str, Any]) -> Settings:
         policy_from = layer.get("policy_from", policy_from)
 
     policy = {}
-    if repo:
+    if policy_file:
+        policy = _as_policy(parse_yaml(read_bytes(policy_file), str(policy_file)), str(policy_file))
+    elif repo:
         policy = _policy(repo, policy_from)
     for key in PERSONAL.intersection(user):
         policy.pop(key, None)
@@ -161,6 +163,10 @@ def _policy(repo: Repo, revision: str | None) -> dict[str, Any]:
         if not (repo.root / POLICY_FILE).resolve().is_relative_to(repo.root):
             raise UsageError(f"{POLICY_FILE} is a link that leads out of the repository")
         document = _read(repo.root / POLICY_FILE, where)
+    return _as_policy(document, where)
+
+
+def _as_policy(document: dict[str, Any], where: str) -> dict[str, Any]:
     forbidden = sorted(USER_ONLY & document.keys())
     if forbidden:
         raise UsageError(f"{where}: `{forbidden[0]}` cannot come from a repository. Set it in {user_file()}.")

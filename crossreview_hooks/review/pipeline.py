@@ -73,6 +73,12 @@ def preview(run: Run, reviewers: Reviewers) -> tuple[list[Selection], list[Call]
     return prepare_calls(run, selections, open_panel(run, selections, reviewers))
 
 
+def count_calls(run: Run, reads_files: bool) -> int:
+    """For `eval --dry-run`, which need not gather what goes beside each diff."""
+    selections = [split(run, selection, reads_files) for selection in select_all(run)]
+    return sum(len(selection.parts) * len(selection.steps) for selection in selections)
+
+
 def needs_reviewer(run: Run) -> bool:
     return any(look_up(run, subject).needs_reviewer for subject in run.subjects)
 

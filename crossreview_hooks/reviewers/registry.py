@@ -184,15 +184,19 @@ def open_reviewers(texts: Sequence[str], settings: Settings, host: Host) -> dict
     return {name: open_reviewer(name, settings, host) for name in names}
 
 
-def _open_backend(spec: Spec, settings: Settings, host: Host) -> BackendReviewer:
+def setup_of(spec: Spec, settings: Settings, host: Host) -> Setup:
     other_keys = {provider.api_key_env for provider in settings.providers.values() if provider.api_key_env}
     for backend in BACKENDS.values():
         if backend.vendor != spec.backend.vendor:
             other_keys.update(backend.key_variables)
     effort = None if settings.reasoning == "default" else settings.reasoning
+    return Setup(spec, effort, host, frozenset(other_keys))
+
+
+def _open_backend(spec: Spec, settings: Settings, host: Host) -> BackendReviewer:
     module, _, class_name = spec.backend.reviewer.partition(":")
     reviewer_class = getattr(import_module(f"{__package__}.{module}"), class_name)
-    reviewer: BackendReviewer = reviewer_class(Setup(spec, effort, host, frozenset(other_keys)))
+    reviewer: BackendReviewer = reviewer_class(setup_of(spec, settings, host))
     return reviewer
 
 

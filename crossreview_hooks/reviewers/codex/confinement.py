@@ -86,9 +86,12 @@ def lean_model(entry: dict[str, Any]) -> dict[str, Any]:
     return lean
 
 
-def read_only(workspace: Path) -> dict[str, object]:
-    """For any tool of Codex's own that is left: it can read an empty directory, and write nothing."""
-    readable = {}
+def read_only(workspace: Path, beyond: Mapping[str, str] | None = None) -> dict[str, object]:
+    """For any tool of Codex's own that is left: it can read an empty directory, and write nothing.
+
+    `beyond` are other paths, each with "read" or "none".
+    """
+    readable = dict(beyond or {})
     if set(str(workspace)).isdisjoint("*?[]"):  # Codex refuses to start on a path that looks like a pattern
         readable[str(workspace)] = "read"
     return {

@@ -36,7 +36,7 @@ class _Message(Struct):
     message: str = ""
 
 
-class _Item(_Message):
+class Item(_Message):
     type: str = ""
     text: str = ""
     phase: str | None = None
@@ -54,7 +54,7 @@ class _Tokens(Struct):
 class _Event(_Message):
     type: str = ""
     thread_id: str | None = None
-    item: _Item | None = None
+    item: Item | None = None
     error: _Message | None = None
     usage: _Tokens | None = None
 
@@ -116,7 +116,7 @@ class CodexTurn:
         if message.startswith("Reconnecting"):
             self._progress("reconnecting")
 
-    def _read_item(self, item: _Item, *, completed: bool) -> None:
+    def _read_item(self, item: Item, *, completed: bool) -> None:
         if item.type == "agent_message" and completed:
             self._text = item.text if item.phase in (None, "final_answer") else ""
         elif item.type == "mcp_tool_call":
@@ -126,7 +126,7 @@ class CodexTurn:
         elif item.type == "error":
             self._read_warning(item.message)
 
-    def _read_call(self, item: _Item, *, completed: bool) -> None:
+    def _read_call(self, item: Item, *, completed: bool) -> None:
         # Its tools for resources are always there. They fail for a server that is off, and "codex" stands for none.
         is_idle = item.tool in RESOURCE_TOOLS and (item.status != "completed" or item.server == "codex")
         if item.server != SERVER_NAME and not is_idle:

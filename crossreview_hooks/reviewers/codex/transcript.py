@@ -10,9 +10,11 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 
+from crossreview_hooks.records import Usage
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.truncation import all_tokens, text_of
 
+_ID_CHARS = 36
 _MODEL = Regex(rb'"model":"([^"]+)"')
 _EFFORT = Regex(rb'"effort":"(\w+)"')
 _FLAG = Regex(rb'"codex_error_info":"(?:\w*policy\w*|invalid_prompt)"')
@@ -56,6 +58,31 @@ class Transcript(Struct, frozen=True):
                     calls = []
         return [Exchange(tokens, [results.get(call, "") for call in made]) for tokens, made in counted.values()]
 
+    def outcome(self) -> tuple[str, Usage]:
+        """The last message of a thread of one turn, and its usage, which has no call if it is unknown."""
+        text = ""
+        tokens = None
+        lookups = 0
+        for payload in self._payloads():
+            match payload:
+                case {"type": "message", "role": "assistant", "content": content}:
+                    text = text_of(content)
+                case {"type": "function_call" | "custom_tool_call"}:
+                    lookups += 1
+                case {
+                    "info": {
+                        "total_token_usage": {
+                            "input_tokens": int(sent),
+                            "cached_input_tokens": int(cached),
+                            "output_tokens": int(received),
+                        }
+                    }
+                }:
+                    tokens = (sent, cached, received)
+        if not tokens:
+            return text, Usage()
+        return text, Usage(1, *tokens, lookups=lookups)
+
     def _payloads(self) -> Iterator[Any]:
         for line in self.lines:
             with suppress(ValueError, KeyError, TypeError):
@@ -64,8 +91,7 @@ class Transcript(Struct, frozen=True):
 
 def read_transcript(thread: str | None, home: Path) -> Transcript:
     with suppress(OSError, ValueError, OverflowError):
-        day = date.fromtimestamp((UUID(thread or "").int >> 80) / 1000)  # the id starts with its time
-        for path in home.glob(f"sessions/{day:%Y/%m/%d}/*{thread}.jsonl"):
+        for path in home.glob(f"sessions/{_day_of(thread):%Y/%m/%d}/*{thread}.jsonl"):
             data = path.read_bytes()
             last_turn = data.rpartition(b'"type":"turn_context"')[2]
             context, *lines = last_turn.split(b"\n")
@@ -80,3 +106,18 @@ def read_transcript(thread: str | None, home: Path) -> Transcript:
                 lines=lines,
             )
     return Transcript()
+
+
+def read_transcript_of_helper(parent: str | None, home: Path) -> Transcript:
+    """That of the thread which another has started to do its work, as `codex review` does."""
+    with suppress(OSError, ValueError, OverflowError):
+        for day in {_day_of(parent), date.today()}:
+            for path in home.glob(f"sessions/{day:%Y/%m/%d}/*.jsonl"):
+                with path.open("rb") as lines:
+                    if f'"parent_thread_id":"{parent}"'.encode() in lines.readline():
+                        return read_transcript(path.stem[-_ID_CHARS:], home)
+    return Transcript()
+
+
+def _day_of(thread: str | None) -> date:
+    return date.fromtimestamp((UUID(thread or "").int >> 80) / 1000)  # the id starts with its time

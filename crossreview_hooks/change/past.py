@@ -1,0 +1,40 @@
+"""Read what history says of itself: every message, and which commit wrote a line."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from crossreview_hooks.change.objects import NO_FETCH
+from crossreview_hooks.change.refs import is_object_id
+from crossreview_hooks.change.repo import Repo
+
+
+class Logged(NamedTuple):
+    id: str
+    parents: list[str]
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0]
+
+
+def read_log(repo: Repo, tip: str) -> list[Logged]:
+    """The tip and all its ancestors, newest first. No commit comes after its parent."""
+    output = repo.git("log", "--date-order", "--no-notes", "-z", "--format=%H %P%n%B", tip, "--", env=NO_FETCH)
+    commits = []
+    for entry in output.decode(errors="replace").split("\0")[:-1]:
+        ids, _, message = entry.partition("\n")
+        commit, *parents = ids.split()
+        commits.append(Logged(commit, parents, message))
+    return commits
+
+
+def blame(repo: Repo, commit: str, raw_path: bytes, lines: Sequence[int]) -> list[str]:
+    """For each of these lines of a file, the commit that last changed more than its spacing."""
+    ranges = [f"-L{line},{line}" for line in lines]
+    options = ("--porcelain", "-w", "--no-textconv", "--no-ignore-revs-file")
+    output = repo.git("blame", *options, *ranges, commit, "--", os.fsdecode(raw_path))
+    # A line's own text begins with a tab, and every other row that is not a header begins with a word.
+    first_words = [row.partition(b" ")[0].decode(errors="replace") for row in output.split(b"\n")]
+    return [word for word in first_words if is_object_id(word)]

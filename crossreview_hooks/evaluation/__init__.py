@@ -1,0 +1,1 @@
+"""`crossreview eval`: review commits whose defects are known, and count what was found."""

@@ -1,0 +1,331 @@
+"""Carry out a planned evaluation: review each case, score the findings, and put the report together."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from crossreview_hooks.change.refs import messages
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.evaluation import figures, scoring
+from crossreview_hooks.evaluation.baseline import review_with_codex
+from crossreview_hooks.evaluation.cases import change_made_by
+from crossreview_hooks.evaluation.plan import Candidate, Plan, PlannedCase, Task
+from crossreview_hooks.evaluation.records import (
+    BriefFinding,
+    Calls,
+    CaseReport,
+    Cost,
+    Evaluation,
+    Result,
+    Review,
+    Score,
+    Status,
+)
+from crossreview_hooks.evaluation.saved import Remembering, Slot
+from crossreview_hooks.gates.skips import skip_reason_by_name
+from crossreview_hooks.ledger.store import Ledger
+from crossreview_hooks.records import Problem, Progress, Report, Tell
+from crossreview_hooks.report.wording import has_gaps
+from crossreview_hooks.review import pipeline
+from crossreview_hooks.review.calls import Watcher, problem_from
+from crossreview_hooks.review.run import start_run, with_ledger_for
+from crossreview_hooks.reviewers.base import Reviewer, ReviewerError
+from crossreview_hooks.reviewers.environment import Host
+from crossreview_hooks.reviewers.registry import open_reviewer, open_reviewers
+
+Paid = TypeVar("Paid", Review, Score)
+
+_STOPS_EVERYTHING = ("quota", "rate_limit", "auth", "setup")  # the next case would fail in the same way
+_NOT_TRIED_AGAIN = ("flagged",)  # flags add up on the user's account
+_BAD_ANSWERS = ("invalid", "incomplete")
+
+
+def describe(plan: Plan, candidates: Sequence[Candidate], fresh: bool) -> Evaluation:
+    """The cases and the calls that they need. Nothing is sent."""
+    notices = list(plan.notices)
+    for planned in plan.cases:
+        if planned.problem:
+            notices.append(f"{planned.case.commit[:12]} cannot be reviewed: {planned.problem.message}")
+    return Evaluation(
+        dry_run=True,
+        scorer=plan.scorer,
+        expected_calls=_expected_calls(plan, fresh),
+        candidates=tuple(candidate.name for candidate in candidates),
+        notices=tuple(notices),
+        cases=tuple(_case_report(planned) for planned in plan.cases),
+    )
+
+
+def why_not_ready(plan: Plan) -> Problem | None:
+    """Why a reviewer or the scorer cannot be asked."""
+    for planned in plan.cases:
+        models = [task.model for task in planned.tasks]
+        if planned.case.fix:
+            models.append(planned.scorer)
+        for model in models:
+            if model.problem:
+                return model.problem
+    return None
+
+
+def forget_results(plan: Plan) -> None:
+    for planned in plan.cases:
+        for task in planned.tasks:
+            task.slot.forget()
+
+
+def evaluate(plan: Plan, described: Evaluation, at_once: int, tell: Tell) -> Evaluation:
+    """Go on from what `describe` gave. Ctrl-C ends the calls that are under way, and keeps every answer so far."""
+    runner = _Runner()
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            futures = [[pool.submit(runner.result, planned, task) for task in planned.tasks] for planned in plan.cases]
+            commits = {
+                future: planned.case.commit for planned, row in zip(plan.cases, futures, strict=True) for future in row
+            }
+            tell(Progress("reviewing"))
+            for count, future in enumerate(as_completed(commits), 1):
+                result = future.result()
+                if result.status != "pending":
+                    news = f"{count} of {len(commits)} · {commits[future][:12]} · {result.candidate}: {result.status}"
+                    tell(Progress(news, is_headline=True))
+        except BaseException:
+            runner.cancel.set()
+            pool.shutdown(cancel_futures=True)
+            raise
+
+    cases = []
+    for planned, case, row in zip(plan.cases, described.cases, futures, strict=True):
+        results = [future.result() for future in row]
+        if planned.problem:
+            results = [
+                Result(candidate=name, status="failed", problem=planned.problem) for name in described.candidates
+            ]
+        cases.append(replace(case, results=tuple(results)))
+    return _with_figures(replace(described, dry_run=False, stopped_by=runner.stopped_by, cases=tuple(cases)))
+
+
+def _with_figures(evaluation: Evaluation) -> Evaluation:
+    cases = evaluation.cases
+    summaries = []
+    comparisons = []
+    for position, name in enumerate(evaluation.candidates):
+        summaries.append(figures.summarise(cases, position, name))
+        if position:
+            comparisons += figures.compare(cases, position)
+    return replace(
+        evaluation,
+        complete=not any(summary.not_counted for summary in summaries),
+        summaries=tuple(summaries),
+        comparisons=tuple(comparisons),
+        scoring_cost=sum((result.scoring_cost for case in cases for result in case.results), Cost()),
+    )
+
+
+class _Runner:
+    """Runs tasks, from several threads, until a failure shows that the rest would fail too."""
+
+    def __init__(self) -> None:
+        self.cancel = threading.Event()
+        self.stopped_by: Problem | None = None
+
+    def result(self, planned: PlannedCase, task: Task) -> Result:
+        result = Result(candidate=task.candidate.name, status="pending")
+        review = self._once(task.slot, Review, lambda: _review(planned, task, self.cancel))
+        if not review:
+            return result
+        if review.problem:
+            return replace(result, status="failed", problem=review.problem)
+
+        result = replace(result, reviewer=review.reviewer, findings=review.findings, cost=review.cost)
+        if review.skipped:
+            result = replace(result, reason="No file of this commit needs a reviewer under these settings.")
+        if not planned.case.fix:
+            is_blocked = any(finding.blocking for finding in review.findings)
+            return replace(result, status="blocked" if is_blocked else "passed")
+        if not review.findings:
+            return replace(result, status="missed")
+
+        score = self._score(planned, review)
+        if not score:
+            return replace(result, status="unscored")
+        if score.problem:
+            return replace(result, status="unscored", problem=score.problem, scoring_cost=score.cost)
+        findings = [
+            replace(finding, matches_fix=position in score.matches) for position, finding in enumerate(review.findings)
+        ]
+        status = _status_of_regression(findings)
+        return replace(result, status=status, findings=tuple(findings), reason=score.reason, scoring_cost=score.cost)
+
+    def _score(self, planned: PlannedCase, review: Review) -> Score | None:
+        return self._once(_score_slot(planned, review), Score, lambda: _score(planned, review, self.cancel))
+
+    def _once(self, slot: Slot, kind: type[Paid], work: Callable[[], Paid]) -> Paid | None:
+        """The saved result, or else the work's. None if the evaluation has stopped first."""
+        try:
+            with slot.held(self.cancel):
+                saved = slot.result(kind)
+                if saved or self.stopped_by or self.cancel.is_set():
+                    return saved
+                result = _outcome_of(work, kind)
+                self._settle(slot, result)
+                return result
+        except ReviewerError:  # cancelled while it waited
+            return None
+
+    def _settle(self, slot: Slot, result: Review | Score) -> None:
+        problem = result.problem
+        if not problem or problem.kind in _NOT_TRIED_AGAIN:
+            slot.keep(result)
+        elif problem.kind in _BAD_ANSWERS:
+            slot.forget_answers()
+        elif problem.kind in _STOPS_EVERYTHING:
+            self.stopped_by = self.stopped_by or problem
+
+
+def _outcome_of(work: Callable[[], Paid], kind: type[Paid]) -> Paid:
+    """One case's failure is a result, so that the others go on."""
+    try:
+        return work()
+    except ReviewerError as error:
+        return kind(problem=problem_from(error))
+    except (CrossreviewError, OSError) as error:
+        return kind(problem=Problem("crash", str(error)))
+
+
+def _review(planned: PlannedCase, task: Task, cancel: threading.Event) -> Review:
+    repo, job = planned.repo, task.job
+    if task.candidate.is_baseline:
+        return review_with_codex(repo, task, cancel)
+    spared: list[float] = []
+
+    def open_remembering(names: Sequence[str], settings: Settings, host: Host) -> Mapping[str, Reviewer]:
+        reviewers = open_reviewers(names, settings, host)
+        return {name: Remembering(reviewer, task.slot, spared) for name, reviewer in reviewers.items()}
+
+    def review(ledger: Ledger) -> Report:
+        return pipeline.review(start_run(repo, ledger, job, Watcher(cancel=cancel)), open_remembering)
+
+    started = time.monotonic()
+    report = with_ledger_for(repo, job, review)
+    if has_gaps(report):
+        return Review(problem=_gravest(report.problems))
+    return Review(
+        reviewer=report.reviewer if report.usage.calls else None,
+        findings=_brief_findings(report),
+        skipped=not report.usage.calls,
+        cost=Cost.of(report.usage, time.monotonic() - started + sum(spared)),
+    )
+
+
+def _gravest(problems: Sequence[Problem]) -> Problem:
+    for kinds in (_NOT_TRIED_AGAIN, _STOPS_EVERYTHING, _BAD_ANSWERS):
+        for problem in problems:
+            if problem.kind in kinds:
+                return problem
+    return next(iter(problems), Problem("incomplete", "Part of the commit was not reviewed."))
+
+
+def _brief_findings(report: Report) -> tuple[BriefFinding, ...]:
+    return tuple(
+        BriefFinding(
+            path=finding.path,
+            line=finding.line,
+            severity=finding.severity,
+            title=finding.title,
+            problem=" ".join(filter(None, (finding.problem, finding.cause, finding.impact))),
+            blocking=finding.blocking,
+        )
+        for finding in report.findings
+        if finding.state == "open"
+    )
+
+
+def _score(planned: PlannedCase, review: Review, cancel: threading.Event) -> Score:
+    repo, case, settings = planned.repo, planned.case, planned.scorer.settings
+    assert case.fix
+    # The secret scan reads withheld files, and another candidate may withhold what this one read.
+    shown = [position for position, finding in enumerate(review.findings) if not _is_withheld(finding, settings)]
+    if not shown:
+        return Score(reason="Every finding is in a withheld file, so none was compared with the fix.")
+    findings = [review.findings[position] for position in shown]
+    prompt = scoring.write_prompt(
+        repo, change_made_by(repo, case.commit), change_made_by(repo, case.fix), settings, findings
+    )
+    scorer = open_reviewer(planned.scorer.spec, settings, Host(project=repo.root))
+    score = scoring.ask_scorer(scorer, prompt, len(findings), settings.timeout, cancel)
+    return replace(score, matches=tuple(shown[position] for position in score.matches))
+
+
+def _is_withheld(finding: BriefFinding, settings: Settings) -> bool:
+    reason = skip_reason_by_name(finding.path, settings)
+    return bool(reason and reason.is_withheld)
+
+
+def _score_slot(planned: PlannedCase, review: Review) -> Slot:
+    case, scorer = planned.case, planned.scorer
+    findings = [(finding.path, finding.line, finding.title, finding.problem) for finding in review.findings]
+    left_out = (scorer.settings.withhold, scorer.settings.exclude)
+    instructions = scoring.scorer_instructions()
+    return Slot.named_by(planned.repo, case.commit, case.fix, findings, scorer.identity, left_out, instructions)
+
+
+def _status_of_regression(findings: Sequence[BriefFinding]) -> Status:
+    matching = [finding for finding in findings if finding.matches_fix]
+    if any(finding.blocking for finding in matching):
+        return "caught"
+    if matching:
+        return "found"
+    return "missed"
+
+
+def _expected_calls(plan: Plan, fresh: bool) -> Calls:
+    """Counted by slot, since tasks that share one are paid for once."""
+    calls: dict[Slot, int] = {}
+    scorings = set()
+    saved = set()
+    for planned in plan.cases:
+        for task in planned.tasks:
+            review = None if fresh else task.saved
+            if review:
+                saved.add(task.slot)
+                needs_scoring = bool(review.findings) and not _score_slot(planned, review).result(Score)
+            else:
+                calls[task.slot] = _count_calls(planned, task)
+                needs_scoring = calls[task.slot] > 0
+            if planned.case.fix and needs_scoring:
+                scorings.add((task.slot, planned.case.fix))
+    return Calls(reviews=sum(calls.values()), scoring=len(scorings), saved=len(saved))
+
+
+def _count_calls(planned: PlannedCase, task: Task) -> int:
+    if task.candidate.is_baseline:
+        return 1
+
+    def count(ledger: Ledger) -> int:
+        return pipeline.count_calls(start_run(planned.repo, ledger, task.job), task.model.readiness.reads_files)
+
+    try:
+        return with_ledger_for(planned.repo, task.job, count)
+    except CrossreviewError:  # the review will fail in the same way, and say why
+        return 0
+
+
+def _case_report(planned: PlannedCase) -> CaseReport:
+    case = planned.case
+    subject, *fix_subjects = messages(planned.repo, list(filter(None, (case.commit, case.fix))), "%s")
+    return CaseReport(
+        kind=case.kind,
+        commit=case.commit,
+        fix=case.fix,
+        evidence=case.evidence,
+        less_sure=case.is_less_sure,
+        repo=case.repo,
+        subject=subject,
+        fix_subject=next(iter(fix_subjects), None),
+    )

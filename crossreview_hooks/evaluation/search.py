@@ -1,0 +1,189 @@
+"""Find cases in a repository's history."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from crossreview_hooks.change.diff import changed_files, line_counts, read_patches
+from crossreview_hooks.change.objects import empty_tree
+from crossreview_hooks.change.past import Logged, blame, read_log
+from crossreview_hooks.change.refs import commit_named
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.errors import GitError
+from crossreview_hooks.evaluation.cases import Case
+from crossreview_hooks.evaluation.mentions import Mention, find_mentions, fixes_behaviour, is_revert
+from crossreview_hooks.gates.kinds import kinds_of
+from crossreview_hooks.gates.skips import skip_reason_by_name
+
+MOST_LINES = 2000  # a larger commit is an import or a sweep, and would cost as much as many cases
+_MOST_LINES_TO_BLAME = 40  # in a larger fix, most lines are not the defect
+_FIXES_TRIED = 10  # with blame, for each case that is wanted
+_NEIGHBOURS_TRIED = 30  # for each ordinary commit
+_LIKE_SIZE = math.log(1.5)
+_PROGRAMS = {"code", "shell", "sql", "template"}  # a setting or a version is mostly changed because the world has
+_COMMENT_MARKS = ("//", "# ", "/*", "* ", "-- ", "<!--")
+
+
+def find_cases(repo: Repo, settings: Settings, limit: int, ordinary: int) -> list[Case]:
+    """Up to `limit` regressions and then up to `ordinary` other commits, each newest first, from HEAD's history."""
+    tip = commit_named(repo, "HEAD")
+    if not tip:
+        return []
+    history = _History(repo, settings, read_log(repo, tip))
+    mentions = find_mentions(history.log)
+
+    regressions = _preferring_sure_ones(_named(history, mentions), limit)
+    if len(regressions) < limit:
+        regressions += _blamed(history, regressions, limit - len(regressions))
+    regressions.sort(key=lambda case: history.positions[case.commit])
+
+    suspects = {mention.of for mention in mentions} | {mention.by for mention in mentions if mention.evidence}
+    for case in regressions:
+        suspects.update(history.positions[commit] for commit in (case.commit, case.fix) if commit)
+    return regressions + _ordinary(history, regressions, suspects, ordinary)
+
+
+class _History:
+    """The log, and what each commit changes. A commit is known by its position in the log."""
+
+    def __init__(self, repo: Repo, settings: Settings, log: list[Logged]) -> None:
+        self.repo = repo
+        self.log = log
+        self.positions = {commit.id: position for position, commit in enumerate(log)}
+        self._settings = settings
+        self._lines: dict[int, dict[str, int]] = {}
+
+    def lines(self, position: int) -> dict[str, int]:
+        """The number of changed lines in each file that a reviewer would be sent."""
+        if position not in self._lines:
+            self._lines[position] = self._count_lines(self.log[position])
+        return self._lines[position]
+
+    def size(self, position: int) -> int:
+        return sum(self.lines(position).values())
+
+    def is_reviewable(self, position: int) -> bool:
+        return 0 < self.size(position) <= MOST_LINES
+
+    def changes_more_than_tests(self, position: int) -> bool:
+        return any("test" not in kinds_of(path) for path in self.lines(position))
+
+    def _count_lines(self, commit: Logged) -> dict[str, int]:
+        if self.repo.shallow and not commit.parents:
+            return {}
+        parent = commit.parents[0] if commit.parents else empty_tree(self.repo)
+        try:
+            counts = line_counts(self.repo, parent, commit.id)
+        except GitError:  # a partial clone that cannot download the files
+            return {}
+        return {path: sum(count) for path, count in counts.items() if not skip_reason_by_name(path, self._settings)}
+
+
+def _named(history: _History, mentions: Sequence[Mention]) -> Iterator[Case]:
+    """Newest first. Of several fixes for one commit, the first that says what was wrong is taken, and else a revert."""
+    accusations = [mention for mention in mentions if mention.evidence]
+    accusations.sort(key=lambda mention: (mention.of, mention.evidence != "named", -mention.by))
+    taken = set()
+    for by, of, evidence in accusations:
+        puts_work_back = evidence != "named" and is_revert(history.log[of])
+        if of in taken or puts_work_back:
+            continue
+        if history.is_reviewable(of) and history.changes_more_than_tests(by):
+            taken.add(of)
+            yield Case(commit=history.log[of].id, fix=history.log[by].id, evidence=evidence)
+
+
+def _preferring_sure_ones(cases: Iterator[Case], limit: int) -> list[Case]:
+    """The first cases. Bare reverts can be most of them, so they get a quarter of the places unless more are free."""
+    chosen: list[Case] = []
+    spare = []
+    places_for_less_sure = math.ceil(limit / 4)
+    while len(chosen) < limit:
+        case = next(cases, None)
+        if not case:
+            break
+        if not case.is_less_sure:
+            chosen.append(case)
+        elif places_for_less_sure:
+            chosen.append(case)
+            places_for_less_sure -= 1
+        else:
+            spare.append(case)
+    return [*chosen, *spare][:limit]
+
+
+def _blamed(history: _History, known: Sequence[Case], wanted: int) -> list[Case]:
+    """Cases from the newest fixes that name no cause."""
+    known_fixes = {case.fix for case in known}
+    fixes = (
+        position
+        for position, commit in enumerate(history.log)
+        if len(commit.parents) == 1 and commit.id not in known_fixes and fixes_behaviour(commit.subject)
+    )
+    taken = {case.commit for case in known}
+    cases: list[Case] = []
+    for fix in islice(fixes, wanted * _FIXES_TRIED):
+        cause = _author_of_fixed_lines(history, fix)
+        if cause and cause not in taken and history.is_reviewable(history.positions[cause]):
+            taken.add(cause)
+            cases.append(Case(commit=cause, fix=history.log[fix].id, evidence="blame"))
+        if len(cases) == wanted:
+            break
+    return cases
+
+
+def _author_of_fixed_lines(history: _History, position: int) -> str | None:
+    """The commit that wrote most of the lines that a fix changes or removes. A fix that only adds lines has none."""
+    repo, fix = history.repo, history.log[position]
+    paths = [path for path in history.lines(position) if kinds_of(path) & _PROGRAMS]
+    if not 0 < sum(history.lines(position)[path] for path in paths) <= _MOST_LINES_TO_BLAME:
+        return None
+    files = [file for file in changed_files(repo, fix.parents[0], fix.id) if file.path in paths]
+    authors: Counter[str] = Counter()
+    try:
+        for patch in read_patches(repo, files, context=0):
+            removed = [line.number for line in patch.lines("-") if _says_something(line.text)]
+            if removed:
+                authors.update(blame(repo, fix.parents[0], patch.file.raw_old_path, removed))
+    except GitError:  # a partial clone that cannot download the files
+        return None
+    for author, count in authors.most_common(1):
+        if count * 2 > authors.total():
+            return author
+    return None
+
+
+def _says_something(line: str) -> bool:
+    return any(map(str.isalnum, line)) and not line.lstrip().startswith(_COMMENT_MARKS)
+
+
+def _ordinary(history: _History, regressions: Sequence[Case], suspects: set[int], wanted: int) -> list[Case]:
+    """For each regression in turn, a commit of about its time and size. With no regression, the newest commits."""
+    free = [
+        position
+        for position, commit in enumerate(history.log)
+        if position not in suspects and len(commit.parents) == 1 and not is_revert(commit)
+    ]
+    chosen = []
+    if not regressions:
+        chosen = list(islice(filter(history.is_reviewable, free), wanted))
+    while regressions and len(chosen) < wanted:
+        regression = history.positions[regressions[len(chosen) % len(regressions)].commit]
+        match = _most_alike(history, regression, free)
+        if match is None:
+            break
+        chosen.append(match)
+        free.remove(match)
+    return [Case(commit=history.log[position].id) for position in sorted(chosen)]
+
+
+def _most_alike(history: _History, regression: int, free: Sequence[int]) -> int | None:
+    nearest_first = sorted(free, key=lambda position: abs(position - regression))
+    differences = {}
+    for position in islice(filter(history.is_reviewable, nearest_first), _NEIGHBOURS_TRIED):
+        differences[position] = abs(math.log(history.size(position) / history.size(regression)))
+        if differences[position] <= _LIKE_SIZE:
+            break
+    return min(differences, key=differences.__getitem__, default=None)
