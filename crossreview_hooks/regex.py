@@ -25,8 +25,10 @@ _SURROGATES = dict.fromkeys(range(0xD800, 0xE000), "\ufffd")
 class Regex(Generic[AnyStr]):
     """A pattern for text or for bytes. It is compiled when first used, so defining one adds nothing to start-up."""
 
-    def __init__(self, pattern: AnyStr) -> None:
+    def __init__(self, pattern: AnyStr, *, megabytes: int = 8) -> None:
+        """RE2 turns to a far slower method when a pattern with long repeats needs more than these `megabytes`."""
         self.pattern: AnyStr = pattern
+        self._megabytes = megabytes
 
     def search(self, text: AnyStr, start: int = 0, end: int | None = None) -> "Match[AnyStr] | None":
         return self._compiled.search(_matchable(text), start, _or_length(end, text))
@@ -65,6 +67,7 @@ class Regex(Generic[AnyStr]):
     def _compiled(self) -> "Pattern[AnyStr]":
         options = re2.Options()
         options.log_errors = False
+        options.max_mem = self._megabytes << 20
         if isinstance(self.pattern, bytes):
             options.encoding = re2.Options.Encoding.LATIN1  # so that `.` is any byte
         return cast("Pattern[AnyStr]", re2.compile(self.pattern, options))

@@ -18,7 +18,8 @@ _EMBEDDED_DATA = Regex(
     rb"""|(?:^[ \t+]*b?["']?[A-Za-z0-9+/]{60,}=*(?:\\n["'],|\\n)?["';+\\ \r]*\n)+"""
     rb"|(?:0x[0-9a-fA-F]{2},\s*){200,}"  # an array of bytes
     rb"|(?:(?:25[0-5]|2[0-4]\d|1?\d?\d),\s*){1000,}"  # the same in decimal, which a list of ids also looks like
-    rb"""|(?:\\x[0-9a-fA-F]{2}(?:["']\s+b?["'])?){200,}"""  # a string of escaped bytes
+    rb"""|(?:\\x[0-9a-fA-F]{2}(?:["']\s+b?["'])?){200,}""",  # a string of escaped bytes
+    megabytes=64,
 )
 _DIGEST_LINES = Regex(rb"""(?:[ \t"']*(?:[0-9a-fA-F]{64}|[0-9a-fA-F]{128})["' \r]*\n)+""")
 
