@@ -33,7 +33,8 @@ class World:
                 self.seen.add(line)
                 claims += [finding(path, line[1:], title=line[1:])] * line.startswith("+BUG")
         code = "".join(f"{hit.line}\n" for hit in request.view.search("BUG"))
-        titles = re.findall(r"^title: (.*)", request.prompt, re.MULTILINE)
+        before_dismissals = request.prompt.partition("<dismissed_by_the_team>")[0]
+        titles = re.findall(r"^title: (.*)", before_dismissals, re.MULTILINE)
         earlier = [
             {"id": id, "state": "open" if f"{title}\n" in code else "resolved", "note": ""}
             for id, title in zip(request.earlier, titles, strict=True)
