@@ -4,9 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crossreview_hooks.change.objects import NO_FETCH
+from crossreview_hooks.change.objects import NO_FETCH, one_a_line
 from crossreview_hooks.change.refs import is_object_id
 from crossreview_hooks.change.repo import Repo
+
+_LONGEST_SUBJECT = 500
 
 
 class Logged(NamedTuple):
@@ -16,7 +18,7 @@ class Logged(NamedTuple):
 
     @property
     def subject(self) -> str:
-        return self.message.strip().partition("\n")[0]
+        return self.message[:_LONGEST_SUBJECT].strip().partition("\n")[0]
 
 
 def read_log(repo: Repo, tip: str) -> list[Logged]:
@@ -28,6 +30,21 @@ def read_log(repo: Repo, tip: str) -> list[Logged]:
         commit, *parents = ids.split()
         commits.append(Logged(commit, parents, message))
     return commits
+
+
+def paths_changed(repo: Repo, commits: Sequence[Logged]) -> dict[str, list[str]]:
+    """By each commit, against its first parent. It takes one git process, and reads no file."""
+    request = one_a_line(" ".join([commit.id, *commit.parents[:1]]) for commit in commits)
+    output = repo.git("diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-renames", stdin=request)
+    fields = iter(output.decode(errors="backslashreplace").split("\0")[:-1])
+    paths: dict[str, list[str]] = {commit.id: [] for commit in commits}
+    current: list[str] = []
+    for field in fields:
+        if field.startswith(":"):
+            current.append(next(fields))
+        else:
+            current = paths[field]
+    return paths
 
 
 def blame(repo: Repo, commit: str, raw_path: bytes, lines: Sequence[int]) -> list[str]:

@@ -123,9 +123,9 @@ def _evidence(commit: Logged, start: int, end: int) -> Evidence | None:
 
 
 def _kind_of_revert(commit: Logged) -> Evidence:
-    own_words = commit.message
+    own_words = commit.message[:_LONGEST_REASON]
     if commit.subject.startswith('Revert "'):  # git's subject, which repeats the reverted one
-        own_words = commit.message.partition("\n")[2]
-    if _ABOUT_TROUBLE.search(own_words[:_LONGEST_REASON]):
+        own_words = own_words.partition("\n")[2]
+    if _ABOUT_TROUBLE.search(own_words):
         return "revert"
     return "bare-revert"

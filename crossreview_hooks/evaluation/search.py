@@ -3,11 +3,12 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 from crossreview_hooks.change.diff import changed_files, line_counts, read_patches
 from crossreview_hooks.change.objects import empty_tree
-from crossreview_hooks.change.past import Logged, blame, read_log
+from crossreview_hooks.change.past import Logged, blame, paths_changed, read_log
 from crossreview_hooks.change.refs import commit_named
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
@@ -21,6 +22,7 @@ MOST_LINES = 2000  # a larger commit is an import or a sweep, and would cost as 
 _MOST_LINES_TO_BLAME = 40  # in a larger fix, most lines are not the defect
 _FIXES_TRIED = 10  # with blame, for each case that is wanted
 _NEIGHBOURS_TRIED = 30  # for each ordinary commit
+_BATCH = 200  # commits whose paths are listed at once
 _LIKE_SIZE = math.log(1.5)
 _PROGRAMS = {"code", "shell", "sql", "template"}  # a setting or a version is mostly changed because the world has
 _COMMENT_MARKS = ("//", "# ", "/*", "* ", "-- ", "<!--")
@@ -52,13 +54,14 @@ class _History:
         self.repo = repo
         self.log = log
         self.positions = {commit.id: position for position, commit in enumerate(log)}
-        self._settings = settings
         self._lines: dict[int, dict[str, int]] = {}
+        self._paths: dict[str, list[str]] = {}
+        self._is_sent = cache(lambda path: not skip_reason_by_name(path, settings))
 
     def lines(self, position: int) -> dict[str, int]:
         """The number of changed lines in each file that a reviewer would be sent."""
         if position not in self._lines:
-            self._lines[position] = self._count_lines(self.log[position])
+            self._lines[position] = self._count_lines(position)
         return self._lines[position]
 
     def size(self, position: int) -> int:
@@ -70,15 +73,22 @@ class _History:
     def changes_more_than_tests(self, position: int) -> bool:
         return any("test" not in kinds_of(path) for path in self.lines(position))
 
-    def _count_lines(self, commit: Logged) -> dict[str, int]:
+    def _count_lines(self, position: int) -> dict[str, int]:
+        commit = self.log[position]
         if self.repo.shallow and not commit.parents:
+            return {}
+        # Counting takes a git process for each commit, so long runs of documents or data are passed over by name.
+        if commit.id not in self._paths:
+            first = position - position % _BATCH
+            self._paths |= paths_changed(self.repo, self.log[first : first + _BATCH])
+        if not any(map(self._is_sent, self._paths[commit.id])):
             return {}
         parent = commit.parents[0] if commit.parents else empty_tree(self.repo)
         try:
             counts = line_counts(self.repo, parent, commit.id)
         except GitError:  # a partial clone that cannot download the files
             return {}
-        return {path: sum(count) for path, count in counts.items() if not skip_reason_by_name(path, self._settings)}
+        return {path: sum(count) for path, count in counts.items() if self._is_sent(path)}
 
 
 def _named(history: _History, mentions: Sequence[Mention]) -> Iterator[Case]:

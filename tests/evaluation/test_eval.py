@@ -204,7 +204,7 @@ def test_a_comparison_says_what_is_within_noise(shop, model):
 
 
 def test_history_and_findings_stay_text(shop, cli, quick_codex, model):
-    odd = "<img src=x> [a](b) | \x1b[2J @all"
+    odd = f"<img src=x> [a](b) | \x1b[2J @all {fake_token()}"
     commit = shop.project.commit({"refunds.py": FLAWED}, odd)
     shop.project.commit({"refunds.py": FIXED}, f"{odd}\n\nBug in {commit}")
     lines = f"{odd}\n\n# Title\nDefects found"
@@ -212,6 +212,7 @@ def test_history_and_findings_stay_text(shop, cli, quick_codex, model):
     for options in (["--dry-run"], ["--yes"]):
         text = cli("eval", *options).out
         assert "\x1b" not in text
+        assert fake_token() not in text
         assert "\n# Title" not in text
         html = MarkdownIt("commonmark").enable("table").render(cli("eval", *options, "--format", "markdown").out)
         assert "&lt;img" in html
