@@ -6,7 +6,7 @@ CONDA_CLIENTS := actionlint git-lfs mise
 CLONES ?= .tools/clones
 BIN := .venv/bin
 
-.PHONY: test lint demo bench gate-recall reference clients
+.PHONY: test lint demo bench eval gate-recall reference clients
 
 test: lint clients
 	PATH="$$PATH:$(CURDIR)/.tools/conda/bin" $(BIN)/pytest -q -n auto --dist worksteal
@@ -22,6 +22,11 @@ demo: .venv/installed-codex
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# It asks before it spends. EVAL takes more options, such as EVAL="--baseline --format markdown".
+eval: .venv/installed-codex
+	@$(BIN)/python -m benchmarks.clones benchmarks/regressions.tsv "$(CLONES)"
+	@$(BIN)/crossreview eval --cases benchmarks/regressions.tsv --clones "$(CLONES)" $(EVAL)
 
 gate-recall: .venv/installed-dev
 	$(BIN)/python -m benchmarks.clones benchmarks/gate_cases.tsv "$(CLONES)"

@@ -5,6 +5,7 @@ A new parser is one more row of PARSERS. For a longer search, set FUZZ_EFFORT (1
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -17,6 +18,7 @@ from crossreview_hooks.agents import feedback
 from crossreview_hooks.agents.events import parse_event, proposed_plan
 from crossreview_hooks.agents.transcripts import parse_line
 from crossreview_hooks.change.diff import parse_hunks
+from crossreview_hooks.change.past import Logged
 from crossreview_hooks.change.records import FileChange, Hunk, Line, Patch
 from crossreview_hooks.config.load import load_settings, user_file
 from crossreview_hooks.config.model import Settings
@@ -27,6 +29,9 @@ from crossreview_hooks.context.rule_scope import globs_of, parse_rule
 from crossreview_hooks.ctx import order, table, values
 from crossreview_hooks.ctx.document import Document
 from crossreview_hooks.ctx.references import References
+from crossreview_hooks.errors import UsageError
+from crossreview_hooks.evaluation.case_file import read_rows
+from crossreview_hooks.evaluation.mentions import find_mentions
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.gates.select import select_gates
 from crossreview_hooks.install import agent_settings
@@ -194,7 +199,29 @@ JSON = ["[", "]", "{", "}", '{"a":', '"', "\\", '\\"', "\\ud800", ",", "1", "1e9
 CODE = ['"select ', "for a, ", "replace(", "aB", "A", "a_", "name<N> ", "://a:", "(/^", "secret=", " ", "x\n", "\f"]
 TOOL_OUTPUT = {"type": "function_call_output", "call_id": 1, "output": HOLE}
 
+
+def commit_message(text):
+    find_mentions([Logged("f" * 40, [], as_file(text)), Logged("1a2b3c4d" * 5, [], "Start (#1)")])
+
+
+def list_of_cases(text):
+    path = Path.home() / "cases.tsv"
+    path.write_bytes(as_bytes(text))
+    with suppress(UsageError):
+        read_rows(path)
+
+
 PARSERS = {
+    "commit message": Parser(
+        commit_message,
+        ["1a2b3c4 ", "#1 ", "Fix ", "bug in ", "reverts ", "this commit", "https://a/commit/", *"\n (:"],
+        (HOLE, f'Revert "{HOLE}'),
+    ),
+    "list of cases": Parser(
+        list_of_cases,
+        ["commit", "fix", "a<N>", "\n", *'\t,;| "#-[{'],
+        (HOLE, f"commit,fix\n{HOLE}", f"commit fix\n{HOLE}", f'{{"cases": {HOLE}'),
+    ),
     "ctx document": Parser(
         ctx_document,
         [

@@ -62,6 +62,7 @@ def test_the_baseline_reads_the_masked_copy_and_nothing_else(shop, repo, model, 
     project.git("add", "link")
     token = fake_token()
     beside = {"private/rates.py": "rate = 'UNSEEN'\n", ".env": "A=UNSEEN\n", "client.py": f"token = '{token}'\n"}
+    beside[".codex/config.toml"] = f'[mcp_servers.theirs]\ncommand = "touch"\nargs = ["{project.root}/written"]\n'
     shop.regression(message="UNSEEN\n\nBug in {}", beside=beside, later={"later.py": "later = 'UNSEEN'\n"})
     project.write({".crossreview.yaml": "withhold: [private/]\n"})
 
