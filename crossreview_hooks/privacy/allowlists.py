@@ -15,7 +15,7 @@ from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.patterns import matches
-from crossreview_hooks.privacy.findings import Secret, read_secrets
+from crossreview_hooks.privacy.findings import Leak, Secret, read_secrets
 from crossreview_hooks.privacy.values import PRIVATE_KEY
 from crossreview_hooks.regex import Regex, compile_for_lines
 from crossreview_hooks.text import one_line, plural
@@ -30,6 +30,7 @@ _OUR_KIND = {
     "pkcs12": "private",
 }
 _KNOWN_TO_GITLEAKS = ("aws", "github", "gitlab", "private", "slack", "stripe")  # so never under its generic rule
+_LINES_OF_A_MANIFEST = 15  # about as far as gitleaks' rule reaches
 _MOST_EXTENSIONS = 2  # as in gitleaks
 _DEEP_KEY = Regex(r"""(?:\.[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}""")  # tomllib is quadratic in it
 
@@ -62,6 +63,14 @@ class _GitleaksIgnore(Struct):
                 rules = rules - {"generic-api-key"}
             if rules:
                 return True
+        return self._names_its_manifest(secret)
+
+    def _names_its_manifest(self, secret: Secret) -> bool:
+        """Gitleaks reports a value of a Kubernetes Secret at the line that says `kind`."""
+        for line in range(secret.lines[0] - _LINES_OF_A_MANIFEST, secret.lines[0]):
+            for commit in ("", secret.leak.commit or ""):
+                if "kubernetes-secret-yaml" in self.rules.get((commit, secret.path, line), ()):
+                    return _kind(secret.hit.rule) == "generic"
         return False
 
 
@@ -136,18 +145,28 @@ def without_allowed(repo: Repo, head: str, settings: Settings, secrets: list[Sec
     """
     lists, notices = _read_lists(repo, settings.policy_from or head)
     lists["`secrets_allow`"] = [_Setting(settings.secrets_allow)]
-    # An entry may name the line that a secret had in the commit that added it.
     earlier = read_secrets(repo, [secret.leak.as_added for secret in secrets if secret.leak.as_added])
+    as_added = {secret.leak: secret for secret in earlier}
     for name, allow_lists in lists.items():
-        cleared = set()
-        for secret in [*secrets, *earlier]:
-            if not secret.leak.in_message and any(allow_list.clears(secret) for allow_list in allow_lists):
-                cleared.add(secret.leak.key)
-        kept = [secret for secret in secrets if secret.leak.key not in cleared]
+        kept = [secret for secret in secrets if not _is_cleared(secret, as_added, allow_lists)]
         if len(kept) < len(secrets):
             notices.append(f"{name} cleared {plural(len(secrets) - len(kept), 'value')} that the secret scan found.")
         secrets = kept
     return secrets, notices
+
+
+def _is_cleared(secret: Secret, as_added: dict[Leak, Secret], allow_lists: list[_AllowList]) -> bool:
+    """An entry may name the line that a secret had in the commit that added it. Only gitleaks' outlives a rename."""
+    if secret.leak.in_message:
+        return False
+    if any(allow_list.clears(secret) for allow_list in allow_lists):
+        return True
+    if not secret.leak.as_added:
+        return False
+    earlier = as_added[secret.leak.as_added]
+    if earlier.path != secret.path:
+        allow_lists = [allow_list for allow_list in allow_lists if isinstance(allow_list, _GitleaksIgnore)]
+    return any(allow_list.clears(earlier) for allow_list in allow_lists)
 
 
 def _read_lists(repo: Repo, revision: str) -> tuple[dict[str, list[_AllowList]], list[str]]:

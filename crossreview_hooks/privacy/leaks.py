@@ -256,8 +256,8 @@ def _as_they_stand(search: LeakSearch, history: Sequence[Leak], files: Sequence[
         if leak.in_message:
             yield replace(leak, in_head=False)
         elif now:
-            was_edited = now.path == leak.path and now.source != leak.source
-            as_added = leak if was_edited else None
+            has_changed = (now.path, now.source) != (leak.path, leak.source)
+            as_added = leak if has_changed else None
             yield replace(now, commit=leak.commit, as_added=as_added)
         elif leak.fingerprint not in cleared:
             yield replace(leak, in_head=False)

@@ -23,7 +23,7 @@ _NAME_END = Regex(rb"""[/\s'"`:,;)]|\.\B|$""")
 _LONGEST_PATH = 500
 # The fields of our records that hold ids and digests of our own, or code that came from a masked file.
 _OUR_OWN = word_set("""
-    id base start head tip blob commit history revisions rules extras shown pieces_done thread source context edits
+    id base start head tip blob commit history revisions rules extras shown pieces_done source context edits
 """)
 
 T = TypeVar("T")

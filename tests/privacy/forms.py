@@ -123,6 +123,7 @@ BARE = {
     "SQL row": "INSERT INTO apps VALUES (7, 'shop', '§');",
     "CSV cell": "7,shop,§,active",
     "path of a URL": "https://hooks.shop.io/services/§",
+    "user of a URL": "git clone https://§@git.example.com/shop.git",
     "unknown option": "deploy -k § --wait",
     "comment": "# The old one was §.",
     "Markdown": "Log in with `§` for now.",

@@ -122,6 +122,20 @@ def test_a_list_for_one_of_gitleaks_rules_clears_what_that_rule_finds(project, l
     assert paths(leaks()) == ["site/b.txt"]
 
 
+def test_an_entry_follows_a_rename_and_a_list_of_paths_does_not(project, leaks):
+    commit = project.commit({"site/a.js": LINE})
+    project.commit({"site/a.js": None, "b.js": LINE})
+    assert paths(leaks(secrets_allow=("site/",))) == ["b.js"]
+    project.commit({".gitleaksignore": f"{commit}:site/a.js:generic-api-key:1\n"})
+    assert paths(leaks()) == []
+
+
+def test_gitleaks_knows_a_kubernetes_secret_by_its_kind(project, leaks):
+    manifest = f"apiVersion: v1\nkind: Secret\nmetadata:\n  name: db\nstringData:\n  signing: {VALUE}\n"
+    project.stage({"a.yaml": manifest, "b.yaml": manifest, ".gitleaksignore": "a.yaml:kubernetes-secret-yaml:2\n"})
+    assert paths(leaks()) == ["b.yaml"]
+
+
 def test_one_bad_pattern_spoils_no_other(project, leaks):
     project.stage({"site/a.js": LINE, ".gitleaks.toml": "[allowlist]\npaths = ['*.lock', 'site']\n"})
     found = leaks()

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from crossreview_hooks.ledger.links import Link, ReviewThread, SeenLines
 from crossreview_hooks.privacy.fingerprints import fingerprint
-from crossreview_hooks.privacy.mask import mask_as_file, mask_for_screen, mask_text
+from crossreview_hooks.privacy.mask import mask_as_file, mask_for_screen, mask_record, mask_text
 from crossreview_hooks.privacy.scan import apply_masks, find_masks
 from tests.privacy.fakes import HEX, chars, key_lines, private_key, token, tokens
 
@@ -169,6 +170,12 @@ def test_our_own_output_stays_readable_and_loads_no_scanner():
 )
 def test_a_bare_key_is_masked_in_an_error_or_a_name(form, key):
     assert re.sub(MASK, "§", mask_text(form.replace("§", key))) == form
+
+
+def test_a_thread_keeps_its_ids_and_loses_a_secret_file_name():
+    thread = ReviewThread("codex", chars(32), (), (SeenLines(f"{token()}/a.py", COMMIT, ((1, 2),)),))
+    stored = mask_record(Link(base=COMMIT, start=COMMIT, head=COMMIT, rules="", thread=thread)).thread
+    assert (stored.id, stored.seen[0].blob, token() in stored.seen[0].path) == (thread.id, COMMIT, False)
 
 
 def test_masked_json_is_still_json():
