@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -85,15 +85,7 @@ def evaluate(plan: Plan, described: Evaluation, at_once: int, tell: Tell) -> Eva
     with ThreadPoolExecutor(at_once) as pool:
         try:
             futures = [[pool.submit(runner.result, planned, task) for task in planned.tasks] for planned in plan.cases]
-            commits = {
-                future: planned.case.commit for planned, row in zip(plan.cases, futures, strict=True) for future in row
-            }
-            tell(Progress("reviewing"))
-            for count, future in enumerate(as_completed(commits), 1):
-                result = future.result()
-                if result.status != "pending":
-                    news = f"{count} of {len(commits)} · {commits[future][:12]} · {result.candidate}: {result.status}"
-                    tell(Progress(news, is_headline=True))
+            _follow(plan, futures, tell)
         except BaseException:
             runner.cancel.set()
             pool.shutdown(cancel_futures=True)
@@ -108,6 +100,19 @@ def evaluate(plan: Plan, described: Evaluation, at_once: int, tell: Tell) -> Eva
             ]
         cases.append(replace(case, results=tuple(results)))
     return _with_figures(replace(described, dry_run=False, stopped_by=runner.stopped_by, cases=tuple(cases)))
+
+
+def _follow(plan: Plan, futures: Sequence[Sequence[Future[Result]]], tell: Tell) -> None:
+    """Tell of each result as it comes. There is a row of futures for each case."""
+    commits: dict[Future[Result], str] = {}
+    for planned, row in zip(plan.cases, futures, strict=True):
+        commits |= dict.fromkeys(row, planned.case.commit)
+    tell(Progress("reviewing"))
+    for count, future in enumerate(as_completed(commits), 1):
+        result = future.result()
+        if result.status != "pending":
+            news = f"{count} of {len(commits)} · {commits[future][:12]} · {result.candidate}: {result.status}"
+            tell(Progress(news, is_headline=True))
 
 
 def _with_figures(evaluation: Evaluation) -> Evaluation:

@@ -23,6 +23,7 @@ from crossreview_hooks.text import digest, plural
 
 T = TypeVar("T")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+_FILE = "ledger.sqlite"
 _RECENT = 2
 _SINCE = "time BETWEEN ? AND 1e11"  # a later time is a damaged one, which no calendar can show
 _LINK, _REPORT, _FINDING, _DISMISSAL = Decoder(Link), Decoder(Report), Decoder(TrackedFinding), Decoder(Dismissal)
@@ -333,6 +334,10 @@ def owed_trees(repo: Repo) -> set[str]:
     return with_ledger(repo.state_dir, Ledger.owed)
 
 
+def has_ledger(repo: Repo) -> bool:
+    return (repo.state_dir / _FILE).exists()
+
+
 def without_ledger(work: Callable[[Ledger], T], notice: str) -> T:
     """Do the work on an empty ledger that is thrown away."""
     with closing(in_memory()) as database:
@@ -341,7 +346,7 @@ def without_ledger(work: Callable[[Ledger], T], notice: str) -> T:
 
 def with_ledger(state_dir: Path, work: Callable[[Ledger], T]) -> T:
     """Do some work in one transaction. Damage to the file can show at any read, and the work then starts again."""
-    path = state_dir / "ledger.sqlite"
+    path = state_dir / _FILE
     notice = ""
     while True:
         try:

@@ -17,7 +17,7 @@ from crossreview_hooks.ctx.lookup import Ctx
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import read_bytes
 from crossreview_hooks.ledger.plans import PlanRecord
-from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.ledger.store import has_ledger, with_ledger
 from crossreview_hooks.plan import PLAN_NAME, default_plan
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
@@ -101,6 +101,8 @@ def _is_same_text(content: bytes, other: bytes | None) -> bool:
 
 
 def _records(repo: Repo, name: str) -> list[PlanRecord]:
+    if not has_ledger(repo):  # asking would start one, and a trial leaves no trace
+        return []
     return with_ledger(repo.state_dir, lambda ledger: ledger.plans(name))
 
 
