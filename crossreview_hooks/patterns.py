@@ -45,6 +45,26 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
     return any(_matches_list(one_list, path) for one_list in _separate_lists(patterns))
 
 
+def matches_branch(patterns: tuple[str, ...], remote: str, branch: str) -> bool:
+    """Each pattern starts where the name does, so `main` is not `fix/main`. It may be spelt as a ref or a remote's."""
+    anchored = []
+    for pattern in patterns:
+        negation = "!" if pattern.startswith("!") else ""
+        name = pattern.removeprefix(negation).removeprefix("refs/heads/").removeprefix("/")
+        anchored.append(f"{negation}/{name}")
+        if name.startswith(f"{remote}/"):
+            anchored.append(negation + name.removeprefix(remote))
+    return matches(tuple(anchored), branch)
+
+
+def branch_pattern_fault(patterns: tuple[str, ...]) -> str | None:
+    """A pattern that can match no branch would quietly let every push through."""
+    for pattern in patterns:
+        if not pattern or any(character.isspace() or character in ",{|~^:\\" for character in pattern):
+            return f"`{one_line(pattern)}` would match no branch. Write a list, such as [main, release/*]."
+    return pattern_fault(patterns)
+
+
 def typing_fault(value: object) -> str | None:
     """Git would take each of these as one odd name and match nothing, so what it was meant to hide would be sent."""
     patterns = value if isinstance(value, list | tuple) else [value]

@@ -1,6 +1,6 @@
 """Findings and reports: the records that every layer shares. The JSON report is `Report` as it stands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -9,6 +9,7 @@ from msgspec.structs import replace
 ID_LENGTH = 6
 
 Severity = Literal["critical", "high", "medium", "low"]
+BlockOn = Literal["critical", "high", "medium", "low", "never"]
 Verdict = Literal["DEADLOCK", "REVISE", "UNREVIEWED", "APPROVED", "SKIPPED"]
 Origin = Literal["review", "pre-commit", "pre-push", "background", "agent", "plan", "ship", "mcp"]
 GateStatus = Literal["clean", "findings", "skipped", "unreviewed"]
@@ -28,6 +29,7 @@ ProblemKind = Literal[
     "too_large",
     "running",
     "deferred",
+    "not_awaited",
     "deadlock",
     "crash",
     "thread_gone",
@@ -54,6 +56,7 @@ _REASONS: dict[ProblemKind, str] = {
     "too_large": "the change is too large",
     "running": "the review is still running",
     "deferred": "not reviewed yet",
+    "not_awaited": "left to the background",
     "deadlock": "no rounds are left",
     "crash": "the review stopped unexpectedly",
     "thread_gone": "the reviewer lost its thread",
@@ -258,10 +261,15 @@ class Builder(Struct, frozen=True):
     reviewer: str = ""  # if the user named the builder: who reviewed its work then
 
 
-Passage = Literal["passed", "warned", "stopped"]
+Passage = Literal["passed", "warned", "ahead", "stopped"]  # ahead: of its review, as `wait_on` allows
 
 
-def passage_of(origin: Origin, verdict: Verdict, exit_code: int) -> Passage | None:
+def is_only_not_awaited(verdict: Verdict, problems: Iterable[ProblemKind]) -> bool:
+    """Whether nothing stands in a push's way but a review that it need not wait for."""
+    return verdict == "UNREVIEWED" and set(problems) == {"not_awaited"}
+
+
+def passage_of(origin: Origin, verdict: Verdict, exit_code: int, problems: Iterable[ProblemKind]) -> Passage | None:
     """What became of the commit or push that a git hook was asked about. None for any other run."""
     if origin not in ("pre-commit", "pre-push"):
         return None
@@ -269,6 +277,8 @@ def passage_of(origin: Origin, verdict: Verdict, exit_code: int) -> Passage | No
         return "stopped"
     if verdict in PASSING:
         return "passed"
+    if is_only_not_awaited(verdict, problems):
+        return "ahead"
     return "warned"
 
 
@@ -299,6 +309,7 @@ class Report(Struct, frozen=True, kw_only=True):
     weakened_by: tuple[str, ...] = ()  # the variables and flags that made a hook's review less strict
     response: str | None = None  # from --respond
     fresh: bool = False
+    in_ci: bool = False  # so whoever reads it has neither this ledger nor this checkout
     trial: bool = False  # from --trial: no ledger was read or written
     added_dismissals: tuple[Dismissal, ...] = ()  # shared dismissals that this change itself adds
     uncommitted: tuple[str, ...] = ()  # the blockers' files that have edits which the change does not hold
@@ -310,4 +321,4 @@ class Report(Struct, frozen=True, kw_only=True):
 
     @property
     def passage(self) -> Passage | None:
-        return passage_of(self.origin, self.verdict, self.exit_code)
+        return passage_of(self.origin, self.verdict, self.exit_code, [problem.kind for problem in self.problems])

@@ -18,7 +18,6 @@ from msgspec.structs import replace
 from crossreview_hooks.change.objects import sizes
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo, enter_repo
-from crossreview_hooks.config.model import SHARED_DISMISSALS
 from crossreview_hooks.errors import CrossreviewError, GitError, UsageError
 from crossreview_hooks.files import private_dir
 from crossreview_hooks.ledger.store import Ledger, with_ledger
@@ -46,7 +45,8 @@ def main() -> int:
         append("GITHUB_STEP_SUMMARY", f"## crossreview: UNREVIEWED\n\n{markup.quoted(str(error))}\n")
         append("GITHUB_OUTPUT", "verdict=UNREVIEWED\n")
         return error.exit_code
-    publish(replace(report, change=replace(report.change, label=short_range(report.change.label))))
+    change = replace(report.change, label=short_range(report.change.label))
+    publish(replace(report, change=change, in_ci=True))
     save(repo, state, report)
     return report.exit_code
 
@@ -69,7 +69,7 @@ def review(repo: Repo, base: str, head: str) -> Report:
 
 def publish(report: Report) -> None:
     sys.stdout.buffer.write(github.render(report).encode())
-    summary = markdown.render(report, advice(report)).encode()
+    summary = markdown.render(report).encode()
     if len(summary) > MAX_SUMMARY_BYTES:
         summary = summary[:MAX_SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nCut short. The JSON report has the rest.\n"
     append("GITHUB_STEP_SUMMARY", summary.decode())
@@ -78,19 +78,6 @@ def publish(report: Report) -> None:
     for name in ("json", "sarif"):
         (path := folder / f"crossreview.{name}").write_text(formats.render(report, name))
         append("GITHUB_OUTPUT", f"{name}={path}\n")
-
-
-def advice(report: Report) -> list[str]:
-    """The terminal's advice is for a hook: a skip or a private dismissal never reaches CI."""
-    steps = {
-        "REVISE": ["Fix and push again."],
-        "DEADLOCK": ["No rounds are left, so a person decides. The action's input `fresh` starts the count again."],
-        "UNREVIEWED": ["Remove the cause above, and run the job again."],
-    }.get(report.verdict, [])
-    for finding in report.blocking[:1]:
-        steps += [f"If a finding is wrong, dismiss it and commit `{SHARED_DISMISSALS}`:"]
-        steps += [f'  crossreview dismiss {finding.id} --share --reason "…"']
-    return steps
 
 
 def find_state() -> int:

@@ -5,6 +5,9 @@
 | The trunk, or a default branch | All that it lacks, wherever else that has been, less other people's published work |
 | Another branch, or a tag | What neither that remote nor the trunk has, and our earlier work that is owed a review |
 
+With `wait_on`, a push to a branch that it leaves out is not reviewed before it is published. So a branch that it
+lists is treated as the trunk is, and other people's work counts as published only on a listed branch.
+
 Work is *owed* a review if it was last seen with a blocking finding, or was pushed without approval. The ledger keeps
 the trees of such commits. The secret scan asks something else: what the destination has not seen.
 """
@@ -33,6 +36,7 @@ from crossreview_hooks.change.trunk import (
 )
 from crossreview_hooks.change.work import Work, change_for, ids_of, ours_among, owed_among, with_descendants
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.patterns import matches_branch
 from crossreview_hooks.text import plural, short_range
 
 
@@ -46,6 +50,14 @@ class _Push(Struct, frozen=True):
     trunk_commit: str | None  # None if no trunk is published
     project: Project | None  # that the destination is a fork of
     owed: Collection[str]
+    wait_on: tuple[str, ...] | None = None
+
+    def lists(self, branch: str | None) -> bool:
+        return bool(self.wait_on and branch and matches_branch(self.wait_on, self.remote, branch))
+
+    def waits_for(self, branch: str | None) -> bool:
+        """A tag or another kind of ref has no branch, and always waits."""
+        return self.wait_on is None or not branch or self.lists(branch)
 
 
 class _Tip(Struct, frozen=True):
@@ -91,6 +103,7 @@ def pushed_changes(
     named_base: str | None,
     owed: Collection[str] = (),
     url: str | None = None,
+    wait_on: tuple[str, ...] | None = None,
 ) -> list[Change]:
     """A change for each ref that has something to review or to scan, and one for what else the tags publish."""
     pushed = _peel(repo, updates)
@@ -99,7 +112,7 @@ def pushed_changes(
     remotes = read_remotes(repo)
     remote = _remote_name(remotes, remote)
     seen = commits_at(repo, remotes, remote, url, updates, [tip.commit for tip in pushed.tips])
-    push = _push_to(repo, remotes, remote, seen, named_base, owed)
+    push = replace(_push_to(repo, remotes, remote, seen, named_base, owed), wait_on=wait_on)
     if any(update.is_tag for update in updates):
         push = _with_projects_tags(repo, push)
     changes = _changes_of_tags(repo, push, pushed)
@@ -116,7 +129,8 @@ def pushed_changes(
             change = _change_for(repo, push, tip, None, covered)
         else:
             change = _change_for(repo, push, tip, branch, [])
-        if update.is_tag or update.branch:
+        change = replace(change, is_awaited=push.waits_for(update.branch))
+        if change.is_awaited and (update.is_tag or update.branch):
             covered.append(tip.commit)
         if not (change.work or change.commits or change.notices):
             continue
@@ -128,14 +142,20 @@ def pushed_changes(
     return changes
 
 
-def next_push(repo: Repo, named_base: str | None, branch: str | None = None, owed: Collection[str] = ()) -> Change:
+def next_push(
+    repo: Repo,
+    named_base: str | None,
+    branch: str | None = None,
+    owed: Collection[str] = (),
+    wait_on: tuple[str, ...] | None = None,
+) -> Change:
     """What pushing the branch (default: the one checked out) would send. No remote is asked."""
     ref = f"refs/heads/{branch}" if branch else "HEAD"
     branch = branch or current_branch(repo)
     fetch_trees(repo, [ref])
     commit, tree = resolve(repo, ref, f"{ref}^{{tree}}")
     if commit and tree:
-        change = _next_push_of(repo, named_base, branch, commit, tree, owed)
+        change = _next_push_of(repo, named_base, branch, commit, tree, owed, wait_on)
     else:
         change = Change(scope="push", label="", base=empty_tree(repo), head=empty_tree(repo))
     return replace(change, label=f"next push of {branch or 'HEAD'}", branch=branch, flags=("--push",))
@@ -159,12 +179,19 @@ def recent_pushes(repo: Repo, remotes: Remotes, branch: str, limit: int) -> list
 
 
 def _next_push_of(
-    repo: Repo, named_base: str | None, branch: str | None, commit: str, tree: str, owed: Collection[str]
+    repo: Repo,
+    named_base: str | None,
+    branch: str | None,
+    commit: str,
+    tree: str,
+    owed: Collection[str],
+    wait_on: tuple[str, ...] | None,
 ) -> Change:
     remotes = read_remotes(repo)
     remote, destination = _usual_destination(remotes, branch)
     tracked = remotes.branches.get(remote, {})
     push = _push_to(repo, remotes, remote, set(tracked.values()) | shallow_ends(repo), named_base, owed)
+    push = replace(push, wait_on=wait_on)
     if not remote and push.trunk and push.trunk.branch != branch:
         # With nowhere to push yet, the trunk stands for what is published.
         trunk_commit = commit_named(repo, push.trunk.revision)
@@ -208,7 +235,7 @@ def _change_for(repo: Repo, push: _Push, tip: _Tip, branch: str | None, covered:
     """`branch` is the local one. `covered` are commits that another ref of the same push answers for."""
     if tip.update.remote_ref.startswith("refs/notes/"):
         work = Work()
-    elif _goes_to_trunk(push, tip.update):
+    elif _goes_to_trunk(push, tip.update) or push.lists(tip.update.branch):
         work = _work_for_trunk(repo, push, tip)
     else:
         if branch and not push.project:
@@ -263,7 +290,8 @@ def _work_for_trunk(repo: Repo, push: _Push, tip: _Tip) -> Work:
     work = with_descendants(_to_answer_for(repo, push, tip, beyond_trunk), beyond_trunk)
     is_a_forks_copy = trunk.remote == UPSTREAM and push.remote != UPSTREAM
     vouches = _is_the_real_trunk(push, trunk)
-    if is_a_forks_copy or (vouches and not push.owed):
+    is_cut_from_trunk = push.lists(trunk.branch) and not _goes_to_trunk(push, update)  # as a release branch is
+    if is_a_forks_copy or is_cut_from_trunk or (vouches and not push.owed):
         return Work(work)
 
     # Of what the trunk has, other people's work stays out. Ours may have got there unread.
@@ -279,8 +307,17 @@ def _to_answer_for(repo: Repo, push: _Push, tip: _Tip, commits: list[Listed]) ->
     ours = ours_among(commits, push.remotes)
     if len(ours) == len(commits):
         return ours
-    unpublished = tip.beyond(repo, [*push.remotes.published, *shallow_ends(repo)])
+    unpublished = tip.beyond(repo, [*_published_after_review(push), *shallow_ends(repo)])
     return ours | ids_of(unpublished) | owed_among(commits, push.owed)
+
+
+def _published_after_review(push: _Push) -> list[str]:
+    """The commits that the remotes' branches are at, less those that a push reaches without waiting for a review."""
+    commits = []
+    for remote, branches in push.remotes.branches.items():
+        is_the_project = push.project is not None and remote == push.project.remote
+        commits += [commit for name, commit in branches.items() if is_the_project or push.waits_for(name)]
+    return commits
 
 
 def _is_the_real_trunk(push: _Push, trunk: Base) -> bool:
@@ -356,8 +393,9 @@ def _changes_of_tags(repo: Repo, push: _Push, pushed: _Pushed) -> list[Change]:
 def _worth_a_look(repo: Repo, push: _Push, tips: list[_Tip]) -> list[_Tip]:
     """Each commit once, for its strictest destination. Tags come last and oldest first, if the trunk lacks them."""
 
-    def leniency(tip: _Tip) -> tuple[bool, bool]:
-        return not _goes_to_trunk(push, tip.update), not tip.update.branch
+    def leniency(tip: _Tip) -> tuple[bool, bool, bool]:
+        update = tip.update
+        return not push.waits_for(update.branch), not _goes_to_trunk(push, update), not update.branch
 
     by_commit: dict[str, _Tip] = {}
     for tip in sorted(tips, key=leniency):

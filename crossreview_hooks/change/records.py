@@ -43,6 +43,7 @@ class Change(Struct, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()  # the ids of annotated tags
     tagged_files: tuple["FileChange", ...] = ()  # those that a tag points at with no commit between
     local_refs: tuple[str, ...] = ()  # of the whole push. In a submodule, git pushes those of the same names.
+    is_awaited: bool = True  # False for a push to a branch that `wait_on` leaves out
     is_cut_short: bool = False  # a shallow clone lacks its base, so it can be scanned but not reviewed
     notices: tuple[str, ...] = ()  # for the report, on what was left out of it
     loose: tuple[LooseFile, ...] = ()

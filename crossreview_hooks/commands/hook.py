@@ -24,6 +24,7 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import OutOfTimeError, UsageError
 from crossreview_hooks.install import framework
 from crossreview_hooks.install.framework import HookCall
+from crossreview_hooks.jobs.ahead import NOT_AWAITED, review_behind
 from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.jobs.client import Patience, get_reports
 from crossreview_hooks.jobs.news import take_news
@@ -34,7 +35,7 @@ from crossreview_hooks.report.next_steps import skip_command
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.scope import change_of
 from crossreview_hooks.review.verdict import exit_code
-from crossreview_hooks.reviewers.environment import under_agent
+from crossreview_hooks.reviewers.environment import in_ci, in_unattended_ci, under_agent
 
 AGENT_WAIT = 100  # agents kill git after two minutes
 _NO_REFS = "CI gave no refs, so there is nothing to compare. Pass them: pre-commit run --from-ref BASE --to-ref HEAD"
@@ -126,24 +127,22 @@ def _review(repo: Repo, call: HookCall) -> HookOutcome:
         return HookOutcome()
     try:
         settings = settings_unless_skipped(repo, **call.flags)
-        wait = settings.wait
-        if under_agent():
-            wait = min(wait, AGENT_WAIT)
-        patience = Patience.of(wait)
+        patience = _patience(settings)
         notices = Queue(repo).take_error()
         weakened_by = weakening(repo, settings, call.flags)
 
         def job_for(change: Change) -> Job:
             job = Job(change=change, settings=settings, origin=call.hook, notices=tuple(notices))
             job = replace(job, options=shared.to_be_repeated(call.flags))
+            if not change.is_awaited:
+                job = replace(job, obstacle=NOT_AWAITED)
             return checked(repo, replace(job, skip_reason=skip_reason(), weakened_by=weakened_by))
 
         if call.hook == "pre-push":
             jobs = [job_for(change) for change in _pushed(repo, call, settings, notices)]
             if notices and not jobs:
                 terminal.show("\n".join(notices), err=True)
-            reports = zip(jobs, run_jobs(repo, jobs, patience), strict=True)
-            return deliver_all(repo, (report for job, report in reports if _is_worth_telling(job, report)))
+            return deliver_all(repo, _reports_on_push(repo, jobs, patience))
         outcome = HookOutcome()
         for change in _committed(repo, call, settings, notices):
             outcome = deliver_all(repo, run_jobs(repo, [job_for(change)], patience))
@@ -152,6 +151,23 @@ def _review(repo: Repo, call: HookCall) -> HookOutcome:
         return outcome
     except Exception as error:
         return HookOutcome(_failed(error, call))
+
+
+def _patience(settings: Settings) -> Patience:
+    if under_agent():
+        return Patience.of(min(settings.wait, AGENT_WAIT))
+    if in_ci() and framework.given_range():  # a review would not outlive the job, and nobody could come back for it
+        return Patience()
+    return Patience.of(settings.wait)
+
+
+def _reports_on_push(repo: Repo, jobs: list[Job], patience: Patience) -> Iterator[Report]:
+    jobs = sorted(jobs, key=lambda job: job.change.is_awaited)  # a review that nobody waits for starts first
+    for job, report in zip(jobs, run_jobs(repo, jobs, patience), strict=True):
+        if NOT_AWAITED in report.problems:
+            review_behind(repo, job)
+        if _is_worth_telling(job, report):
+            yield report
 
 
 def _is_worth_telling(job: Job, report: Report) -> bool:
@@ -189,7 +205,7 @@ def _failed(error: Exception, call: HookCall) -> int:
     elif skip_reason():
         code = 0
         lines.append("Going ahead as you asked. The skip was not recorded, and the secret scan did not finish.")
-    elif code:
+    elif code and not in_unattended_ci():
         lines += ["To go ahead without the review:", f"  {skip_command(call.hook)}"]
     terminal.show("\n".join([*lines, "VERDICT: UNREVIEWED"]), err=True)
     return code
@@ -202,7 +218,7 @@ def _committed(repo: Repo, call: HookCall, settings: Settings, notices: list[str
         return
 
     change = scopes.staged(repo)
-    if change.empty and not repo.committing and not framework.in_ci():
+    if change.empty and not repo.committing and not in_ci():
         notices.append("Nothing is staged, so the branch is compared with its base.")
         yield _branch_with_edits(repo, settings, change, call)
         return
@@ -224,10 +240,11 @@ def _pushed(repo: Repo, call: HookCall, settings: Settings, notices: list[str]) 
     revisions = framework.given_range()
     if call.remote or call.refs:
         updates = parse_updates(call.refs)
-        yield from pushed_changes(repo, call.remote, updates, settings.base, _owed(repo, notices), call.url or None)
+        owed = _owed(repo, notices)
+        yield from pushed_changes(repo, call.remote, updates, settings.base, owed, call.url or None, settings.wait_on)
     elif revisions:
         yield scopes.commit_range(repo, revisions)
-    elif framework.in_ci() and not call.edited_tree:
+    elif in_ci() and not call.edited_tree:
         notices.append(_NO_REFS)
         yield scopes.staged(repo)
     else:

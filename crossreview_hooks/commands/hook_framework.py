@@ -26,6 +26,7 @@ from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.install import framework, legacy, lfs
 from crossreview_hooks.install.framework import HookCall, HookRun
 from crossreview_hooks.install.framework_config import FrameworkEntry, find_entries, find_entries_below
+from crossreview_hooks.reviewers.environment import in_ci
 from crossreview_hooks.text import visible
 
 Review = Callable[[Repo, HookCall], int]
@@ -144,7 +145,7 @@ def _push(run: HookRun, call: HookCall, review: Review) -> int:
         updates = all_updates(repo, call.remote, arguments, shown)
     if updates is None:
         if settings_unless_skipped(repo, **call.flags).mode != "warn":
-            if has_script and not framework.in_ci():
+            if has_script and not in_ci():
                 return _turn_away(_HIDDEN_REFS, _PUSH_AGAIN)
             return _turn_away(_HIDDEN_REFS, _NAME_THE_REFS)
         updates = _only(shown)
@@ -166,7 +167,7 @@ def _by_hand(call: HookCall, review: Review) -> int:
 
     named = framework.named_files()
     # Under a stash, or in CI, what differs from the index was written by a tool.
-    if framework.given_range() or framework.endangers_edits() or (framework.in_ci() and not named):
+    if framework.given_range() or framework.endangers_edits() or (in_ci() and not named):
         return review(repo, call)
     edited = edited_tree(repo, named)
     if edited != staged_tree(repo):

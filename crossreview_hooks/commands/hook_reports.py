@@ -25,7 +25,7 @@ def deliver_all(repo: Repo, reports: Iterable[Report]) -> HookOutcome:
     failing = []
     try:
         for report in map(mask_record, reports):
-            if report.verdict in PASSING:
+            if report.verdict in PASSING or report.passage == "ahead":
                 _deliver_passing(repo, report)
             else:
                 failing.append(report)
@@ -35,6 +35,9 @@ def deliver_all(repo: Repo, reports: Iterable[Report]) -> HookOutcome:
 
 
 def _deliver_passing(repo: Repo, report: Report) -> None:
+    if report.in_ci:  # where nobody can ask `show` for the rest
+        terminal.show_verbatim(text.render(report, terminal.look(err=True)), err=True)
+        return
     seen = set()
     if any(finding.state == "open" for finding in report.findings):
         seen = with_ledger(repo.state_dir, lambda ledger: _seen_notes(ledger, report))

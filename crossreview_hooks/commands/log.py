@@ -21,7 +21,7 @@ from crossreview_hooks.report.look import Look
 from crossreview_hooks.text import local_time, one_line, plural
 
 _ORIGINS = get_args(Origin)
-_PASSAGES = {"stopped": "stopped", "warned": "went ahead on a warning"}
+_PASSAGES = {"stopped": "stopped", "warned": "went ahead on a warning", "ahead": "went ahead of its review"}
 
 
 class _Ran(Struct, frozen=True, kw_only=True):

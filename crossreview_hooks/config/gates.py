@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.records import BlockOn
 from crossreview_hooks.text import one_line
 
 Step = Literal["Security", "Performance", "Logic", "Flow"]
@@ -57,6 +58,9 @@ class GateSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     never: Annotated[
         bool | _Texts, Meta(description="Switch the gate off, or keep files with these patterns from selecting it.")
     ] = False
+    block_on: Annotated[
+        BlockOn | None, Meta(description="The lowest severity at which its findings block. Default: `block_on`.")
+    ] = None
     guidance: Annotated[str, Meta(description="Added to the gate's checklist.")] = ""
     triggers: Annotated[tuple[Trigger, ...], Meta(description="More reasons to select the gate.")] = ()
     label: Annotated[str, Meta(description="The gate's name in reports. Default: its id.")] = ""

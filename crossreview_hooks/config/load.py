@@ -17,10 +17,10 @@ from crossreview_hooks.config.gates import as_one_text, expand_shorthand
 from crossreview_hooks.config.model import PERSONAL, POLICY_FILE, USER_ONLY, Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import MAX_TEXT_BYTES, read_bytes
-from crossreview_hooks.patterns import any_of, typing_fault
+from crossreview_hooks.patterns import any_of, branch_pattern_fault, typing_fault
 from crossreview_hooks.text import word_set
 
-_LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "rules", "secrets_allow")
+_LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "rules", "secrets_allow", "wait_on")
 _MAPPINGS = ("gates", "providers")
 # These change when, how long or in which language a review runs, and not what it lets through.
 _HARMLESS = word_set("""
@@ -209,5 +209,8 @@ def _layer(document: dict[str, Any], where: str) -> dict[str, Any]:
         fault = typing_fault(document.get(key) or [])
         if fault:
             raise UsageError(f"{where}: {key}: {fault}")
+    fault = branch_pattern_fault(settings.wait_on or ())
+    if fault:
+        raise UsageError(f"{where}: wait_on: {fault}")
     names = (key.replace("-", "_") for key, value in document.items() if value is not None)
     return {name: getattr(settings, name) for name in names}

@@ -72,6 +72,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         float, Meta(gt=0, le=86_400), _says("Seconds for one reviewer call, and for each stretch of our own work.")
     ] = 600
     wait: Annotated[_Seconds, _says("Seconds that a git hook waits; 100 at most under a coding agent.")] = 270
+    wait_on: Annotated[
+        tuple[str, ...] | None,
+        _says("The branches, such as `[main, release/*]`, for which a push waits for its review. Default: all."),
+    ] = None
     max_rounds: Annotated[_Count, _says("Rounds before the verdict is DEADLOCK.")] = 5
     background: Annotated[bool, _says("Review after each commit, ahead of the push.")] = True
     background_quiet: Annotated[_Seconds, _says("Seconds without a commit before a background review starts.")] = 10

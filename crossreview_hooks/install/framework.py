@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from crossreview_hooks.reviewers.environment import under_agent
+from crossreview_hooks.reviewers.environment import in_unattended_ci
 from crossreview_hooks.system.process import Ancestor, ancestors
 from crossreview_hooks.text import digest
 
@@ -70,10 +70,6 @@ def runs_legacy_script() -> bool:
     return "PRE_COMMIT_RUNNING_LEGACY" in os.environ or "PREK_RUNNING_LEGACY" in os.environ
 
 
-def in_ci() -> bool:
-    return os.environ.get("CI", "").lower() not in ("", "0", "false")
-
-
 def given_range() -> str | None:
     start = os.environ.get("PRE_COMMIT_FROM_REF")
     end = os.environ.get("PRE_COMMIT_TO_REF")
@@ -85,9 +81,9 @@ def given_range() -> str | None:
 def endangers_edits() -> bool:
     """Whether the framework has stashed unstaged edits. If they do not apply again, it discards all that was typed.
 
-    In CI nobody types, and nobody could try a second time. But a coding agent may set `CI` on a person's machine.
+    In CI nobody types, and nobody could try a second time.
     """
-    if not runs_id() or (in_ci() and not under_agent()):
+    if not runs_id() or in_unattended_ci():
         return False
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     pre_commit_home = Path(os.environ.get("PRE_COMMIT_HOME") or cache / "pre-commit")

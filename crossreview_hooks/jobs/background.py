@@ -109,7 +109,7 @@ def empty_queue(repo: Repo, queue: Queue) -> None:
         settings = load_settings(repo)
         queue.set_error("")
         for branch in dict.fromkeys([*queue.take(), current_branch(repo)]):
-            change = next_push(repo, settings.base, branch, owed_trees(repo))
+            change = next_push(repo, settings.base, branch, owed_trees(repo), settings.wait_on)
             if not (change.work and settings.background):
                 continue
             job = checked(repo, Job(change=change, settings=settings, origin="background", max_calls=1))

@@ -14,6 +14,7 @@ from crossreview_hooks.change.trunk import find_base, read_remotes
 from crossreview_hooks.change.work import owed_among
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.jobs.ahead import is_reviewing_behind
 from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.jobs.client import Patience, follow, peek
 from crossreview_hooks.jobs.running import JobInfo, running_jobs
@@ -72,9 +73,11 @@ def find_status(repo: Repo, settings: Settings) -> Status:
         if report.weakened_by:
             weakened.append(Weakened(report.change.label, report.weakened_by))
     background = recent.background if next_push.problems else ()
+    running = [job.info for job in running_jobs(repo)]
+    is_starting = not running and is_reviewing_behind(repo)
     return Status(
-        running=[running.info for running in running_jobs(repo)],
-        queued=queue.marker.exists(),
+        running=running,
+        queued=queue.marker.exists() or is_starting,
         background=list(background),
         next_push=next_push,
         uncommitted=_uncommitted(repo, settings, recent.last),
@@ -88,7 +91,7 @@ def wait_for_all(repo: Repo, patience: Patience) -> None:
     queue = Queue(repo)
     while True:
         queue.hurry()
-        is_queued = queue.is_busy and not rebasing(repo)
+        is_queued = (queue.is_busy and not rebasing(repo)) or is_reviewing_behind(repo)
         jobs = running_jobs(repo)
         for running in jobs:
             follow(running, patience)
@@ -143,6 +146,8 @@ def _why_unapproved(report: Report) -> str:
     reasons = []
     if report.passage == "warned":
         reasons.append(f"went ahead on a warning of {report.verdict}")
+    if report.passage == "ahead":
+        reasons.append("went ahead of its review, which has not approved it")
     if report.weakened_by:
         reasons.append(f"weakened by {', '.join(report.weakened_by)}")
     return ", ".join(reasons)

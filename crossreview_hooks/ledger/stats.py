@@ -9,7 +9,18 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 from crossreview_hooks.ledger.store import Ledger
-from crossreview_hooks.records import VERDICTS, GateResult, Origin, ReviewerInfo, Timing, Usage, Verdict, passage_of
+from crossreview_hooks.records import (
+    VERDICTS,
+    GateResult,
+    Origin,
+    Passage,
+    Problem,
+    ReviewerInfo,
+    Timing,
+    Usage,
+    Verdict,
+    passage_of,
+)
 
 _GATES = Decoder(tuple[GateResult, ...])
 _Fate = Literal["open", "fixed", "withdrawn", "dismissed"]
@@ -50,6 +61,7 @@ class Stats(Struct, frozen=True, kw_only=True):
     skips: int  # runs with CROSSREVIEW_SKIP
     stopped: int  # commits and pushes that a hook stopped
     warned: int  # and those that went ahead on a warning
+    ahead: int  # pushes that went ahead of their review, under `wait_on`
     weakened: dict[str, int]  # runs, for each variable or flag that made them less strict
     verdicts: dict[str, int]
     findings: FindingStats
@@ -83,10 +95,14 @@ class _CountedRun(Struct, gc=False):
     findings: tuple[_Finding, ...]
     skip_reason: str | None
     response: str | None = None
-    problems: tuple[Raw, ...] = ()
+    problems: tuple[Problem, ...] = ()
     links: tuple[int, ...] = ()
     weakened_by: tuple[str, ...] = ()
     timing: Timing | None = None
+
+    @property
+    def passage(self) -> Passage | None:
+        return passage_of(self.origin, self.verdict, self.exit_code, [problem.kind for problem in self.problems])
 
 
 def collect(ledger: Ledger, since: float = 0) -> Stats:
@@ -97,7 +113,7 @@ def collect(ledger: Ledger, since: float = 0) -> Stats:
 
     reviews = [run for run in runs if run.usage.calls]
     verdicts = Counter(run.verdict for run in runs)
-    passages = Counter(passage_of(run.origin, run.verdict, run.exit_code) for run in runs)
+    passages = Counter(run.passage for run in runs)
     fates = _fates(ledger, runs, _withdrawn(every_run))
     return Stats(
         runs=len(runs),
@@ -106,6 +122,7 @@ def collect(ledger: Ledger, since: float = 0) -> Stats:
         skips=sum(bool(run.skip_reason) for run in runs),
         stopped=passages["stopped"],
         warned=passages["warned"],
+        ahead=passages["ahead"],
         weakened=dict(Counter(name for run in runs for name in run.weakened_by)),
         verdicts={verdict: verdicts[verdict] for verdict in VERDICTS},
         findings=FindingStats(found=len(fates), **Counter(str(fate) for _, fate in fates)),

@@ -314,7 +314,7 @@ def _is_gap(report: Report) -> bool:
     """Whether a push went ahead with less than a full approval."""
     if report.origin != "pre-push" or report.exit_code or not report.change.revisions:
         return False
-    if report.skip_reason or report.passage == "warned":
+    if report.skip_reason or report.passage in ("warned", "ahead"):
         return True
     if not report.weakened_by:
         return False

@@ -22,6 +22,8 @@ def render(report: Report, look: Look, seen: Collection[str]) -> str:
     for note in wording.notes(report):
         lines += look.hang("Note: ", note, indent=2)
     lines += _findings(report, look, seen)
+    for problem in report.problems:
+        lines += [*look.hang("", problem.message), *look.hang("", problem.remedy)]
     lines.append(text.verdict_line(report, look))
     return "\n".join(lines) + "\n"
 
@@ -40,18 +42,23 @@ def _gates(report: Report, look: Look) -> Iterator[str]:
     if wording.is_empty(report):
         yield wording.NOTHING_TO_REVIEW
         return
-    ran, skipped = [], []
+    ran, pending, skipped = [], [], []
     for gate in report.gates:
-        if (gate.status_without_findings or gate.status) == "skipped":
+        status = gate.status_without_findings or gate.status
+        if status == "skipped":
             skipped.append(one_line(gate.label))
+        elif status == "unreviewed":
+            pending.append(one_line(gate.label))
         else:
             ran.append(one_line(gate.label))
     if ran:
         yield from look.hang("Gates run: ", ", ".join(ran), indent=2)
+    if pending:
+        yield from look.hang("Gates still to run: ", ", ".join(pending), indent=2)
     if not skipped:
         return
     names = ", ".join(skipped)
-    if not ran:
+    if not (ran or pending):
         names += f" ({one_line(report.gates[0].reason)})"
     for line in look.hang("Gates skipped: ", names, indent=2):
         yield look.paint(line, "skipped")

@@ -1,7 +1,7 @@
 """The report in Markdown, for a job summary, a pull request or a plan's log."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from crossreview_hooks.fix.edit import possible_edit
 from crossreview_hooks.records import PLAN_STEPS, Finding, Report
@@ -11,17 +11,15 @@ from crossreview_hooks.report.next_steps import next_steps
 from crossreview_hooks.text import plural
 
 
-def render(report: Report, advice: Sequence[str] | None = None) -> str:
-    """The verdict comes first and the files last, since forges cut a long page short. `advice` replaces our own."""
-    if advice is None:
-        advice = next_steps(report)
+def render(report: Report) -> str:
+    """The verdict comes first and the files last, since forges cut a long page short."""
     blocks = [f"## crossreview: {report.verdict}", escaped(wording.headline(report))]
     if wording.is_empty(report):
         blocks.append(wording.NOTHING_TO_REVIEW)
     blocks += [gate_table(report), critique(report)]
     if report.response:
         blocks += _section("Author's response", [quoted(report.response)])
-    blocks += _section("Next", [_step(step) for step in advice])
+    blocks += _section("Next", [_step(step) for step in next_steps(report)])
     blocks += _section("Files", list(_files(report)))
     return _joined(blocks)
 

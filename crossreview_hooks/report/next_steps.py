@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from crossreview_hooks.config.model import SHARED_DISMISSALS
 from crossreview_hooks.fix.edit import fixable_together
 from crossreview_hooks.records import PASSING, Finding, Report
 from crossreview_hooks.report.wording import first_few
@@ -15,6 +16,7 @@ _AGAIN = {
 }
 _SKIPPABLE = {"pre-commit": "git commit", "ship": "crossreview ship"}
 _FILES_NAMED = 3
+_DISMISSALS_SPELT_OUT = 3
 
 
 def fix_command(findings: Sequence[Finding]) -> str:
@@ -66,13 +68,31 @@ def next_steps(*reports: Report) -> list[str]:
     deciding = reports[-1]
     if deciding.verdict in PASSING or deciding.trial:  # no later command would know of a trial
         return []
+    if deciding.passage == "ahead":
+        return []
     steps = []
-    if blockers_of(reports):
+    if deciding.in_ci:
+        steps = _from_another_machine(deciding)
+    elif blockers_of(reports):
         steps = [*_how_to_fix(reports), *_how_to_object(reports)]
     elif deciding.exit_code and deciding.subject != "plan":
         steps = ["To go ahead without the review, and have that recorded:", f"  {skip_command(deciding.origin)}"]
     if not deciding.exit_code and deciding.origin != "background":
         steps.append("This is a warning, because of your `mode` or `on_error` setting.")
+    return steps
+
+
+def _from_another_machine(report: Report) -> list[str]:
+    """Only what is pushed reaches CI, and its reader's own ledger has none of these findings."""
+    blockers = report.blocking
+    if not blockers:
+        return ["Remove the cause above, and run the job again."]
+    steps = [f"{plural(len(blockers), 'blocking finding')}. {_what_it_takes(report, blockers)}"]
+    if report.verdict == "DEADLOCK":
+        steps.append("To have a fix reviewed, clear the job's cache, or give the GitHub Action its input `fresh`.")
+    steps.append(f"If a finding is wrong, dismiss it in your clone, then commit and push {SHARED_DISMISSALS}:")
+    for finding in blockers[:_DISMISSALS_SPELT_OUT]:
+        steps.append(f'  crossreview dismiss {finding.id} --share --reason "…"')
     return steps
 
 
@@ -106,6 +126,8 @@ def _what_it_takes(report: Report, blockers: Sequence[Finding]) -> str:
         return "Rewrite the commit that holds the secret, since a later one cannot take it back."
     if report.subject == "plan":
         return "Edit the plan and review it again."
+    if report.in_ci:
+        return _AGAIN["pre-push"]
     return _AGAIN.get(report.origin, "Fix and review again.")
 
 

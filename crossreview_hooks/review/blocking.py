@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.skip_rules import Skip
-from crossreview_hooks.records import Dismissal, Severity, TrackedFinding, is_at_least
+from crossreview_hooks.records import BlockOn, Dismissal, Severity, TrackedFinding, is_at_least
 from crossreview_hooks.reuse.open_findings import concerns_change
 from crossreview_hooks.reuse.quotes import MaskedFiles
 
@@ -20,6 +20,7 @@ class Threshold(Struct, frozen=True):
     block_on: Severity
     dismissals: dict[str, Dismissal]
     is_for_plan: bool = False
+    by_gate: dict[str, BlockOn] = {}  # for reviewers' findings. A secret that the scan finds blocks whatever this says.
 
     @property
     def revise_from(self) -> Severity:
@@ -28,13 +29,16 @@ class Threshold(Struct, frozen=True):
             return "medium"
         return self.block_on
 
-    def bar_for(self, finding: TrackedFinding) -> Severity:
+    def bar_for(self, finding: TrackedFinding) -> BlockOn:
+        if finding.gate in self.by_gate:
+            return self.by_gate[finding.gate]
         if finding.under_revise:
             return self.revise_from
         return self.block_on
 
     def is_serious(self, finding: TrackedFinding) -> bool:
-        return is_at_least(finding.severity, self.bar_for(finding))
+        bar = self.bar_for(finding)
+        return bar != "never" and is_at_least(finding.severity, bar)
 
     def could_block(self, finding: TrackedFinding) -> bool:
         """Whether it blocks some change. `judge` says whether it blocks the one in hand."""
@@ -95,6 +99,8 @@ def is_outside_paths(finding: TrackedFinding, facts: ChangeFacts) -> bool:
 
 
 def _why_not_blocking(finding: TrackedFinding, threshold: Threshold, facts: ChangeFacts) -> str:
+    if threshold.bar_for(finding) == "never":
+        return "its gate only warns"
     if not threshold.is_serious(finding):
         return f"below {threshold.bar_for(finding)}"
     if finding.dismissal in threshold.dismissals:

@@ -37,6 +37,7 @@ def findings_after(run: Run, selection: Selection, results: Sequence[CallResult]
     findings |= ruled
 
     anchors = Anchors.of(selection)
+    by_gate = run.threshold.by_gate
     raised: set[str] = set()
     for result in (*reviews, *disputes):
         if result.call.expects == "dispute":
@@ -52,6 +53,8 @@ def findings_after(run: Run, selection: Selection, results: Sequence[CallResult]
             if run.job.council and finding.id not in findings:
                 others = [old for old in findings.values() if old.id not in titles]
                 others = [old for old in others if old.id not in run.threshold.dismissals]
+                # Or a blocker could vanish into a finding whose gate only warns.
+                others = [old for old in others if by_gate.get(old.gate) == by_gate.get(finding.gate)]
                 finding = _as_another_member_raised_it(finding, others, facts.files)
             findings[finding.id] = _merged(findings.get(finding.id), finding, result.call.label, finding.id in raised)
             titles[finding.id] = finding.title

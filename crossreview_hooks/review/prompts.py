@@ -131,7 +131,7 @@ def _task(run: Run, selection: Selection, role: Role) -> str:
     if len(selection.parts) > 1:
         lines.append(prompt_text("part"))
     lines.append(prompt_text(subject.on_tools if selection.reads_files else "no_tools"))
-    return sections.section("task", *lines, sections.verdict_rule(run.threshold.revise_from))
+    return sections.section("task", *lines, sections.verdict_rule(run.threshold, selection.gates))
 
 
 def _order(run: Run, selection: Selection) -> str:
@@ -206,7 +206,7 @@ def _next_round(
         newly_changed = [file for file in remainder.files if file.path not in run.view.withheld]
     if not remainder.to_review:
         part = Part(paths=(), diff="")
-    verdict_rule = sections.verdict_rule(run.threshold.revise_from)
+    verdict_rule = sections.verdict_rule(run.threshold, selection.gates)
     return sections.join(
         sections.section("task", prompt_text("next_round"), _order(run, selection), verdict_rule),
         sections.checklists(gates, known=selection.thread.gates),

@@ -46,7 +46,7 @@ def _makes_up_for_a_push(run: Run, report: Report, trees: list[str]) -> bool:
         return False
     if not job.change.revisions or run.ledger.owed().isdisjoint(trees):
         return False
-    if weakening(run.repo, job.settings, {}):
+    if job.weakened_by or weakening(run.repo, job.settings, {}):
         return False
     return remote_branch_with(run.repo, job.change.work[-1].id) is not None
 

@@ -97,4 +97,9 @@ def _blobs_to_be_read(files: Sequence[FileChange], settings: Settings) -> list[s
 
 
 def _threshold(job: Job, ledger: Ledger, shared: dict[str, Dismissal]) -> Threshold:
-    return Threshold(job.settings.block_on, job.dismissals | shared | ledger.dismissals(), job.subject == "plan")
+    settings = job.settings
+    dismissals = job.dismissals | shared | ledger.dismissals()
+    if job.subject == "plan":
+        return Threshold(settings.block_on, dismissals, is_for_plan=True)
+    by_gate = {gate_id: gate.block_on for gate_id, gate in settings.gates.items() if gate.block_on}
+    return Threshold(settings.block_on, dismissals, by_gate=by_gate)

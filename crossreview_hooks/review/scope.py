@@ -36,7 +36,7 @@ def change_of(repo: Repo, settings: Settings, scope: ScopeName) -> Change:
         return working_tree(repo, settings)
     if scope == "branch":
         return scopes.branch(repo, settings.base)
-    return next_push(repo, settings.base, owed=owed_trees(repo))
+    return next_push(repo, settings.base, owed=owed_trees(repo), wait_on=settings.wait_on)
 
 
 def working_tree(repo: Repo, settings: Settings) -> Change:

@@ -9,6 +9,7 @@ from crossreview_hooks.context.rules import TeamRule
 from crossreview_hooks.gates.catalogue import Gate
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import SEVERITIES, Dismissal, Finding, Severity
+from crossreview_hooks.review.blocking import Threshold
 from crossreview_hooks.text import digest, one_line, visible
 
 # Reviews from another edition are made again. Raise it only if they cannot be trusted, and not for new wording.
@@ -61,12 +62,25 @@ def checklists(gates: Iterable[Gate], known: Collection[str] = ()) -> str:
     return section("gates", *lines)
 
 
-def verdict_rule(lowest: Severity) -> str:
+def verdict_rule(threshold: Threshold, gates: Sequence[Gate]) -> str:
+    rule = prompt_text("verdict").format(severities=_severities_from(threshold.revise_from))
+    exceptions = []
+    for gate in gates:
+        bar = threshold.by_gate.get(gate.id, threshold.revise_from)
+        if bar == "never":
+            exceptions.append(f"no finding under `{gate.id}`")
+        elif bar != threshold.revise_from:
+            exceptions.append(f"findings under `{gate.id}` from {bar} severity up")
+    if not exceptions:
+        return rule
+    return f"{rule} {prompt_text('verdict_by_gate').format(exceptions=', and '.join(exceptions))}"
+
+
+def _severities_from(lowest: Severity) -> str:
     *graver, last = SEVERITIES[: SEVERITIES.index(lowest) + 1]
-    severities: str = last
-    if graver:
-        severities = f"{', '.join(graver)} or {last}"
-    return prompt_text("verdict").format(severities=severities)
+    if not graver:
+        return last
+    return f"{', '.join(graver)} or {last}"
 
 
 def team_rules(texts: Mapping[TeamRule, str]) -> str:

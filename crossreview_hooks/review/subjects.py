@@ -6,7 +6,7 @@ Each is a change between two trees. A plan has trees of its own, so links, round
 from collections.abc import Collection, Sequence
 from typing import ClassVar
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.json import encode
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.objects import edit_tree, empty_tree, write_blob
 from crossreview_hooks.change.records import PLAIN_FILE, Change, FileChange, Patch
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.gates import GateSettings
 from crossreview_hooks.context.rules import TeamRule, team_rules
 from crossreview_hooks.errors import TooLargeError
 from crossreview_hooks.gates.catalogue import Gate, load_gates
@@ -149,7 +150,7 @@ def subjects_of(repo: Repo, job: Job, files: tuple[FileChange, ...], withheld: W
         files=files,
         listed=tuple(file for file in files if file.path not in withheld),
         gates=gates,
-        rules=_rules(job, gates, job.settings.gates, sorted(job.gates), wants_chain),
+        rules=_rules(job, gates, _as_asked(job.settings.gates), sorted(job.gates), wants_chain),
         outside=_outside_paths(job, files),
     )
     code = _held_to(of_the_team, code)
@@ -224,6 +225,15 @@ def _asked_for(gate: Gate, is_asked: bool) -> GateChoice:
     if is_asked:
         return GateChoice(gate, True, "asked for with --gate")
     return GateChoice(gate, False, "not asked for with --gate")
+
+
+def _as_asked(gates: dict[str, GateSettings]) -> dict[str, object]:
+    """The gates' settings without `block_on`, which decides what blocks and not what a reviewer looks for."""
+    asked: dict[str, object] = {}
+    for gate_id, gate in gates.items():
+        if replace(gate, block_on=None) != GateSettings():
+            asked[gate_id] = {name: value for name, value in to_builtins(gate).items() if name != "block_on"}
+    return asked
 
 
 def _rules(job: Job, gates: Sequence[Gate], gate_settings: object, only: list[str], chain: bool) -> Rules:

@@ -20,8 +20,9 @@ from crossreview_hooks.records import (
     TrackedFinding,
     Usage,
     Verdict,
+    is_only_not_awaited,
 )
-from crossreview_hooks.reuse.open_findings import concerns_change, may_be_fixed
+from crossreview_hooks.reuse.open_findings import concerns_change, has_lost_its_lines, may_be_fixed
 from crossreview_hooks.review.attempt import Attempt, attempt_of, earlier_reviewers
 from crossreview_hooks.review.blocking import judge, with_dismissal
 from crossreview_hooks.review.calls import CallResult
@@ -31,6 +32,7 @@ from crossreview_hooks.review.run import Run, shared_dismissals
 from crossreview_hooks.review.secrets import Secrets
 from crossreview_hooks.review.select import Selection
 from crossreview_hooks.review.submodules import with_submodules
+from crossreview_hooks.reviewers.environment import in_unattended_ci
 
 
 class SubjectResult(Struct, frozen=True, kw_only=True):
@@ -142,10 +144,13 @@ def _with_verdict(run: Run, report: Report, secrets: Secrets, is_deadlocked: boo
     verdict = derive_verdict(report, is_deadlocked)
     report = replace(report, notices=(*report.notices, *_overruling(report)))
     was_covered = any(file.status == "reused" for file in report.files)
+    code = exit_code(verdict, run.job.settings)
+    if is_only_not_awaited(verdict, [problem.kind for problem in report.problems]):
+        code = 0
     return replace(
         report,
         verdict=verdict,
-        exit_code=exit_code(verdict, run.job.settings),
+        exit_code=code,
         replayed=was_covered and not (report.usage.calls or report.problems),
         gates=_marked_with_findings(report.gates, report.findings),
         findings=tuple(sorted(report.findings, key=_worst_first)),
@@ -180,6 +185,7 @@ def _blank_report(run: Run) -> Report:
         weakened_by=job.weakened_by,
         response=job.response or None,
         fresh=job.fresh,
+        in_ci=change.scope in ("range", "branch") and job.origin != "ship" and in_unattended_ci(),
     )
 
 
@@ -197,6 +203,9 @@ def _result(run: Run, selection: Selection, attempt: Attempt) -> SubjectResult:
     unverified = set()
     if attempt.problems and not coverage.out_of_rounds:
         unjudged = [finding for finding in attempt.findings if finding.id not in attempt.judged]
+        if any(problem.kind == "not_awaited" for problem in attempt.problems):
+            # That push goes ahead unless a finding blocks, so an edit elsewhere in the file is not enough.
+            unjudged = [found for found in unjudged if found.anchor != "found" or has_lost_its_lines(found, files)]
         unverified = {finding.id for finding in unjudged if may_be_fixed(finding, coverage.remainder, files)}
 
     return SubjectResult(

@@ -56,6 +56,17 @@ def under_agent() -> bool:
     return any(map(os.environ.get, (*AGENT_MARKERS, "CLAUDECODE"))) or os.environ.get("AGENT") == "amp"
 
 
+def in_ci() -> bool:
+    """Jenkins and Azure Pipelines may not set `CI`."""
+    names = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "JENKINS_URL", "TF_BUILD")
+    return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in names)
+
+
+def in_unattended_ci() -> bool:
+    """A coding agent may set `CI` on a person's machine."""
+    return in_ci() and not under_agent()
+
+
 def inside_reviewer() -> bool:
     """Whether one of our own reviewers is running us."""
     return bool(os.environ.get(INSIDE_REVIEWER))

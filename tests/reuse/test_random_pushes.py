@@ -1,4 +1,4 @@
-"""Seeded random pushes, with several remotes, forks, skips and other authors.
+"""Seeded random pushes, with several remotes, forks, skips, `wait_on` and other authors.
 
 Every line of ours that reaches the trunk through the hook was read, or has a recorded skip for that very push.
 """
@@ -9,9 +9,11 @@ import os
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from crossreview_hooks.change.push import pushed_changes
 from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.jobs.ahead import NOT_AWAITED
 from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.review.job import Job
 from tests.support.pushes import SOMEONE_ELSE, hook_input
@@ -31,6 +33,7 @@ class Team:
         self.remotes = sorted({"origin", "backup", self.trunk_remote})
         self.trunk = f"{self.trunk_remote}/main"
         self.read = set()
+        self.wait_on = ["main"] if seed % 4 >= 2 else None
 
     def review_step(self, request):
         added = [line[1:] for line in request.prompt.splitlines() if line.startswith(("+ours_", "+BUG_", "+theirs_"))]
@@ -84,12 +87,22 @@ class Team:
 
     def hook_passes(self, remote, ref, skip_reason, base=None):
         repo = self.inline.repo
-        settings = load_settings(repo, max_rounds=1000, base=base)
+        settings = load_settings(repo, max_rounds=1000, base=base, wait_on=self.wait_on)
         name, url, updates = hook_input(self.project, "--force", remote, ref)
-        changes = pushed_changes(repo, name, updates, settings.base, owed_trees(repo), url)
+        changes = pushed_changes(repo, name, updates, settings.base, owed_trees(repo), url, settings.wait_on)
         jobs = [Job(change=one, settings=settings, origin="pre-push", skip_reason=skip_reason) for one in changes]
-        codes = [self.inline.run(job)["exit_code"] for job in jobs]
+        codes = [self.exit_code_of(job) for job in jobs]
         return not any(codes)
+
+    def exit_code_of(self, job):
+        if job.change.is_awaited:
+            return self.inline.run(job)["exit_code"]
+        asked = len(self.inline.model.requests)
+        code = self.inline.run(replace(job, obstacle=NOT_AWAITED))["exit_code"]
+        assert len(self.inline.model.requests) == asked
+        if self.chance.random() < 0.5:  # or else the laptop is shut
+            self.inline.run(replace(job, origin="background"))
+        return code
 
     def push_aside(self):
         remote, ref = self.chance.choice(self.remotes), f"HEAD:refs/heads/{self.chance.choice('ab')}"
