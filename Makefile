@@ -29,8 +29,11 @@ eval: .venv/installed-codex
 	@$(BIN)/crossreview eval --cases benchmarks/regressions.tsv --clones "$(CLONES)" $(EVAL)
 
 gate-recall: .venv/installed-dev
-	$(BIN)/python -m benchmarks.clones benchmarks/gate_cases.tsv "$(CLONES)"
-	$(BIN)/python benchmarks/gate_recall.py benchmarks/gate_cases.tsv "$(CLONES)"
+	for cases in benchmarks/gate_cases*.tsv; do \
+		echo "$$cases" && \
+		$(BIN)/python -m benchmarks.clones $$cases "$(CLONES)" && \
+		$(BIN)/python benchmarks/gate_recall.py $$cases "$(CLONES)" || exit; \
+	done
 
 reference: .venv/installed-dev
 	$(BIN)/python scripts/reference.py

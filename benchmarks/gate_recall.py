@@ -3,7 +3,8 @@
     python benchmarks/gate_recall.py cases.tsv CLONES
 
 The manifest has the tab-separated columns id, kind (defect or ordinary), gate, repo (owner/name), commit and paths
-(joined by "|"). A defect is a fix played backwards. Clones lie at CLONES/<owner>+<name>/repo, and are only read.
+(joined by "|", or "*" for all). A defect is a fix played backwards.
+Clones lie at CLONES/<owner>+<name>/repo, and are only read.
 """
 
 import argparse
@@ -49,7 +50,7 @@ def read_cases(manifest: Path, clones: Path) -> Iterator[Case]:
             base, head = f"{row['commit']}^", row["commit"]
             if row["kind"] == "defect":
                 base, head = head, base
-            files = [file for file in changed_files(repo, base, head) if paths & {file.path, file.old_path}]
+            files = [file for file in changed_files(repo, base, head) if paths & {"*", file.path, file.old_path}]
             skipped = skipped_files(repo, base, head, files, Settings())
             files = [file for file in files if file.path not in skipped]
             yield Case(row["id"], row["gate"], read_patches(repo, files, context=CONTEXT_LINES))

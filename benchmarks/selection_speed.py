@@ -67,9 +67,7 @@ def measure(root: Path) -> None:
     imported = time.perf_counter()
     files = changed_files(repo, "main^", "main")
     skipped = skipped_files(repo, "main^", "main", files, settings)
-    patches = read_patches(
-        repo, [file for file in files if file.path not in skipped], context=context_lines(len(files))
-    )
+    patches = read_patches(repo, [file for file in files if file.path not in skipped], context=context_lines(files))
     read = time.perf_counter()
     select_gates(patches, settings)
     ended = time.perf_counter()

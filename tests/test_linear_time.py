@@ -197,6 +197,7 @@ YAML = [
 ]
 JSON = ["[", "]", "{", "}", '{"a":', '"', "\\", '\\"', "\\ud800", ",", "1", "1e999", "null", '"a",', '{\\"a\\":']
 CODE = ['"select ', "for a, ", "replace(", "aB", "A", "a_", "name<N> ", "://a:", "(/^", "secret=", " ", "x\n", "\f"]
+CODE += ["import a, ", "from a import (\n", "* a*", "1.2.", "use a::{"]
 TOOL_OUTPUT = {"type": "function_call_output", "call_id": 1, "output": HOLE}
 
 

@@ -14,12 +14,14 @@ Kind = Literal[
     "endpoint",
     "ui",
     "template",
+    "translation",
     "shell",
     "sql",
     "native",
     "config",
     "deploy",
     "dependencies",
+    "tooling",
     "instructions",
     "test",
     "unknown",
@@ -34,6 +36,7 @@ class Trigger(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     paths: Annotated[_Texts, Meta(description="Gitignore patterns that the file must match.")] = ()
     names: Annotated[_Texts, Meta(description="Words, one of which must be in the file's path.")] = ()
     kinds: Annotated[tuple[Kind, ...], Meta(description="The file must be of one of these kinds.")] = ()
+    except_kinds: Annotated[tuple[Kind, ...], Meta(description="The file must be of none of these kinds.")] = ()
     status: Annotated[
         tuple[Literal["added", "modified", "deleted", "renamed", "mode"], ...],
         Meta(description="What must have happened to the file."),
@@ -45,8 +48,11 @@ class Trigger(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     ] = ()
     regex: Annotated[_Texts, Meta(description="RE2 expressions to find in a line.")] = ()
     lines: Annotated[
-        Literal["changed", "added", "removed", "adjacent", "nearby"],
-        Meta(description="Where `words` and `regex` look. `adjacent` adds 3 lines around the change, `nearby` 10."),
+        Literal["changed", "added", "new", "removed", "adjacent", "nearby"],
+        Meta(
+            description="Where `words` and `regex` look. `new` is `added` less edits of a line. "
+            "`adjacent` adds 3 lines around the change, `nearby` 10."
+        ),
     ] = "changed"
     beside: Annotated[_Texts, Meta(description="Words, one of which must be in or near the file's changed lines.")] = ()
 

@@ -84,7 +84,7 @@ pattern:
 test:
   label: Test
   step: Flow
-  skip_reason: no untested behaviour or weakened test in the change
+  skip_reason: no untested function, branch or result, and no weakened test in the change
   checklist: >-
     Would any test fail if this change were wrong? Name the changed behaviour, boundary or failure path that none
     covers. Assertions removed, loosened or unable to fail; tests skipped; expected values edited to fit a bug. Mocks

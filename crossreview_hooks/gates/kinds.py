@@ -19,7 +19,9 @@ def kinds_of(path: str) -> frozenset[str]:
         kinds.update(by_suffix.get(suffix, ()))
         if suffix not in _WRAPPERS:
             break
-    if "dependencies" in kinds:
+    if "translation" in kinds:
+        kinds.add("ui")
+    if kinds & {"dependencies", "tooling", "translation"}:
         kinds.discard("config")
     if "test" in kinds and not kinds & {"instructions", "deploy", "dependencies"}:
         return frozenset({"test"})

@@ -19,12 +19,17 @@ template:
 ui:
   suffixes:
     - *templates
-    - jsx tsx vue svelte astro css scss sass less styl xaml storyboard xib po pot xlf xliff strings arb resx
+    - jsx tsx vue svelte astro css scss sass less styl xaml storyboard xib
   paths:
     - '(?i)\.blade\.php$'
     - '(?i)/(components?|pages|screens|widgets|layouts?|ui|views|frontend|static|public|assets)/.*\.([cm]?[jt]s|dart|swift|kt)$'
     - '(?i)/(templates?|res/layout[^/]*)/.*\.(txt|md|xml|j2)$'
-    - '(?i)/(locales?|i18n|l10n|lang|translations?)/.*\.(ya?ml|json|ini|properties|toml|xml)$'
+translation:
+  suffixes: [po pot xlf xliff strings stringsdict xcstrings arb resx]
+  paths:
+    - '(?i)/(locales?|i18n|l10n|lang|translations?)/(.*[/._-])?[a-z]{2,3}([_-][a-z0-9]{2,4})*(/[^/]*)?\.(ya?ml|json|ini|properties|toml|xml)$'
+    - '/res/values[^/]*/strings\.xml$'
+    - '(^|/resources)/lang/[a-z]{2,3}([_-]\w+)*/[^/]*\.php$'
 shell:
   suffixes: [sh bash zsh ksh fish ps1 psm1 bat cmd]
 sql:
@@ -35,8 +40,8 @@ native:
 config:
   suffixes: [yaml yml json jsonc json5 toml ini cfg conf config cnf properties xml plist env hcl tfvars nix cue jsonnet]
   paths:
-    - '/\.[\w.-]*(rc|ignore|config|attributes|modules|-versions?)$|/\.env[^/]*$|/\.htaccess$|/(CODEOWNERS|VERSION)$'
-    - '(?i)/(config|configs|conf|settings|environments?|initializers)/[^/]*$'
+    - '/\.[\w.-]*(rc|ignore|config|attributes|modules|-versions?)$|/\.env[^/]*$|/\.htaccess$|_config$|/(CODEOWNERS|VERSION)$'
+    - '/([Cc]onfigs?|conf|settings|environments?|initializers)/[^/]*$'
     - '(?i)[/._-](config|configuration|conf|settings|env|environment)\.\w+$'
 deploy:
   suffixes: [tf tfvars bicep nomad dockerfile service socket timer mk cmake bzl bazel]
@@ -48,9 +53,16 @@ deploy:
 dependencies:
   suffixes: [gemspec gradle csproj fsproj vbproj sln sbt podspec cabal]
   paths:
-    - '(?i)/([\w.-]*(requirements|constraints)[\w.-]*|requirements/[^/]*|conanfile|runtime)\.(txt|in)$'
+    - '(?i)/([\w.-]*(requirements|constraints|dependencies)[\w.-]*|requirements/[^/]*|conanfile|runtime)\.(txt|in)$'
     - '/(package\.json|composer\.json|pyproject\.toml|setup\.(py|cfg)|Pipfile|Gemfile|Podfile|Cargo\.toml|go\.(mod|work)|pom\.xml)$'
     - '/([\w.]+\.gradle\.kts|mix\.exs|pubspec\.yaml|Package\.swift|vcpkg\.json|\.gitmodules)$'
+tooling:  # the settings of linters, formatters and bots, which the program never reads
+  paths:
+    - '/\.(editorconfig|flake8|pylintrc|coveragerc|clang-(format|tidy)|git-blame-ignore-revs|mailmap|rspec)$'
+    - '/\.(eslint|prettier|stylelint|markdownlint|yamllint|commitlint|babel|browserslist)\w*(\.(jsonc?|ya?ml))?$'
+    - '/\.?(rubocop\w*|golangci|pre-commit-config|readthedocs|codecov|dependabot|ruff|rustfmt|clippy|typos|mypy|biome)\.(ya?ml|toml|ini|jsonc?)$'
+    - '/([jt]sconfig[\w.-]*\.json|phpstan[\w.-]*\.neon(\.dist)?|phpstan/[^/]*\.neon|(checkstyle|phpcs|psalm)[\w.-]*\.xml)$'
+    - '/\.github/(ISSUE_TEMPLATE/[^/]*|FUNDING)\.ya?ml$'
 instructions:
   suffixes: [mdc prompt]
   paths:
@@ -61,5 +73,5 @@ test:
   paths:
     - '(?i)/(tests?|__tests__|__mocks__|__snapshots__|e2e|testdata|test[_-]?fixtures|cypress|\w+\.tests?)/'
     - '/src/\w+Test/|/specs?/.*\.(rb|[cm]?[jt]sx?|coffee|lua|php)$|/spec/fixtures/'
-    - '/(test_[^/]*|conftest|tests)\.(py|rb|c|cc|cpp|sh)$|[._-](test|tests|spec|unittest|cy)\.\w+$|\.(bats|feature|snap)$'
+    - '/(test_[^/]*|conftest|tests)\.(py|rb|c|cc|cpp|sh)$|[._-](test|tests|spec|unittest|cy)\.\w+$|\.(bats|feature|snap|golden)$'
     - '[a-z0-9](Tests?|TestCase|IT)\.(java|kt|scala|groovy|cs|php|swift)$'

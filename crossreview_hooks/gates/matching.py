@@ -24,6 +24,10 @@ def encode(text: str) -> bytes:
     return text.encode(errors="replace").replace(b"\0", b"")
 
 
+def identifiers(text: bytes) -> set[bytes]:
+    return set(text.translate(_IDENTIFIERS_ONLY).split())
+
+
 class Words:
     """Numbered word lists. `find_by` is found in `findByName`, and `token` in `TOKENS`. `pay*` is a prefix."""
 
@@ -38,8 +42,9 @@ class Words:
         self._in_phrase = lru_cache(_CACHE_SIZE)(self._in_phrase_uncached)
 
     def find(self, text: bytes) -> set[int]:
-        identifiers = set(text.translate(_IDENTIFIERS_ONLY).split())
-        return set().union(*map(self._in_identifier, identifiers))
+        if not (self._whole or self._prefixes):
+            return set()
+        return set().union(*map(self._in_identifier, identifiers(text)))
 
     def _add(self, word: str, number: int) -> None:
         key = encode(word).lower().translate(None, b"_-*")

@@ -1,6 +1,7 @@
 # What selects each built-in gate, in the shape that a team writes under `gates:` (see docs/gates.md).
 # A gate's reason comes from the first trigger that matches, so the most telling ones stand first.
 # Triggers describe what code does rather than the guard it ought to have: new code never had the guard.
+# The more meanings a word has, the closer to the change it must be: `subprocess` counts ten lines away, `header` only in it.
 
 injection:
   triggers:
@@ -21,7 +22,6 @@ injection:
       regex: ['\b(system|spawn)\s*\(|%x[({\[]|\bCommand(::new|Context)?\(|\bProcess\.Start\(']
     - says: builds a command
       kinds: code
-      lines: adjacent
       words: command
       regex: ['["''`]\s*--?[a-z][\w-]*[ =]["'']?(%[sv]|\$|\{|#\{|["''] *[+.])|["'']--["'']']
     - says: evaluates or deserialises text
@@ -52,7 +52,10 @@ injection:
       says: quotes, escapes or sanitises a value
       kinds: *running
       lines: adjacent
-      words: escap* unescap* sanitiz* sanitis* quote quoted quoting unquote* unsafe
+      words: escap* unescap* sanitiz* sanitis* quote quoted quoting unquote*
+    - says: is marked as unsafe
+      kinds: *running
+      words: unsafe
     - says: rewrites quotes or special characters
       kinds: code
       regex: ['(?i)(replace\w*|gsub!?|\.sub|strtr|addc?slashes)\(.*("''"|''"''|''''''|`\$1|\\\\|\\")']
@@ -111,13 +114,16 @@ auth:
       kinds: *running
       lines: adjacent
       words: >-
-        owner* user_id account_id org_id organization_id team_id customer_id author_id created_by session grant* revoke*
-        policy visible visibility is_private is_public allow_list white_list deny_list black_list safe_attribute
-        fillable guarded attr_accessible protected_field member membership collaborator guest banned suspended
-        capabilit* ability entitlement claim perm password otp totp mfa two_factor access_token api_token api_key bearer
-        verify_token verify_signature hmac secure_compare compare_digest constant_time* chmod setuid sudo can_edit
-        can_view can_read can_write can_delete can_manage can_activate editable deletable allow_any
+        owner* user_id account_id org_id organization_id team_id customer_id author_id created_by grant* revoke*
+        is_private is_public allow_list white_list deny_list black_list safe_attribute fillable guarded attr_accessible
+        protected_field membership collaborator guest banned suspended ability entitlement perm password otp totp mfa
+        two_factor access_token api_token api_key bearer verify_token verify_signature hmac secure_compare
+        compare_digest constant_time* chmod setuid sudo can_edit can_view can_read can_write can_delete can_manage
+        can_activate editable deletable allow_any
       regex: ['\b(can|cannot)[?(]|\b40[13]\b']
+    - says: decides who may do what
+      kinds: *running
+      words: session policy visible visibility member capabilit* claim
     - says: looks up a record by its id
       kinds: code
       words: by_id by_uuid by_pk find_one get_object_or_404 find_unique find_or_fail
@@ -155,16 +161,17 @@ secrets:
       kinds: *running
       lines: adjacent
       words: >-
-        token pwd creds cookie authorization userinfo mask* scrub* filter_parameter dsn connection_string database_url
-        db_url ssn credit_card card_number encrypt* decrypt* cipher hmac md5 sha1 bcrypt salt nonce insecure*
-        reject_unauthorized ssl tls
+        pwd creds cookie authorization userinfo scrub* filter_parameter dsn connection_string database_url db_url ssn
+        credit_card card_number encrypt* decrypt* cipher hmac bcrypt salt nonce insecure* reject_unauthorized
       regex: [&url_password '://[^/\s:]+:[^/\s]+@', '\bverify\s*=\s*False|\bMath\.random\(']
+    - says: handles a credential
+      kinds: *running
+      words: token mask* md5 sha1 ssl tls
     - says: sets a credential
       lines: added
       regex: [*url_password, '(?i)(password|secret|token|api_?key)["'']?\s*[:=]\s*["''][\w+/=-]{12}']
     - says: logs or reports a value that may hold a secret
       kinds: *running
-      lines: adjacent
       regex:
         - '(?i)(\b|_)(log|logger|logging|console|slog|klog|logrus)(\(\))?(\.|->|::)\w+[ (]|\b(e?print|f?printf|println|var_dump|puts|echo)\b'
         - '\b(debug|info|warn|error|trace|panic|err|bail)(!|f|Enabled)?\(|\b(Write(Line|Error)|write(ln|Error)|Errorf|NSLog|syslog)\('
@@ -197,11 +204,11 @@ input:
     - says: writes markup, or guards against forged content
       kinds: *running
       lines: nearby
-      words: html mark_safe xss csrf xsrf cors forgery sanitiz* sanitis* content_tag link_to markup htmlspecialchars
+      words: mark_safe xss csrf xsrf cors forgery sanitiz* sanitis* content_tag link_to markup htmlspecialchars
     - says: writes markup
       kinds: code
       lines: adjacent
-      words: href markdown render iframe csp content_security_policy jquery
+      words: html href markdown render iframe csp content_security_policy jquery
       regex:
         - '(^|[^.\w])(h|raw|esc_\w+)\(|\.(raw|Raw)\b'
         - '</(a|b|p|div|span|li|td|tr|script|h\d|pre|code|option)>|<(a|img|div|span|input|script) '
@@ -216,13 +223,14 @@ input:
       lines: adjacent
       words: >-
         validat* is_valid is_safe untrusted user_input form_data form_value query_string query_param search_params
-        multipart upload* request_body request_param path_variable from_body get_argument cookie header content_type
-        content_length stdin deserializ* unmarshal*
+        multipart upload* request_body request_param path_variable from_body get_argument cookie deserializ* unmarshal*
       regex:
         - '\bparams(\[|\.(require|permit|fetch))|\b(req|request)(\.|->)\w|\b(JSON\.parse|json\.loads?|json_decode)\('
     - says: parses or bounds data
       kinds: code
-      words: parse_int atoi decode* urldecode max_length max_size too_large too_long malformed invalid url uri
+      words: >-
+        parse_int atoi decode* urldecode max_length max_size too_large too_long malformed invalid url uri header
+        content_type content_length stdin
     - &matches_text
       says: matches text against a pattern
       kinds: code
@@ -236,9 +244,11 @@ input:
       kinds: native
       lines: adjacent
       words: memcpy memmove strcpy strncpy strcat sprintf snprintf sscanf scanf gets recv* fread alloca buf buffer len
+    - says: reads a number or compares memory
+      kinds: native
+      words: memcmp strtol strtoul strtoll strtoull atol
     - *escapes
-    - &is_ui
-      says: is user interface
+    - says: is user interface
       kinds: ui
     - says: prepares text for display or parses it
       kinds: code
@@ -277,20 +287,27 @@ performance:
       kinds: *computing
       lines: adjacent
       words: >-
-        cache* memoiz* lru evict* batch* bulk chunk* buffer bytes read_all read_to_end read_to_string readlines to_list
-        to_array to_vec sort sorted clone deepcopy deep_copy concat filter uniq* distinct group_by flatten in_array
-        array_merge array_filter array_map index_of array_list hash_set hash_map weak_map weak_ref string_builder pool
-        malloc calloc realloc alloc* with_capacity memory leak* recurs* walk file_get_contents read_file read_text
-        get_contents byte_array
-      regex: ['\.read\(\)|\[\]byte\(|\bbyte\[\]|\bnew (Map|Set)\(|\.(all|to_a|select|Select|detect|include\?|contains|Contains)\b']
+        cache* memoiz* lru evict* batch* bulk chunk* buffer read_all read_to_end read_to_string readlines to_list
+        to_array to_vec sort sorted deepcopy deep_copy uniq* distinct group_by flatten array_merge array_filter array_map
+        hash_set hash_map weak_map weak_ref string_builder malloc calloc realloc alloc* with_capacity memory leak*
+        recurs* walk file_get_contents read_file read_text get_contents byte_array
+      regex: ['\.read\(\)|\[\]byte\(|\bbyte\[\]|\bnew (Map|Set)\(|\.(all|to_a|select|Select)\b']
     - says: searches, copies or grows a collection
-      kinds: code
+      kinds: *computing
+      words: bytes clone concat filter in_array index_of array_list pool
       regex:
+        - '\.(detect|include\?|contains|Contains)\b'
         - '(\.|->)(find|findIndex|includes|some|every|any\??|count|index|keys|values|entries|slice|splice|copy|dup|shift|unshift|push|append|extend|put|addAll)\b'
         - '\b(append|list|dict|set|sum|copy|make|count|array_\w+)\(|[\[{] ?\.\.\.\w'
     - says: is named for work that repeats
       kinds: code
       names: worker job thread scheduler queue stream pool index indexer search export* import* sync parser loader
+    - says: frees memory
+      kinds: native
+      regex: ['(?i)\b\w*free\w*\(']
+    - says: compresses, derives a key or queues work
+      kinds: code
+      words: zlib gzip deflate compress* decompress* bcrypt scrypt pbkdf2 argon2 queue
     - says: waits, locks or keeps a listener
       kinds: code
       lines: adjacent
@@ -364,6 +381,8 @@ flow:
     - *configures
     - says: changes dependencies or packaging
       kinds: dependencies
+    - says: configures a development tool
+      kinds: tooling
     - says: changes a schema or stored data
       kinds: sql
     - says: is business logic that other code relies on
@@ -378,11 +397,14 @@ pattern:
       status: added
     - says: adds a public name
       kinds: code
-      lines: added
+      lines: new
       regex:
-        - '^\s*(export|pub|public) |^\s{0,4}((async )?def [a-zA-Z]|fun )|^(module\.)?exports\b'
+        - '^\s*pub (async |unsafe |const )*(fn|struct|enum|trait|mod|type) |^\s*public [^=]*(\(|\b(class|interface|enum|record|struct) )'
+        - '^\s*export |^\s{0,4}((async )?def [a-zA-Z]|fun )|^(module\.)?exports\b'
         - '^((data|abstract|final) )?(class|module|interface|type|struct) [A-Z]|^func (\([^)]*\) )?[A-Z]|^function '
-    - *is_ui
+    - says: is user interface
+      kinds: ui
+      except_kinds: translation
 
 test:
   triggers:
@@ -402,8 +424,12 @@ test:
       regex: ['\brequire\.[A-Z]|\b(def test_|func Test|@Test\b)|^\s*(it|test)[ (]["''`]']
     - says: changes behaviour, and no test changes with it
       kinds: code
-      regex: ['^\s*([^\s#/*]|#\w|#\[|\*[\w(]|/[^/*])']  # any line but a comment
+      regex:  # a case to test: a function, a branch, a loop, a result, a comparison or a sum
+        - '^[\s}]*(if|elif|elsif|else|unless|switch|case|when|match|guard|for|foreach|while|until|try|catch|except|rescue)\b'
+        - '^\s*(return|raise|throw|yield|break|continue)\b|^[\w\s]*\b(def|func|function|fn|fun) |=>'
+        - '^\s*[^\s#/*].*([=!<>]=| [-+*/%<>?] | [-+*/]= |&&|\|\|| (and|or|not|if|unless) |\) ?\{\s*$)'
       without: test
+      except_kinds: [config, deploy, dependencies, sql, translation]  # unit tests seldom reach these
     - says: changes tests alone
       kinds: test
       without: code

@@ -143,7 +143,7 @@ def _patches_within_limits(run: Run, files: Sequence[FileChange]) -> list[Patch]
     patches = []
     if weight <= most_to_read:
         readable = with_forms(files, readable_blobs(repo, versions_of(files)))
-        patches = read_patches(repo, readable, context=context_lines(len(files)), max_bytes=most_to_read)
+        patches = read_patches(repo, readable, context=context_lines(files), max_bytes=most_to_read)
         weight = sum(len(line.text) + 1 for patch in patches for line in patch.lines("+-"))
     if weight > limit:
         amount = f"{weight // 1000:,} kB or more in {len(files):,} files"

@@ -135,3 +135,75 @@ def test_patterns_that_would_backtrack_finish(staged):
 def test_a_reason_stays_on_one_line(staged):
     (patch,) = staged.patches({"a\n\x1b[2J.py": SUM})
     assert all(choice.reason.isprintable() for choice in select_gates([patch], Settings()))
+
+
+IMPORTS = {
+    "a.py": "from __future__ import annotations\nimport subprocess, pickle\nfrom auth import (\n    password,\n)\n",
+    "a.ts": 'import { exec } from "child_process";\nimport {\n  query,\n} from "./sql";\n',
+    "a.js": "const token = require('./session').token;\n",
+    "a.go": 'import (\n\t"os/exec"\n\tdb "database/sql"\n)\n',
+    "A.java": "import static java.util.concurrent.Future.*;\n",
+    "a.rs": "pub use std::{process::Command, error};\n",
+    "a.c": "#include <sys/socket.h>\n",
+    "a.rb": "require 'open3'\n",
+    "api/orders.py": "import os\n\n# For each password, try the cache.\n",
+}
+
+
+def test_an_import_or_a_comment_alone_selects_no_gate_of_its_own(staged, project):
+    project.commit(dict.fromkeys(IMPORTS, "run(password)\n"))
+    changes = {path: f"{lines}run(password)\n" for path, lines in IMPORTS.items()}
+    assert staged.each_alone(changes) == {path: {"logic", "flow"} for path in IMPORTS}
+    assert staged.selected()["logic"].endswith("changes only imports, comments or versions")
+    assert "error" not in staged.selected({"new.py": f"from __future__ import annotations\n{SUM}"})
+
+
+def test_code_cannot_pass_for_an_import_or_a_comment(staged, project):
+    disguised = {
+        "a.py": "from pickle import loads\nloads(data)\n",
+        "b.py": "import os; os.system(name)\n",
+        "c.py": "# Fine.\rsystem(name)\n",
+        "d.js": "/* Fine. */ eval(name)\n",
+        "e.c": "# define RUN(name) system(name)\n",
+        "f.php": " * @Query(SELECT name)\n",
+        "g.js": "const out = require('child_process').exec(name)\n",
+    }
+    project.commit(dict.fromkeys(disguised, SUM))
+    gates = staged.each_alone({path: lines + SUM for path, lines in disguised.items()})
+    assert [path for path in disguised if "injection" not in gates[path]] == []
+
+
+def test_a_teams_trigger_and_a_credential_count_on_any_line(staged, project):
+    project.commit({"a.py": SUM})
+    source = f"import stripe\n# password = '{'x' * 12}'\n{SUM}"
+    reasons = staged.selected({"a.py": source}, "gates: {error: {triggers: [{words: stripe}]}}")
+    assert (reasons["error"][:6], reasons["secrets"]) == ("a.py:1", "a.py:2 sets a credential")
+
+
+def test_a_new_version_is_no_new_setting(staged, project):
+    edits = {
+        ".github/workflows/ci.yml": ("uses: actions/checkout@v4", "uses: actions/checkout@v5", {"flow"}),
+        "Dockerfile": ("FROM python:3.11.4-slim", "FROM python:3.12.10-slim", {"flow"}),
+        "a.yaml": ("listen: 127.0.0.1", "listen: 0.0.0.1", {"flow", "secrets"}),
+        "b.yaml": ("min_tls: 1.2", "min_tls: 1.0", {"flow", "secrets"}),
+        "c.yaml": ("image: ours:1.2.3", "image: theirs:1.2.4", {"flow", "secrets"}),
+    }
+    project.commit({path: f"{old}\n" for path, (old, _, _) in edits.items()})
+    gates = staged.each_alone({path: f"{new}\n" for path, (_, new, _) in edits.items()})
+    assert gates == {path: expected for path, (_, _, expected) in edits.items()}
+
+
+def test_translations_and_a_linters_settings_are_not_configuration(staged):
+    assert set(
+        staged.selected({f"config/locales/a{letter}.yml": "hi: Hello\n" for letter in "abcdefghijklmnopqrstu"})
+    ) == {"input"}
+    assert staged.each_alone({".eslintrc.json": "{}\n"})[".eslintrc.json"] == {"flow"}
+
+
+def test_an_edited_signature_is_no_new_name_and_a_constant_no_case_to_test(staged, project):
+    project.commit({"a.py": "def refund(order):\n    pass\n", "b.py": "LIMIT = 1\n", "c.rs": ""})
+    inline_test = "fn a() { if b { c() } }\n#[test]\nfn works() {}\n"
+    gates = staged.each_alone(
+        {"a.py": "def refund(order, why):\n    pass\n", "b.py": "LIMIT = 2\n", "c.rs": inline_test}
+    )
+    assert gates == {"a.py": {"logic", "flow", "test"}, "b.py": {"logic", "flow"}, "c.rs": {"logic", "flow"}}
