@@ -81,7 +81,7 @@ def write_template(path: Path, *, replacing: bool = False) -> None:
         with open(path, "w" if is_spare else "x", encoding="utf-8") as plan:
             plan.write(_TEMPLATE)
     except FileExistsError:
-        remedy = "It holds a plan that is not merged. Move it away, or name another file."
+        remedy = "Its text is not merged into the base branch. Move it away, or name another file."
         raise UsageError(f"{path} exists already, and was left as it is. {remedy}") from None
     except FileNotFoundError:
         raise UsageError(f"the folder {path.parent} does not exist") from None

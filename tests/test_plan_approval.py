@@ -33,9 +33,11 @@ def checks(model):
     [
         (PLAN.removesuffix(STEP), "differs from its approved text (1 line removed, 0 added)"),
         (PLAN.removesuffix(STEP).replace("Refunds", "Something else"), "differs from its approved text"),
+        (NEXT, "differs from its approved text"),
         (None, "is gone"),
+        ("", "is gone"),
     ],
-    ids=["step deleted", "retitled too", "file deleted"],
+    ids=["step deleted", "retitled too", "all rewritten", "file deleted", "file emptied"],
 )
 def test_code_is_held_against_the_approved_text(project, model, approved, command, edited, said):
     project.write({"PLAN.md": edited})
@@ -98,3 +100,81 @@ def test_the_printed_command_keeps_the_plan_the_reviewer_and_the_rounds(project,
     command = json.loads(project.crossreview("ship", *options, "--format", "json").stdout)["command"]
     assert "--plan PLAN.md --reviewer codex/big --rounds 3" in command
     assert project.json("plan", "--log", "mine.md", *options)["command"].endswith("--rounds 3 --log mine.md")
+
+
+@pytest.mark.parametrize("edited", [NEXT, None], ids=["rewritten", "deleted"])
+def test_a_plan_that_was_approved_before_its_branch_was_made_holds_too(project, model, edited):
+    project.write({"PLAN.md": PLAN})
+    project.json("plan")
+    project.git("switch", "-qc", "work")
+    project.crossreview("ctx", "create", "shop/refunds", "--branch", "work", "--plan", "PLAN.md")
+    project.commit({"refunds.py": FIXED})
+    project.write({"PLAN.md": edited})
+    project.json("ship")
+    assert STEP in checks(model)[0]
+
+
+def test_a_merged_plan_does_not_bind_the_next_branch(project, model):
+    project.commit({"PLAN.md": PLAN})
+    project.json("plan")
+    project.git("switch", "-qc", "next")
+    project.commit({"PLAN.md": NEXT, "coupons.py": "coupons = []\n"})
+    assert project.json("ship")["plan"]["approval"] == "none" and STEP not in checks(model)[0]
+
+
+def test_a_like_plan_on_another_branch_leaves_this_ones_approval_alone(project, model, approved):
+    project.commit({"PLAN.md": PLAN, LOG: ""})
+    project.git("switch", "-qc", "other", "main")
+    project.commit({"PLAN.md": PLAN.replace("Refunds", "Vouchers").replace("receipt", "voucher")})
+    project.json("plan", "--log", "other.md")
+    project.git("switch", "-q", "work")
+    assert project.json("ship")["plan"]["approval"] == "approved" and STEP in checks(model)[0]
+
+
+def test_an_approved_edit_that_is_not_committed_is_called_that(project, approved):
+    project.commit({"PLAN.md": PLAN})
+    project.write({"PLAN.md": PLAN + "3. Count the refunds.\n"})
+    project.json("plan")
+    assert "so commit it" in " ".join(project.json("ship")["notices"])
+
+
+def test_a_scratch_file_is_not_held_against_the_plan_alone(project, model, approved):
+    project.write({"scratch.py": "print(1)\n"})
+    project.review()
+    assert FIXED.splitlines()[0] in checks(model)[0]
+
+
+def test_after_init_even_the_old_title_starts_afresh(project, model):
+    project.commit({"PLAN.md": PLAN})
+    model.script(reply(finding("PLAN.md", STEP, gate="plan")), reply())
+    assert project.json("plan", "--rounds", "1")["verdict"] == "DEADLOCK"
+    assert "crossreview plan --rounds 1" in project.crossreview("plan", "--init", "--rounds", "1").stdout
+    project.write({"PLAN.md": NEXT.replace("Coupons", "Refunds")})
+    assert project.json("plan", "--rounds", "1")["verdict"] == "APPROVED"
+
+
+def test_a_bare_objection_keeps_the_plans_reviewer_rounds_and_log(project, model):
+    project.write({"PLAN.md": PLAN})
+    model.script(reply(finding("PLAN.md", STEP, gate="plan")), reply())
+    first = project.json("plan", "--reviewer", "codex/big", "--rounds", "3", "--log", "mine.md")
+    second = project.review("--respond", "The mailer sends it.")
+    assert (second["command"], second["reviewer"]["model"], second["round"]) == (first["command"], "big", 2)
+    assert "The mailer sends it." in (project.root / "mine.md").read_text()
+
+
+def test_a_ctx_says_when_its_plan_is_not_checked_and_its_records_can_all_be_committed(project, approved):
+    project.commit({"PLAN.md": PLAN})
+    project.crossreview("ctx", "create", "shop/refunds", "--branch", "work", "--plan", "PLAN.md")
+    assert "add: --plan PLAN.md" in " ".join(project.review("shop/refunds")["notices"])
+    project.json("ship")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Keep the records")
+    assert project.json("ship")["ship"]["uncommitted"] == []
+
+
+def test_the_round_that_is_announced_is_the_one_that_is_reported(project, model, approved):
+    model.script(reply(finding("refunds.py", FIXED.splitlines()[0])), reply())
+    project.review("--branch")
+    project.review("--branch", "--respond", "It cannot happen.")
+    said = project.crossreview("ship").output
+    assert "round 2 of 5 · 1 call" in said and "round 1" not in said

@@ -1,24 +1,27 @@
 """`crossreview plan`"""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
-from crossreview_hooks.change.repo import enter_repo
+from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
 from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.jobs.continuing import first_with_open
+from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.plan import check_log, default_plan, log_for, write_template
 from crossreview_hooks.review.blocking import Threshold
 from crossreview_hooks.review.branch_plan import is_merged
 from crossreview_hooks.review.job import checked
-from crossreview_hooks.review.plans import plan_command
+from crossreview_hooks.review.plans import finish_task, load_plan, plan_command
 from crossreview_hooks.review.scope import plan_job
 from crossreview_hooks.text import HEADLINE, one_line, typed_ids
 
@@ -51,17 +54,13 @@ def command(
     repo = enter_repo()
     file = file or default_plan(repo.root)
     settings = load_settings(repo, **flags)
-    if init:
-        is_old = file.is_file() and is_merged(repo, settings, file)
-        write_template(file, replacing=is_old)
-        wrote = f"Wrote {file}"
-        if is_old:
-            wrote += ", in place of the merged plan, which git still has"
-        terminal.show(one_line(f"{wrote}. Fill it in, then run: {plan_command(os.path.relpath(file))}"))
-        return 0
     options = shared.to_be_repeated(flags)
     if log:
         options += ("--log", str(log))
+    if init:
+        _start_plan(repo, settings, file, options)
+        return 0
+
     job = replace(plan_job(repo, settings, file), options=options)
     job = replace(job, origin="plan", council=council, focus=focus, response=response, fresh=fresh)
     finding_ids = typed_ids(finding_ids)
@@ -78,3 +77,18 @@ def command(
     shown = f"{file.name} · log {log.name} · blocks on {lowest} · {settings.timeout:g} s a call"
     terminal.show(f"{HEADLINE}plan {one_line(shown)}", err=True)
     return deliver(repo, run_job(repo, job), output, plan_log=log)
+
+
+def _start_plan(repo: Repo, settings: Settings, file: Path, options: tuple[str, ...]) -> None:
+    merged = None
+    if file.is_file() and is_merged(repo, settings, file):
+        with suppress(UsageError):  # no review could have read it
+            merged = load_plan(repo, file)
+    write_template(file, replacing=merged is not None)
+
+    name = os.path.relpath(file)
+    wrote = f"Wrote {name}"
+    if merged:
+        with_ledger(repo.state_dir, lambda ledger: finish_task(repo, ledger, merged))
+        wrote += ", in place of the merged plan, which git still has"
+    terminal.show(one_line(f"{wrote}. Fill it in, then run: {plan_command(name, options)}"))

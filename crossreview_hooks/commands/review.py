@@ -1,5 +1,6 @@
 """`crossreview review`"""
 
+import os
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from crossreview_hooks.change.refs import current_branch
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.commands import options as shared
+from crossreview_hooks.commands.plan import command as plan_review
 from crossreview_hooks.commands.running import deliver, print_prompts, run_job
 from crossreview_hooks.commands.scope_options import ScopeOptions, Target, scope_options, scoped_target
 from crossreview_hooks.commands.scope_words import TakesPaths
@@ -23,7 +25,7 @@ from crossreview_hooks.ctx.timeline import record_approval
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.jobs.continuing import ending_of, first_with_open, open_findings, report_objected_to
-from crossreview_hooks.plan import existing_log, log_for
+from crossreview_hooks.plan import check_log, existing_log, log_for
 from crossreview_hooks.records import Report
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.plans import load_plan
@@ -43,6 +45,7 @@ class _Request(Struct, frozen=True, kw_only=True):
     council: bool
     flags: dict[str, Any]  # those that override a setting
     is_of_plan: bool = False  # the plan itself is reviewed, as only an objection can ask
+    log: str | None = None  # the one that was named for that plan
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "_Request":
@@ -125,7 +128,15 @@ def _target(repo: Repo, request: _Request) -> Target:
     job = replace(target.job, gates=request.gates, chain=request.chain, council=request.council)
     if target.plan and not job.plan:
         job = replace(job, plan=load_plan(repo, target.plan))
-    return replace(target, job=replace(job, options=shared.to_be_repeated(request.flags)))
+    if target.ctx and target.ctx.plan and not job.plan:
+        name = os.path.relpath(target.ctx.plan)
+        notice = f"The code was not checked against the ctx's plan. To check it, add: --plan {shlex.quote(name)}"
+        job = replace(job, notices=(*job.notices, notice))
+
+    options = shared.to_be_repeated(request.flags)
+    if request.log:
+        options += ("--log", request.log)
+    return replace(target, job=replace(job, options=options))
 
 
 def _default_target(repo: Repo, settings: Settings) -> Target:
@@ -187,11 +198,10 @@ def _request_behind(repo: Repo, report: Report | None, now: _Request) -> _Reques
     """What asks for a report's review again, with its plan and reviewer. Options that are given now win."""
     if not (report and report.command):
         return None
-    if report.subject == "plan":
-        flags = _reviewer_of(report) | now.flags
-        return replace(now, flags=flags, plan=repo.root / report.change.label, gates=(), chain=False, is_of_plan=True)
     try:
         _, name, *words = shlex.split(report.command)
+        if report.subject == "plan":
+            return _plan_request(repo.root / report.change.label, words, now)
         recorded = _Request.of(command.make_context(name, words).params)
     except (ValueError, click.ClickException):  # a secret in it was masked, or it is from another release
         return None
@@ -202,17 +212,23 @@ def _request_behind(repo: Repo, report: Report | None, now: _Request) -> _Reques
     )
 
 
-def _reviewer_of(report: Report) -> dict[str, Any]:
-    """The one that the report's command names, if it names one."""
-    for option, value in pairwise(report.command.split()):
-        if option == "--reviewer":
-            return {"reviewer": value.strip("'")}
-    return {}
+def _plan_request(plan: Path, words: list[str], now: _Request) -> _Request:
+    """`words` are the arguments with which `crossreview plan` last reviewed it."""
+    recorded = plan_review.make_context("plan", words).params
+    flags = {name: recorded[name] for name in _SETTING_FLAGS if recorded[name] is not None}
+    request = replace(now, flags=flags | now.flags, plan=plan, gates=(), chain=False, is_of_plan=True)
+    if recorded["log"]:
+        return replace(request, log=str(recorded["log"]))
+    return request
 
 
 def _plan_log(repo: Repo, job: Job, plan: Path | None) -> Path | None:
     if not plan:
         return None
+    named = dict(pairwise(job.options)).get("--log")
+    if named:
+        check_log(Path(named), plan)
+        return Path(named)
     if job.subject == "plan":
         return log_for(plan, repo.root)
     return existing_log(plan, repo.root)

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import files_by_commit, line_counts
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import messages, tip_of
+from crossreview_hooks.config.model import PLAN_LOG
 from crossreview_hooks.ctx.edits import Edits
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.listing import results
@@ -39,12 +41,17 @@ def update(edits: Edits, ctx: Ctx, against: str | None) -> tuple[list[str], list
     return add_entries(edits, ctx.file, [*_commits(folder, change), *reviews, *_summary(folder, change)]), []
 
 
+def _is_work(folder: Folder, path: str) -> bool:
+    """If a commit of our own records made an entry, there would always be another to commit."""
+    return not folder.holds(path) and Path(path).name.lower() != PLAN_LOG.lower()
+
+
 def _commits(folder: Folder, change: Change) -> Iterator[TimelineEntry]:
-    """A commit is known by its author's date and subject, which outlast a rebase. One of ctx files alone is no news."""
+    """A commit is known by its author's date and subject, which outlast a rebase. One of records alone is no news."""
     files = files_by_commit(folder.repo, change.commits)
     commits = []
     for commit in change.commits:
-        if any(not folder.holds(file.path) for file in files.get(commit, ())):
+        if any(_is_work(folder, file.path) for file in files.get(commit, ())):
             commits.append(commit)
     seen: Counter[str] = Counter()
     for commit, row in zip(commits, messages(folder.repo, commits, "%ct %at %s"), strict=True):
@@ -56,7 +63,7 @@ def _commits(folder: Folder, change: Change) -> Iterator[TimelineEntry]:
 
 def _summary(folder: Folder, change: Change) -> Iterator[TimelineEntry]:
     counts = line_counts(folder.repo, change.base, change.head)
-    counts = {path: lines for path, lines in counts.items() if not folder.holds(path)}
+    counts = {path: lines for path, lines in counts.items() if _is_work(folder, path)}
     if not counts:
         return
     added = sum(added for added, _ in counts.values())

@@ -114,8 +114,9 @@ def _report_of_named(ledger: Ledger, finding_ids: Collection[str]) -> Report | N
 
 def _report_of_any(ledger: Ledger, branch: str | None) -> Report | None:
     dismissals = ledger.dismissals()
-    for run in (*ledger.runs(limit=1), *ledger.runs(branch=branch, limit=_RECENT_RUNS)):
-        if run.report.subject != "plan" and _still_open(ledger, run.report) - dismissals.keys():
+    recent = [run for run in ledger.runs(branch=branch, limit=_RECENT_RUNS) if run.report.subject != "plan"]
+    for run in (*ledger.runs(limit=1), *recent):  # a plan counts only as the very last, since it may have been given up
+        if _still_open(ledger, run.report) - dismissals.keys():
             return run.report
     return None
 

@@ -46,12 +46,12 @@ def take_news(repo: Repo) -> list[Finding]:
 
 
 def _standing(repo: Repo, ledger: Ledger, revision: str) -> list[Finding]:
-    """Much may have happened since the review: a dismissal, a push that showed it all, or the fix."""
+    """Much may have happened since the review: a dismissal, a push or review that showed it all, or the fix."""
     branch = None
     if revision != "HEAD":
         branch = revision.removeprefix("refs/heads/")
     last = next(ledger.runs(branch=branch, limit=1), None)
-    if not last or last.report.origin == "pre-push":
+    if not last or last.report.origin != "background":
         return []
     dismissals = ledger.dismissals()
     blockers = [finding for finding in last.report.blocking if finding.id not in dismissals]

@@ -11,3 +11,4 @@ class PlanRecord(Struct, frozen=True, kw_only=True):
     approved_blob: str = ""
     branch: str | None = None  # on which it was last reviewed, or had code held against it
     shipped_blob: str = ""  # the text with which that branch was shipped
+    is_finished: bool = False  # `plan --init` has replaced it

@@ -117,7 +117,7 @@ def _how_to_fix(reports: Sequence[Report]) -> list[str]:
 
 def _what_it_takes(report: Report, blockers: Sequence[Finding]) -> str:
     if report.verdict == "DEADLOCK":
-        return f"Still open after {report.max_rounds} rounds, so a person decides."
+        return f"Still open after {plural(report.max_rounds, 'round')}, so a person decides."
     if blockers[0].history:
         return "Rotate the secrets that are still in use."
     if all(finding.by_others for finding in blockers):

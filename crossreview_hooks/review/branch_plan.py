@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import changed_files
@@ -11,7 +12,6 @@ from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import current_branch
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import published_copy, read_remotes
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.lookup import Ctx
 from crossreview_hooks.errors import CrossreviewError, UsageError
@@ -21,7 +21,7 @@ from crossreview_hooks.ledger.store import has_ledger, with_ledger
 from crossreview_hooks.plan import PLAN_NAME, default_plan
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
-from crossreview_hooks.review.plans import Plan, load_plan
+from crossreview_hooks.review.plans import Plan, approved_for, is_same_text, load_plan
 
 
 class FoundPlan(Struct, frozen=True):
@@ -42,19 +42,20 @@ def find_plan(repo: Repo, settings: Settings, branch: Change, ctx: Ctx | None) -
 
     if name in Withheld(settings.withhold):
         return _not_checked(name, "it is withheld", bool(at_head or is_on_disk))
-    if at_head is not None and not path.is_symlink() and (is_linked or at_head != at_base):
+    if at_head and at_head.strip() and not path.is_symlink() and (is_linked or at_head != at_base):
         return FoundPlan(load_plan(repo, path, _decoded(path, at_head)))
-    if is_on_disk and (is_linked or not _is_same_text(read_bytes(path), at_base)):
+    on_disk = read_bytes(path) if is_on_disk else b""
+    if on_disk.strip() and (is_linked or not is_same_text(on_disk, at_base)):
         plan = load_plan(repo, path)
         shipped_on = _shipped_elsewhere(repo, plan, branch)
         if shipped_on and not is_linked:
             return _not_checked(name, f"it was shipped with {shipped_on}", True)
         return FoundPlan(plan)
 
-    approved = _approved_here(repo, settings, name, branch)
-    if approved and not _is_same_text(approved.approved_text.encode(), at_base):
-        notice = f"{name} was approved on this branch, and is gone. The code is held against the approved text."
-        return FoundPlan(load_plan(repo, path, approved.approved_text), (notice,))
+    approved = approved_for(repo, settings, _records(repo, name), branch.branch, or_before_it=is_linked)
+    if approved:
+        notice = f"{name} was approved for this branch, and is gone. The code is held against the approved text."
+        return FoundPlan(replace(load_plan(repo, path, approved.approved_text), file=None), (notice,))
     if is_linked:
         return FoundPlan(load_plan(repo, path))  # which says that it is missing
     return _not_checked(name, "this branch did not change it", at_head is not None)
@@ -69,7 +70,7 @@ def is_merged(repo: Repo, settings: Settings, path: Path) -> bool:
     with suppress(CrossreviewError, ValueError):  # there is no base, or the file is outside the repository
         name = path.resolve().relative_to(repo.root).as_posix()
         base = scopes.require_base(repo, settings.base, current_branch(repo))
-        return _is_same_text(read_bytes(path), read_file(repo, base.revision, name))
+        return is_same_text(read_bytes(path), read_file(repo, base.revision, name))
     return False
 
 
@@ -95,11 +96,6 @@ def _decoded(path: Path, content: bytes) -> str:
         raise UsageError(f"{path}: not UTF-8 text. Save the file as UTF-8, and commit it.") from None
 
 
-def _is_same_text(content: bytes, other: bytes | None) -> bool:
-    """Git may check a file out with other line ends than it keeps."""
-    return other is not None and content.splitlines() == other.splitlines()
-
-
 def _records(repo: Repo, name: str) -> list[PlanRecord]:
     if not has_ledger(repo):  # asking would start one, and a trial leaves no trace
         return []
@@ -112,21 +108,3 @@ def _shipped_elsewhere(repo: Repo, plan: Plan, branch: Change) -> str | None:
         if record.shipped_blob == plan.blob and record.branch != mask_text(branch.branch or ""):
             return record.branch
     return None
-
-
-def _approved_here(repo: Repo, settings: Settings, name: str, branch: Change) -> PlanRecord | None:
-    """Work on the trunk never ends, so a plan that is deleted there is done with."""
-    if not branch.branch:
-        return None
-    for record in _records(repo, name):
-        if record.approved_blob and record.branch == mask_text(branch.branch) and not _is_base(repo, settings, branch):
-            return record
-    return None
-
-
-def _is_base(repo: Repo, settings: Settings, branch: Change) -> bool:
-    remotes = read_remotes(repo)
-    with suppress(CrossreviewError):
-        base = scopes.require_base(repo, settings.base, branch.branch)
-        return published_copy(remotes, base, remotes.push_remote(branch.branch)).branch == branch.branch
-    return True

@@ -50,6 +50,15 @@ class Coverage(Struct, frozen=True, kw_only=True):
     def needs_reviewer(self) -> bool:
         return self.has_work and not self.out_of_rounds
 
+    @property
+    def round_shown(self) -> int:
+        """This review's round or, if no reviewer is needed, that of the one which it rests on."""
+        if self.needs_reviewer:
+            return self.round
+        if self.latest and not self.subject.job.fresh:
+            return max(self.latest.round, 1)
+        return 1
+
 
 def look_up(run: Run, subject: Subject) -> Coverage:
     question = Question(

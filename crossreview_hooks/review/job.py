@@ -153,7 +153,7 @@ def _with_history(repo: Repo, job: Job, ledger: Ledger) -> tuple[Job, list[Build
     if job.plan and job.subject == "plan":
         job = replace(job, plan=with_task(repo, ledger, job.plan, is_answer=bool(job.response)))
     elif job.plan:
-        held = as_approved(repo, ledger, job.plan)
+        held = as_approved(repo, ledger, job.plan, job.settings, job.change.branch)
         job = replace(job, plan=held.plan, notices=(*job.notices, *held.notices))
     if job.subject != "plan":
         builders = remembered_builders(repo, ledger, job.change)

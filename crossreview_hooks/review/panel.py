@@ -103,5 +103,5 @@ def _announcement(run: Run, panel: Panel, selections: Sequence[Selection], call_
     if part_count > 1:
         size += f" over {part_count} parts"
     who = ", ".join(readiness.info.label for readiness in panel.ready.values())
-    this_round = max(selection.coverage.round for selection in selections if selection.parts)
+    this_round = max(selection.coverage.round_shown for selection in selections)
     return f"asking {who} · round {this_round} of {run.job.settings.max_rounds} · {size}"

@@ -3,16 +3,20 @@
 import os
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.objects import read_blobs, write_blob
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.objects import read_blobs, read_file, write_blob
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.errors import UsageError
-from crossreview_hooks.files import read_text
+from crossreview_hooks.change.trunk import published_copy, read_remotes
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.files import read_bytes, read_text
 from crossreview_hooks.ledger.plans import PlanRecord
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.plan import PLAN_NAME, own_lines, title_of
@@ -80,10 +84,15 @@ def load_plan(repo: Repo, path: Path, text: str | None = None) -> Plan:
     return Plan(path=name, title=title, blob=write_blob(repo, content), target=leads_to, file=saved_as)
 
 
-def plan_command(file: str) -> str:
+def plan_command(file: str, options: Sequence[str] = ()) -> str:
     if file == PLAN_NAME:
-        return "crossreview plan"
-    return shlex.join(["crossreview", "plan", file])
+        return shlex.join(["crossreview", "plan", *options])
+    return shlex.join(["crossreview", "plan", file, *options])
+
+
+def is_same_text(content: bytes, other: bytes | None) -> bool:
+    """Git may check a file out with other line ends than it keeps."""
+    return other is not None and content.splitlines() == other.splitlines()
 
 
 def with_task(repo: Repo, ledger: Ledger, plan: Plan, *, is_answer: bool) -> Plan:
@@ -92,36 +101,81 @@ def with_task(repo: Repo, ledger: Ledger, plan: Plan, *, is_answer: bool) -> Pla
     if not records:
         return plan
     text = _text_of(repo, plan)
-    earlier = _same_task(records, text)
+    # Like wording ties a new title only to a task that is still being argued. An approval must not be overwritten.
+    candidates = [record for record in records if not (_is_settled(record) and _titles_differ(text, record.text))]
+    earlier = _same_task(candidates, text)
     if earlier:
         return replace(plan, task=earlier.task)
     if is_answer:
         return replace(plan, task=records[0].task)
-    return replace(plan, task=digest(plan.blob)[:10])
+    return replace(plan, task=digest(plan.blob, str(len(records)))[:10])
 
 
-def as_approved(repo: Repo, ledger: Ledger, plan: Plan) -> HeldPlan:
+def finish_task(repo: Repo, ledger: Ledger, plan: Plan) -> None:
+    """So that the file's next plan is a new task, whatever its title."""
+    record = _same_task(ledger.plans(plan.path), _text_of(repo, plan))
+    if record:
+        ledger.add_plan(plan.path, replace(record, is_finished=True))
+
+
+def as_approved(repo: Repo, ledger: Ledger, plan: Plan, settings: Settings, branch: str | None) -> HeldPlan:
     """Whoever builds a plan can also edit it, so code is held against the text that was approved."""
-    plan = with_task(repo, ledger, plan, is_answer=False)
-    record = _record_of(ledger, plan)
-    command = plan_command(plan.file or plan.path)
-    if not record or not record.approved_blob:
-        notice = f"No review here has approved {plan.path}, so it is taken as it stands. To review it: {command}"
-        return HeldPlan(plan, (notice,))
-    if record.approved_blob == plan.blob:
-        return HeldPlan(replace(plan, approval="approved"))
+    records = ledger.plans(plan.path)
+    approvals = [record for record in records if record.approved_blob]
+    for approval in approvals:
+        if approval.approved_blob == plan.blob:
+            return HeldPlan(replace(plan, task=approval.task, approval="approved"))
 
-    now = Counter(mask_text(_text_of(repo, plan)).splitlines())
+    text = _text_of(repo, plan)
+    record = _same_task(approvals, text) or approved_for(repo, settings, records, branch, or_before_it=True)
+    command = plan_command(plan.file or plan.path)
+    if not record:
+        notice = f"No review here has approved {plan.path}, so it is taken as it stands. To review it: {command}"
+        return HeldPlan(with_task(repo, ledger, plan, is_answer=False), (notice,))
+
+    now = Counter(mask_text(text).splitlines())
     approved = Counter(record.approved_text.splitlines())
     blob = write_blob(repo, record.approved_text.encode())
+    held = replace(plan, task=record.task, title=title_of(record.approved_text), blob=blob)
     if now == approved and not plan.file:  # the file is gone, and its text was taken from this record
-        return HeldPlan(replace(plan, approval="approved", blob=blob))
+        return HeldPlan(replace(held, approval="approved"))
+
+    remedy = f"To have the new text approved: {command}"
+    if plan.file and is_same_text(read_bytes(Path(plan.file)), record.approved_text.encode()):
+        remedy = "That text is in your working tree, so commit it."
     edits = f"{plural((approved - now).total(), 'line')} removed, {(now - approved).total()} added"
-    notice = (
-        f"{plan.path} differs from its approved text ({edits}), so the code is held against the approved one. "
-        f"To have the new text approved: {command}"
-    )
-    return HeldPlan(replace(plan, approval="changed", blob=blob, written_blob=plan.blob), (notice,))
+    notice = f"{plan.path} differs from its approved text ({edits}), so the code is held against the approved one."
+    return HeldPlan(replace(held, approval="changed", written_blob=plan.blob), (f"{notice} {remedy}",))
+
+
+def approved_for(
+    repo: Repo, settings: Settings, records: list[PlanRecord], branch: str | None, *, or_before_it: bool
+) -> PlanRecord | None:
+    """The approval that a branch is to carry out, whatever has become of the plan's file.
+
+    `or_before_it`: the file's last plan counts too if it was approved on the base, as is usual before a branch is made.
+    """
+    if not (branch and records):
+        return None
+    try:
+        base = scopes.require_base(repo, settings.base, branch)
+    except CrossreviewError:
+        return None
+    remotes = read_remotes(repo)
+    base_branch = published_copy(remotes, base, remotes.push_remote(branch)).branch
+    if base_branch == branch:  # work on the trunk never ends, so a plan that is replaced there is done with
+        return None
+
+    candidates = [record for record in records if record.branch == mask_text(branch)]
+    if or_before_it and base_branch and records[0].branch == mask_text(base_branch):
+        candidates.append(records[0])
+    for record in candidates:
+        if not record.approved_blob or record.is_finished:
+            continue
+        is_merged = is_same_text(record.approved_text.encode(), read_file(repo, base.revision, record.path))
+        if not is_merged:
+            return record
+    return None
 
 
 def remember_plan(repo: Repo, ledger: Ledger, plan: Plan, report: Report) -> None:
@@ -162,8 +216,18 @@ def _text_of(repo: Repo, plan: Plan) -> str:
     return dict(read_blobs(repo, [plan.blob]))[plan.blob].decode()
 
 
+def _is_settled(record: PlanRecord) -> bool:
+    return record.text == record.approved_text
+
+
+def _titles_differ(text: str, other: str) -> bool:
+    titles = {title_of(text).casefold(), title_of(other).casefold()}
+    return len(titles) == 2 and "" not in titles
+
+
 def _same_task(records: list[PlanRecord], text: str) -> PlanRecord | None:
     """A title names a task. A new title over the old steps does not make a new one, or it would end any deadlock."""
+    records = [record for record in records if not record.is_finished]
     title = title_of(text).casefold()
     for record in records:
         if title and title == title_of(record.text).casefold():
@@ -171,7 +235,7 @@ def _same_task(records: list[PlanRecord], text: str) -> PlanRecord | None:
     wording = _word_pairs(text)
     for record in records:
         least = _SHARED_WITHOUT_A_TITLE
-        if title and title_of(record.text):
+        if _titles_differ(text, record.text):
             least = _SHARED_UNDER_TWO_TITLES
         earlier = _word_pairs(record.text)
         shorter = min(len(wording), len(earlier))

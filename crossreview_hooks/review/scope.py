@@ -95,7 +95,8 @@ def default_job(repo: Repo, settings: Settings) -> Job:
     found = find_plan(repo, settings, branch, ctx)
     has_code = _has_code(repo, change, settings)
     if has_code or _has_code(repo, branch, settings):
-        if found.plan and not has_code:
+        leaves_commits_out = change.base != branch.base
+        if found.plan and (leaves_commits_out or not has_code):  # a part of the work would seem to miss steps
             code = replace(code, change=branch)
         return replace(code, plan=found.plan, notices=found.notices)
     if not path.is_file() or path.relative_to(repo.root).as_posix() in Withheld(settings.withhold):

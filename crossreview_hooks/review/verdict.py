@@ -71,10 +71,10 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
     report = _blank_report(run)
     report = replace(
         report,
-        round=max(_round(result) for result in results),
+        round=max(selection.coverage.round_shown for selection in selections),
         reviewer=next(filter(None, reviewers), report.reviewer),
         usage=sum((attempt.usage for attempt in attempts), Usage()),
-        summary="\n".join(filter(None, summaries)),
+        summary="\n".join(filter(None, dict.fromkeys(summaries))),
         gates=tuple(gate for result in results for gate in result.gates),
         files=results[0].files,
         rules=_rules_applied(results[0]),
@@ -226,13 +226,6 @@ def _rounds_spent(run: Run, coverage: Coverage, attempt: Attempt) -> int:
     if coverage.latest and not run.job.fresh:
         return coverage.latest.round
     return 0
-
-
-def _round(result: SubjectResult) -> int:
-    coverage = result.selection.coverage
-    if coverage.needs_reviewer:
-        return coverage.round
-    return max(result.rounds_spent, 1)
 
 
 def _blocks(result: SubjectResult) -> bool:

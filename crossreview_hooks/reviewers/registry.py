@@ -201,11 +201,11 @@ def _open_backend(spec: Spec, settings: Settings, host: Host) -> BackendReviewer
 
 
 def with_reviewer_listed(settings: Settings, text: str) -> Settings:
-    """With one more reviewer to choose from, unless reviews are off or the user no longer has that one."""
+    """With one more reviewer, as the first choice, unless reviews are off or the user no longer has that one."""
     if not _is_off(settings):
         with suppress(UsageError):
             check_spec(text, settings)
-            return replace(settings, reviewer=(*settings.reviewer, text))
+            return replace(settings, reviewer=(text, *settings.reviewer))
     return settings
 
 

@@ -49,7 +49,7 @@ def test_it_is_told_in_one_line_and_once(hooked, reviewed_unseen):
     assert "refunds.py:2" in line and line.endswith(f"crossreview show {found['id']}")
 
 
-@pytest.mark.parametrize("meanwhile", ["dismissed", "fixed", "pushed"])
+@pytest.mark.parametrize("meanwhile", ["dismissed", "fixed", "reviewed", "pushed"])
 def test_stale_news_is_not_told(hooked, reviewed_unseen, meanwhile):
     commit(hooked, {"refunds.py": FLAWED})
     reviewed_unseen()
@@ -58,6 +58,8 @@ def test_stale_news_is_not_told(hooked, reviewed_unseen, meanwhile):
         hooked.crossreview("dismiss", hooked.json("show")["findings"][0]["id"], "--reason", "It is a number.")
     elif meanwhile == "fixed":
         files = {"refunds.py": FIXED}
+    elif meanwhile == "reviewed":
+        assert hooked.review("--push")["verdict"] == "REVISE"
     else:
         assert hooked.run("git", "push", "origin", "work").returncode
     assert commit(hooked, files) == ""

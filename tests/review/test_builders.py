@@ -43,3 +43,11 @@ def test_a_finding_closed_by_another_reviewer_is_noted(project, inline, model):
     (found,) = inline.review()["findings"]
     project.stage({"refunds.py": FIXED})
     assert f"codex closed {found['id']}, which scripted had left open." in project.review()["notices"]
+
+
+def test_the_named_reviewer_is_kept_even_if_the_usual_one_is_independent_too(project):
+    project.git("switch", "-qc", "work")
+    project.commit({"refunds.py": FIXED})
+    project.review("--reviewer", "codex/big", "--built-by", "claude")
+    shipped = project.json("ship")
+    assert (shipped["reviewer"]["model"], shipped["usage"]["calls"]) == ("big", 0)
