@@ -172,7 +172,7 @@ def _objected_to(repo: Repo, request: _Request, finding_ids: tuple[str, ...]) ->
 
     target = next(target for target in targets if target.job is chosen)
     if asked_for and asked_for.job.command != chosen.command:
-        notice = f"The response went to the review of {chosen.change.label}, where the finding is open."
+        notice = f"The response went to the review in which the finding is open: {chosen.change.label}."
         return replace(target, job=replace(chosen, notices=(*chosen.notices, notice)))
     return target
 

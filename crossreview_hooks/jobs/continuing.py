@@ -150,13 +150,13 @@ def _other_work_to_push(repo: Repo, job: Job) -> Job | None:
 
 def _on_taking_over(report: Report, standing: Report) -> list[str]:
     """What the push's report says of the one whose place it takes."""
-    verdict: str = report.verdict
+    outcome = "passed" if report.verdict == "APPROVED" else "needed no reviewer"
     notes = [finding for finding in report.findings if finding.state == "open"]
     if notes:
-        verdict += f" with {plural(len(notes), 'note')}"
+        outcome += f", with {plural(len(notes), 'note')}"
     notices = [
-        f"The review of {one_line(report.change.label)} ended {verdict} ({one_line(report.command)}). "
-        "This report is of the next push, which had a finding open."
+        f"This report is of the next push, which had a finding open. The other work ({one_line(report.change.label)}) "
+        f"{outcome}. See that with: {one_line(report.command)}"
     ]
 
     in_the_way = {finding.id for finding in standing.findings if _stands_in_the_way(finding)}
