@@ -1,0 +1,94 @@
+"""`crossreview audit`, and the same for the one commit of `show COMMIT`."""
+
+import click
+from msgspec.structs import replace
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.change.graph import latest_commits, leading_on_from
+from crossreview_hooks.change.history import MAX_LISTED, Listed, list_commits, look_up_commits
+from crossreview_hooks.change.refs import current_branch, require_commit, typed_commit
+from crossreview_hooks.change.repo import Repo, enter_repo
+from crossreview_hooks.change.trunk import read_remotes
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.commands.options import format_option
+from crossreview_hooks.commands.reading import read_ledger
+from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.errors import TooLargeError, UsageError
+from crossreview_hooks.receipts import rendering
+from crossreview_hooks.receipts.audit import Audit, audit, fetch_receipts
+from crossreview_hooks.receipts.local import telling_runs
+from crossreview_hooks.receipts.trust import trunk_remotes
+
+_FORMATS = ("text", "json", "markdown")
+_LATEST = 100  # commits, for an audit of the trunk with no range
+
+
+@click.command()
+@click.argument("revisions", metavar="[RANGE]", required=False)
+@click.option("--remote", metavar="NAME", help="Whose receipts to fetch. Default: the trunk's remote.")
+@click.option("--no-fetch", is_flag=True, help="Use only the receipts that are here already.")
+@format_option(*_FORMATS)
+def command(revisions: str | None, remote: str | None, no_fetch: bool, output: str) -> int:
+    """Say of each commit whether it was reviewed, and by what.
+
+    RANGE is A..B, or a revision for all its history. Default: the branch's commits or, on the trunk, the last 100.
+    The exit code is 1 if a commit has a blocking finding, 3 if one is unreviewed or was skipped, and otherwise 0.
+    """
+    repo = enter_repo()
+    settings = load_settings(repo)
+    remotes = trunk_remotes(repo, settings, current_branch(repo))
+    if remote:
+        if remote not in read_remotes(repo).branches:
+            raise UsageError(f"no remote is called `{remote}`. `git remote` lists them.")
+        remotes = [remote]
+    label, commits = _commits(repo, settings, revisions)
+    if len(commits) > MAX_LISTED:
+        raise TooLargeError(f"the range has more than {MAX_LISTED:,} commits. Audit it in pieces.")
+
+    result = _audit(repo, label, commits, remotes, fetch=not no_fetch)
+    if output == "json":
+        terminal.show_json(rendering.as_json(result))
+    elif output == "markdown":
+        terminal.show(rendering.as_markdown(result))
+    else:
+        terminal.show(rendering.as_text(result))
+    return result.exit_code
+
+
+def show_commit(repo: Repo, commit: str, output: str) -> None:
+    """It is judged with what follows it, since its review may have been of a longer change."""
+    if output not in _FORMATS:
+        raise UsageError(f"a commit is shown as one of: {', '.join(_FORMATS)}")
+    remotes = trunk_remotes(repo, load_settings(repo), current_branch(repo))
+    result = _audit(repo, commit, leading_on_from(repo, commit), remotes, fetch=True)
+    result = replace(result, commits=[audited for audited in result.commits if audited.id == commit])
+    if output == "json":
+        terminal.show_json(rendering.as_json(result, in_full=True))
+    elif output == "markdown":
+        terminal.show(rendering.commit_as_markdown(result))
+    else:
+        terminal.show(rendering.commit_as_text(result))
+
+
+def _audit(repo: Repo, label: str, commits: list[Listed], remotes: list[str], *, fetch: bool) -> Audit:
+    notices = []
+    if fetch:
+        notices = fetch_receipts(repo, remotes)
+    result = audit(repo, label, commits, remotes, read_ledger(repo, telling_runs))
+    return replace(result, notices=[*notices, *result.notices])
+
+
+def _commits(repo: Repo, settings: Settings, revisions: str | None) -> tuple[str, list[Listed]]:
+    """A label, and the commits with their parents first."""
+    if revisions and not scopes.is_range(revisions):
+        tip = typed_commit(repo, revisions) or require_commit(repo, revisions)
+        return revisions, list_commits(repo, [tip], [])
+    if revisions:
+        change = scopes.commit_range(repo, revisions)
+    else:
+        change = scopes.branch(repo, settings.base)
+    if not (revisions or change.work):
+        return "the latest commits", latest_commits(repo, [require_commit(repo, "HEAD")], _LATEST)
+    by_id = {commit.id: commit for commit in look_up_commits(repo, change.commits)}
+    return change.label, [by_id[commit] for commit in change.commits]

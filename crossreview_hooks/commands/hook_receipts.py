@@ -1,0 +1,35 @@
+"""What the pre-push hook does under `receipts`: leave each report in the outbox, and start the publisher."""
+
+import time
+from collections.abc import Sequence
+
+from crossreview_hooks.change.push import parse_updates
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.commands import terminal
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.install import framework
+from crossreview_hooks.install.framework import HookCall
+from crossreview_hooks.jobs.outbox import Destination, Outbox, Parcel
+from crossreview_hooks.records import Report
+from crossreview_hooks.review.job import Job
+
+
+def leave_receipts(repo: Repo, call: HookCall, settings: Settings, reviewed: Sequence[tuple[Job, Report]]) -> None:
+    """`reviewed` is empty if the push is stopped. Earlier pushes' receipts are tried again either way."""
+    outbox = Outbox(repo)
+    failure = outbox.error()
+    if failure and not call.skipped_by:
+        terminal.show(f"An earlier receipt could not be published, and is tried again now: {failure}", err=True)
+    for job, report in reviewed:
+        if call.remote and job.change.work:
+            parcel = Parcel(
+                destination=Destination.of(call.remote, call.url),
+                updates=tuple(parse_updates(call.refs)),
+                pusher=framework.pushing_process(),
+                time=time.time(),
+                settings=settings,
+                job=job,
+                report=report,
+            )
+            outbox.add(parcel)
+    outbox.serve()

@@ -1,0 +1,1 @@
+"""The record of a push that travels with it, and what others can tell from that."""

@@ -1,0 +1,219 @@
+"""From a report to its receipt. Only what is named here leaves the machine."""
+
+import posixpath
+from collections.abc import Collection, Container, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from crossreview_hooks.change.deltas import Delta, Trees, deltas_between, weighed
+from crossreview_hooks.change.graph import Graph, clean_merges, parents_outside
+from crossreview_hooks.change.history import Listed, span_of
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.gates.skip_rules import Skip
+from crossreview_hooks.ledger.store import may_owe_to_weakening
+from crossreview_hooks.receipts.format import (
+    MAX_COMMITS,
+    MAX_FINDINGS,
+    MAX_TEXT,
+    VERSION,
+    Branch,
+    FileEntry,
+    FindingEntry,
+    GateEntry,
+    Outcome,
+    Receipt,
+    Reviewer,
+)
+from crossreview_hooks.records import Report, TrackedFinding
+
+_WITHHELD_REASONS = {reason.value for reason in Skip if reason.is_withheld}
+_HIDDEN = "[a withheld file]"
+_PUNCTUATION = "\"'`()[]<>,;!?"
+_MOST_STEPS = 1000
+
+
+class Sources(Struct, frozen=True):
+    """A receipt that has yet to say how its work can be known again, and the commits to tell that from."""
+
+    receipt: Receipt
+    work: Sequence[Listed]  # those that it answers for, parents first
+    branch: Sequence[Listed]  # all that the trunk lacks
+
+
+def receipt_of(
+    report: Report, time: float, commit: str, gates: Container[str], withheld: Container[str], shared: Container[str]
+) -> Receipt:
+    """The report has been masked. `gates` are the ids in force, and `shared` those of the tracked dismissals."""
+    discretion = _Discretion([file.path for file in report.files if file.reason in _WITHHELD_REASONS], withheld)
+    read = []
+    unread = []
+    for file in report.files:
+        path = discretion.name(file.path)
+        if file.status == "skipped" or file.status == "unreviewed":
+            unread.append(FileEntry(path, file.status, discretion.text(file.reason)))
+        elif path:
+            read.append(path)
+
+    skip = None
+    if report.skip_reason:
+        skip = discretion.text(report.skip_reason)
+    reviewer = report.reviewer
+    changed = {file.path for file in report.files}
+    # A reviewer can file a finding under a gate that it made up, in any words.
+    results = [gate for gate in report.gates if gate.id in gates]
+    findings = [_finding(finding, changed, gates, shared, discretion) for finding in report.findings[:MAX_FINDINGS]]
+    return Receipt(
+        version=VERSION,
+        time=round(time, 3),
+        commit=commit,
+        base=report.change.base,
+        head=report.change.head,
+        verdict=report.verdict,
+        outcome=outcome_of(report),
+        reviewer=Reviewer(reviewer.name[:MAX_TEXT], reviewer.model and reviewer.model[:MAX_TEXT], reviewer.reasoning),
+        rules=tuple(filter(None, map(discretion.name, report.rules))),
+        skip=skip,
+        weakened_by=report.weakened_by,
+        gates=tuple(GateEntry(gate.id, gate.status, discretion.text(gate.reason)) for gate in results),
+        read=tuple(read),
+        unread=tuple(sorted(unread, key=lambda file: file.path)),  # where a withheld file stood would hint at its name
+        findings=tuple(findings),
+        is_abridged=len(report.findings) > MAX_FINDINGS,
+    )
+
+
+def outcome_of(report: Report) -> Outcome:
+    if report.verdict in ("REVISE", "DEADLOCK"):
+        return "revise"
+    if report.verdict == "UNREVIEWED":
+        return "unreviewed"
+    if report.skip_reason or report.reviewer.name == "none" or may_owe_to_weakening(report):
+        return "waived"
+    if report.verdict == "SKIPPED":
+        return "exempt"
+    return "approved"
+
+
+class _Discretion:
+    """Keeps withheld files' names out. A reason may be in the user's words, or date from before one was withheld."""
+
+    def __init__(self, paths: Collection[str], withheld: Container[str]) -> None:
+        self._paths = set(paths)
+        self._names = {posixpath.basename(path) for path in paths}
+        self._with_spaces = [name for name in (*self._paths, *self._names) if " " in name]
+        self._withheld = withheld
+        self._said: dict[str, str] = {}
+
+    def name(self, path: str) -> str:
+        if path in self._paths or path in self._withheld or len(path) > MAX_TEXT:
+            return ""
+        return path
+
+    def text(self, text: str) -> str:
+        if not (self._paths or self._withheld):
+            return text[:MAX_TEXT]
+        if text not in self._said:  # under a skip, every file and gate has the same reason
+            words = text
+            for name in self._with_spaces:
+                words = words.replace(name, _HIDDEN)
+            self._said[text] = " ".join(map(self._word, words[:MAX_TEXT].split()))[:MAX_TEXT]
+        return self._said[text]
+
+    def _word(self, word: str) -> str:
+        path = word.partition(":")[0].rstrip(f".{_PUNCTUATION}").lstrip(_PUNCTUATION).removeprefix("./")
+        is_named = posixpath.basename(path) in self._names
+        looks_like_a_path = "." in path or "/" in path
+        if is_named or (looks_like_a_path and path in self._withheld):
+            return _HIDDEN
+        return word
+
+
+def _finding(
+    finding: TrackedFinding,
+    changed: Container[str],
+    gates: Container[str],
+    shared: Container[str],
+    discretion: _Discretion,
+) -> FindingEntry:
+    entry = FindingEntry(
+        id=finding.id,
+        state=finding.state,
+        gate=finding.gate if finding.gate in gates else "other",
+        severity=finding.severity,
+        blocking=finding.blocking,
+        introduced=finding.introduced,
+        scanned=finding.scanned,
+        shared=finding.state == "dismissed" and finding.id in shared,
+        dismissal=finding.dismissal,
+    )
+    if finding.scanned:  # its place would be a signpost to the secret
+        return entry
+    entry = replace(entry, files=tuple(filter(None, map(discretion.name, finding.files))))
+    is_a_real_file = finding.path in changed or finding.blob is not None
+    if not (is_a_real_file and discretion.name(finding.path)):
+        return entry
+    entry = replace(entry, path=finding.path)
+    if finding.anchor == "found" and finding.excerpt:
+        return replace(entry, blob=finding.blob or "", line=finding.line, lines=len(finding.excerpt.flagged))
+    return entry
+
+
+def with_deltas(repo: Repo, graph: Graph, all_sources: Sequence[Sources], *, to_publish: bool) -> list[Receipt]:
+    """Each receipt, with its commits and their deltas. Others may lack the blobs, so for them each is weighed."""
+    commits = {commit.id: commit for sources in all_sources for commit in sources.branch}
+    commits |= {commit.id: commit for sources in all_sources for commit in sources.work if to_publish}
+    clean = clean_merges(repo, graph, commits.values())
+    outlines = [_outline(repo, graph, sources, clean) for sources in all_sources]
+
+    deltas = deltas_between(repo, [trees for outline in outlines for trees in outline.trees])
+    if to_publish:
+        weights = weighed(repo, deltas.values())
+        deltas = {trees: weights[delta] for trees, delta in deltas.items()}
+    return [_filled(sources, outline, deltas) for sources, outline in zip(all_sources, outlines, strict=True)]
+
+
+class _Outline(Struct, frozen=True):
+    whole: Trees
+    steps: list[Trees]
+    branch: Trees | None
+    earlier: tuple[str, ...]
+    merges: tuple[str, ...]
+
+    @property
+    def trees(self) -> list[Trees]:
+        return [self.whole, *self.steps, *filter(None, [self.branch])]
+
+
+def _outline(repo: Repo, graph: Graph, sources: Sources, clean: Collection[str]) -> _Outline:
+    receipt = sources.receipt
+    # A rebase drops merges, and with them any work that they hold. It may drop an empty commit too.
+    picked = [commit for commit in sources.work if commit.id not in clean]
+    steps = [trees for trees in map(graph.change_of, picked) if trees[0] != trees[1]]
+    if any(len(commit.parents) > 1 for commit in picked) or not 1 < len(steps) <= _MOST_STEPS:
+        steps = []
+
+    ours = {commit.id for commit in sources.work}
+    earlier = tuple(commit.id for commit in sources.branch if commit.id not in ours and commit.id not in clean)
+    merges = tuple(commit.id for commit in sources.branch if commit.id in clean)
+    branch = None
+    if sources.branch and len(earlier) <= MAX_COMMITS:
+        forks = parents_outside(sources.branch)
+        if len(forks) == 1:
+            base = graph.trees[forks.pop()]
+        else:
+            base = span_of(repo, receipt.commit, sources.branch).base
+        if base != receipt.base:
+            branch = (base, receipt.head)
+    return _Outline((receipt.base, receipt.head), steps, branch, earlier, merges)
+
+
+def _filled(sources: Sources, outline: _Outline, deltas: dict[Trees, Delta]) -> Receipt:
+    receipt = replace(sources.receipt, commits=tuple(commit.id for commit in sources.work[-MAX_COMMITS:]))
+    if receipt.base != receipt.head:
+        receipt = replace(receipt, whole=deltas.get(outline.whole))
+    if all(trees in deltas for trees in outline.steps):
+        receipt = replace(receipt, steps=tuple(deltas[trees] for trees in outline.steps))
+    if outline.branch and outline.branch in deltas:
+        receipt = replace(receipt, branch=Branch(deltas[outline.branch], outline.earlier, outline.merges))
+    return receipt
