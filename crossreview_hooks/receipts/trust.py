@@ -112,14 +112,15 @@ def _link(question: Question, base: str, head: str, receipts: Sequence[Receipt])
     was_read = tuple(file.path for file in files if file.path in read)
 
     # A dismissal is looked up, so only one that this clone knows of takes effect.
-    entries = {entry.id: entry for receipt in receipts for entry in receipt.findings if not entry.scanned}
-    unresolved = [entry for entry in entries.values() if entry.state != "resolved"]
-    findings = [_finding(question, entry, head, was_read) for entry in unresolved]
-    serious = [finding for finding in findings if question.is_serious(finding)]
+    entries = [entry for receipt in receipts for entry in receipt.findings if not entry.scanned]
+    latest = {entry.id: entry for entry in entries}
+    resolved = {entry.id for entry in latest.values() if entry.state == "resolved"}
+    standing = {entry.id for entry in entries if entry.blocking or entry.state == "dismissed" or entry.dismissal}
+    findings = [_finding(question, latest[name], head, was_read) for name in sorted(standing - resolved)]
 
     last = next((receipt for receipt in reversed(receipts) if receipt.read), receipts[-1])
     note = f"Taken on trust from the receipt of {receipts[-1].commit[:12]}."
-    if len(serious) < len(findings):
+    if latest.keys() - standing - resolved:
         note += " It also lists findings that do not block."
     reviewer = last.reviewer
     team_rules = [set(receipt.terms.team_rules) for receipt in receipts if receipt.terms]
@@ -137,10 +138,9 @@ def _link(question: Question, base: str, head: str, receipts: Sequence[Receipt])
         unread=tuple(sorted(names_of(file for file in files if file.path not in read))),
         renames={file.old_path: file.path for file in files if file.status == "R"},
         gates=_gates(question, receipts),
-        shown=tuple(entries),
-        findings=tuple(serious),
+        shown=tuple(sorted(standing | resolved)),
+        findings=tuple(findings),
         reviewer=ReviewerInfo(one_line(reviewer.name), reviewer.model, reviewer.reasoning, (note,)),
-        is_on_trust=True,
     )
 
 
@@ -161,11 +161,14 @@ def _finding(question: Question, entry: FindingEntry, head: str, read: tuple[str
     """Its lines come from this clone's own view. One with no place belongs to all that was read."""
     files = entry.files or read
     path = entry.path or next(iter(files), "")
-    blob = MaskedFiles(question.view, head).blob(path)
+    masked = MaskedFiles(question.view, head)
+    blob = masked.blob(path)
     quote = ""
     if blob and blob == entry.blob:
         lines = (question.view.text_of(FileVersion(path, blob)) or "").split("\n")
         quote = "\n".join(lines[entry.line - 1 :][: entry.lines])
+    if files and not quote.strip() and path not in files:
+        path = files[0]  # with no lines, a finding blocks only in a changed file
     return TrackedFinding(
         id=one_line(entry.id),
         gate=one_line(entry.gate),
@@ -183,5 +186,5 @@ def _finding(question: Question, entry: FindingEntry, head: str, read: tuple[str
         dismissal=entry.dismissal,
         source=squeeze(quote),
         files=files,
-        blob=blob,
+        blob=masked.blob(path),
     )

@@ -11,7 +11,6 @@ from crossreview_hooks.change.graph import Graph, clean_merges, parents_outside
 from crossreview_hooks.change.history import Listed, span_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.gates.skip_rules import Skip
-from crossreview_hooks.ledger.store import may_owe_to_weakening
 from crossreview_hooks.receipts.format import (
     MAX_COMMITS,
     MAX_FINDINGS,
@@ -28,6 +27,7 @@ from crossreview_hooks.receipts.format import (
 from crossreview_hooks.records import Report, TrackedFinding
 
 _WITHHELD_REASONS = {reason.value for reason in Skip if reason.is_withheld}
+_ONLY_FOR_THE_EXIT_CODE = {"--mode", "CROSSREVIEW_MODE", "CROSSREVIEW_ON_ERROR"}
 _HIDDEN = "[a withheld file]"
 _PUNCTUATION = "\"'`()[]<>,;!?"
 _MOST_STEPS = 1000
@@ -88,11 +88,21 @@ def outcome_of(report: Report) -> Outcome:
         return "revise"
     if report.verdict == "UNREVIEWED":
         return "unreviewed"
-    if report.skip_reason or report.reviewer.name == "none" or may_owe_to_weakening(report):
+    if report.skip_reason or report.reviewer.name == "none" or _may_pass_by_weakening(report):
         return "waived"
     if report.verdict == "SKIPPED":
         return "exempt"
     return "approved"
+
+
+def _may_pass_by_weakening(report: Report) -> bool:
+    """Whether a variable or a flag may have kept a gate, a file or a finding from counting."""
+    sources = set(report.weakened_by) - _ONLY_FOR_THE_EXIT_CODE
+    if not sources:
+        return False
+    has_left_out_a_file = any(file.status == "skipped" for file in report.files)
+    has_a_finding = any(finding.state == "open" for finding in report.findings)
+    return has_left_out_a_file or has_a_finding or "CROSSREVIEW_GATES" in sources
 
 
 class _Discretion:
@@ -155,7 +165,7 @@ def _finding(
         return entry
     entry = replace(entry, path=finding.path)
     if finding.anchor == "found" and finding.excerpt:
-        return replace(entry, blob=finding.blob or "", line=finding.line, lines=len(finding.excerpt.flagged))
+        return replace(entry, blob=finding.excerpt.blob, line=finding.line, lines=len(finding.excerpt.flagged))
     return entry
 
 
