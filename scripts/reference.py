@@ -62,7 +62,8 @@ def _values(name: str, kind: types.Type) -> str:
         case types.UnionType():
             return " or ".join(_values(name, one) for one in kind.types if not isinstance(one, types.NoneType))
         case types.LiteralType():  # msgspec sorts the values, and their order means something
-            return ", ".join(f"`{value}`" for value in get_args(get_type_hints(Settings)[name]) or kind.values)
+            in_order = [value for value in get_args(get_type_hints(Settings)[name]) if value in kind.values]
+            return ", ".join(f"`{value}`" for value in in_order or kind.values)
         case types.VarTupleType():
             return "list"
         case types.DictType():

@@ -5,22 +5,30 @@ So the remote itself is asked, once for each address.
 """
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
 from crossreview_hooks.change.history import list_commits, shallow_ends
-from crossreview_hooks.change.refs import resolve
-from crossreview_hooks.change.repo import Repo, start_git
+from crossreview_hooks.change.refs import merge_base, resolve
+from crossreview_hooks.change.repo import NO_HOOKS, Repo, start_git
 from crossreview_hooks.change.trunk import Remotes
+from crossreview_hooks.errors import GitError
 from crossreview_hooks.files import write_atomic
 from crossreview_hooks.text import digest
 
 _ASKING_SECONDS = 10
+_LONGEST_COMPLAINT = 500  # bytes
 _MOST_NEGOTIATED = 500  # tips, which go on a command line
-_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "SSH_ASKPASS_REQUIRE": "force", "SSH_ASKPASS": "false"}
+_NO_PROMPTS = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",  # which also keeps git from trying `core.askPass`
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "force",
+    "SSH_ASKPASS": "false",
+}
 
 # For each remote, and a digest of each address that it has had: the tracked commits that were not there.
 _Notes = dict[str, dict[str, list[str]]]
@@ -76,6 +84,45 @@ def list_refs(repo: Repo, url: str) -> dict[str, str] | None:
         commit, _, ref = row.partition("\t")
         refs[ref] = commit
     return refs
+
+
+def push_addresses(repo: Repo, remote: str) -> list[str]:
+    """Where a push to the remote goes. It may be an address itself."""
+    addresses = repo.text("remote", "get-url", "--push", "--all", "--", remote, ok=(0, 2)).splitlines()
+    return addresses or [repo.text("ls-remote", "--get-url", "--", remote)]
+
+
+def has_arrived(repo: Repo, remote: str, url: str, updates: Sequence[Update], commit: str) -> bool:
+    """Whether a push that has ended brought the commit there. Raises GitError if only the remote could tell."""
+    tips = resolve(repo, *(f"{update.local_id}^{{commit}}" for update in updates))
+    updates = [update for update, tip in zip(updates, tips, strict=True) if tip == commit]
+    if len(push_addresses(repo, remote)) == 1:  # git moves a remote-tracking branch if any one address took the push
+        for tracked in resolve(repo, *(f"refs/remotes/{remote}/{one.branch}" for one in updates if one.branch)):
+            has_moved = tracked and tracked not in {update.remote_id for update in updates}
+            if tracked and has_moved and merge_base(repo, commit, tracked) == commit:
+                return True
+
+    listed = list_refs(repo, url)
+    if listed is None:
+        raise GitError(f"{remote} does not answer, or wants a password")
+    if any(listed.get(update.remote_ref) == update.local_id for update in updates):
+        return True
+    others_have_pushed = any(listed.get(update.remote_ref, update.remote_id) != update.remote_id for update in updates)
+    return others_have_pushed and commit in (_in_common(repo, url, [commit]) or ())
+
+
+def ask_remote(repo: Repo, *command: str, seconds: float, env: Mapping[str, str] | None = None) -> str:
+    """Run a command that talks to a remote, with none of our hooks and no prompt. Raises GitError."""
+    options = (*NO_HOOKS, "-c", "credential.interactive=false")
+    with start_git(*options, *command, cwd=repo.root, env=repo.location | _NO_PROMPTS | dict(env or {})) as git:
+        try:
+            answer, errors = git.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            raise GitError(f"the remote did not answer within {seconds:.0f} s") from None
+    if git.returncode:
+        said = errors[:_LONGEST_COMPLAINT].decode(errors="replace").strip() or f"exit code {git.returncode}"
+        raise GitError(f"{GitError.PREFIX}{said}")
+    return answer.decode(errors="backslashreplace")
 
 
 def _tracked_commits_at(
@@ -156,14 +203,10 @@ def _branch_in(ref: str) -> str | None:
 
 def _ask(repo: Repo, *command: str) -> str | None:
     """None if the remote does not answer in time and without a password."""
-    with start_git(*command, cwd=repo.root, env=repo.location | _NO_PROMPTS) as git:
-        try:
-            answer, _ = git.communicate(timeout=_ASKING_SECONDS)
-        except subprocess.TimeoutExpired:
-            return None
-    if git.returncode:
+    try:
+        return ask_remote(repo, *command, seconds=_ASKING_SECONDS)
+    except GitError:
         return None
-    return answer.decode(errors="backslashreplace")
 
 
 def _read_notes(repo: Repo) -> _Notes:

@@ -1,7 +1,7 @@
 """Which files differ between two trees, and how."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from crossreview_hooks.change.objects import NO_FETCH, fetch_missing, fetch_trees, one_a_line, sizes
 from crossreview_hooks.change.records import PLAIN_FILE, SUBMODULE, FileChange, Hunk, Line, Patch, TreeEntry
@@ -116,6 +116,38 @@ def read_patches(
         number, _, rest = section.partition(b" ")
         hunks[int(number)] += parse_hunks(rest.removesuffix(b"\n") + b"\n")
     return [Patch(file, tuple(found)) for file, found in zip(files, hunks, strict=True)]
+
+
+class ChangedSpan(NamedTuple):
+    """Lines that differ, as the bounds of a slice of each side."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def changed_spans(repo: Repo, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], list[ChangedSpan]]:
+    """Where each pair of blobs differs."""
+    pairs = list(dict.fromkeys(pairs))
+    old = _numbered_tree(repo, [(PLAIN_FILE, blob) for blob, _ in pairs])
+    new = _numbered_tree(repo, [(PLAIN_FILE, blob) for _, blob in pairs])
+    output = repo.git("diff-tree", *_PATCH, "-U0", "--inter-hunk-context=0", old, new, "--")
+    spans: dict[tuple[str, str], list[ChangedSpan]] = {pair: [] for pair in pairs}
+    for section in (b"\n" + output).split(_SECTION)[1:]:
+        number, _, rest = section.partition(b" ")
+        for hunk in rest.split(b"\n@@ ")[1:]:
+            old_lines, new_lines, _ = hunk.split(b" ", 2)
+            spans[pairs[int(number)]].append(ChangedSpan(*_bounds(old_lines), *_bounds(new_lines)))
+    return spans
+
+
+def _bounds(lines: bytes) -> tuple[int, int]:
+    """From `-12,3` or `+12`. With a count of 0, the number is that of the line before."""
+    number, _, count = lines[1:].partition(b",")
+    length = int(count or 1)
+    start = int(number) - 1 if length else int(number)
+    return start, start + length
 
 
 def parse_hunks(section: bytes) -> list[Hunk]:

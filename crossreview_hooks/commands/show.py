@@ -3,6 +3,7 @@
 import click
 from msgspec.structs import replace
 
+from crossreview_hooks.change.refs import typed_commit
 from crossreview_hooks.change.repo import enter_repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.commands.options import format_option
@@ -20,19 +21,28 @@ _RUN_NUMBER = Regex("[1-9][0-9]{0,14}")
 
 
 @click.command()
-@click.argument("name", metavar="[RUN|FINDING_ID]", required=False)
+@click.argument("name", metavar="[RUN|FINDING_ID|COMMIT]", required=False)
 @format_option()
 def command(name: str | None, output: str) -> None:
-    """Print a recorded report, or one finding. Default: the last run."""
+    """Print a recorded report, one finding, or a commit's review.
+
+    Default: the last run. A run's number or a finding's id wins over a commit's.
+    """
     repo = enter_repo()
     wanted = None
     if name is not None:
         wanted = one_line(name.strip().lower())
     run, dismissals = read_ledger(repo, lambda ledger: (_find(ledger, wanted), ledger.dismissals()))
+    commit = typed_commit(repo, name.strip()) if name and not run else None
+    if commit:
+        from crossreview_hooks.commands.audit import show_commit  # 20 ms, which the report of a run is spared
+
+        show_commit(repo, commit, output)
+        return
     if not run:
         what = "no run is recorded yet"
         if wanted is not None:
-            what = f"`{wanted}` is neither a run nor a finding"
+            what = f"`{wanted}` is neither a run nor a finding nor a commit"
         raise UsageError(f"{what}. `crossreview log` lists the runs.")
 
     report = run.report

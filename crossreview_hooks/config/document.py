@@ -41,6 +41,9 @@ def _tidy(value: Any, kind: types.Type, where: str, place: str) -> Any:
     match kind:
         case types.Metadata():
             return _tidy(value, kind.type, where, place)
+        case types.UnionType() if _is_switch_or_word(kind) and plain_key(value) not in _SWITCHES:
+            words = [word for member in kind.types if isinstance(member, types.LiteralType) for word in member.values]
+            return _choice(value, ("true", "false", *words), where, place)
         case types.UnionType() if value is not None:
             return _tidy(value, _member(value, kind), where, place)
         case types.StructType():
@@ -58,6 +61,10 @@ def _tidy(value: Any, kind: types.Type, where: str, place: str) -> Any:
         case types.StrType() if type(value) is int:
             return str(value)
     return value
+
+
+def _is_switch_or_word(union: types.UnionType) -> bool:
+    return {type(member) for member in union.types} == {types.BoolType, types.LiteralType}
 
 
 def _member(value: Any, union: types.UnionType) -> types.Type:

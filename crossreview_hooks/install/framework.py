@@ -141,9 +141,17 @@ def named_files() -> list[Path]:
 
 def push_arguments() -> list[str] | None:
     """The words after `git push`. None if some other program is pushing."""
+    process = pushing_process()
+    if not process:
+        return None
+    return process.command[process.command.index("push") + 1 :]
+
+
+def pushing_process() -> Ancestor | None:
+    """The `git push` that runs our hook. None if some other program is pushing."""
     for process in ancestors():
         if _is_git(process) and "push" in process.command:
-            return process.command[process.command.index("push") + 1 :]
+            return process
     return None
 
 

@@ -17,7 +17,7 @@ from crossreview_hooks.jobs.running import start_module
 from crossreview_hooks.records import Report
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.system.locks import try_lock
-from crossreview_hooks.system.process import ProcessId
+from crossreview_hooks.system.process import Ancestor
 from crossreview_hooks.text import digest
 
 
@@ -40,7 +40,7 @@ class Parcel(Struct, frozen=True, kw_only=True):
 
     destination: Destination
     updates: tuple[Update, ...]
-    pusher: ProcessId | None
+    pusher: Ancestor | None  # the `git push`, if it was found
     time: float
     settings: Settings  # as they were loaded, whereas the job's have what the trunk withholds and says
     job: Job
@@ -74,6 +74,8 @@ class Outbox(Struct, frozen=True):
         # A provider's address may hold a key, and the report has the masked words of a skip.
         job = replace(parcel.job, settings=replace(parcel.job.settings, providers={}))
         job = replace(job, skip_reason=parcel.report.skip_reason, notices=())
+        if parcel.pusher:  # and so may git's command line
+            parcel = replace(parcel, pusher=replace(parcel.pusher, command=[]))
         parcel = replace(parcel, job=job, settings=replace(parcel.settings, providers={}))
         write_atomic(path, msgspec.json.encode(parcel))
 

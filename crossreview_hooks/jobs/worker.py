@@ -14,6 +14,7 @@ from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import cache_dir, remove_old, write_atomic
 from crossreview_hooks.jobs.client import GRACE_SECONDS
+from crossreview_hooks.jobs.outbox import Outbox
 from crossreview_hooks.jobs.running import PROGRESS, REPORT, STOPPED
 from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.records import Progress
@@ -55,13 +56,26 @@ def work(root: Path, held_lock: int) -> None:
 
     end_after(longest_silence)
     repo = enter_repo(root)
+    if job.settings.receipts == "trust" and job.origin != "background":
+        _fetch_receipts(repo, job)
     watcher = Watcher(tell, cancel)
     report = with_ledger_for(
         repo, job, lambda ledger: pipeline.review(start_run(repo, ledger, job, watcher), open_reviewers)
     )
     write_atomic(Path(REPORT), encode(report))
     os.close(held_lock)  # watchers go on from here, and need not wait for the housekeeping
+    if job.settings.receipts:  # this review may make up for a push that went without one
+        Outbox(repo).serve()
     tidy(repo)
+
+
+def _fetch_receipts(repo: Repo, job: Job) -> None:
+    """One may have been published since the last fetch. If the remote cannot be reached, the change is reviewed."""
+    from crossreview_hooks.receipts.audit import fetch_receipts  # 15 ms, which other reviews are spared
+    from crossreview_hooks.receipts.trust import trunk_remotes
+
+    if job.change.work and not job.is_trial:
+        fetch_receipts(repo, trunk_remotes(repo, job.settings, job.change.branch))
 
 
 def tidy(repo: Repo) -> None:

@@ -70,16 +70,19 @@ class Links:
         self._real_names: dict[str, str] = {}  # by their stand-ins
         self._listed: set[str] = set()  # the trees whose names are among those
         self.unsaved: list[Link] = []
+        self.received: list[Link] = []  # from other people's receipts, oldest first. They are never saved.
 
     def leaving(self, tree: str) -> list[Link]:
         """Links whose base or start is this tree, newest first."""
         unsaved = [link for link in reversed(self.unsaved) if tree in (link.base, link.start)]
-        return unsaved + [self._with_real_names(link) for link in self._ledger.leaving(tree)]
+        received = [link for link in reversed(self.received) if link.base == tree]
+        return unsaved + [self._with_real_names(link) for link in self._ledger.leaving(tree)] + received
 
     def arriving(self, tree: str) -> list[Link]:
         """Links whose head is this tree, oldest first."""
         unsaved = [link for link in self.unsaved if link.head == tree]
-        return [self._with_real_names(link) for link in self._ledger.arriving(tree)] + unsaved
+        received = [link for link in self.received if link.head == tree]
+        return received + [self._with_real_names(link) for link in self._ledger.arriving(tree)] + unsaved
 
     def add(self, link: Link) -> None:
         self.unsaved.append(replace(link, id=sys.maxsize))  # newer than any that is saved

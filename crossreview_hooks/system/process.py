@@ -86,3 +86,14 @@ def ancestors() -> Iterator[Ancestor]:
         while process:
             yield Ancestor(process.pid, process.create_time(), process.cmdline() or [""])
             process = process.parent()
+
+
+def is_running(ancestor: Ancestor) -> bool:
+    import psutil  # as above
+
+    try:
+        process = psutil.Process(ancestor.pid)
+        is_the_same = abs(process.create_time() - ancestor.started) < 2  # its number may have been given out again
+        return bool(is_the_same and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return False
