@@ -1,0 +1,222 @@
+"""`audit` and `show COMMIT`, in a fresh clone that has none of the reviewed commits unless they were merged."""
+
+import json
+import random
+
+import pytest
+
+from tests.support.samples import FLAWED, injection, module
+from tests.support.standin import reply
+from tests.support.team import copy_of, statuses
+
+SQUASH = ("merge -q --squash origin/work", "commit -qm Squash")
+MERGE = ("merge -q --no-ff origin/work -m Merge",)
+REBASE = ("cherry-pick main..origin/work",)
+
+
+def two_pushes(team):
+    """Three commits, two of them to a file that main then edits too. Returns main's new tip."""
+    team.edit_hot(team.author, 10)
+    team.author.commit({"cart.py": module("cart")})
+    assert team.push().returncode == 0
+    team.edit_hot(team.author, 20)
+    assert team.push().returncode == 0
+    return team.edit_hot(team.forge, 12)
+
+
+def test_reviewed_work_is_known_after_a_merge_a_squash_or_a_rebase(team):
+    start = two_pushes(team)
+    original = team.author.git("rev-parse", "HEAD")
+    team.on_the_forge()
+    for commands, count in ((SQUASH, 1), (REBASE, 3), (MERGE, 4)):
+        team.server.git("update-ref", "refs/heads/main", "main~0" if count == 1 else start)
+        for command in (f"reset -q --hard {start}", *commands):
+            team.forge.git(*command.replace("origin/work", original).split())
+        audit = team.audit(f"{start}..HEAD")
+        assert (statuses(audit), audit["exit_code"]) == (["approved"] * count, 0), audit
+        assert (team.reader.run("git", "cat-file", "-e", original).returncode == 0) == (commands == MERGE)
+        assert statuses(team.reader.json("audit", f"{start}^!")) == ["unreviewed"]
+        if commands == REBASE:  # a range may begin in the middle of a push, and may not end there
+            assert statuses(team.reader.json("audit", "HEAD~2..HEAD~1")) == ["approved"]
+            assert statuses(team.reader.json("audit", "HEAD~3..HEAD~2")) == ["unreviewed"]
+            assert statuses(team.reader.json("show", "HEAD~2")) == ["approved"]
+
+
+def test_other_work_is_never_called_reviewed(team):
+    author, forge = team.author, team.forge
+    first = author.commit({"cart.py": module("cart"), "guard.py": module("guard")})
+    last = team.edit_hot(author, 10)
+    team.push()
+    start = forge.git("rev-parse", "HEAD")
+    team.on_the_forge()
+    forge.git("config", "core.editor", "true")
+
+    def after(*steps):
+        forge.git("reset", "-q", "--hard", start)
+        for step in steps:
+            step() if callable(step) else forge.run("git", *step.split())
+        return statuses(forge.json("audit", f"{start}..HEAD"))
+
+    def add(name):
+        return lambda: forge.stage({name: module(name[:-3])})
+
+    def resolve():
+        forge.stage({"hot.py": (author.root / "hot.py").read_text()})
+
+    def conflict():
+        team.edit_hot(forge, 10, "theirs")
+
+    def elsewhere():
+        forge.stage({"hot.py": module("hot", 60).replace("hot_30 = 30", "hot_10 = 'changed'")})
+
+    merging, squashing = f"merge --no-ff --no-commit {last}", f"merge --squash {last}"
+    reviewed = ["approved", "approved"]
+    assert after(squashing, "commit -m Squash") == ["approved"]
+    assert after(f"merge --ff-only {first}") == ["unreviewed"]
+    assert after(f"cherry-pick {last}") == ["unreviewed"]
+    assert after(f"cherry-pick {last} {first}") == ["unreviewed"] * 2
+    assert after(f"cherry-pick {first}", add("more.py"), "commit -m More", f"cherry-pick {last}") == ["unreviewed"] * 3
+    assert after(squashing, "rm -f guard.py", "commit -m Squash") == ["unreviewed"]
+    assert after(squashing, add("more.py"), "commit -m Squash") == ["unreviewed"]
+    assert after(squashing, elsewhere, "commit -m Squash") == ["unreviewed"]
+    assert after(squashing, "update-index --chmod=+x cart.py", "commit -m Squash") == ["unreviewed"]
+    assert after(conflict, squashing, resolve, "commit -m Squash") == ["unreviewed"] * 2
+    assert after(merging, add("more.py"), "commit -m Merge") == [*reviewed, "unreviewed"]
+    assert after(merging, "rm -f guard.py", "commit -m Merge") == [*reviewed, "unreviewed"]
+    assert after(f"merge -s ours {last}") == [*reviewed, "unreviewed"]
+    assert after(conflict, merging, resolve, "commit -m Merge")[-1] == "unreviewed"
+
+
+def test_a_squash_is_known_across_a_merged_in_trunk_a_teammate_and_a_rename(team):
+    team.edit_hot(team.author, 10)
+    team.push()
+    team.edit_hot(team.forge, 30)
+    team.forge.git("push", "-q")
+    teammate = team.clone("-b", "work")
+    teammate.crossreview("install")
+    teammate.git("merge", "-q", "origin/main", "-m", "Update")
+    team.edit_hot(teammate, 40)
+    assert team.push(who=teammate).returncode == 0
+
+    team.forge.git("mv", "hot.py", "warm.py")
+    team.forge.git("commit", "-qm", "Rename")
+    team.on_the_forge(*SQUASH)
+    assert statuses(team.audit("HEAD^!")) == ["approved"]
+
+
+@pytest.mark.parametrize("how", ["--no-verify", "skip"])
+def test_a_squash_is_no_better_than_its_worst_push(team, how):
+    teammate = copy_of(team, "teammate")
+    team.author.commit({"cart.py": module("cart")})
+    if how == "skip":
+        team.push(env={"CROSSREVIEW_SKIP": "outage"})
+    else:
+        team.push("--no-verify", "origin", "work")
+    teammate.git("pull", "-q", "origin", "work")
+    teammate.commit({"tax.py": module("tax")})
+    team.push(who=teammate)
+    team.on_the_forge(*SQUASH)
+    audit = team.audit("HEAD^!")
+    assert (statuses(audit), audit["exit_code"]) == (["skipped" if how == "skip" else "unreviewed"], 3)
+
+
+def test_each_status_in_each_format(team):
+    author = team.author
+    author.commit({"guide.md": "Words.\n"}, "Docs")
+    team.push()
+    assert author.crossreview("audit").returncode == 0
+    flawed = author.commit({"refunds.py": FLAWED}, "Refund | <b>@all</b> \x1b[2J")
+    team.model.script(reply(injection()))
+    team.push(env={"CROSSREVIEW_MODE": "warn"})
+    author.commit({"tax.py": module("tax")})
+    team.push(env={"CROSSREVIEW_SKIP": "the model is down"})
+    author.commit({"fee.py": module("fee")})
+    team.push("--no-verify", "origin", "work")
+
+    reader = team.clone("-b", "work")
+    audit = reader.json("audit")
+    assert statuses(audit) == ["skipped", "revise", "skipped", "unreviewed"]
+    assert [commit["passes"] for commit in audit["commits"]] == [False, False, False, True]
+    text, markdown = reader.crossreview("audit"), reader.crossreview("audit", "--format", "markdown")
+    assert (text.returncode, markdown.returncode) == (1, 1)
+    assert "skipped by the user: the model is down" in text.stdout
+    assert "\x1b" not in text.stdout + markdown.stdout
+    assert r"Refund \| `<b>@all</b>`" in markdown.stdout
+
+    shown = reader.crossreview("show", flawed[:10]).stdout
+    for part in ("Status: revise", "codex", "injection: findings", "open, blocking (high, injection) refunds.py:2"):
+        assert part in shown
+    assert "**Gates**" in reader.crossreview("show", flawed, "--format", "markdown").stdout
+    assert reader.json("show", flawed)["commits"][0]["receipts"][0]["verdict"] == "REVISE"
+
+
+def test_without_receipts_the_ledger_answers(team_with):
+    team = team_with("")
+    author = team.author
+    start = two_pushes(team)
+    assert statuses(author.json("audit")) == ["approved"] * 3
+    assert "from the local ledger" in author.crossreview("show", "HEAD~2").stdout
+
+    team.on_the_forge(*SQUASH, "push -q")
+    author.git("fetch", "-q")
+    assert statuses(author.json("audit", f"{start}..origin/main")) == ["approved"]
+
+    author.commit({"fee.py": module("fee"), "tax.py": module("tax")})
+    for narrowed in (["--gate", "logic"], ["--", "fee.py"], ["--trial"]):
+        assert author.crossreview("review", "HEAD", *narrowed).returncode == 0
+    assert statuses(author.json("audit", "HEAD^!")) == ["unreviewed"]
+    author.review("HEAD")
+    assert statuses(author.json("audit", "HEAD^!")) == ["approved"]
+
+
+def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team):
+    tip = team.author.commit({"cart.py": module("cart")})
+    team.push()
+    (good,) = team.receipts(tip)
+    reader = team.clone("-b", "work")
+
+    def audit_with(note):
+        team.write_note(tip, note if isinstance(note, bytes) else json.dumps(note).encode())
+        return reader.json("audit")
+
+    tree_for_a_blob = good["whole"] | {"blobs": [[good["base"], good["head"]]]}
+    faulty = [
+        random.Random(1).randbytes(5000),
+        b"[" * 100_000,
+        b'{"version": 1, "x": ' + b"[" * 100_000,
+        json.dumps(good).encode() + b" " * 3_000_000,
+        good | {"base": "--output=x"},
+        good | {"time": 1e300},
+        good | {"skip": "x" * 5000},
+        good | {"verdict": "REVISE"},
+        good | {"version": 0},
+    ]
+    for note in faulty:
+        audit = audit_with(note)
+        assert statuses(audit) == ["unreviewed"]
+        assert "no valid receipt" in audit["notices"][0]
+    assert "Upgrade" in audit_with(good | {"version": 2})["notices"][0]
+    assert statuses(audit_with(good | {"commits": [], "whole": tree_for_a_blob})) == ["unreviewed"]
+    assert statuses(audit_with(b"\xff\n" + json.dumps(good | {"later": "field"}).encode())) == ["approved"]
+
+    words = "\x1b[2J\n::error::x | [a](http://example.invalid) <img src=x>"
+    audit_with(good | {"outcome": "waived", "skip": words, "read": [words], "reviewer": {"name": words}})
+    for command in (["audit"], ["show", tip]):
+        text = reader.crossreview(*command).stdout
+        markdown = reader.crossreview(*command, "--format", "markdown").stdout
+        assert "::error::" in text
+        assert "\x1b" not in text + markdown
+        assert "\n::error" not in text + markdown
+        assert " <img" not in markdown
+
+
+def test_an_unreachable_remote_is_a_notice(team):
+    team.author.commit({"cart.py": module("cart")})
+    team.push()
+    reader = team.clone("-b", "work", "--filter=blob:none")
+    assert statuses(reader.json("audit")) == ["approved"]
+    reader.git("remote", "set-url", "origin", team.remote / "gone")
+    audit = reader.json("audit")
+    assert statuses(audit) == ["approved"]
+    assert "could not be fetched from origin" in audit["notices"][0]
+    assert reader.crossreview("audit", "nothing..HEAD").returncode == 2
