@@ -187,7 +187,7 @@ def same_file_by_file(repo: Repo, pairs: Iterable[tuple[Delta, Delta]]) -> set[t
 def _make_moves(repo: Repo, moves: set[_Move]) -> dict[_Move, str]:
     """The blob that each gives. In a rebased series, one commit's result is what the next is moved onto."""
     readable = _readable(repo, {blob for move in moves for blob in move if blob})
-    results = {}
+    results: dict[_Move, str] = {}
     while True:
         ready = [move for move in moves if readable.issuperset(move)][:_BATCH]
         if not ready:

@@ -126,9 +126,9 @@ def _edit_note(repo: Repo, commit: str, edit: Callable[[str, bytes], bytes]) -> 
     if after == before:
         return
     blob = _in_the_users_store(repo, "hash-object", "-w", "--no-filters", "--stdin", stdin=after)
-    command = (*notes, "add", "--force", "-C", blob, commit)
+    command = [*notes, "add", "--force", "-C", blob, commit]
     if not _in_the_users_store(repo, "var", "GIT_COMMITTER_IDENT", ok=(0, 128)):
-        command = (*_NOBODY, *command)
+        command = [*_NOBODY, *command]
     _in_the_users_store(repo, *command)
 
 

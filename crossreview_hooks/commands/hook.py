@@ -36,6 +36,7 @@ from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.scope import change_of
 from crossreview_hooks.review.verdict import exit_code
 from crossreview_hooks.reviewers.environment import in_ci, in_unattended_ci, under_agent
+from crossreview_hooks.text import visible
 
 AGENT_WAIT = 100  # agents kill git after two minutes
 _NO_REFS = "CI gave no refs, so there is nothing to compare. Pass them: pre-commit run --from-ref BASE --to-ref HEAD"
@@ -142,7 +143,10 @@ def _review(repo: Repo, call: HookCall) -> HookOutcome:
             jobs = [job_for(change) for change in _pushed(repo, call, settings, notices)]
             if notices and not jobs:
                 terminal.show("\n".join(notices), err=True)
-            return deliver_all(repo, _reports_on_push(repo, jobs, patience))
+            reviewed: list[tuple[Job, Report]] = []
+            outcome = deliver_all(repo, _reports_on_push(repo, jobs, patience, reviewed))
+            _leave_receipts(repo, call, settings, [] if outcome.exit_code else reviewed)
+            return outcome
         outcome = HookOutcome()
         for change in _committed(repo, call, settings, notices):
             outcome = deliver_all(repo, run_jobs(repo, [job_for(change)], patience))
@@ -161,9 +165,24 @@ def _patience(settings: Settings) -> Patience:
     return Patience.of(settings.wait)
 
 
-def _reports_on_push(repo: Repo, jobs: list[Job], patience: Patience) -> Iterator[Report]:
+def _leave_receipts(repo: Repo, call: HookCall, settings: Settings, reviewed: list[tuple[Job, Report]]) -> None:
+    if not settings.receipts:
+        return
+    from crossreview_hooks.commands.hook_receipts import leave_receipts  # 10 ms, which other pushes are spared
+
+    try:
+        leave_receipts(repo, call, settings, reviewed)
+    except Exception as error:  # nothing about a receipt may stop a push
+        terminal.show(visible(f"No receipt is published for this push: {error}"), err=True)
+
+
+def _reports_on_push(
+    repo: Repo, jobs: list[Job], patience: Patience, reviewed: list[tuple[Job, Report]]
+) -> Iterator[Report]:
+    """Those that are worth telling of. All of them are added to `reviewed`."""
     jobs = sorted(jobs, key=lambda job: job.change.is_awaited)  # a review that nobody waits for starts first
     for job, report in zip(jobs, run_jobs(repo, jobs, patience), strict=True):
+        reviewed.append((job, report))
         if NOT_AWAITED in report.problems:
             review_behind(repo, job)
         if _is_worth_telling(job, report):
@@ -188,7 +207,8 @@ def _record_skip(repo: Repo, call: HookCall) -> None:
         for change in changes:
             job = Job(change=change, settings=settings, origin=call.hook, skip_reason=call.skipped_by)
             jobs.append(checked(repo, job))
-        list(get_reports(repo, jobs, Patience.of(0)))
+        reviewed = list(zip(jobs, get_reports(repo, jobs, Patience.of(0)), strict=True))
+        _leave_receipts(repo, call, load_settings(repo), reviewed)
 
 
 def _failed(error: Exception, call: HookCall) -> int:

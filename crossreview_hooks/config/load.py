@@ -23,8 +23,8 @@ from crossreview_hooks.text import word_set
 _LISTS = ("reviewer", "fallback", "council", "exclude", "withhold", "rules", "secrets_allow", "wait_on")
 _MAPPINGS = ("gates", "providers")
 # These change when, how long or in which language a review runs, and not what it lets through.
-_HARMLESS = word_set("""
-    timeout wait max_rounds max_diff_kb background background_quiet background_per_day council language
+HARMLESS = word_set("""
+    timeout wait max_rounds max_diff_kb background background_quiet background_per_day council language receipts
 """)
 _STRICTEST_FIRST = {
     "mode": ("block", "warn"),
@@ -53,7 +53,7 @@ def weakening(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple
             sources[key] = f"--{key.replace('_', '-')}"
         elif os.environ.get(_variable_for(key)):
             sources[key] = _variable_for(key)
-    if sources.keys() <= _HARMLESS:
+    if sources.keys() <= HARMLESS:
         return ()
     try:
         usual = _merged(repo)
@@ -88,6 +88,11 @@ def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Setting
             if blob == head_policy:  # an old fault elsewhere must not block its own repair
                 raise
     return replace(settings, withhold=any_of(*lists))
+
+
+def written_policy(repo: Repo, revision: str) -> dict[str, Any]:
+    """The settings that a revision's policy file itself sets."""
+    return _policy(repo, revision)
 
 
 def _trunks(repo: Repo, settings: Settings, branch: str | None) -> list[str]:
@@ -128,7 +133,7 @@ def _merged(repo: Repo | None, *overrides: dict[str, Any], policy_file: Path | N
 
 def _is_weaker(key: str, value: Any, usual: Any) -> bool:
     """In doubt, as with another reviewer or other gates, any difference is."""
-    if value == usual or key in _HARMLESS or key == "policy_from":
+    if value == usual or key in HARMLESS or key == "policy_from":
         return False
     order = _STRICTEST_FIRST.get(key)
     if order:

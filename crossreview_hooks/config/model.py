@@ -109,6 +109,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     max_commits: Annotated[
         _Count, _says("The most commits for `ctx update`, and how many are scanned of a skipped change over 100,000.")
     ] = 2000
+    receipts: Annotated[
+        bool | Literal["trust"],
+        _says("Publish a record of each push's review, as a git note. `trust` also lets CI and teammates replay it."),
+    ] = False
     ctx_dir: Annotated[str, _says("Where ctx files are kept, inside the repository.")] = ".claude/ctx"
     providers: Annotated[dict[str, Provider], _says("Endpoints and executables. Only in the user's own file.")] = {}
 

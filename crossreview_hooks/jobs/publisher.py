@@ -19,7 +19,7 @@ from crossreview_hooks.change.history import list_commits, look_up_commits
 from crossreview_hooks.change.notes import add_to_notes
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
-from crossreview_hooks.config.load import load_settings, weakening
+from crossreview_hooks.config.load import load_settings, weakening, with_all_withheld
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import DAY
@@ -165,6 +165,8 @@ def _receipt(repo: Repo, parcel: Parcel) -> Receipt:
         return replace(receipt, terms=_terms(run, parcel.settings))
 
     job = parcel.job
+    if job.skip_reason:  # a skip does without the settings, and without what the trunk withholds
+        job = replace(job, settings=with_all_withheld(repo, job.change, parcel.settings))
     receipt = with_ledger(repo.state_dir, lambda ledger: from_the_report(start_run(repo, ledger, job)))
 
     remotes = read_remotes(repo)

@@ -21,7 +21,7 @@ _OUTSIDE_PATHS = {reason.value for reason in Skip if reason.is_outside_paths}
 
 def telling_runs(ledger: Ledger) -> list[RecordedRun]:
     """The newest run with each verdict on each change of code."""
-    runs = {}
+    runs: dict[object, RecordedRun] = {}
     for run in ledger.runs(limit=_MOST_RUNS):
         report, change = run.report, run.report.change
         if report.subject != "plan" and (report.blocking or not _is_narrowed(report)):
@@ -49,7 +49,7 @@ def local_receipts(repo: Repo, runs: Sequence[RecordedRun], audited: Graph, behi
         report = run.report
         start, tip = _ends(report)
         gates = {gate.id for gate in report.gates}
-        receipt = receipt_of(report, run.time, tip, gates, withheld=(), shared=())
+        receipt = receipt_of(report, run.time, tip, gates, withheld=None, shared=())
         if tip not in graph.commits or graph.trees[tip] != receipt.head:
             all_sources.append(Sources(replace(receipt, commit=""), (), ()))
             continue

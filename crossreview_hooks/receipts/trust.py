@@ -57,9 +57,12 @@ def trunk_remotes(repo: Repo, settings: Settings, branch: str | None) -> list[st
     return [remote] if remote else []
 
 
-def trusted_links(question: Question, policy: Settings) -> list[Link]:
+def trusted_links(question: Question, policy_commit: str | None) -> list[Link]:
     """Links for the parts of a change that receipts cover, oldest first."""
     repo, change = question.repo, question.change
+    policy = trusted_policy(repo, policy_commit)
+    if not policy:
+        return []
     work = change.work[-_MOST_COMMITS:]
     commits = {commit.id: commit.tree for commit in work}
     published = read_published(repo, trunk_remotes(repo, policy, change.branch), commits)

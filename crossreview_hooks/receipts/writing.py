@@ -11,6 +11,7 @@ from crossreview_hooks.change.graph import Graph, clean_merges, parents_outside
 from crossreview_hooks.change.history import Listed, span_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.gates.skip_rules import Skip
+from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.receipts.format import (
     MAX_COMMITS,
     MAX_FINDINGS,
@@ -42,10 +43,13 @@ class Sources(Struct, frozen=True):
 
 
 def receipt_of(
-    report: Report, time: float, commit: str, gates: Container[str], withheld: Container[str], shared: Container[str]
+    report: Report, time: float, commit: str, gates: Container[str], withheld: Withheld | None, shared: Container[str]
 ) -> Receipt:
     """The report has been masked. `gates` are the ids in force, and `shared` those of the tracked dismissals."""
-    discretion = _Discretion([file.path for file in report.files if file.reason in _WITHHELD_REASONS], withheld)
+    hidden = {file.path for file in report.files if file.reason in _WITHHELD_REASONS}
+    if withheld:  # under a skip, no file's reason says that it is withheld
+        hidden.update(file.path for file in report.files if file.path in withheld)
+    discretion = _Discretion(hidden, withheld)
     read = []
     unread = []
     for file in report.files:
@@ -108,7 +112,7 @@ def _may_pass_by_weakening(report: Report) -> bool:
 class _Discretion:
     """Keeps withheld files' names out. A reason may be in the user's words, or date from before one was withheld."""
 
-    def __init__(self, paths: Collection[str], withheld: Container[str]) -> None:
+    def __init__(self, paths: Collection[str], withheld: Withheld | None) -> None:
         self._paths = set(paths)
         self._names = {posixpath.basename(path) for path in paths}
         self._with_spaces = [name for name in (*self._paths, *self._names) if " " in name]
@@ -116,7 +120,7 @@ class _Discretion:
         self._said: dict[str, str] = {}
 
     def name(self, path: str) -> str:
-        if path in self._paths or path in self._withheld or len(path) > MAX_TEXT:
+        if self._is_withheld(path) or len(path) > MAX_TEXT:
             return ""
         return path
 
@@ -130,11 +134,14 @@ class _Discretion:
             self._said[text] = " ".join(map(self._word, words[:MAX_TEXT].split()))[:MAX_TEXT]
         return self._said[text]
 
+    def _is_withheld(self, path: str) -> bool:
+        return path in self._paths or (self._withheld is not None and path in self._withheld)
+
     def _word(self, word: str) -> str:
         path = word.partition(":")[0].rstrip(f".{_PUNCTUATION}").lstrip(_PUNCTUATION).removeprefix("./")
         is_named = posixpath.basename(path) in self._names
         looks_like_a_path = "." in path or "/" in path
-        if is_named or (looks_like_a_path and path in self._withheld):
+        if is_named or (looks_like_a_path and self._is_withheld(path)):
             return _HIDDEN
         return word
 

@@ -242,6 +242,9 @@ def _rules(job: Job, gates: Sequence[Gate], gate_settings: object, only: list[st
     configured = encode(gate_settings, order="sorted").decode()
     task = (configured, PROMPT_EDITION, settings.reasoning, *(gate.checklist for gate in gates), *only)
     own, *others = (digest(reviewer, *task)[:16] for reviewer in (job.reviewer, *job.accepted))
+    if settings.receipts == "trust":  # a review that may rest on a receipt counts only while those are trusted
+        others += [own, *(digest(rules, "trust")[:16] for rules in others)]
+        own = digest(own, "trust")[:16]
     extras = []
     if chain:
         extras.append("chain")

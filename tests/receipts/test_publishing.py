@@ -122,7 +122,7 @@ def test_receipts_go_only_where_their_push_went_and_run_no_hook(team):
     for name in ("reference-transaction", "pre-push"):
         hook = author.root / ".git/hooks" / name
         original = hook.read_text().partition("\n")[2] if hook.exists() else ""
-        hook.write_text(f'#!/bin/sh\necho {name} >> {calls}\n{original or f"cat >> {calls}"}\n')
+        hook.write_text(f"#!/bin/sh\necho {name} >> {calls}\n{original or f'cat >> {calls}'}\n")
         hook.chmod(0o755)
     author.git("config", "push.followTags", "true")
     private = author.commit({"cart.py": module("cart")})
