@@ -17,8 +17,7 @@ MAX_NOTE_BYTES = 2_000_000
 _MAX_BYTES = 200_000_000  # of all the notes that are read
 _MAX_LISTING_BYTES = 30_000_000  # a quarter of a million notes. A few small trees can list billions.
 _LISTING_SECONDS = 10
-_OUTGOING = f"{NOTES_REF}-outgoing"  # `git notes` writes only under refs/notes/
-_FETCH_SECONDS = 30
+_OUTGOING = "refs/notes/outgoing/crossreview"  # for as long as a push of them takes
 _PUSH_SECONDS = 120
 _MOST_TRIES = 60
 _MOST_REFUSALS = 4  # in a row, with nobody else's notes arriving in between
@@ -28,9 +27,11 @@ _NO_SUBMODULES = "--recurse-submodules=no"
 _NOBODY = ("-c", "user.name=crossreview", "-c", "user.email=crossreview@localhost")
 
 
-def fetch_notes(repo: Repo, remote: str, env: Mapping[str, str] | None = None) -> None:
+def fetch_notes(repo: Repo, remote: str, seconds: float = 30, env: Mapping[str, str] | None = None) -> None:
     """Bring our copy of a remote's notes up to date. Raises GitError."""
-    _fetch(repo, remote, _copy_of(remote), _FETCH_SECONDS, env)
+    refspec = f"+{NOTES_REF}*:{_copy_of(remote)}*"  # unlike a name, a pattern that matches nothing is no error
+    command = ("-c", "fetch.pruneTags=false", "fetch", *_FETCH_OPTIONS, _NO_SUBMODULES, "--", remote, refspec)
+    ask_remote(repo, *command, seconds=seconds, env=env)
 
 
 def read_notes(repo: Repo, remotes: Sequence[str], first: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
@@ -62,15 +63,16 @@ def add_to_notes(repo: Repo, url: str, commits: Collection[str], edit: Callable[
 
     The push is never forced. If someone else's gets there first, the edits are made again on top of theirs.
     """
-    # The user's own push options and mirroring are for their pushes.
+    # The user's push options, such as one that opens a merge request, are for their own pushes.
     push = ("-c", "push.pushOption=", "push", *_PUSH_OPTIONS, _NO_SUBMODULES, "--", url, f"{_OUTGOING}:{NOTES_REF}")
     refusals = 0
     last_tip = None
     try:
         for attempt in range(1, _MOST_TRIES + 1):
             try:
-                _fetch(repo, url, _OUTGOING, _PUSH_SECONDS)
-                tip = commit_named(repo, _OUTGOING)
+                fetch_notes(repo, url, _PUSH_SECONDS)
+                tip = commit_named(repo, _copy_of(url))
+                _set_outgoing(repo, tip)
                 if tip != last_tip:
                     last_tip, refusals = tip, 0
                 for commit in commits:
@@ -84,18 +86,19 @@ def add_to_notes(repo: Repo, url: str, commits: Collection[str], edit: Callable[
                     raise
             time.sleep(random.uniform(0, min(0.2 * attempt, 2)))
     finally:
+        _set_outgoing(repo, None)
+
+
+def _set_outgoing(repo: Repo, commit: str | None) -> None:
+    if commit:
+        _in_the_users_store(repo, "update-ref", _OUTGOING, commit)
+    else:
         _in_the_users_store(repo, "update-ref", "-d", _OUTGOING)
 
 
 def _copy_of(remote: str) -> str:
     """Each remote's are kept apart, so that none is ever sent another's."""
-    return f"refs/crossreview/{digest(remote)[:16]}/notes"
-
-
-def _fetch(repo: Repo, remote: str, ref: str, seconds: float, env: Mapping[str, str] | None = None) -> None:
-    refspec = f"+{NOTES_REF}*:{ref}*"  # unlike a name, a pattern that matches nothing is no error
-    command = ("-c", "fetch.pruneTags=false", "fetch", *_FETCH_OPTIONS, _NO_SUBMODULES, "--", remote, refspec)
-    ask_remote(repo, *command, seconds=seconds, env=env)
+    return f"refs/notes/remotes/{digest(remote)[:16]}/crossreview"
 
 
 def _list(repo: Repo, tree: str) -> list[tuple[str, str]]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from crossreview_hooks.change.push import parse_updates
+from crossreview_hooks.change.push_command import is_dry_run
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.config.model import Settings
@@ -12,6 +13,7 @@ from crossreview_hooks.install.framework import HookCall
 from crossreview_hooks.jobs.outbox import Destination, Outbox, Parcel
 from crossreview_hooks.records import Report
 from crossreview_hooks.review.job import Job
+from crossreview_hooks.system.process import current_umask
 
 
 def leave_receipts(repo: Repo, call: HookCall, settings: Settings, reviewed: Sequence[tuple[Job, Report]]) -> None:
@@ -20,12 +22,15 @@ def leave_receipts(repo: Repo, call: HookCall, settings: Settings, reviewed: Seq
     failure = outbox.error()
     if failure and not call.skipped_by:
         terminal.show(f"An earlier receipt could not be published, and is tried again now: {failure}", err=True)
+    pusher = framework.pushing_process()
+    is_real = call.remote and not (pusher and is_dry_run(pusher.command))
     for job, report in reviewed:
-        if call.remote and job.change.work:
+        if is_real and job.change.work:
             parcel = Parcel(
                 destination=Destination.of(call.remote, call.url),
                 updates=tuple(parse_updates(call.refs)),
-                pusher=framework.pushing_process(),
+                pusher=pusher,
+                umask=current_umask(),
                 time=time.time(),
                 settings=settings,
                 job=job,

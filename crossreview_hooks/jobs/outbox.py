@@ -45,8 +45,8 @@ class Parcel(Struct, frozen=True, kw_only=True):
     settings: Settings  # as they were loaded, whereas the job's have what the trunk withholds and says
     job: Job
     report: Report
-    has_arrived: bool = False
-    receipt: bytes = b""  # once it has been written
+    umask: int  # the user's, which files in their repository and in a local remote must have
+    receipt: bytes = b""  # once the push is known to have arrived
     is_published: bool = False  # it is kept only since a later review may make up for this one
 
     @property

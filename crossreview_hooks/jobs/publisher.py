@@ -41,7 +41,7 @@ _POLL_SECONDS = 0.05
 _LONGEST_PUSH = 3600  # seconds. One that takes longer has its receipt published with the next.
 _LONGEST_PASS = 1800
 _UNKNOWN_PUSH_SECONDS = 5  # the time given to a push whose process was not found
-_UNARRIVED_DAYS = 1  # git refused the push, or it was a dry run, and it has not been made since
+_UNKNOWN_PUSH_DAYS = 1  # and for how long it is looked for again
 _OPEN_DAYS = 30  # for which a later review can make up for a push
 _MOST_OPEN = 20
 
@@ -80,6 +80,7 @@ def _see_to(repo: Repo, outbox: Outbox, parcels: dict[Path, Parcel]) -> None:
     errors = []
     to_send: dict[Destination, dict[Path, Parcel]] = defaultdict(dict)
     for path, parcel in parcels.items():
+        os.umask(parcel.umask)
         try:
             prepared = _prepared(repo, outbox, path, parcel)
         except Exception as error:  # one bad parcel must not hold up the others
@@ -108,12 +109,12 @@ def _prepared(repo: Repo, outbox: Outbox, path: Path, parcel: Parcel) -> Parcel 
         if not made_up:
             _drop_after(path, parcel, _OPEN_DAYS)
             return None
-        parcel = made_up
+        return replace(made_up, receipt=encode(_receipt(repo, made_up)))
     if not parcel.receipt:
-        if not (parcel.has_arrived or has_arrived(repo, parcel.destination.remote, url, parcel.updates, parcel.commit)):
-            _drop_after(path, parcel, _UNARRIVED_DAYS)
+        if not has_arrived(repo, parcel.destination.remote, url, parcel.updates, parcel.commit):
+            _drop_after(path, parcel, 0 if parcel.pusher else _UNKNOWN_PUSH_DAYS)
             return None
-        parcel = replace(parcel, has_arrived=True, receipt=encode(_receipt(repo, parcel)))
+        parcel = replace(parcel, receipt=encode(_receipt(repo, parcel)))
         outbox.save(path, parcel)
     return parcel
 

@@ -1,5 +1,6 @@
 """Detached processes, signals, time limits, and the processes that started us."""
 
+import os
 import signal
 import subprocess
 import threading
@@ -40,6 +41,12 @@ def start_detached(
         start_new_session=True,
         umask=0o077,
     )
+
+
+def current_umask() -> int:
+    mask = os.umask(0o077)  # it cannot be read without being set
+    os.umask(mask)
+    return mask
 
 
 def on_termination(stop: Callable[[], None]) -> None:

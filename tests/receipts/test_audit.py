@@ -179,7 +179,7 @@ def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team):
         team.write_note(tip, note if isinstance(note, bytes) else json.dumps(note).encode())
         return reader.json("audit")
 
-    tree_for_a_blob = good["whole"] | {"blobs": [[good["base"], good["head"]]]}
+    tree_for_a_blob = good["whole"] | {"blobs": [[good["base"], good["head"]]], "head": good["base"]}
     faulty = [
         random.Random(1).randbytes(5000),
         b"[" * 100_000,

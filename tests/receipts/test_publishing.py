@@ -3,8 +3,11 @@
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import pytest
+
+from tests.install.configs import config, local
 from tests.support.samples import FLAW, FLAWED, eventually, fake_token, injection, module
-from tests.support.standin import finding, reply
+from tests.support.standin import Hold, finding, reply
 from tests.support.team import NOTES, POLICY, copy_of
 
 
@@ -133,6 +136,7 @@ def test_receipts_go_only_where_their_push_went_and_run_no_hook(team):
     team.push(str(public.root), "other")
 
     assert set(team.notes()) == {private}
+    assert (team.remote / NOTES).stat().st_mode == (team.remote / "refs/heads/work").stat().st_mode
     assert public.git("notes", f"--ref={NOTES}", "list").split()[1:] == [published]
     assert public.git("tag") == ""
     assert calls.read_text().count("pre-push") == 2
@@ -176,3 +180,29 @@ def test_the_setting_is_checked(project):
     for value in ("on", "Trust", "no", "'true'"):
         project.write({POLICY: f"receipts: {value}\n"})
         assert project.crossreview("gates").returncode == 0
+
+
+@pytest.mark.parametrize("runner", ["pre-commit", "prek"])
+def test_under_a_framework(team, runner):
+    author, hook = team.author, local("pre-push")
+    author.crossreview("uninstall")
+    first = author.commit(config(hook) | {"cart.py": module("cart")})
+    assert author.run(runner, "install", "--hook-type=pre-push").returncode == 0
+    assert team.push("origin", "work").returncode == 0  # as the id
+    second = author.commit({"tax.py": module("tax")})
+    assert team.push("origin", "work").returncode == 0  # as the script that the id has left
+    third = author.commit({"fee.py": module("fee")})
+    assert team.push("origin", "work", env={"SKIP": hook["id"]}).returncode == 0
+    outcomes = [[receipt["outcome"] for receipt in team.receipts(tip)] for tip in (first, second, third)]
+    assert outcomes == [["approved"], ["approved"], ["waived"]]
+
+
+def test_a_push_that_did_not_wait_gets_its_receipt_when_the_review_ends(team_with):
+    team = team_with("receipts: true\nwait_on: [main]")
+    tip = team.author.commit({"cart.py": module("cart")})
+    team.model.script(held := Hold(reply()))
+    assert team.push().returncode == 0
+    assert [receipt["outcome"] for receipt in team.receipts(tip)] == ["unreviewed"]
+    held.release.set()
+    eventually(lambda: team.receipts(tip)[-1]["outcome"] == "approved")
+    assert team.clone("-b", "work").crossreview("audit").returncode == 0
