@@ -74,7 +74,9 @@ def notes(server: Project, way: str) -> Iterator[str]:
     repo = open_repo(server.root)
     tips = server.git("for-each-ref", "--format=%(objectname)", "refs/heads/pull").split()
     graph = graph_of(repo, list_commits(repo, tips, []))
-    gates = tuple(GateResult(gate, gate, "skipped", about["skip_reason"]) for gate, about in read_data("catalogue").items())
+    gates = tuple(
+        GateResult(gate, gate, "skipped", about["skip_reason"]) for gate, about in read_data("catalogue").items()
+    )
     files = tuple(FileResult(file_path(number), "reviewed", "") for number in range(3))
     all_sources = []
     for tip in tips:
@@ -82,8 +84,12 @@ def notes(server: Project, way: str) -> Iterator[str]:
         if way in ("squashed", "rebased"):
             work.insert(0, graph.commits[work[0].parents[0]])
         change = ChangeInfo("", graph.change_of(work[0])[0], work[-1].tree)
-        report = Report(verdict="APPROVED", scope="push", change=change, reviewer=ReviewerInfo("codex"), gates=gates, files=files)
-        all_sources.append(Sources(receipt_of(report, 1_700_000_000, tip, read_data("catalogue"), None, ()), work, work))
+        report = Report(
+            verdict="APPROVED", scope="push", change=change, reviewer=ReviewerInfo("codex"), gates=gates, files=files
+        )
+        all_sources.append(
+            Sources(receipt_of(report, 1_700_000_000, tip, read_data("catalogue"), None, ()), work, work)
+        )
     receipts = with_deltas(repo, graph, all_sources, to_publish=True)
     by_path = {f"{one.commit[:2]}/{one.commit[2:]}": with_receipts(b"", [one]).decode() for one in receipts}
     yield commit(NOTES_REF, 1, [], by_path)

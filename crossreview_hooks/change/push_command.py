@@ -54,6 +54,15 @@ def all_updates(repo: Repo, remote: str, arguments: list[str], shown: Update) ->
     return list(by_destination.values())
 
 
+def is_dry_run(command: list[str]) -> bool:
+    """Whether this `git push` only pretends. It still runs the hook."""
+    for word in command[command.index("push") :]:
+        is_flags = word.startswith("-") and _HARMLESS_LETTERS.issuperset(word[1:])
+        if word == "--dry-run" or (is_flags and "n" in word):
+            return True
+    return False
+
+
 def _split(arguments: list[str]) -> tuple[set[str], list[str]]:
     """The options that may add refs, and the refspecs."""
     options = set()

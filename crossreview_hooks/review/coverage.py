@@ -76,6 +76,8 @@ def look_up(run: Run, subject: Subject) -> Coverage:
         travels=subject.travels,
     )
     remainder = find_remainder(question)
+    if run.job.settings.receipts == "trust" and remainder.to_review:
+        remainder = _with_receipts(run, question, remainder)
     remainder = replace(remainder, skipped=remainder.skipped | subject.outside)  # even what a review has covered
     files = MaskedFiles(run.view, run.job.change.head, subject.files)
     open_findings = find_open_findings(question, remainder, files)
@@ -107,6 +109,18 @@ def look_up(run: Run, subject: Subject) -> Coverage:
         is_only_an_objection=is_responding and not (remainder.to_review or needs_ruling),
         has_work=bool(remainder.to_review) or is_responding or needs_ruling,
     )
+
+
+def _with_receipts(run: Run, question: Question, remainder: Remainder) -> Remainder:
+    """What is left once other people's receipts count too, if the base's policy lets them."""
+    from crossreview_hooks.receipts.trust import trusted_links  # 5 ms, which any other replay is spared
+
+    if run.job.is_trial or not (question.travels and question.change.work):
+        return remainder
+    question.links.received = trusted_links(question, run.job.rules_from)
+    if not question.links.received:
+        return remainder
+    return find_remainder(question)
 
 
 def _needs_ruling(
