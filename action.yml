@@ -76,6 +76,16 @@ runs:
         run-id: ${{ steps.earlier.outputs.run }}
         github-token: ${{ github.token }}
 
+    # A step of its own, so that the review never has the token.
+    - id: receipts
+      name: Fetch the receipts, if the base's policy trusts them
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        INPUT_PATH: ${{ inputs.path }}
+        TOKEN: ${{ github.token }}
+      run: crossreview-venv/bin/python -I "$GITHUB_ACTION_PATH/scripts/github_action.py" --fetch-receipts
+
     - id: review
       name: Review the pull request
       shell: bash

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("overhead", "interfaces", "peers", "selection_speed", "view_speed", "related_code", "masking")
+BENCHMARKS = ("overhead", "interfaces", "peers", "selection_speed", "view_speed", "related_code", "masking", "audit")
 
 for name in sys.argv[1:] or BENCHMARKS:
     if name not in BENCHMARKS:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from base64 import b64encode
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,14 @@ from urllib.request import Request, urlopen
 from msgspec.json import decode
 from msgspec.structs import replace
 
+from crossreview_hooks.change.notes import fetch_notes
 from crossreview_hooks.change.objects import sizes
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.errors import CrossreviewError, GitError, UsageError
 from crossreview_hooks.files import private_dir
 from crossreview_hooks.ledger.store import Ledger, with_ledger
+from crossreview_hooks.receipts.trust import trusted_policy
 from crossreview_hooks.records import Report
 from crossreview_hooks.report import formats, github, markdown, markup
 from crossreview_hooks.text import short_range
@@ -31,15 +34,10 @@ MAX_SUMMARY_BYTES = 1_000_000  # GitHub drops a summary of more than 1 MiB whole
 
 def main() -> int:
     try:
-        pull = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
-        if not pull:
-            raise UsageError("this action reviews a pull request. Run it on `pull_request` or `pull_request_target`.")
-        repo = enter_repo(Path(os.environ["GITHUB_WORKSPACE"], os.environ["INPUT_PATH"]))
+        repo, base, head = pull_request()
         state = private_dir(Path(os.environ["RUNNER_TEMP"], "crossreview-state"))
         restore(repo, state)
-        # The event's own base can be older than a base that the author has since merged in.
-        (tip,) = resolve(repo, f"refs/remotes/origin/{pull['base']['ref']}")
-        report = review(repo, tip or pull["base"]["sha"], pull["head"]["sha"])
+        report = review(repo, base, head)
     except CrossreviewError as error:
         print(github.annotation("error", str(error), title="crossreview: UNREVIEWED"))
         append("GITHUB_STEP_SUMMARY", f"## crossreview: UNREVIEWED\n\n{markup.quoted(str(error))}\n")
@@ -49,6 +47,37 @@ def main() -> int:
     publish(replace(report, change=change, in_ci=True))
     save(repo, state, report)
     return report.exit_code
+
+
+def pull_request() -> tuple[Repo, str, str]:
+    """The checkout, the base and the head."""
+    pull = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes()).get("pull_request")
+    if not pull:
+        raise UsageError("this action reviews a pull request. Run it on `pull_request` or `pull_request_target`.")
+    repo = enter_repo(Path(os.environ["GITHUB_WORKSPACE"], os.environ["INPUT_PATH"]))
+    # The event's own base can be older than a base that the author has since merged in.
+    (tip,) = resolve(repo, f"refs/remotes/origin/{pull['base']['ref']}")
+    return repo, tip or pull["base"]["sha"], pull["head"]["sha"]
+
+
+def fetch_receipts() -> int:
+    """A checkout may have kept no credentials. Without receipts the review costs more, and is as sound."""
+    try:
+        repo, base, _ = pull_request()
+    except CrossreviewError:  # the review step reports it
+        return 0
+    if not trusted_policy(repo, base):
+        return 0
+    login = b64encode(f"x-access-token:{os.environ['TOKEN']}".encode()).decode()
+    header = f"http.{os.environ['GITHUB_SERVER_URL']}/.extraheader"
+    env = {"GIT_CONFIG_COUNT": "2", "GIT_CONFIG_KEY_0": header, "GIT_CONFIG_KEY_1": header}
+    # The empty value takes away any header that the checkout has kept, since GitHub refuses two.
+    env |= {"GIT_CONFIG_VALUE_0": "", "GIT_CONFIG_VALUE_1": f"Authorization: Basic {login}"}
+    try:
+        fetch_notes(repo, "origin", env=env)
+    except GitError as error:
+        print(github.annotation("warning", f"The receipts cannot be fetched: {error.complaint}", title="crossreview"))
+    return 0
 
 
 def review(repo: Repo, base: str, head: str) -> Report:
@@ -138,4 +167,5 @@ def append(variable: str, text: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(find_state() if sys.argv[1:] == ["--find-state"] else main())
+    steps = {"": main, "--find-state": find_state, "--fetch-receipts": fetch_receipts}
+    sys.exit(steps["".join(sys.argv[1:])]())

@@ -13,6 +13,7 @@ import pytest
 import yaml
 
 from tests.support.project import BIN, CHECKOUT
+from tests.support.samples import eventually
 from tests.support.standin import finding, reply
 
 pytestmark = pytest.mark.usefixtures("quick_codex")
@@ -28,6 +29,7 @@ class Runner:
     def __init__(self, project, model, folder):
         self.project, self.model, self.folder, self.runs = project, model, folder, 0
         self.cache = folder / "cache"
+        self.fetches_receipts = False
         self.cache.mkdir(parents=True)
         self.remote = project.add_remote()
         project.git("checkout", "-q", "-b", "feature")
@@ -51,6 +53,11 @@ class Runner:
         paths = {"ACTION_PATH": CHECKOUT, "WORKSPACE": work, "EVENT_PATH": temp / "event"}
         paths |= {"OUTPUT": temp / "output", "STEP_SUMMARY": temp / "summary"}
         env |= {f"GITHUB_{name}": str(path) for name, path in paths.items()} | {"RUNNER_TEMP": str(temp)}
+        if self.fetches_receipts:
+            fetch = next(step for step in STEPS if step.get("id") == "receipts")
+            login = {"TOKEN": "dummy", "GITHUB_SERVER_URL": "https://forge.invalid"}
+            assert self.project.at(temp).run("bash", "-ec", fetch["run"], env=env | login).output == ""
+            self.project.at(work).git("remote", "set-url", "origin", work / "gone")  # the review has no login
         before = len(self.model.requests)
         result = self.project.at(temp).run("bash", "-eo", "pipefail", "-c", step["run"], env=env)
         assert not result.stderr
@@ -152,6 +159,19 @@ def test_under_pull_request_target_the_state_comes_only_from_such_a_run_of_this_
     assert result.returncode == 0, result.output
     assert (tmp_path / "output").read_text() == ("run=2\n" if allowed else "")
     assert ("actions: read" in result.stdout) != allowed
+
+
+def test_trusted_receipts_spare_the_review(project, model, tmp_path):
+    project.commit({".crossreview.yaml": "receipts: trust\nbackground: false\n"})
+    runner = Runner(project, model, tmp_path / "runner")
+    runner.fetches_receipts = True
+    project.crossreview("install")
+    project.commit({"cart.py": CART})
+    model.script(reply())
+    project.git("push", "origin", "feature")
+    eventually(lambda: project.git("ls-remote", "origin", "refs/notes/crossreview"))
+    result = runner()
+    assert (result.outputs["verdict"], result.requests) == ("APPROVED", [])
 
 
 def test_a_damaged_cache_is_no_obstacle(project, runner):
