@@ -105,6 +105,107 @@ def test_the_readers_of_state_whose_writing_moved_are_shown(related):
     assert "return pool.ready" in text and "bake" not in text
 
 
+GAP = "\n" * 8  # keeps what follows out of the diff
+
+
+def assert_shown(related, files, old, new):
+    """The first file is edited, and the line with WANTED must come beside the diff."""
+    assert "WANTED" in related(files, edited(files, next(iter(files)), old, new))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("a.py", f"def f():\n    WANTED{GAP}    return total // count + 1\n", "+ 1", "- 1"),
+        ("a.c", f"void f() {{\n  WANTED;{GAP}  x = a\n    * 2;\n}}\n", "2", "3"),
+        ("a.h", f"#  define MAX_LEN 10{GAP}char WANTED[MAX_LEN];\n", "10", "5"),
+        ("a.sh", f"f() {{\n  WANTED{GAP}  git log \\\n    -- one\n}}\n", "one", "two"),
+    ],
+)
+def test_code_that_is_a_comment_in_another_language_counts_as_an_edit(related, path, text, old, new):
+    assert_shown(related, {path: text}, old, new)
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("a.py", f"@login_required\ndef f():{GAP}    WANTED\n", "@login_required\n", ""),
+        ("a.py", f"@cache(\n    seconds=1,\n)\n@post\ndef f():{GAP}    WANTED\n", "=1", "=2"),
+        ("a.rs", f'#[get("/a")]\nfn f() {{{GAP}    WANTED\n}}\n', "/a", "/b"),
+        ("A.java", f"class A {{\n  @Locked\n  void f() {{{GAP}    WANTED();\n  }}\n}}\n", "  @Locked\n", ""),
+        ("A.cs", f"class A {{\n  [Authorize]\n  void F() {{{GAP}    WANTED();\n  }}\n}}\n", "  [Authorize]\n", ""),
+    ],
+)
+def test_an_edit_to_a_decorator_gets_its_function(related, path, text, old, new):
+    assert_shown(related, {path: text}, old, new)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "changed", "user"),
+    [
+        ("py", "class Mailer:\n    def __init__(self, old):\n        pass\n", "Mailer(WANTED)\n"),
+        ("rb", "class Mailer\n  def initialize(old)\n  end\nend\n", "Mailer.new(WANTED)\n"),
+        ("rs", "impl Mailer {\n    fn new(old: u8) {\n    }\n}\n", "Mailer::new(WANTED);\n"),
+        ("rb", "def locked_out?\n  old\nend\n", "WANTED if user.locked_out?\n"),
+        ("js", "export default function () {\n  return old\n}\n", "theModule(WANTED)\n"),
+        ("ts", "enum OrderState {\n  old,\n}\n", "let WANTED: OrderState\n"),
+    ],
+)
+def test_callers_that_use_another_name_are_shown(related, suffix, changed, user):
+    assert_shown(related, {f"theModule.{suffix}": changed, f"user.{suffix}": user}, "old", "newer")
+
+
+@pytest.mark.parametrize(
+    ("files", "removed"),
+    [
+        ({"a.py": f"import os{GAP}def f():\n    os.WANTED()\n"}, "import os\n"),
+        ({"a.go": 'route("/api/feeds", h)\n', "b.js": 'fetch("/api/feeds", WANTED)\n'}, "/api/feeds"),
+        ({"a.py": 'option("--force")\n', "b.sh": "tool --force WANTED\n"}, "--force"),
+        ({"a.py": 'render({"checks": 1})\n', "b.html": "{% for WANTED in checks %}\n"}, '"checks": 1'),
+        ({"a.html": '<a class="big spinner">\n', "b.js": '$(".spinner").WANTED()\n'}, " spinner"),
+        ({"a.html": "<a data-max-age>\n", "b.js": "WANTED(a.dataset.maxAge)\n"}, " data-max-age"),
+    ],
+)
+def test_what_still_uses_a_removed_import_route_flag_or_class_is_shown(related, files, removed):
+    assert_shown(related, files, removed, "")
+
+
+def test_many_remaining_uses_come_before_their_surroundings(related):
+    users = {f"jobs/j{n}.js": f"function f() {{\n{FILLER * 2}    netPrice(use_{n})\n}}\n" for n in range(12)}
+    text = related(users | {"a.js": "function netPrice() {}\n"}, {"a.js": "function gross() {}\n"})
+    assert all(f"(use_{n})" in text for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "use", "definition"),
+    [
+        ("py", 'say(f"Hi {salute(old)}")\n', "def salute(WANTED):\n    pass\n"),
+        ("py", f"send_mail({GAP}    retry=old,\n)\n", "def send_mail(WANTED):\n    pass\n"),
+        ("rs", "let x: &'a str = render(&'b old);\n", "impl A {\n    pub(crate) async fn render(\nWANTED: u8) {}\n}\n"),
+        ("kt", "queue.addIfAbsent(old)\n", "internal fun <E> List<E>.addIfAbsent(WANTED: E) {}\n"),
+        ("cs", "Send(old.ShipTo);\n", "class A {\n    [Required] public WANTED ShipTo { get; set; }\n}\n"),
+        ("c", "create(&replyType, old);\n", "dictType replyType = {WANTED};\n"),
+    ],
+)
+def test_definitions_are_found_however_they_are_used_or_declared(related, suffix, use, definition):
+    assert_shown(related, {f"a.{suffix}": use, f"b.{suffix}": definition}, "old", "newer")
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", f"def f(pool):\n    go()\n    pool.ready = 1{GAP}def g(pool):\n    WANTED(pool.ready)\n"),
+        (
+            "A.java",
+            f"class A {{\n  int ready;\n  void f() {{\n    ready = go();\n  }}{GAP}  A() {{ WANTED(ready); }}\n}}",
+        ),
+        ("a.sh", f"f() {{\n  ready=$(go())\n}}{GAP}g() {{\n  WANTED $ready\n}}\n"),
+    ],
+)
+def test_the_readers_of_state_written_at_or_beside_an_edit_are_shown(related, path, text):
+    assert_shown(related, {path: text}, "go()", "stop()")
+
+
 def test_of_two_namesakes_the_imported_one_is_shown(related):
     files = {
         "app/main.py": "from lib import dates\n\nvalue = 1\n",
@@ -136,7 +237,7 @@ def test_nothing_comes_from_hidden_files_and_secrets_are_masked(related):
     use = "refund_order('hidden')\n"
     files = SHOP | {
         ".crossreview.yaml": "exclude: [old/]\nwithhold: [private/]\n",
-        **dict.fromkeys(("old/a.py", "private/a.py", ".env", "node_modules/a/a.js", "a.min.js"), use),
+        **dict.fromkeys(("old/a.py", "private/a.py", ".env", "node_modules/a/a.js", "a.min.js", "dist/a.py"), use),
         "made.py": f"# Code generated by a tool. DO NOT EDIT.\n{use}",
         "web/hook.py": f"def hook():\n    refund_order(token='{token}')\n",
     }

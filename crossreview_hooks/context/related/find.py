@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import zip_longest
 
@@ -51,8 +51,8 @@ def related_code(
 
     stop = after(0.7)
     leads = [[] if stop() else leads_for(of_part, holders, sources) for of_part in clues]
-    wanted = _in_turns([_worth_reading(of_part, holders) for of_part in leads])
-    sources |= _read(view, [files[path] for path in wanted if path not in sources], after(0.9))
+    wanted = _in_turns([_worth_reading(of_part, holders, sources) for of_part in leads])
+    sources |= _read(view, [files[path] for path in wanted], after(0.9))
 
     stop = after(1)
     related = []
@@ -86,10 +86,11 @@ def _in_turns(lists: Sequence[Sequence[str]]) -> list[str]:
     return list(dict.fromkeys(item for items in zip_longest(*lists) for item in items if item))
 
 
-def _worth_reading(leads: Sequence[Lead], holders: Holders) -> list[str]:
+def _worth_reading(leads: Sequence[Lead], holders: Holders, already_read: Collection[str]) -> list[str]:
     promise: dict[str, float] = {}
     for lead in leads:
-        promise[lead.path] = promise.get(lead.path, 0) + lead.score
+        if lead.path not in already_read:
+            promise[lead.path] = promise.get(lead.path, 0) + lead.score
     paths = []
     room = _BYTES_PER_PART
     for path, _ in Counter(promise).most_common(_FILES_PER_PART):

@@ -22,6 +22,7 @@ _MOST_DEFINERS = 30
 _MOST_MATCHES = 300  # of definitions in one file
 _FIRST_SIEVE_FILES = 500
 _GROUP = 100  # names in one pattern for definitions. With many more, RE2 slows down, and then refuses.
+_PATTERN_MEGABYTES = 64  # with the default, the search for a large change takes four times as long
 _LARGEST_FILE = 1_000_000  # bytes. Anything larger is data.
 
 
@@ -59,7 +60,7 @@ def find_holders(
         if stop() or not sieve.names:
             break
         lists = _lists_to_join(holders, sieve, data)
-        if lists and may_quote(file.path) and not reason_in_content(file.path, data[:HEAD_BYTES]):
+        if lists and may_quote(file.path) and not _is_generated(file.path, data):
             holders.sizes[file.path] = len(data)
             for paths in lists:
                 paths.append(file.path)
@@ -69,6 +70,11 @@ def find_holders(
 def _contents(view: View, changed: Collection[str]) -> Iterator[tuple[TreeFile, bytes]]:
     with suppress(GitError):  # a damaged object ends the search, and not the review
         yield from view.unmasked(_nearest_first(view.searchable_files(), changed))
+
+
+def _is_generated(path: str, data: bytes) -> bool:
+    """A bundle seldom says that it is one, and it holds a copy of every definition and caller."""
+    return "/dist/" in f"/{path}" or bool(reason_in_content(path, data[:HEAD_BYTES]))
 
 
 def _is_still_sought(holders: Holders, name: str) -> bool:
@@ -82,7 +88,7 @@ def _sieve_for(names: Sequence[str]) -> _Sieve:
         group = names[start : start + _GROUP]
         members = filter(is_distinctive, group)
         pattern = definition_pattern("|".join(map(escape, group)), "|".join(map(escape, members)))
-        definitions.append(Regex(pattern.encode()))
+        definitions.append(Regex(pattern.encode(), megabytes=_PATTERN_MEGABYTES))
     return _Sieve(names, Regexes([_whole_word(name)] for name in names), definitions)
 
 

@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from crossreview_hooks.context.related import parser
-from crossreview_hooks.context.related.syntax import defined_name, find_name, indent_of, is_comment, suffix_of
+from crossreview_hooks.context.related.syntax import (
+    defined_name,
+    find_name,
+    indent_of,
+    is_comment,
+    is_decorator,
+    suffix_of,
+)
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.system.child import Finished, run_child
 
@@ -72,7 +79,7 @@ class Source:
         position = find_name(self.text, name)
         while position >= 0 and len(numbers) < _MOST_HITS:
             number += self.text.count("\n", counted_to, position)
-            if len(self.line(number)) <= _LONGEST_LINE and not is_comment(self.line(number)):
+            if len(self.line(number)) <= _LONGEST_LINE and not is_comment(self.line(number), self.path):
                 numbers.append(number)
             counted_to = self.text.find("\n", position)
             if counted_to < 0:
@@ -87,6 +94,24 @@ class Source:
             self._functions_at[number] = [block for block in blocks if block.is_function]
         return self._functions_at[number]
 
+    def function_decorated_at(self, number: int) -> Block | None:
+        """The function below the decorators that begin at a line. If there are none, the one that begins there."""
+        for below in range(number, min(number + _LONGEST_PREAMBLE, len(self.lines)) + 1):
+            line = self.line(below)
+            functions = self.functions_around(below)
+            if functions and functions[0].name and functions[0].first >= number:
+                return functions[0]
+            if line.strip() and not (self.is_in_decorator(below) or line.lstrip().startswith(_CLOSINGS)):
+                break
+        return None
+
+    def is_in_decorator(self, number: int) -> bool:
+        return any(is_decorator(self.line(opener)) for opener in self.openers(number))
+
+    def openers(self, number: int) -> tuple[int, ...]:
+        """The line itself, and those that it is indented under, the nearest first."""
+        return self._openers[number - 1]
+
     def definitions_of(self, name: str) -> list[Block]:
         if name not in self._definitions:
             blocks = [block for block in self._parsed if block.name == name]
@@ -98,7 +123,7 @@ class Source:
         first = block.first
         while first > max(block.first - _LONGEST_PREAMBLE, 1):
             above = self.line(first - 1)
-            if not (is_comment(above) or above.lstrip().startswith(("@", "#["))):
+            if not (is_comment(above, self.path) or is_decorator(above)):
                 break
             first -= 1
         return range(first, block.last + 1)
@@ -117,7 +142,7 @@ class Source:
     def _around_by_layout(self, number: int) -> list[Block]:
         """As in git's function context, a line that is not indented opens a block. So does a definition."""
         blocks = []
-        for first in self._openers[number - 1]:
+        for first in self.openers(number):
             block = self._block_from(first)
             if block.last >= number and (block.name or indent_of(self.line(first)) == 0):
                 blocks.append(block)
@@ -125,11 +150,10 @@ class Source:
 
     @cached_property
     def _openers(self) -> list[tuple[int, ...]]:
-        """For each line, the lines at or above it that it is indented under, the nearest first."""
         openers = []
         current: tuple[int, ...] = ()
         for number, line in enumerate(self.lines, 1):
-            if _opens_something(line):
+            if line.strip() and not is_comment(line, self.path) and not _is_bracket(line):
                 indent = indent_of(line)
                 outer = [above for above in current if indent_of(self.line(above)) < indent]
                 current = (number, *outer[-_DEEPEST:])
@@ -152,10 +176,6 @@ class Source:
         name = defined_name(self.line(first)[:_LONGEST_LINE])
         self._blocks_by_layout[first] = Block(name or "", first, last, is_function=last > first)
         return self._blocks_by_layout[first]
-
-
-def _opens_something(line: str) -> bool:
-    return bool(line.strip()) and not is_comment(line) and not _is_bracket(line)
 
 
 def _is_bracket(line: str) -> bool:

@@ -76,7 +76,7 @@ def _name_of(node: "SgNode") -> str:
         name = next((child for child in node.children() if child.kind().endswith("_identifier")), None)
     if not name:
         return ""
-    return name.text().replace(":", ".").rpartition(".")[2].strip("'\"")
+    return name.text().replace(":", ".").rpartition(".")[2].strip("'\"#?!")
 
 
 def _innermost_declarator(node: "SgNode") -> "SgNode | None":

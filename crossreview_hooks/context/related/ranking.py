@@ -20,13 +20,16 @@ from crossreview_hooks.gates.kinds import kinds_of
 
 _LEAST_SCORE = 0.35  # below this an excerpt is noise, however much room is left
 _FILES_PER_CLUE = 8
+_FILES_WITH_LEFTOVERS = 24  # each may be broken, whatever the others show
 _ANSWERS_PER_FILE = 8
+_TEST_WEIGHT = 0.35
 
 # In lines.
 _LONG_FUNCTION = 200  # a longer one is not worth all else, so what is near the edit comes first
 _NEAR_AN_EDIT = (12, 40)
 _SHORT_CALLER = 30
 _NEAR_A_USE = 6
+_SIGNATURE = 10
 _OPENING_OF_FUNCTION = 30
 _OPENING_OF_TYPE = 20
 
@@ -91,8 +94,9 @@ def leads_for(clues: Sequence[Clue], holders: Holders, sources: Mapping[str, Sou
             scores = _scores_of_definers(clue, holders, origin)
         else:
             scores = _scores_of_users(clue, holders, origin)
-        for rank, (path, score) in enumerate(Counter(scores).most_common(_FILES_PER_CLUE)):
-            lead = Lead(clue, path, score * clue.weight * _decay(rank))
+        most_files = _FILES_WITH_LEFTOVERS if clue.question == Question.LEFTOVERS else _FILES_PER_CLUE
+        for rank, (path, score) in enumerate(Counter(scores).most_common(most_files)):
+            lead = Lead(clue, path, score * clue.weight * _decay(rank * _FILES_PER_CLUE / most_files))
             if lead.score >= _LEAST_SCORE:
                 leads.append(lead)
     return leads
@@ -135,11 +139,12 @@ def _scores_of_users(clue: Clue, holders: Holders, origin: Source) -> dict[str, 
     paths = holders.using.get(clue.name, ())
     rarity: float = (3 / max(len(paths), 3)) ** 0.5
     if clue.question == Question.CALLERS:  # many callers are no reason to show none, but many namesakes are
-        rarity = rarity**0.3 / max(len(holders.defining.get(clue.name, ())), 1) ** 0.7
+        namesakes = sum(map(_kind_weight, holders.defining.get(clue.name, ())))
+        rarity = rarity**0.3 / max(namesakes, 1) ** 0.7
     if not is_distinctive(clue.name):
         rarity *= 0.6
     elsewhere = rarity
-    if clue.question == Question.LEFTOVERS and holders.defining.get(clue.name):
+    if clue.question == Question.LEFTOVERS and holders.defining.get(clue.name) and not clue.is_key:
         elsewhere *= 0.4  # it still exists, so other files may well go on using it
     scores = {}
     for path in paths:
@@ -153,13 +158,15 @@ def _scores_of_users(clue: Clue, holders: Holders, origin: Source) -> dict[str, 
 
 
 def _definitions(lead: Lead, source: Source) -> Iterator[Excerpt]:
-    """The opening of each, and for less, the rest."""
+    """The opening of each, which may be all that there is room for, and for less, the rest."""
     label = _label(lead.clue)
     blocks = source.definitions_of(lead.clue.name)
     for block in blocks[:_ANSWERS_PER_FILE]:
         score = lead.score / len(blocks)
         lines = source.with_preamble(block)
         opening = _OPENING_OF_FUNCTION if block.is_function else _OPENING_OF_TYPE
+        if len(block.lines) > 2 * _SIGNATURE:
+            yield Excerpt(source, tuple(range(lines.start, block.first + _SIGNATURE)), score, label)
         if len(block.lines) > 2 * opening:
             yield Excerpt(source, tuple(range(lines.start, block.first + opening)), score, label)
             score /= 3
@@ -167,16 +174,19 @@ def _definitions(lead: Lead, source: Source) -> Iterator[Excerpt]:
 
 
 def _uses(lead: Lead, source: Source, in_diff: Collection[int]) -> Iterator[Excerpt]:
-    """Each with its whole function if that is short, and else with the function's first line."""
+    """The line of each, and for less, its whole function if that is short, or else the lines around it."""
     name = lead.clue.name
     numbers = [number for number in source.lines_with(name) if number not in in_diff]
     knows_the_origin = source.path == lead.clue.path or _names_module(source, lead.clue.path)
-    may_stand_alone = knows_the_origin and lead.clue.question != Question.OTHER_USES
+    is_template = "template" in kinds_of(source.path)  # whose variables all come from elsewhere
+    may_stand_alone = (knows_the_origin or is_template) and lead.clue.question != Question.OTHER_USES
     if not (is_distinctive(name) or may_stand_alone):
         numbers = [number for number in numbers if is_qualified_use(source.line(number), name)]
     if source.path == lead.clue.path and in_diff:
         edited = sorted(in_diff)[:: len(in_diff) // 50 + 1]
         numbers.sort(key=lambda number: min(abs(number - other) for other in edited))
+    if lead.clue.is_key:
+        numbers.sort(key=lambda number: not _is_quoted_in(source.line(number), name))
 
     score = lead.score if knows_the_origin else lead.score * 0.8
     covered: set[int] = set()
@@ -193,15 +203,25 @@ def _uses(lead: Lead, source: Source, in_diff: Collection[int]) -> Iterator[Exce
         else:
             lines = tuple(source.around(number, 1))
         covered.update(lines)
-        yield Excerpt(source, lines, score * _decay(rank), _label(lead.clue))
+        share = score * _decay(rank)
+        if blocks and blocks[-1].name.startswith("test_") and "test" not in kinds_of(source.path):
+            share *= _TEST_WEIGHT  # as Rust keeps them, beside the code
+        if blocks and lead.clue.question != Question.OTHER_USES:
+            yield Excerpt(source, (blocks[0].first, *source.around(number, 1)), share, _label(lead.clue))
+            share *= 0.6
+        yield Excerpt(source, lines, share, _label(lead.clue))
         rank += 1
+
+
+def _is_quoted_in(line: str, name: str) -> bool:
+    return f'"{name}"' in line or f"'{name}'" in line
 
 
 def _label(clue: Clue) -> str:
     return f"{clue.question.value} {clue.name}"
 
 
-def _decay(rank: int) -> float:
+def _decay(rank: float) -> float:
     return 1 / (1 + rank / 3)
 
 
@@ -234,5 +254,5 @@ def _kind_weight(path: str) -> float:
     if may_be_vendored(path):
         return 0.2
     if "test" in kinds_of(path):
-        return 0.35
+        return _TEST_WEIGHT
     return 1

@@ -1,28 +1,38 @@
 """What lines of code look like in most languages, as far as patterns can tell."""
 
 import posixpath
+from functools import lru_cache
 
 from crossreview_hooks.regex import Regex
+from crossreview_hooks.text import word_set
 
-_COMMENT_OPENINGS = ("//", "/*", "*/", "* ", "# ", "## ", "-- ", "<!--")
-_TRAILING_COMMENTS = (" // ", " /* ", " # ")
+# What opens a comment in one language is code in another: `a // b`, `# define`, `git log -- path`. These are suffixes.
+_WITHOUT_SLASH_COMMENTS = word_set("py pyi ipynb rb rake sh bash zsh pl pm lua yaml yml toml")
+_WITHOUT_HASH_COMMENTS = word_set("c h cc cpp cxx hh hpp m mm cs lua")
+_WITH_DASH_COMMENTS = word_set("sql psql pgsql lua hs elm")
 _NAMELESS_MODULES = ("index", "__init__", "mod", "main", "lib")
+_DECORATOR = Regex(r"\s*(?:@[\w.:]+(?:\(|\s*$)|#\[|\[[A-Z].*\]\s*$)")
 
 _KEYWORDS = (
     "def|defp|defmacro|defmodule|defn|fn|fun|func|function|sub|proc|procedure|macro|class|module|interface|trait|type"
-    "|message|rpc|scope|attr_reader|attr_accessor"
+    "|object|record|message|rpc|scope|attr_reader|attr_accessor"
 )
-_MODIFIERS = "export|default|pub|public|private|protected|internal|static|final|readonly|abstract|override|async|local"
-_ASSIGNMENT = rf"(?:(?:{_MODIFIERS}|const|let|var|val) +)*(?:[\w.]+\.)?NAME *(?::[^=\n]*)?= *"
+_MODIFIER = (
+    r"(?:export|default|pub|pub\(\w+\)|public|private|protected|internal|static|final|readonly|abstract|override|async"
+    r"|local|open|sealed|data|suspend|inline|operator|unsafe|const|partial|virtual|declare|@[\w:]+|\[\w[^\]\n]*\]) +"
+)
+_ASSIGNMENT = rf"(?:{_MODIFIER}|(?:let|var|val) +)*(?:[\w.]+\.)?NAME *(?::[^=\n]*)?= *"
+_RECEIVER = r"(?:\([^)\n]*\) *|(?:<[^>\n]*> *)?(?:[\w<>?]+\.)?|[:&])"  # between a keyword and the name
 # Each form starts a line, and has NAME once.
 _DEFINITIONS = (
-    rf"[ \t]*(?:(?:{_MODIFIERS}) +)*(?:{_KEYWORDS}) +(?:\([^)\n]*\) *|\w+\.|:)?NAME\b",  # def f, func (s *S) f
+    rf"[ \t]*(?:{_MODIFIER})*(?:{_KEYWORDS})\*? +{_RECEIVER}NAME\b",  # def f, func (s *S) f
     r"\w[\w:<>, ]*[ *&:]+NAME *\([^;\n]*(?:[,({]|\) *\{?)\r?$",  # static int f(void)
+    r"\w[\w:<>, ]*[ *]\**NAME(?:\[\w*\])* *= ",  # int limits[] =
     r"NAME *\((?:void\)|\w+ +[*\w]|\) *\{)",  # with its type on the line above, or in a shell script
     r"(?:[ \t]*# *define|const|var) +NAME\b",
-    r"(?:\w+ +)*(?:struct|enum|union) +NAME *(?:[{<:]|\r?$)",
-    r"[ \t]+(?:[\w<>\[\],.?]+ +)*NAME\([^;\n]*\)[\w :<>,.\[\]|]*\{\r?$",  # a method with no keyword
-    rf"[ \t]*(?:(?:{_MODIFIERS}) +)+(?:[\w<>\[\],.?]+ +)*\$?NAME *[(=;{{]",  # private final int f =
+    rf"(?:{_MODIFIER}|\w+ +)*(?:struct|enum|union) +NAME *(?:[{{<:(]|\r?$)",
+    r"[ \t]+(?:[\w<>\[\],.?]+ +)*#?NAME\([^;\n]*\)[\w :<>,.\[\]|]*\{(?: *//.*)?\r?$",  # a method with no keyword
+    rf"[ \t]*(?:{_MODIFIER})+(?:[\w<>\[\],.?]+ +)*\$?NAME *[(=;{{]",  # private final int f =
     rf"{_ASSIGNMENT}[^=>~\n]",
     rf"[ \t]+{_ASSIGNMENT}(?:async\b|function\b|\([^)\n]*\) *=>)",
 )
@@ -30,7 +40,8 @@ _DEFINITIONS = (
 _MEMBERS = (
     rf"[ \t]+{_ASSIGNMENT}[^=>~\n]",
     r"\t+NAME +[\w.*\[\]]+ *(?:[=`]|//|\r?$)",  # as in Go
-    r"[ \t]+NAME\??: [\w.<>\[\]| ]+;?\r?$",
+    rf"[ \t]+(?:{_MODIFIER}|va[lr] +)*NAME\??: [\w.<>\[\]|:? ]+[;,]?\r?$",
+    r"[ \t]+(?:(?:unsigned|struct) +)?(?:int|long|char|bool|boolean|float|double|\w+_t|[A-Z][\w<>]*) +\**NAME *[=;]",
 )
 
 
@@ -56,20 +67,38 @@ def defined_name(line: str) -> str | None:
     return match.group(match.lastindex or 0)
 
 
-def is_comment(line: str) -> bool:
-    return f"{line.strip()} ".startswith(_COMMENT_OPENINGS)
+@lru_cache(maxsize=1000)
+def _comment_marks(path: str) -> tuple[str, ...]:
+    suffix = suffix_of(path)
+    marks = ["<!--"]
+    if suffix not in _WITHOUT_SLASH_COMMENTS:
+        marks += ["//", "/*", "*/", "* "]
+    if suffix not in _WITHOUT_HASH_COMMENTS:
+        marks += ["# ", "## "]
+    if suffix in _WITH_DASH_COMMENTS:
+        marks.append("-- ")
+    return tuple(marks)
 
 
-def code_of(line: str) -> str:
+def is_comment(line: str, path: str) -> bool:
+    return f"{line.strip()} ".startswith(_comment_marks(path))
+
+
+def code_of(line: str, path: str) -> str:
     """The line without its comment, if that is plain to see."""
-    if is_comment(line):
+    if is_comment(line, path):
         return ""
-    for opening in _TRAILING_COMMENTS:
-        code, _, comment = line.partition(opening)
-        # `a // b` divides in Python, and an odd number of quotes means that a string is open.
-        if " " in comment and not (code.count('"') % 2 or code.count("'") % 2):
+    for mark in ("//", "/*", "# ", "-- "):
+        code = line.partition(f" {mark}")[0]
+        is_in_a_string = code.count('"') % 2 or code.count("'") % 2
+        if mark in _comment_marks(path) and not is_in_a_string:
             line = code
     return line.rstrip()
+
+
+def is_decorator(line: str) -> bool:
+    """Or an annotation, or an attribute."""
+    return bool(_DECORATOR.match(line))
 
 
 def indent_of(line: str) -> int:
