@@ -32,7 +32,7 @@ def test_parts_run_eight_at_a_time_after_the_number_of_calls_is_shown(project, m
     model.script(lambda request: (together.wait(), reply(finding("README.md", "# Shop")))[1])
     result = project.crossreview("review")
     assert "8 calls over 8 parts" in result.stderr and "(8 of 8)" in result.stderr
-    assert result.stdout.count("Scripted defect") == 1
+    assert result.stdout.count("Scripted defect") == 2  # One finding: in full, and in the closing list of blockers.
     sent = "".join(request.prompt for request in model.requests)
     assert all(sent.count("+" + content.replace("\n", "\n+")[:-1]) == 1 for content in contents.values())
     assert all(name in request.prompt for name in contents for request in model.requests)
