@@ -78,57 +78,61 @@ class Caller(Struct, frozen=True, kw_only=True):
 
 def make_calls(caller: Caller, calls: Sequence[Call], failed: Mapping[str, Problem] | None = None) -> list[CallResult]:
     """One result for each call. A failure is a result, not an exception. `failed` reviewers are not asked."""
-    results = _side_by_side(caller, calls, failed or {}, CALLS_AT_ONCE)
+    results = _side_by_side(caller, calls, failed or {}, CALLS_AT_ONCE, settled={})
     outcomes = {result.call: result for result in results}
     while True:
         limited = _crowded_out(results)
         if not limited:
             return list(outcomes.values())
-        # The provider has just shown how many calls it takes at once.
-        width = min(sum(not result.problem for result in results), CALLS_AT_ONCE // 2)
+        # The provider has just shown how many conversations it takes at once.
+        answered = {result.call.conversation for result in results if not result.problem}
+        width = min(len(answered), CALLS_AT_ONCE // 2)
         news = f"rate limited, so asking again for {plural(len(limited), 'call')}, {width} at a time"
         caller.watcher.tell(Progress(news, is_headline=True))
-        results = _side_by_side(caller, limited, lasting_failures(results), width)
+        settled = {call: result for call, result in outcomes.items() if call not in limited}
+        results = _side_by_side(caller, calls, lasting_failures(results), width, settled)
         for result in results:
             outcomes[result.call] = replace(result, usage=outcomes[result.call].usage + result.usage)
 
 
-def _crowded_out(results: Sequence[CallResult]) -> list[Call]:
-    """The calls of conversations that got nothing but rate limits, from a reviewer who answered others."""
+def _crowded_out(results: Sequence[CallResult]) -> set[Call]:
+    """The calls that were rate limited by a reviewer who answered others."""
     answering = {result.call.reviewer for result in results if not result.problem}
-    others = set()
-    for result in results:
-        if not (result.problem and result.problem.kind == "rate_limit"):
-            others.add(result.call.conversation)
-    calls = [result.call for result in results]
-    return [call for call in calls if call.reviewer in answering and call.conversation not in others]
+    return {result.call for result in results if _is_limited(result) and result.call.reviewer in answering}
 
 
-def _side_by_side(caller: Caller, calls: Sequence[Call], failed: Mapping[str, Problem], width: int) -> list[CallResult]:
+def _is_limited(result: CallResult) -> bool:
+    return result.problem is not None and result.problem.kind == "rate_limit"
+
+
+def _side_by_side(
+    caller: Caller, calls: Sequence[Call], failed: Mapping[str, Problem], width: int, settled: Mapping[Call, CallResult]
+) -> list[CallResult]:
+    """The results of the calls that are not `settled` yet."""
     given_up = dict(failed)
-    finished = itertools.count(1)
+    finished = itertools.count(len(settled) + 1)
     conversations: dict[Hashable, list[Call]] = {}
     for call in calls:
         conversations.setdefault(call.conversation, []).append(call)
 
+    def make(call: Call, before: Sequence[CallResult]) -> CallResult:
+        if call.reviewer in given_up:
+            return CallResult(call=call, problem=given_up[call.reviewer])
+        if before and _is_limited(before[-1]):  # it waits for that turn, so that the turns keep their order
+            return CallResult(call=call, problem=before[-1].problem)
+        result = _Exchange(caller, call, _thread_for(call, before)).result(any(map(_leaves_findings, before)))
+        given_up.update(lasting_failures([result]))
+        if len(calls) > 1:
+            ending = "failed" if result.problem else "done"
+            news = f"{call.title}: {ending} ({next(finished)} of {len(calls)})"
+            caller.watcher.tell(Progress(news, is_headline=True))
+        return result
+
     def hold(conversation: list[Call]) -> list[CallResult]:
         results: list[CallResult] = []
-        thread = conversation[0].thread
         for call in conversation:
-            if call.reviewer in given_up:
-                results.append(CallResult(call=call, problem=given_up[call.reviewer]))
-                continue
-            has_findings = any(result.reply and result.reply.findings for result in results)
-            result = _Exchange(caller, call, thread).result(has_findings)
-            results.append(result)
-            given_up.update(lasting_failures([result]))
-            if not result.problem:
-                thread = result.thread
-            if len(calls) > 1:
-                ending = "failed" if result.problem else "done"
-                news = f"{call.title}: {ending} ({next(finished)} of {len(calls)})"
-                caller.watcher.tell(Progress(news, is_headline=True))
-        return results
+            results.append(settled.get(call) or make(call, results))
+        return [result for result in results if result.call not in settled]
 
     with ThreadPoolExecutor(width) as pool:
         try:
@@ -136,6 +140,23 @@ def _side_by_side(caller: Caller, calls: Sequence[Call], failed: Mapping[str, Pr
         except BaseException:
             caller.watcher.cancel.set()
             raise
+
+
+def _thread_for(call: Call, before: Sequence[CallResult]) -> str | None:
+    """A later turn carries no diff, so it may continue only a thread that has answered on this one."""
+    if not before:
+        return call.thread
+    return next((result.thread for result in reversed(before) if not result.problem), None)
+
+
+def _leaves_findings(result: CallResult) -> bool:
+    return result.reply is not None and _has_grounds(result.reply, result.call)
+
+
+def _has_grounds(reply: Reply, call: Call) -> bool:
+    """Whether it raises a finding, or leaves an earlier one open."""
+    resolved = {word.id for word in reply.earlier if word.state == "resolved"}
+    return bool(reply.findings or set(call.earlier) - resolved)
 
 
 def lasting_failures(results: Sequence[CallResult]) -> dict[str, Problem]:
@@ -278,8 +299,7 @@ class _Exchange:
 
 def _validated(text: str, call: Call, thread_has_findings: bool) -> Reply:
     reply = parse_reply(text)
-    resolved = {word.id for word in reply.earlier if word.state == "resolved"}
-    has_grounds = reply.findings or thread_has_findings or set(call.earlier) - resolved
+    has_grounds = thread_has_findings or _has_grounds(reply, call)
     if reply.verdict == "REVISE" and not has_grounds and call.expects == "findings":
         raise InvalidReplyError("the verdict is REVISE, but no finding is new or open")
     return reply

@@ -4,8 +4,10 @@ import time
 from crossreview_hooks.files import cache_dir
 from crossreview_hooks.reviewers.base import ReviewerError
 from crossreview_hooks.system.locks import lock
-from tests.support.samples import eventually, module
-from tests.support.standin import Abort, Hold, reply
+from tests.support.samples import FLAWED, eventually, injection, module
+from tests.support.standin import Abort, Fail, Hold, reply
+
+STEPS = ("injection", "logic", "flow")  # a gate from each of three steps of the chain
 
 
 def parts(name, count):
@@ -90,3 +92,35 @@ def test_one_calls_rate_limit_holds_back_another_process(project, model):
         assert project.crossreview("ask", "Is it sound?").returncode == 0
         assert review.wait(60) == 0
     assert len(times) == 3 and times[1] - times[0] >= 3
+
+
+def test_a_chain_goes_on_from_the_step_that_was_rate_limited(project, inline, model):
+    def limited(request):
+        raise ReviewerError("rate_limit", "Slow down.")
+
+    project.stage({"refunds.py": FLAWED})
+    model.script(reply(injection()), limited, reply(verdict="REVISE"))
+    report = inline.review(chain=True, gates=STEPS)
+    assert (report["verdict"], report["problems"]) == ("REVISE", [])
+    assert [request.gates for request in model.requests] == [["injection"], ["logic"], ["logic"], ["flow"]]
+    assert len({request.thread for request in model.requests}) == 1
+
+
+def test_a_step_gets_the_fix_if_the_step_that_carried_it_failed(project, inline, model):
+    project.stage({"refunds.py": FLAWED})
+    model.script(reply(injection()), reply())
+    inline.review(chain=True, gates=STEPS)
+    project.stage({"refunds.py": FLAWED + "later = 1\n"})
+    model.script(Fail(500), reply())
+    inline.review(chain=True, gates=STEPS)
+    assert ["+later = 1" in request.prompt for request in model.requests[3:]] == [True, True, False]
+
+
+def test_a_step_may_say_revise_for_what_an_earlier_step_kept_open(project, inline, model):
+    project.stage({"refunds.py": FLAWED})
+    model.script(reply(injection()), reply())
+    inline.review(chain=True, gates=STEPS)
+    project.stage({"refunds.py": FLAWED + "later = 1\n"})
+    model.script(reply(earlier="open", verdict="REVISE"))
+    report = inline.review(chain=True, gates=STEPS)
+    assert (report["verdict"], report["problems"], len(model.requests)) == ("REVISE", [], 6)
