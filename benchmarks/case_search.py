@@ -17,7 +17,7 @@ from crossreview_hooks.change.past import read_log
 from crossreview_hooks.change.repo import Repo, run_git
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.evaluation.mentions import find_mentions
-from crossreview_hooks.evaluation.search import find_cases
+from crossreview_hooks.evaluation.search import find_cases, own_names
 
 
 def with_history(clone: Path, scratch: Path) -> Repo:
@@ -38,7 +38,8 @@ def measure(name: str, repo: Repo, pairs: set[tuple[str, str]]) -> list[str]:
     seconds = cpu_seconds() - started
 
     log = read_log(repo, "HEAD")
-    named = {(log[mention.of].id, log[mention.by].id) for mention in find_mentions(log) if mention.evidence}
+    mentions = find_mentions(log, own_names(repo))
+    named = {(log[mention.of].id, log[mention.by].id) for mention in mentions if mention.evidence}
     causes = {cause for cause, _ in named}
     return [name, f"{len(log):,}", f"{seconds:.1f}", f"{len(causes):,}", f"{len(pairs & named)} of {len(pairs)}"]
 

@@ -32,6 +32,19 @@ def read_log(repo: Repo, tip: str) -> list[Logged]:
     return commits
 
 
+def commits_since(repo: Repo, commit: str) -> list[str]:
+    """Those on any branch that this commit lacks, newest first."""
+    tips = ("--ignore-missing", "HEAD", "--branches", "--remotes")  # HEAD may have no commit yet
+    return repo.text("rev-list", "--date-order", *tips, f"^{commit}", "--").split()
+
+
+def commits_brought_by(repo: Repo, commit: Logged) -> list[str]:
+    """The commit itself and, for a merge, those of the merged branch."""
+    if len(commit.parents) < 2:
+        return [commit.id]
+    return repo.text("rev-list", f"{commit.parents[0]}..{commit.id}", "--").split()
+
+
 def paths_changed(repo: Repo, commits: Sequence[Logged]) -> dict[str, list[str]]:
     """By each commit, against its first parent. It takes one git process, and reads no file."""
     request = one_a_line(" ".join([commit.id, *commit.parents[:1]]) for commit in commits)

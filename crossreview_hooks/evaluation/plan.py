@@ -9,18 +9,19 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import commit_named
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.config.load import load_settings, with_all_withheld
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.evaluation.cases import Case, change_made_by
+from crossreview_hooks.evaluation.moves import Moves
 from crossreview_hooks.evaluation.records import Review
 from crossreview_hooks.evaluation.saved import Slot
+from crossreview_hooks.evaluation.scoring import files_to_show
 from crossreview_hooks.gates.catalogue import load_gates
-from crossreview_hooks.patterns import any_of, exactly, matches
+from crossreview_hooks.patterns import any_of
 from crossreview_hooks.records import Problem, ReviewerInfo
 from crossreview_hooks.review.calls import problem_from
 from crossreview_hooks.review.job import Job, checked
@@ -109,6 +110,7 @@ class Planner:
         self._repo = repo
         self._settings = settings
         self._scorer = scorer
+        self._moves = Moves(repo)
         self._readiness: dict[object, tuple[Readiness, Problem | None]] = {}
 
     @classmethod
@@ -136,25 +138,26 @@ class Planner:
             return self._plan(case)
         except CrossreviewError as error:
             scorer = self._model(self._scorer, self.strictest)
-            return PlannedCase(case=case, repo=self._repo, scorer=scorer, problem=Problem("crash", str(error)))
+            return PlannedCase(case=case, repo=self._repo, scorer=scorer, problem=Problem("setup", str(error)))
 
     def _plan(self, case: Case) -> PlannedCase:
         repo = self._repo
         change = change_made_by(repo, case.commit)
-        strictest = _with_old_names(repo, change, self.strictest)
+        strictest = self._moves.withholding(case.commit, self.strictest)
+        for_scorer = strictest
+        if case.fix:
+            for_scorer = self._moves.withholding(case.fix, strictest)
+            if not files_to_show(repo, change_made_by(repo, case.fix), for_scorer):
+                raise CrossreviewError("Every file of its fix is withheld or needs no review, so it cannot be scored.")
+
         tasks = []
         for candidate, settings in self._settings.items():
             if candidate.is_baseline:
                 settings = replace(settings, withhold=strictest.withhold)
-            job = _job_for(repo, case, change, settings)
+            job = _job_for(repo, case, change, self._moves.withholding(case.commit, settings))
             model = self._model(job.reviewer, job.settings)
             slot = Slot.named_by(repo, case.commit, candidate.is_baseline, model.identity, _bearing(job.settings))
             tasks.append(Task(candidate=candidate, job=job, model=model, slot=slot))
-
-        for_scorer = with_all_withheld(repo, change, strictest)
-        if case.fix:
-            fix = change_made_by(repo, case.fix)
-            for_scorer = with_all_withheld(repo, fix, _with_old_names(repo, fix, for_scorer))
         return PlannedCase(case=case, repo=repo, tasks=tuple(tasks), scorer=self._model(self._scorer, for_scorer))
 
     def _model(self, spec: str, settings: Settings) -> Model:
@@ -186,7 +189,7 @@ def _settings_for(repo: Repo, candidate: Candidate, timeout: float | None) -> Se
 
 
 def _job_for(repo: Repo, case: Case, change: Change, settings: Settings) -> Job:
-    job = checked(repo, Job(change=change, settings=_with_old_names(repo, change, settings), is_trial=True))
+    job = checked(repo, Job(change=change, settings=settings, is_trial=True))
     # A review takes these from the trunk. But today's rule files may tell of the defect, and a candidate may differ
     # from the trunk on purpose.
     own_words = replace(job.settings, guidance=settings.guidance, rules=settings.rules)
@@ -200,18 +203,6 @@ def _codex_among(candidates: dict[Candidate, Settings]) -> str:
             if parse_spec(reviewer, settings).kind == "codex":
                 return reviewer
     return "codex"
-
-
-def _with_old_names(repo: Repo, change: Change, settings: Settings) -> Settings:
-    """Also withhold, under the name that it had then, each file that has since moved to a withheld place."""
-    today = commit_named(repo, "HEAD") if settings.withhold else None
-    if not today:
-        return settings
-    old_names = []
-    for file in changed_files(repo, change.head, today):
-        if matches(settings.withhold, file.path) and not matches(settings.withhold, file.old_path):
-            old_names.append(exactly(file.old_path))
-    return replace(settings, withhold=any_of(settings.withhold, tuple(old_names)))
 
 
 def _bearing(settings: Settings) -> object:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import TypeVar
@@ -43,18 +44,20 @@ Paid = TypeVar("Paid", Review, Score)
 _STOPS_EVERYTHING = ("quota", "rate_limit", "auth", "setup")  # the next case would fail in the same way
 _NOT_TRIED_AGAIN = ("flagged",)  # flags add up on the user's account
 _BAD_ANSWERS = ("invalid", "incomplete")
+_MOST_OUTAGES_IN_A_ROW = 3  # one alone may be the fault of its case
 
 
 def describe(plan: Plan, candidates: Sequence[Candidate], fresh: bool) -> Evaluation:
     """The cases and the calls that they need. Nothing is sent."""
-    notices = list(plan.notices)
-    for planned in plan.cases:
-        if planned.problem:
-            notices.append(f"{planned.case.commit[:12]} cannot be reviewed: {planned.problem.message}")
+    calls, obstacles = _expected_calls(plan, fresh)
+    notices = [*plan.notices, *obstacles]
+    problem = why_not_ready(plan)
+    if problem:
+        notices.append(problem.with_remedy)
     return Evaluation(
         dry_run=True,
         scorer=plan.scorer,
-        expected_calls=_expected_calls(plan, fresh),
+        expected_calls=calls,
         candidates=tuple(candidate.name for candidate in candidates),
         notices=tuple(notices),
         cases=tuple(_case_report(planned) for planned in plan.cases),
@@ -138,12 +141,14 @@ class _Runner:
     def __init__(self) -> None:
         self.cancel = threading.Event()
         self.stopped_by: Problem | None = None
+        self._outages_in_a_row: Counter[str] = Counter()  # by reviewer
 
     def result(self, planned: PlannedCase, task: Task) -> Result:
         result = Result(candidate=task.candidate.name, status="pending")
         review = self._once(task.slot, Review, lambda: _review(planned, task, self.cancel))
         if not review:
             return result
+        self._stop_if_down(task.model.spec, review.problem)
         if review.problem:
             return replace(result, status="failed", problem=review.problem)
 
@@ -156,7 +161,7 @@ class _Runner:
         if not review.findings:
             return replace(result, status="missed")
 
-        score = self._score(planned, review)
+        score = self._once(_score_slot(planned, review), Score, lambda: _score(planned, review, self.cancel))
         if not score:
             return replace(result, status="unscored")
         if score.problem:
@@ -167,8 +172,13 @@ class _Runner:
         status = _status_of_regression(findings)
         return replace(result, status=status, findings=tuple(findings), reason=score.reason, scoring_cost=score.cost)
 
-    def _score(self, planned: PlannedCase, review: Review) -> Score | None:
-        return self._once(_score_slot(planned, review), Score, lambda: _score(planned, review, self.cancel))
+    def _stop_if_down(self, reviewer: str, problem: Problem | None) -> None:
+        if not problem or problem.kind != "outage":
+            self._outages_in_a_row[reviewer] = 0
+            return
+        self._outages_in_a_row[reviewer] += 1
+        if self._outages_in_a_row[reviewer] >= _MOST_OUTAGES_IN_A_ROW:
+            self.stopped_by = self.stopped_by or problem
 
     def _once(self, slot: Slot, kind: type[Paid], work: Callable[[], Paid]) -> Paid | None:
         """The saved result, or else the work's. None if the evaluation has stopped first."""
@@ -289,36 +299,42 @@ def _status_of_regression(findings: Sequence[BriefFinding]) -> Status:
     return "missed"
 
 
-def _expected_calls(plan: Plan, fresh: bool) -> Calls:
-    """Counted by slot, since tasks that share one are paid for once."""
+def _expected_calls(plan: Plan, fresh: bool) -> tuple[Calls, list[str]]:
+    """The calls, and why any case will have no result. Tasks that share a slot are paid for once."""
     calls: dict[Slot, int] = {}
     scorings = set()
     saved = set()
+    obstacles = {}
     for planned in plan.cases:
+        if planned.problem:
+            obstacles[planned.case.commit] = planned.problem.message
         for task in planned.tasks:
             review = None if fresh else task.saved
             if review:
                 saved.add(task.slot)
                 needs_scoring = bool(review.findings) and not _score_slot(planned, review).result(Score)
             else:
-                calls[task.slot] = _count_calls(planned, task)
+                try:
+                    calls[task.slot] = _count_calls(planned, task)
+                except CrossreviewError as error:
+                    obstacles[planned.case.commit] = str(error)
+                    continue
                 needs_scoring = calls[task.slot] > 0
             if planned.case.fix and needs_scoring:
                 scorings.add((task.slot, planned.case.fix))
-    return Calls(reviews=sum(calls.values()), scoring=len(scorings), saved=len(saved))
+    expected = Calls(reviews=sum(calls.values()), scoring=len(scorings), saved=len(saved))
+    return expected, [f"{commit[:12]} cannot be counted: {reason}" for commit, reason in obstacles.items()]
 
 
 def _count_calls(planned: PlannedCase, task: Task) -> int:
+    """Raises CrossreviewError if the review would fail before its first call."""
     if task.candidate.is_baseline:
         return 1
 
     def count(ledger: Ledger) -> int:
         return pipeline.count_calls(start_run(planned.repo, ledger, task.job), task.model.readiness.reads_files)
 
-    try:
-        return with_ledger_for(planned.repo, task.job, count)
-    except CrossreviewError:  # the review will fail in the same way, and say why
-        return 0
+    return with_ledger_for(planned.repo, task.job, count)
 
 
 def _case_report(planned: PlannedCase) -> CaseReport:

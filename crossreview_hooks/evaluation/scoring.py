@@ -10,11 +10,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.records import Change
+from crossreview_hooks.change.records import Change, FileChange
 from crossreview_hooks.change.refs import messages
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.evaluation.records import BriefFinding, Cost, Score
 from crossreview_hooks.gates.skips import files_between, skipped_files
 from crossreview_hooks.privacy.mask import mask_text
@@ -49,12 +48,17 @@ def scorer_instructions() -> str:
     return Path(__file__).with_name("scorer.txt").read_text(encoding="utf-8").strip()
 
 
+def files_to_show(repo: Repo, change: Change, settings: Settings) -> list[FileChange]:
+    """Those that a reviewer would be sent."""
+    files = files_between(repo, change.base, change.head, settings)
+    skipped = skipped_files(repo, change.base, change.head, files, settings)
+    return [file for file in files if file.path not in skipped]
+
+
 def write_prompt(repo: Repo, change: Change, fix: Change, settings: Settings, findings: Sequence[BriefFinding]) -> str:
     """The scorer is not told who reviewed or what blocks, so that it cannot favour a candidate."""
     commit_diffs = _diffs(repo, change, settings)
     fix_diffs = _diffs(repo, fix, settings)
-    if not fix_diffs:
-        raise CrossreviewError("Every file of the fix is withheld or needs no review, so it cannot be scored.")
     (message,) = messages(repo, fix.commits[-1:], "%B")
     listed = []
     for number, finding in enumerate(findings, 1):
@@ -107,10 +111,8 @@ def _read(text: str, finding_count: int) -> _Reply | None:
 
 
 def _diffs(repo: Repo, change: Change, settings: Settings) -> dict[str, str]:
-    """The masked diff of each file that a reviewer would be sent."""
-    files = files_between(repo, change.base, change.head, settings)
-    skipped = skipped_files(repo, change.base, change.head, files, settings)
-    patches = view_of(repo, change, settings).patches([file for file in files if file.path not in skipped])
+    """The masked diff of each file."""
+    patches = view_of(repo, change, settings).patches(files_to_show(repo, change, settings))
     return {patch.file.path: "".join(part.diff for part in into_parts([patch])) for patch in patches}
 
 

@@ -2,21 +2,24 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
 from crossreview_hooks.change.diff import changed_files, line_counts, read_patches
 from crossreview_hooks.change.objects import empty_tree
-from crossreview_hooks.change.past import Logged, blame, paths_changed, read_log
+from crossreview_hooks.change.past import Logged, blame, commits_brought_by, paths_changed, read_log
+from crossreview_hooks.change.records import Patch
 from crossreview_hooks.change.refs import commit_named
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.change.trunk import read_remotes
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.evaluation.cases import Case
 from crossreview_hooks.evaluation.mentions import Mention, find_mentions, fixes_behaviour, is_revert
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.skips import skip_reason_by_name
+from crossreview_hooks.regex import Regex
 
 MOST_LINES = 2000  # a larger commit is an import or a sweep, and would cost as much as many cases
 _MOST_LINES_TO_BLAME = 40  # in a larger fix, most lines are not the defect
@@ -26,6 +29,7 @@ _BATCH = 200  # commits whose paths are listed at once
 _LIKE_SIZE = math.log(1.5)
 _PROGRAMS = {"code", "shell", "sql", "template"}  # a setting or a version is mostly changed because the world has
 _COMMENT_MARKS = ("//", "# ", "/*", "* ", "-- ", "<!--")
+_NAME_IN_ADDRESS = Regex(r"[\w.-]+")
 
 
 def find_cases(repo: Repo, settings: Settings, limit: int, ordinary: int) -> list[Case]:
@@ -34,7 +38,7 @@ def find_cases(repo: Repo, settings: Settings, limit: int, ordinary: int) -> lis
     if not tip:
         return []
     history = _History(repo, settings, read_log(repo, tip))
-    mentions = find_mentions(history.log)
+    mentions = find_mentions(history.log, own_names(repo))
 
     regressions = _preferring_sure_ones(_named(history, mentions), limit)
     if len(regressions) < limit:
@@ -43,8 +47,17 @@ def find_cases(repo: Repo, settings: Settings, limit: int, ordinary: int) -> lis
 
     suspects = {mention.of for mention in mentions} | {mention.by for mention in mentions if mention.evidence}
     for case in regressions:
-        suspects.update(history.positions[commit] for commit in (case.commit, case.fix) if commit)
+        for known in filter(None, (case.commit, case.fix)):
+            brought = commits_brought_by(repo, history.log[history.positions[known]])
+            suspects.update(history.positions[commit] for commit in brought)
     return regressions + _ordinary(history, regressions, suspects, ordinary)
+
+
+def own_names(repo: Repo) -> set[str]:
+    """What a link may call this repository: its folder's name, or any part of a remote's address."""
+    remotes = read_remotes(repo)
+    addresses = [repo.root.name, *(remotes.config[f"remote.{remote}.url"] for remote in remotes.branches)]
+    return {name.removesuffix(".git") for name in _NAME_IN_ADDRESS.findall(" ".join(addresses).lower())}
 
 
 class _History:
@@ -73,6 +86,23 @@ class _History:
     def changes_more_than_tests(self, position: int) -> bool:
         return any("test" not in kinds_of(path) for path in self.lines(position))
 
+    def is_copy(self, position: int, original: int) -> bool:
+        """Whether the two make the same edits, as a cherry-pick does."""
+        return self.lines(position) == self.lines(original) and self._edits(position) == self._edits(original)
+
+    def patches(self, position: int, paths: Collection[str]) -> list[Patch]:
+        """Raises GitError in a partial clone that cannot download the files."""
+        files = changed_files(self.repo, self._parent(position), self.log[position].id)
+        return list(read_patches(self.repo, [file for file in files if file.path in paths], context=0))
+
+    def _edits(self, position: int) -> list[tuple[str, str]]:
+        patches = self.patches(position, self.lines(position))
+        return [(sign, line.text) for patch in patches for sign in ("-", "+") for line in patch.lines(sign)]
+
+    def _parent(self, position: int) -> str:
+        parents = self.log[position].parents
+        return parents[0] if parents else empty_tree(self.repo)
+
     def _count_lines(self, position: int) -> dict[str, int]:
         commit = self.log[position]
         if self.repo.shallow and not commit.parents:
@@ -83,9 +113,8 @@ class _History:
             self._paths |= paths_changed(self.repo, self.log[first : first + _BATCH])
         if not any(map(self._is_sent, self._paths[commit.id])):
             return {}
-        parent = commit.parents[0] if commit.parents else empty_tree(self.repo)
         try:
-            counts = line_counts(self.repo, parent, commit.id)
+            counts = line_counts(self.repo, self._parent(position), commit.id)
         except GitError:  # a partial clone that cannot download the files
             return {}
         return {path: sum(count) for path, count in counts.items() if self._is_sent(path)}
@@ -150,10 +179,9 @@ def _author_of_fixed_lines(history: _History, position: int) -> str | None:
     paths = [path for path in history.lines(position) if kinds_of(path) & _PROGRAMS]
     if not 0 < sum(history.lines(position)[path] for path in paths) <= _MOST_LINES_TO_BLAME:
         return None
-    files = [file for file in changed_files(repo, fix.parents[0], fix.id) if file.path in paths]
     authors: Counter[str] = Counter()
     try:
-        for patch in read_patches(repo, files, context=0):
+        for patch in history.patches(position, paths):
             removed = [line.number for line in patch.lines("-") if _says_something(line.text)]
             if removed:
                 authors.update(blame(repo, fix.parents[0], patch.file.raw_old_path, removed))
@@ -179,13 +207,14 @@ def _ordinary(history: _History, regressions: Sequence[Case], suspects: set[int]
     chosen = []
     if not regressions:
         chosen = list(islice(filter(history.is_reviewable, free), wanted))
-    while regressions and len(chosen) < wanted:
-        regression = history.positions[regressions[len(chosen) % len(regressions)].commit]
-        match = _most_alike(history, regression, free)
+    flawed = [history.positions[case.commit] for case in regressions]
+    while flawed and len(chosen) < wanted:
+        match = _most_alike(history, flawed[len(chosen) % len(flawed)], free)
         if match is None:
             break
-        chosen.append(match)
         free.remove(match)
+        if not any(history.is_copy(match, regression) for regression in flawed):
+            chosen.append(match)
     return [Case(commit=history.log[position].id) for position in sorted(chosen)]
 
 

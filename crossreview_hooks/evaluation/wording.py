@@ -42,6 +42,7 @@ _EVIDENCE = {
     "blame": "found by blame, so less sure",
     "listed": "listed",
 }
+_LASTING_PROBLEMS = ("setup", "too_large", "flagged")
 
 
 def short(commit: str | None) -> str:
@@ -117,7 +118,7 @@ def notes(evaluation: Evaluation) -> list[str]:
         lines += [f"{summary.name}: {note}" for note in summary.notes]
     if evaluation.stopped_by:
         lines.append(f"Stopped early: {evaluation.stopped_by.with_remedy}")
-    if not evaluation.complete:
+    if evaluation.stopped_by or _has_passing_failure(evaluation):
         lines.append("Run the same command again for the cases that are not counted. Nothing is paid for twice.")
     return lines
 
@@ -143,6 +144,11 @@ def details(result: Result) -> list[tuple[str, str]]:
     if result.problem:
         rows.append(("Problem", result.problem.with_remedy))
     return rows
+
+
+def _has_passing_failure(evaluation: Evaluation) -> bool:
+    problems = [result.problem for case in evaluation.cases for result in case.results if result.problem]
+    return any(problem.kind not in _LASTING_PROBLEMS for problem in problems)
 
 
 def _finding(finding: BriefFinding) -> str:

@@ -91,7 +91,7 @@ _BINARY_SUFFIXES = word_set("""
 """)
 _MINIFIED_ENDINGS = (".min.js", ".min.mjs", ".min.css", "-min.js", "-min.css")
 _GENERATED_ENDINGS = (
-    *(".js.map", ".mjs.map", ".css.map", ".ts.map", ".pb.go", ".pb.gw.go", ".pb.cc", ".pb.h"),
+    *(".js.map", ".mjs.map", ".cjs.map", ".css.map", ".ts.map", ".pb.go", ".pb.gw.go", ".pb.cc", ".pb.h"),
     *("_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".g.dart", ".freezed.dart"),
 )
 _PACKAGE_FOLDERS = word_set("node_modules bower_components site-packages")

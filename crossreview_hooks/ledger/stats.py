@@ -11,6 +11,7 @@ from msgspec.json import Decoder
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import (
     VERDICTS,
+    FileResult,
     GateResult,
     Origin,
     Passage,
@@ -23,6 +24,8 @@ from crossreview_hooks.records import (
 )
 
 _GATES = Decoder(tuple[GateResult, ...])
+_FILES = Decoder(tuple[FileResult, ...])
+_ONGOING_WORK = ("staged", "worktree", "branch", "push")  # scopes in which a later run shows what became of it
 _Fate = Literal["open", "fixed", "withdrawn", "dismissed"]
 
 
@@ -42,7 +45,7 @@ class GateStats(Struct, frozen=True):
 class FindingStats(Struct, frozen=True):
     found: int = 0
     open: int = 0
-    fixed: int = 0  # the code changed, and the reviewer closed it
+    fixed: int = 0  # the code changed and the reviewer closed it, or it was taken out of the change
     withdrawn: int = 0  # the reviewer closed it, though the code had not changed
     dismissed: int = 0  # a person closed it
 
@@ -76,11 +79,14 @@ class _Finding(Struct, gc=False):
     id: str
     gate: str
     state: str
+    path: str
     blob: str | None = None
 
 
 class _Change(Struct, gc=False):
+    base: str
     head: str
+    branch: str | None = None
 
 
 class _CountedRun(Struct, gc=False):
@@ -88,12 +94,15 @@ class _CountedRun(Struct, gc=False):
     exit_code: int
     origin: Origin
     replayed: bool
+    scope: str
     change: _Change
     reviewer: ReviewerInfo
     usage: Usage
     gates: Raw
+    files: Raw
     findings: tuple[_Finding, ...]
     skip_reason: str | None
+    subject: str = "code"
     response: str | None = None
     problems: tuple[Problem, ...] = ()
     links: tuple[int, ...] = ()
@@ -137,18 +146,46 @@ def collect(ledger: Ledger, since: float = 0) -> Stats:
 def _fates(ledger: Ledger, runs: Sequence[_CountedRun], withdrawn: set[str]) -> list[tuple[str, _Fate]]:
     """Each finding's gate, and what has become of it."""
     dismissed = ledger.dismissals()
+    taken_out = _taken_out(runs)
     as_last_reported = {finding.id: finding for run in runs for finding in run.findings}
     fates: list[tuple[str, _Fate]] = []
     for finding in as_last_reported.values():
         fate: _Fate = "fixed"
         if finding.id in dismissed or finding.state == "dismissed":
             fate = "dismissed"
-        elif finding.state == "open":
+        elif finding.state == "open" and finding.id not in taken_out:
             fate = "open"
         elif finding.id in withdrawn:
             fate = "withdrawn"
         fates.append((finding.gate, fate))
     return fates
+
+
+def _taken_out(runs: Sequence[_CountedRun]) -> set[str]:
+    """The open findings that the next version of the same work no longer has, such as a secret that was removed.
+
+    No reviewer closes these, so they would count as open for ever.
+    """
+    # For each piece of work: its open findings, by id, with their file and the tree in which they were last seen.
+    open_in: dict[object, dict[str, tuple[str, str]]] = defaultdict(dict)
+    taken_out: set[str] = set()
+    for run in runs:
+        taken_out.difference_update(finding.id for finding in run.findings)
+        if run.scope not in _ONGOING_WORK or not run.change.branch or run.problems or run.skip_reason:
+            continue
+        still_open = open_in[run.scope, run.subject, run.change.branch, run.change.base]
+        for finding in run.findings:
+            still_open.pop(finding.id, None)
+            if finding.state == "open":
+                still_open[finding.id] = (finding.path, run.change.head)
+        if not still_open:
+            continue
+        unread = {file.path for file in _FILES.decode(run.files) if file.status in ("skipped", "unreviewed")}
+        for finding_id, (path, tree) in list(still_open.items()):
+            if tree != run.change.head and path not in unread:
+                taken_out.add(finding_id)
+                del still_open[finding_id]
+    return taken_out
 
 
 def _withdrawn(runs: Sequence[_CountedRun]) -> set[str]:

@@ -3,6 +3,7 @@
 A job has one subject, code or a plan, or two when code is also held against its plan. So most steps run once for each.
 """
 
+from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.records import Report
 from crossreview_hooks.review.calls import Call
 from crossreview_hooks.review.coverage import look_up
@@ -74,8 +75,11 @@ def preview(run: Run, reviewers: Reviewers) -> tuple[list[Selection], list[Call]
 
 
 def count_calls(run: Run, reads_files: bool) -> int:
-    """For `eval --dry-run`, which need not gather what goes beside each diff."""
+    """For `eval --dry-run`, which need not gather what goes beside each diff. Raises if none can be sent."""
     selections = [split(run, selection, reads_files) for selection in select_all(run)]
+    for selection in selections:
+        if selection.obstacle:
+            raise CrossreviewError(selection.obstacle.message)
     return sum(len(selection.parts) * len(selection.steps) for selection in selections)
 
 

@@ -26,6 +26,18 @@ CAUSE = "1a2b3c4d" * 5
         ("Quote it\n\nBroken by #12.", "named"),
         (f'Revert "Release holds"\n\nThis reverts commit {CAUSE}.\n\nIt broke refunds.', "revert"),
         (f'Revert "Fix holds"\n\nThis reverts commit {CAUSE}.', "bare-revert"),
+        (f"Quote it\n\nCaused-by: {CAUSE.upper()}", "named"),
+        (f"Quote it\n\nBroken-by: us/shop@{CAUSE}", "named"),
+        (f"Quote it\n\nRegression from <https://example.invalid/shop/commit/{CAUSE}>", "named"),
+        (f"Quote it\n\nRefunds crash, see https://example.invalid/shop/commit/{CAUSE}", "named"),
+        ("Quote it\n\nBroken by https://example.invalid/us/Shop/pull/12", "named"),
+        ('Revert "Release holds"\n\nReverts us/shop#12', "bare-revert"),
+        (f'web: Revert "Fix holds"\n\nThis reverts commit {CAUSE}.', "bare-revert"),
+        (f'Back out "Fix holds"\n\nThis backs out commit {CAUSE}.', "bare-revert"),
+        ('Revert "Fix a crash (#12)" (#14)', None),
+        (f"Fix it\n\nCrash in https://example.invalid/shop/blob/{CAUSE}/a.py", None),
+        (f"Fix it\n\nThis is not a regression from {CAUSE}.", None),
+        (f"Quote it\n\nBackport of the fix {CAUSE}", None),
         ("Quote it\n\nFixes #12", None),
         (f"Fix a crash\n\nFollow-up to {CAUSE}", None),
         (f"Fix a crash\n\n(cherry picked from commit {CAUSE})", None),
@@ -35,7 +47,7 @@ CAUSE = "1a2b3c4d" * 5
 )
 def test_what_a_message_says_of_an_earlier_commit(message, evidence):
     log = [Logged("f" * 40, [CAUSE], message), Logged(CAUSE, [], "Release holds (#12)")]
-    assert [mention.evidence for mention in find_mentions(log)] == [evidence]
+    assert [mention.evidence for mention in find_mentions(log, {"shop"})] == [evidence]
 
 
 def test_the_newest_regressions_come_first_and_then_commits_of_like_size(shop, repo):
@@ -49,6 +61,31 @@ def test_the_newest_regressions_come_first_and_then_commits_of_like_size(shop, r
     cases = find_cases(repo, Settings(), limit=2, ordinary=1)
     assert [(case.commit, case.fix) for case in cases] == [newest, oldest, (small, None)]
     assert [case.commit for case in find_cases(repo, Settings(), limit=1, ordinary=0)] == [newest[0]]
+
+
+@pytest.mark.parametrize("name", ["us/{}#12", "https://example.invalid/us/{}/pull/12"])
+def test_another_repositorys_pull_request_is_not_ours(shop, repo, name):
+    project = shop.project
+    project.git("remote", "add", "origin", "git@example.invalid:us/store.git")
+    cause = project.commit({"a.py": FLAWED}, "Release holds (#12)")
+    project.commit({"pin.py": "version = 2\n"}, f"Pin it\n\nBroken by {name.format('library')}")
+    fix = project.commit({"a.py": FIXED}, f"Quote it\n\nBroken by {name.format('store')}")
+    assert [(case.commit, case.fix) for case in find_cases(repo, Settings(), limit=1, ordinary=0)] == [(cause, fix)]
+
+
+def test_a_known_defect_is_not_also_an_ordinary_commit(shop, repo):
+    project = shop.project
+    innocent = shop.ordinary("cart")
+    project.git("branch", "stable")
+    project.git("checkout", "-qb", "holds")
+    inside = project.commit({"refunds.py": FLAWED}, "Release holds")
+    project.git("checkout", "-q", "stable")
+    project.git("cherry-pick", "-x", inside)
+    project.git("checkout", "-qb", "trunk", innocent)
+    project.git("merge", "--no-ff", "holds", "-m", "Merge pull request #5 from us/holds")
+    project.git("merge", "stable", "-m", "Merge stable")
+    project.commit({"refunds.py": FIXED}, "Quote it\n\nRegression from #5")
+    assert [case.commit for case in find_cases(repo, Settings(), limit=1, ordinary=5) if not case.fix] == [innocent]
 
 
 def test_blame_fills_the_places_that_messages_leave(shop, repo):

@@ -95,6 +95,52 @@ def test_todays_withhold_and_the_masks_hold_for_reviewer_and_scorer(shop, evalua
             assert secret not in request.text
 
 
+@pytest.mark.parametrize("is_behind", [False, True])
+def test_a_withheld_file_is_followed_back_through_its_moves(shop, evaluate, model, is_behind):
+    project = shop.project
+    _, fix = shop.regression(beside={"first.py": module("UNSEEN")})
+    project.commit({"private/readme.py": "", ".crossreview.yaml": "withhold: [private/]\n"})
+    for old, new in (("first.py", "second.py"), ("second.py", "private/third.py")):
+        project.git("mv", old, new)
+        project.commit({}, "Move it")
+    project.commit({"private/third.py": "rewritten = True\n"})
+    if is_behind:
+        project.add_remote()
+        project.git("reset", "--hard", fix)
+
+    model.script(sharp_eyed())
+    assert outcomes(evaluate("--ordinary", 0)) == [["caught"]]
+    assert not any("UNSEEN" in request.text for request in model.requests)
+
+
+def test_a_case_that_can_never_count_is_named_beforehand_and_costs_nothing(shop, cli, quick_codex, model, tmp_path):
+    commit = shop.project.commit({"refunds.py": FLAWED})
+    fix = shop.project.commit({"notes.md": "Do not call it.\n"})
+    huge = shop.project.commit({"table.py": f"table = {'first(row) or ' * 20_000}None\n" + module("table", 200)})
+    saved = tmp_path / "cases.tsv"
+    saved.write_text(f"commit\tfix\n{commit}\t{fix}\n{huge}\t\n")
+    listing = cli("eval", "--cases", saved, "--dry-run").out
+    assert f"{commit[:12]} cannot be counted: Every file of its fix" in listing
+    assert f"{huge[:12]} cannot be counted: table.py:1" in listing
+    assert "Run the same command again" not in cli("eval", "--cases", saved, code=3).out
+    assert not model.requests
+
+
+def test_a_dry_run_says_that_a_reviewer_cannot_be_asked(shop, cli, monkeypatch):
+    monkeypatch.delenv("GEMINI_API_KEY", raising=False)
+    shop.ordinary("cart")
+    assert "GEMINI_API_KEY" in cli("eval", "--dry-run", "--reviewer", "gemini/some-model").out
+
+
+def test_a_lasting_outage_stops_it(shop, evaluate, model):
+    for name in ("cart", "stock", "tax", "post"):
+        shop.ordinary(name)
+    model.script(Fail(500))
+    report = evaluate(code=3)
+    assert outcomes(report) == [["failed"], ["failed"], ["failed"], ["pending"]]
+    assert report["stopped_by"]["kind"] == "outage"
+
+
 @pytest.mark.parametrize(("severity", "matches", "status"), [("low", [1], "found"), ("high", [], "missed")])
 def test_a_block_counts_only_for_the_known_defect(shop, evaluate, model, severity, matches, status):
     shop.regression()

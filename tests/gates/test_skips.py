@@ -18,7 +18,7 @@ SKIPPED_NAMES = {
     "image": "logo.png a/B.JPG icon.svg",
     "binary file": "font.woff2 lib.jar",
     "minified": "static/app.min.js",
-    "generated": "api/shop.pb.go shop_pb2.py app.js.map",
+    "generated": "api/shop.pb.go shop_pb2.py app.js.map app.cjs.map",
     "vendored": "web/node_modules/a/i.js",
     "ctx file": ".claude/ctx/shop_resume.md .claude/ctx/projects/shop/pay.md",
     "plan log": "PLAN-REVIEW-LOG.md",

@@ -6,7 +6,7 @@ import pytest
 
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.records import ChangeInfo, Report, ReviewerInfo, Timing, Usage
-from tests.support.samples import FIXED, FLAWED, injection
+from tests.support.samples import FIXED, FLAWED, fake_token, injection
 from tests.support.standin import Fail, reply
 
 
@@ -36,6 +36,27 @@ def test_a_closed_finding_was_fixed_or_withdrawn(project, inline, model, cli, ed
     assert counted["findings"] == {"found": 1, "open": 0, "fixed": 0, "withdrawn": 0, "dismissed": 0} | {fate: 1}
     gate = next(gate for gate in counted["gates"] if gate["id"] == "injection")
     assert (gate[fate], gate["resolved"]) == (1, 1)
+
+
+def test_a_secret_that_was_taken_out_is_fixed_until_it_comes_back(project, inline, cli):
+    leak = f"token = '{fake_token()}'\n"
+    for text, fate in ((leak, "open"), ("token = read_token()\n", "fixed"), (leak, "open")):
+        project.stage({"client.py": text})
+        inline.review()
+        counted = stats(cli)["findings"]
+        assert (counted["found"], counted[fate]) == (1, 1)
+
+
+def test_a_finding_is_fixed_by_dropping_its_file_but_not_by_looking_elsewhere(project, quick_codex, model, cli):
+    project.stage({"refunds.py": FLAWED})
+    model.script(reply(injection()), reply())
+    cli("review", "--staged", code=1)
+    project.stage({"other.py": "other = 1\n"})
+    cli("review", "--staged", "--", "other.py")
+    assert stats(cli)["findings"]["open"] == 1
+    project.git("rm", "-f", "refunds.py")
+    cli("review", "--staged")
+    assert stats(cli)["findings"]["fixed"] == 1
 
 
 def test_overlapping_waits_count_once_and_a_replay_saves_its_reviews_time(repo, cli):
