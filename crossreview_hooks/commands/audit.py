@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.graph import latest_commits, leading_on_from
-from crossreview_hooks.change.history import MAX_LISTED, Listed, list_commits, look_up_commits
-from crossreview_hooks.change.refs import current_branch, require_commit, typed_commit
+from crossreview_hooks.change.history import MAX_LISTED, Listed, is_cut_short, list_commits, look_up_commits
+from crossreview_hooks.change.refs import SHALLOW_REMEDY, current_branch, require_commit, typed_commit
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.change.trunk import read_remotes
 from crossreview_hooks.commands import terminal
-from crossreview_hooks.commands.options import format_option
+from crossreview_hooks.commands.options import base_option, format_option
 from crossreview_hooks.commands.reading import read_ledger
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
@@ -26,15 +26,18 @@ _LATEST = 100  # commits, for an audit of the trunk with no range
 
 @click.command()
 @click.argument("revisions", metavar="[RANGE]", required=False)
+@base_option
 @click.option("--remote", metavar="NAME", help="Whose receipts to fetch. Default: the trunk's remote.")
 @click.option("--no-fetch", is_flag=True, help="Use only the receipts that are here already.")
 @format_option(*_FORMATS)
-def command(revisions: str | None, remote: str | None, no_fetch: bool, output: str) -> int:
+def command(revisions: str | None, base: str | None, remote: str | None, no_fetch: bool, output: str) -> int:
     """Say of each commit whether it was reviewed, and by what.
 
     RANGE is A..B, or a revision for all its history. Default: the branch's commits or, on the trunk, the last 100.
     The exit code is 1 if a commit has a blocking finding, 3 if one is unreviewed or was skipped, and otherwise 0.
     """
+    if revisions and base:
+        raise UsageError("give either a range or --base, not both")
     repo = enter_repo()
     settings = load_settings(repo)
     remotes = trunk_remotes(repo, settings, current_branch(repo))
@@ -42,9 +45,11 @@ def command(revisions: str | None, remote: str | None, no_fetch: bool, output: s
         if remote not in read_remotes(repo).branches:
             raise UsageError(f"no remote is called `{remote}`. `git remote` lists them.")
         remotes = [remote]
-    label, commits = _commits(repo, settings, revisions)
+    label, commits = _commits(repo, settings, revisions, base)
     if len(commits) > MAX_LISTED:
         raise TooLargeError(f"the range has more than {MAX_LISTED:,} commits. Audit it in pieces.")
+    if is_cut_short(repo, commits):  # what it lacks would pass unseen
+        raise UsageError(f"this shallow clone ends inside the range. {SHALLOW_REMEDY}")
 
     result = _audit(repo, label, commits, remotes, fetch=not no_fetch)
     if output == "json":
@@ -61,7 +66,11 @@ def show_commit(repo: Repo, commit: str, output: str) -> None:
     if output not in _FORMATS:
         raise UsageError(f"a commit is shown as one of: {', '.join(_FORMATS)}")
     remotes = trunk_remotes(repo, load_settings(repo), current_branch(repo))
-    result = _audit(repo, commit, leading_on_from(repo, commit), remotes, fetch=True)
+    commits = leading_on_from(repo, commit)
+    result = _audit(repo, commit, commits, remotes, fetch=True)
+    if is_cut_short(repo, commits):
+        notice = f"This clone is too shallow to recognise a squash or a rebase. {SHALLOW_REMEDY}"
+        result = replace(result, notices=[*result.notices, notice])
     result = replace(result, commits=[audited for audited in result.commits if audited.id == commit])
     if output == "json":
         terminal.show_json(rendering.as_json(result, in_full=True))
@@ -79,7 +88,7 @@ def _audit(repo: Repo, label: str, commits: list[Listed], remotes: list[str], *,
     return replace(result, notices=[*notices, *result.notices])
 
 
-def _commits(repo: Repo, settings: Settings, revisions: str | None) -> tuple[str, list[Listed]]:
+def _commits(repo: Repo, settings: Settings, revisions: str | None, base: str | None) -> tuple[str, list[Listed]]:
     """A label, and the commits with their parents first."""
     if revisions and not scopes.is_range(revisions):
         tip = typed_commit(repo, revisions) or require_commit(repo, revisions)
@@ -87,8 +96,8 @@ def _commits(repo: Repo, settings: Settings, revisions: str | None) -> tuple[str
     if revisions:
         change = scopes.commit_range(repo, revisions)
     else:
-        change = scopes.branch(repo, settings.base)
-    if not (revisions or change.work):
+        change = scopes.branch(repo, settings.base, against=base)
+    if not (revisions or base or change.work):
         return "the latest commits", latest_commits(repo, [require_commit(repo, "HEAD")], _LATEST)
     by_id = {commit.id: commit for commit in look_up_commits(repo, change.commits)}
     return change.label, [by_id[commit] for commit in change.commits]

@@ -92,7 +92,7 @@ def audit(
     results: dict[str, AuditedCommit] = {}
     for commit, subject in zip(commits, messages(repo, ids, "%s"), strict=True):
         if commit.id in clean:
-            results[commit.id] = _clean_merge(graph, commit, subject, results)
+            results[commit.id] = _clean_merge(graph, commit, subject, results, covers)
         else:
             results[commit.id] = _other_commit(graph, commit, subject, covers.get(commit.id), from_the_ledger)
     return Audit(label, list(reversed(results.values())), _notices(published))
@@ -117,13 +117,20 @@ def _is_a_review(cover: Cover | None) -> bool:
     return cover is not None and cover.outcome in ("approved", "revise")
 
 
-def _clean_merge(graph: Graph, merge: Listed, subject: str, results: dict[str, AuditedCommit]) -> AuditedCommit:
-    """It is as good as the worst of the audited commits that it brings in."""
-    brought = [results[commit.id] for commit in graph.brought_in_by(merge) if commit.id in results]
-    brought = [commit for commit in brought if commit.way != "merged"]
-    outcome: Outcome = "approved"
-    if brought:
-        outcome = worst(commit.outcome for commit in brought)
+def _clean_merge(
+    graph: Graph, merge: Listed, subject: str, results: dict[str, AuditedCommit], covers: dict[str, Cover | None]
+) -> AuditedCommit:
+    """It is as good as the worst of the audited commits that it brings in.
+
+    Commits outside the range, such as the trunk's, cannot fail it. But it is approved only if they are too.
+    """
+    all_brought = [commit.id for commit in graph.brought_in_by(merge)]
+    brought = [results[commit] for commit in all_brought if commit in results and results[commit].way != "merged"]
+    outside = [covers[commit] for commit in all_brought if commit not in results]
+    passing = [cover for cover in outside if cover and _passes(cover)]
+    outcome = worst(["exempt", *(commit.outcome for commit in brought), *(cover.outcome for cover in passing)])
+    if outcome == "approved" and len(passing) < len(outside):
+        outcome = "exempt"
     receipts = {id(receipt): receipt for commit in brought for receipt in commit.receipts}
     is_local = any(commit.is_local for commit in brought)
     return AuditedCommit(

@@ -95,6 +95,8 @@ def commit_as_markdown(audit: Audit) -> str:
 def reason_for(commit: AuditedCommit) -> str:
     if commit.way in _WITHOUT_A_RECEIPT:
         return _WITHOUT_A_RECEIPT[commit.way]
+    if commit.way == "merged" and commit.outcome == "exempt":
+        return "a clean merge of work that needs no reviewer, or is outside the range"
     if commit.way == "merged":
         return "a clean merge, which counts as what it brings in"
     telling = [receipt for receipt in commit.receipts if receipt.outcome == commit.outcome]

@@ -36,6 +36,7 @@ def test_reviewed_work_is_known_after_a_merge_a_squash_or_a_rebase(team):
         assert (statuses(audit), audit["exit_code"]) == (["approved"] * count, 0), audit
         assert (team.reader.run("git", "cat-file", "-e", original).returncode == 0) == (commands == MERGE)
         assert statuses(team.reader.json("audit", f"{start}^!")) == ["unreviewed"]
+        assert statuses(team.reader.json("audit", "HEAD^!")) == ["approved"]
         if commands == REBASE:  # a range may begin in the middle of a push, and may not end there
             assert statuses(team.reader.json("audit", "HEAD~2..HEAD~1")) == ["approved"]
             assert statuses(team.reader.json("audit", "HEAD~3..HEAD~2")) == ["unreviewed"]
@@ -85,6 +86,13 @@ def test_other_work_is_never_called_reviewed(team):
     assert after(merging, "rm -f guard.py", "commit -m Merge") == [*reviewed, "unreviewed"]
     assert after(f"merge -s ours {last}") == [*reviewed, "unreviewed"]
     assert after(conflict, merging, resolve, "commit -m Merge")[-1] == "unreviewed"
+
+    # A merge is no approval of what it brings in, even where the range leaves that out.
+    unread = (f"reset --hard {last}", add("more.py"), "commit -m More", "tag more", f"reset --hard {start}")
+    assert after(*unread, "merge --no-ff more -m Merge") == [*reviewed, "unreviewed", "unreviewed"]
+    for revisions in ("HEAD^!", "more..HEAD"):
+        audit = forge.json("audit", revisions)
+        assert (statuses(audit), audit["exit_code"]) == (["skipped"], 0)
 
 
 def test_a_squash_is_known_across_a_merged_in_trunk_a_teammate_and_a_rename(team):
@@ -220,3 +228,8 @@ def test_an_unreachable_remote_is_a_notice(team):
     assert statuses(audit) == ["approved"]
     assert "could not be fetched from origin" in audit["notices"][0]
     assert reader.crossreview("audit", "nothing..HEAD").returncode == 2
+    assert statuses(reader.json("audit", "--base", "HEAD~2")) == ["unreviewed", "approved"]
+
+    # The history that a shallow clone lacks must not pass for reviewed.
+    result = team.clone("-b", "work", "--depth=1").crossreview("audit", "HEAD")
+    assert (result.returncode, "--unshallow" in result.stderr) == (2, True)
