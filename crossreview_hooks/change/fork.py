@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from crossreview_hooks.change.refs import merge_base, resolve
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import UPSTREAM, Remotes, followed_remote
+from crossreview_hooks.change.tracking import followed_remote
+from crossreview_hooks.change.trunk import UPSTREAM, Remotes
 
 _MOST_COMPARED = 200  # of the destination's refs. Nearly any one of a fork's shares the project's history.
 

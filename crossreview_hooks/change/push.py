@@ -25,6 +25,7 @@ from crossreview_hooks.change.objects import empty_tree, fetch_trees
 from crossreview_hooks.change.records import Change, FileChange
 from crossreview_hooks.change.refs import commit_named, current_branch, is_object_id, resolve, trees_of
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.change.tracking import remember_tracking
 from crossreview_hooks.change.trunk import (
     UPSTREAM,
     Base,
@@ -119,6 +120,9 @@ def pushed_changes(
 
     (head,) = resolve(repo, "HEAD")
     checked_out = current_branch(repo)
+    for local_branch in {update.local_branch or checked_out for update in updates if update.branch}:
+        if local_branch:
+            remember_tracking(repo, remotes, local_branch)
     local_refs = tuple(update.local_ref for update in updates if update.local_ref.startswith("refs/"))
     # A tag answers for what it adds to the branches and to older tags, or a hundred tags would be a hundred histories.
     covered: list[str] = []

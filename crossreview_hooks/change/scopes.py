@@ -20,7 +20,8 @@ from crossreview_hooks.change.refs import (
     typed_commit,
 )
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import Base, base_named, find_base, read_remotes
+from crossreview_hooks.change.stack import Footing, NamedBases, find_footing, no_named_bases
+from crossreview_hooks.change.trunk import base_named, read_remotes
 from crossreview_hooks.errors import CrossreviewError, GitError, UsageError
 from crossreview_hooks.text import short_range
 
@@ -43,7 +44,14 @@ def worktree(repo: Repo, untracked: Sequence[bytes] = ()) -> Change:
     return Change(scope="worktree", label="working tree", base=base, head=head, branch=branch, flags=("--worktree",))
 
 
-def branch(repo: Repo, named_base: str | None, name: str | None = None, *, against: str | None = None) -> Change:
+def branch(
+    repo: Repo,
+    named_base: str | None,
+    name: str | None = None,
+    *,
+    against: str | None = None,
+    named: NamedBases = no_named_bases,
+) -> Change:
     """A branch against its base, or against what `--base` names. Default: the one checked out."""
     current = current_branch(repo)
     name = name or current
@@ -51,10 +59,12 @@ def branch(repo: Repo, named_base: str | None, name: str | None = None, *, again
         nothing = empty_tree(repo)
         change = Change(scope="branch", label=f"{name}, with no commits", base=nothing, head=nothing, branch=name)
     else:
-        base = require_base(repo, named_base, name, against).revision
+        footing = require_footing(repo, named_base, name, against, named)
+        base = footing.base.revision
         tip = "HEAD" if name == current else f"refs/heads/{name}"
         change = _between(repo, base, tip)
         change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
+        change = replace(change, notices=footing.notices)
     if name != current:
         return replace(change, flags=("--range", change.label))
     if against:
@@ -62,17 +72,19 @@ def branch(repo: Repo, named_base: str | None, name: str | None = None, *, again
     return replace(change, flags=("--branch",))
 
 
-def require_base(repo: Repo, named_base: str | None, branch: str | None, against: str | None = None) -> Base:
+def require_footing(
+    repo: Repo, named_base: str | None, branch: str | None, against: str | None, named: NamedBases
+) -> Footing:
     """The `base` setting names only the trunk, whereas `against` holds whatever the branch tracks."""
     remotes = read_remotes(repo)
     if against:
-        return base_named(repo, remotes, against, remotes.push_remote(branch))
-    base = find_base(repo, remotes, named_base, branch)
+        return Footing(base_named(repo, remotes, against, remotes.push_remote(branch)))
+    footing = find_footing(repo, remotes, named_base, branch, named)
     cause = "there is no remote HEAD, main or master"
-    if base and not (base.branch or commit_named(repo, base.revision)):
-        cause = f"the `base` setting is `{base.revision}`, which is not a commit in this repository"
-    elif base:
-        return base
+    if footing and not (footing.base.branch or commit_named(repo, footing.base.revision)):
+        cause = f"the `base` setting is `{footing.base.revision}`, which is not a commit in this repository"
+    elif footing:
+        return footing
     remedy = "Name it with --base REF, or set `base` in .crossreview.yaml."
     if repo.shallow:
         remedy += f" This clone is shallow. {SHALLOW_REMEDY}"

@@ -1,11 +1,11 @@
-"""The one answer to "what is the trunk", "what is this branch built on" and "where would it be pushed".
+"""The one answer to "what is the trunk" and "where would this branch be pushed".
 
 Throughout this package, `named_base` is the value of the `base` setting.
 """
 
 from msgspec import Struct
 
-from crossreview_hooks.change.refs import commit_named, resolve, tip_of
+from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo
 
 UPSTREAM = "upstream"  # the remote that a fork was made from
@@ -18,6 +18,13 @@ class Base(Struct, frozen=True):
     revision: str  # such as origin/main
     branch: str | None = None  # None for a tag or a commit
     remote: str | None = None  # None if it exists only in this clone
+
+    @property
+    def ref(self) -> str:
+        """A branch's full name, which no tag can stand for."""
+        if self.remote:
+            return f"refs/remotes/{self.remote}/{self.branch}"
+        return f"refs/heads/{self.branch}"
 
 
 class Remotes(Struct, frozen=True):
@@ -110,31 +117,6 @@ def find_trunk(repo: Repo, remotes: Remotes, named_base: str | None, push_remote
     return None
 
 
-def find_base(repo: Repo, remotes: Remotes, named_base: str | None, branch: str | None) -> Base | None:
-    """What a branch is built on: the trunk, unless it tracks another branch or was made from a remote's."""
-    push_remote = remotes.push_remote(branch)
-    trunk = find_trunk(repo, remotes, named_base, push_remote)
-    if not branch:
-        return trunk
-    tracked = _tracked_base(repo, remotes, branch)
-    other = tracked or _starting_point(repo, remotes, branch)
-    if not (other and trunk):
-        return other or trunk
-    if _stands_for(remotes, other, published_copy(remotes, trunk, push_remote)):
-        return trunk
-    if not tracked and _has_moved_onto(repo, branch, trunk, other):
-        return trunk
-    return other
-
-
-def followed_remote(repo: Repo, remotes: Remotes, branch: str) -> str | None:
-    """The remote of the other branch that this one tracks, or was made from."""
-    other = _tracked_base(repo, remotes, branch) or _starting_point(repo, remotes, branch)
-    if not other:
-        return None
-    return other.remote
-
-
 def published_copy(remotes: Remotes, base: Base, push_remote: str | None) -> Base:
     """A remote's copy of a local branch, since a forge compares with its own. Anything else stays as it is."""
     if base.remote or not base.branch:
@@ -165,79 +147,6 @@ def base_named(repo: Repo, remotes: Remotes, name: str, push_remote: str | None)
     if copy.remote and not ref:
         return copy
     return Base(name)
-
-
-def _tracked_base(repo: Repo, remotes: Remotes, branch: str) -> Base | None:
-    tracked = remotes.tracked_by(branch)
-    if not tracked:
-        return None
-    remote, name = tracked
-    if name == branch:
-        return None
-    local_commit = tip_of(repo, name)
-    if remote == ".":
-        if not local_commit:
-            return None
-        return Base(name, name)
-    if name not in remotes.branches.get(remote, ()):
-        return None
-    base = Base(f"{remote}/{name}", name, remote)
-    if is_trunk_like(remotes, remote, name):
-        return base
-    # `git push -u origin work:feature` makes a branch track its own copy under another name.
-    is_own_copy = remotes.pushes_to_tracked_branch or (not local_commit and _was_pushed_to(repo, remote, name))
-    if is_own_copy:
-        return None
-    return base
-
-
-def _starting_point(repo: Repo, remotes: Remotes, branch: str) -> Base | None:
-    """The remote's branch that this one was made from. The reflog keeps it when `git push -u` replaces the tracking."""
-    name = _made_from(repo, branch).removeprefix("refs/").removeprefix("remotes/")
-    for remote, branches in remotes.branches.items():
-        start = name.removeprefix(f"{remote}/")
-        if start == name or start not in branches:
-            continue
-        is_own_copy = start == branch or (remote, start) == remotes.tracked_by(branch)
-        if not is_own_copy:
-            return Base(name, start, remote)
-    return None
-
-
-def _made_from(repo: Repo, branch: str) -> str:
-    """As it was typed, when the branch was last made or made anew."""
-    for reason in _reflog(repo, f"refs/heads/{branch}"):
-        if reason.startswith(("branch: Created from ", "branch: Reset to ")):
-            return reason.rpartition(" ")[2]
-    return ""
-
-
-def _stands_for(remotes: Remotes, other: Base, trunk: Base) -> bool:
-    """Whether a branch is a copy of the trunk, which may be stale. A fork's default branch is one under any name."""
-    if other.branch == trunk.branch:
-        return True
-    return other.remote != trunk.remote and other == remotes.default_branch(other.remote)
-
-
-def _has_moved_onto(repo: Repo, branch: str, trunk: Base, start: Base) -> bool:
-    """Whether a merge or a rebase has brought the branch nearer to the trunk than to where it started."""
-    trunk_commit = commit_named(repo, trunk.revision)
-    if not trunk_commit:
-        return False
-
-    def distance_from(revision: str) -> int:
-        return int(repo.text("rev-list", "--count", f"{revision}..refs/heads/{branch}", "--"))
-
-    return distance_from(trunk_commit) < distance_from(f"refs/remotes/{start.revision}")
-
-
-def _was_pushed_to(repo: Repo, remote: str, branch: str) -> bool:
-    return "update by push" in _reflog(repo, f"refs/remotes/{remote}/{branch}")
-
-
-def _reflog(repo: Repo, ref: str) -> list[str]:
-    """Why the ref has moved each time, newest first."""
-    return repo.text("log", "--walk-reflogs", "--ignore-missing", "--format=%gs", ref, "--").split("\n")
 
 
 def _read_config(repo: Repo) -> dict[str, str]:

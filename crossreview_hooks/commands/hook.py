@@ -21,6 +21,7 @@ from crossreview_hooks.commands.main import describe
 from crossreview_hooks.commands.running import run_jobs, settings_unless_skipped, skip_reason
 from crossreview_hooks.config.load import load_settings, weakening
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.ctx.bases import branch_change
 from crossreview_hooks.errors import OutOfTimeError, UsageError
 from crossreview_hooks.install import framework
 from crossreview_hooks.install.framework import HookCall
@@ -273,7 +274,7 @@ def _pushed(repo: Repo, call: HookCall, settings: Settings, notices: list[str]) 
 
 def _branch_with_edits(repo: Repo, settings: Settings, staged: Change, call: HookCall) -> Change:
     try:
-        return _with_edits(scopes.branch(repo, settings.base), call)
+        return _with_edits(branch_change(repo, settings), call)
     except UsageError:
         if not call.edited_tree:
             raise

@@ -17,6 +17,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.commands.options import base_option, together
 from crossreview_hooks.commands.scope_words import SEPARATOR, read_words, require_known_paths, unmistakable
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.ctx.bases import branch_change
 from crossreview_hooks.ctx.lookup import Ctx, find_ctx
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.review.job import Job
@@ -118,7 +119,7 @@ def _change(repo: Repo, settings: Settings, scope: ScopeOptions, revisions: str 
     if revisions:
         return scopes.commit_range(repo, revisions)
     if scope.base:
-        return scopes.branch(repo, settings.base, against=scope.base)
+        return branch_change(repo, settings, against=scope.base)
     if scope.names:
         return change_of(repo, settings, scope.names[0])
     if paths and repo.has_work_tree:
@@ -136,7 +137,7 @@ def _change_that_holds(repo: Repo, settings: Settings, paths: Sequence[str]) -> 
         return staged
     if not working_names:
         with suppress(CrossreviewError):  # there is no base to compare with
-            branch = scopes.branch(repo, settings.base)
+            branch = branch_change(repo, settings)
             if changed_among(repo, branch, paths):
                 return branch
     return working
@@ -144,7 +145,7 @@ def _change_that_holds(repo: Repo, settings: Settings, paths: Sequence[str]) -> 
 
 def _ctx_job(repo: Repo, settings: Settings, ctx: Ctx, base: str | None) -> Job:
     branch = ctx.require_existing_branch(repo)
-    change = scopes.branch(repo, settings.base, branch, against=base)
+    change = branch_change(repo, settings, branch, against=base)
     if branch == current_branch(repo):
         change = scopes.with_uncommitted(change, working_tree(repo, settings))
     flags = ["--ctx", ctx.name]
@@ -161,7 +162,7 @@ def _commit_job(repo: Repo, settings: Settings, name: str) -> Job:
         return job
     notice = f"This is only the last commit of {name}."
     with suppress(CrossreviewError):  # there is no base to compare with
-        whole = scopes.branch(repo, settings.base, name)
+        whole = branch_change(repo, settings, name)
         if whole.base == job.change.base:
             return job
         if whole.work:

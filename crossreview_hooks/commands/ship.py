@@ -179,7 +179,7 @@ def _record_readiness(repo: Repo, shipment: Shipment, ctx: Ctx, report: Report, 
     entry = TimelineEntry(f"Ready to ship: {approval.text} · {tests}", f"ship {approval.key} {tests}")
     with editing(repo, shipment.settings) as edits:
         with suppress(TooLargeError):
-            update(edits, ctx, shipment.target.revision)
+            update(edits, ctx, shipment.built_on.revision)
         add_entries(edits, ctx.file, [entry])
 
 

@@ -46,7 +46,7 @@ def _lines(state: Status, look: Look) -> Iterator[str]:
         yield "No review is running."
     for problem in state.background:
         yield from look.hang("Background: ", problem.with_remedy, 2)
-    for notice in state.next_push.notices:
+    for notice in (*state.base_notices, *state.next_push.notices):
         yield from look.hang("Note: ", notice, 2)
     for report in filter(None, (state.next_push, state.uncommitted)):
         yield ""

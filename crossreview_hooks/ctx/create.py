@@ -45,7 +45,9 @@ def fork(edits: Edits, source: str, name: str) -> str:
         keys["Plan"] = f"`{folder.shown(ctx.plan)}`"
     elif original.value("Plan"):
         keys["Plan"] = original.value("Plan")
-    notes = original.without("Branch", "Phase", "depends_on", "blocks").sections_other_than(*TIMELINE, *SUB_CONTEXTS)
+    notes = original.without("Branch", "Base", "Phase", "depends_on", "blocks").sections_other_than(
+        *TIMELINE, *SUB_CONTEXTS
+    )
     _start(edits, name, file, keys, notes, f"Forked from {ctx.name}")
     add_entries(edits, ctx.file, [TimelineEntry(f"Forked {name}")])
     return name

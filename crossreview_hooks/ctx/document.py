@@ -14,11 +14,12 @@ from crossreview_hooks.regex import Regex
 TIMELINE = ("timeline", "タイムライン")
 DEEPEST_INDENT = 8  # of a fence, a table, or a comment of several lines
 _LONGEST_COMMENT = 300  # within a line; a `<!--` that is not closed by then is text
-_PROGRESS_KEYS = ("status", "phase", "depends_on", "blocks", "Last updated")
+_HEADER_KEYS = ("base", "status", "phase", "depends_on", "blocks", "Last updated")
 
 _BLANK = r"[\t\x0b-\r\x1c-\x1f\x85\pZ]"  # any space that is not a newline
 _BULLET = r"(?:[-*+・]|\p{Nd}{1,3}[.)])"
-_NAME = rf"(?i:branch|paths?|status|plan|goal|parent[ _-]?ctx|last[ _-]?updated|phase|depends[ _-]?on|blocks){_BLANK}?"
+_NAMES = "branch|base|paths?|status|plan|goal|parent[ _-]?ctx|last[ _-]?updated|phase|depends[ _-]?on|blocks"
+_NAME = rf"(?i:{_NAMES}){_BLANK}?"
 # `**Key**:` as people type it: with the colon inside the stars, in full width, with underscores, or with no stars.
 _LABEL = "|".join(
     [
@@ -294,7 +295,7 @@ class Document:
     def _keys(self) -> dict[str, _Key]:
         """Further down, a `**Status**` is that of whatever the notes are about."""
         keys = dict(self._first_keys)
-        for name in map(_spelling, _PROGRESS_KEYS):
+        for name in map(_spelling, _HEADER_KEYS):
             if name in keys and keys[name].line.start >= self._keys_end:
                 del keys[name]
         return keys

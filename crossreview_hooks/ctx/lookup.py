@@ -28,6 +28,7 @@ class Ctx(Struct, frozen=True, kw_only=True):
     name: str
     file: Path
     branch: str | None = None
+    base: str | None = None
     paths: tuple[str, ...] = ()  # gitignore patterns
     goal: str = ""
     plan: Path | None = None  # absolute, and inside the repository
@@ -145,6 +146,7 @@ def load(folder: Folder, name: str) -> Ctx:
         name=name,
         file=file,
         branch=values.branch_of(document.value("Branch")),
+        base=values.branch_of(document.value("Base")),
         paths=values.patterns_of(document.values("Paths")),
         goal="" if withheld else _goal(document),
         plan=plan,

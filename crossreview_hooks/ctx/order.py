@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.ctx.document import blanked, comments_in
 from crossreview_hooks.ctx.edits import Edits, parent_file, set_key, set_state
+from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.lookup import Ctx, load, load_all
 from crossreview_hooks.ctx.timeline import TimelineEntry, add_entries
 from crossreview_hooks.ctx.values import State, fold, is_nothing, to_phase
@@ -104,6 +105,21 @@ def chain(edits: Edits, project: str, themes: Sequence[str]) -> list[str]:
             state: State = "blocked" if new.waits(stage) else "active"
             set_state(edits, stage, state)
     return names
+
+
+def contexts_before(folder: Folder, ctx: Ctx) -> list[Ctx]:
+    """All that come before it in its chain, the nearest first."""
+    if not _needs(ctx.depends_on):
+        return []
+    order = _Order(load_all(folder))
+    reached = [ctx]
+    seen = {ctx.name}
+    for later in reached:
+        for earlier in order.needed(later):
+            if earlier.name not in seen:
+                seen.add(earlier.name)
+                reached.append(earlier)
+    return reached[1:]
 
 
 def finish(edits: Edits, ctx: Ctx) -> list[str]:

@@ -215,7 +215,7 @@ def _mentions(text: str, *names: str) -> Iterator[_Mention]:
 
 def _foreign(document: Document) -> Iterator[Span]:
     """Where a name is a branch's, a source file's or part of a commit message."""
-    yield from document.key_spans("Branch", "Paths")
+    yield from document.key_spans("Branch", "Base", "Paths")
     for start, end in document.key_spans("Plan"):
         if f"{CHILDREN}/" not in document.text[start:end]:
             yield start, end

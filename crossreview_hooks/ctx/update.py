@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import files_by_commit, line_counts
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import messages, tip_of
 from crossreview_hooks.config.model import PLAN_LOG
+from crossreview_hooks.ctx.bases import branch_change
 from crossreview_hooks.ctx.edits import Edits
 from crossreview_hooks.ctx.folder import Folder
 from crossreview_hooks.ctx.listing import results
@@ -35,7 +35,7 @@ def update(edits: Edits, ctx: Ctx, against: str | None) -> tuple[list[str], list
     if not tip_of(repo, branch):
         warning = mask_text(f"There is no branch {branch}, so no commits were added. {how_to_create(branch)}")
         return add_entries(edits, ctx.file, reviews), [warning]
-    change = scopes.branch(repo, settings.base, branch, against=against)
+    change = branch_change(repo, settings, branch, against=against)
     if len(change.commits) > settings.max_commits:
         raise TooLargeError(f"{change.label} has more than {settings.max_commits:,} commits, the limit `max_commits`")
     return add_entries(edits, ctx.file, [*_commits(folder, change), *reviews, *_summary(folder, change)]), []

@@ -10,10 +10,12 @@ from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.push import recent_pushes
 from crossreview_hooks.change.refs import commit_named, rebasing
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import find_base, read_remotes
+from crossreview_hooks.change.stack import Footing
+from crossreview_hooks.change.trunk import find_trunk, read_remotes
 from crossreview_hooks.change.work import owed_among
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.errors import CrossreviewError
+from crossreview_hooks.ctx.bases import footing_of
+from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.ahead import is_reviewing_behind
 from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.jobs.client import Patience, follow, peek
@@ -48,6 +50,8 @@ class Status(Struct, frozen=True, kw_only=True):
     running: list[JobInfo]
     queued: bool
     background: list[Problem]  # why the last background review of this branch left something unreviewed
+    base: str | None  # of this branch
+    base_notices: tuple[str, ...]
     next_push: Report
     uncommitted: Report | None  # the last review of staged or working-tree changes, if it left findings open
     pushed_unreviewed: list[Gap]
@@ -75,10 +79,13 @@ def find_status(repo: Repo, settings: Settings) -> Status:
     background = recent.background if next_push.problems else ()
     running = [job.info for job in running_jobs(repo)]
     is_starting = not running and is_reviewing_behind(repo)
+    footing = _footing(repo, settings, change.branch)
     return Status(
         running=running,
         queued=queue.marker.exists() or is_starting,
         background=list(background),
+        base=footing.base.revision if footing else None,
+        base_notices=footing.notices if footing else (),
         next_push=next_push,
         uncommitted=_uncommitted(repo, settings, recent.last),
         pushed_unreviewed=_gaps(repo, settings, change.branch, pushes),
@@ -160,10 +167,22 @@ def _is_still_owed(repo: Repo, revisions: str) -> bool:
 
 
 def _fork_point(repo: Repo, settings: Settings, branch: str) -> str | None:
-    base = find_base(repo, read_remotes(repo), settings.base, branch)
+    """A first push also publishes the commits of a base that is only in this clone."""
+    remotes = read_remotes(repo)
+    base = find_trunk(repo, remotes, settings.base, remotes.push_remote(branch))
+    footing = _footing(repo, settings, branch)
+    if footing and footing.base.remote:
+        base = footing.base
     if not base or base.branch == branch:
         return empty_tree(repo)
     return commit_named(repo, base.revision)
+
+
+def _footing(repo: Repo, settings: Settings, branch: str | None) -> Footing | None:
+    try:
+        return footing_of(repo, settings, branch)
+    except UsageError:
+        return None
 
 
 def _is_unapproved(repo: Repo, settings: Settings, revisions: str) -> bool:

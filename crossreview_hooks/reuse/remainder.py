@@ -1,14 +1,16 @@
 """The remainder: the part of a change that no review covers. This is the reuse algorithm, from the top.
 
 1. If a route leads from the base to the head, only files that were left unread on the way remain.
-2. Otherwise an earlier change may have been rebased. Moving it onto this base may give such a route.
+2. Otherwise an earlier change may have been rebased. Moving it onto this base, or onto a reviewed commit of this
+   change, may give such a route.
 3. Otherwise the review starts from the reviewed tree that is nearest to the head, or else from the base.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files, differences
 from crossreview_hooks.change.objects import edit_tree, sizes
@@ -81,8 +83,8 @@ def _after_a_rebase(question: Question) -> Known | None:
     """What is known at the head, if it is a recently reviewed change that has been moved onto this base."""
     if not (question.travels and question.files):
         return None
-    for old_base, old_head in question.ledger.recent_changes(question.change.branch):
-        link = rebased_link(question, old_base, old_head)
+    for moved, old_base, old_head in _possible_moves(question):
+        link = rebased_link(moved, old_base, old_head)
         if not link:
             continue
         question.links.add(link)
@@ -90,6 +92,28 @@ def _after_a_rebase(question: Question) -> Known | None:
         if known:
             return known
     return None
+
+
+def _possible_moves(question: Question) -> Iterator[tuple[Question, str, str]]:
+    """Each is the part of this change that may have been moved, and the base and head that it may have had."""
+    change = question.change
+    recent = question.ledger.recent_changes(change.branch)
+    for old_base, old_head in recent:
+        yield question, old_base, old_head
+
+    # In a stack, the branch below may have been amended and reviewed again, and this one put back on top of it.
+    trees = [commit.tree for commit in change.work]
+    rewritten = [(old_base, old_head) for old_base, old_head in recent if old_head not in trees]
+    if not rewritten:
+        return
+    routes = question.routes_from(change.base)
+    for tree in reversed(trees[-_CANDIDATES:-1]):
+        if routes.known_at(tree):
+            files = files_between(question.repo, tree, change.head, question.settings)
+            upper_part = replace(question, change=replace(change, base=tree), files=files)
+            for old_base, old_head in rewritten:
+                yield upper_part, old_base, old_head
+            return
 
 
 def nearest_reviewed_tree(question: Question) -> Known:

@@ -6,13 +6,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import current_branch
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.ctx.bases import footing_of
 from crossreview_hooks.ctx.lookup import Ctx
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import read_bytes
@@ -69,7 +69,7 @@ def is_merged(repo: Repo, settings: Settings, path: Path) -> bool:
     """Whether the branch's base has this very text, so that its task is over and nothing is lost by replacing it."""
     with suppress(CrossreviewError, ValueError):  # there is no base, or the file is outside the repository
         name = path.resolve().relative_to(repo.root).as_posix()
-        base = scopes.require_base(repo, settings.base, current_branch(repo))
+        base = footing_of(repo, settings, current_branch(repo)).base
         return is_same_text(read_bytes(path), read_file(repo, base.revision, name))
     return False
 

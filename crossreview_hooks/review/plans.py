@@ -10,11 +10,11 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change import scopes
 from crossreview_hooks.change.objects import read_blobs, read_file, write_blob
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import published_copy, read_remotes
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.ctx.bases import footing_of
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import read_bytes, read_text
 from crossreview_hooks.ledger.plans import PlanRecord
@@ -158,7 +158,7 @@ def approved_for(
     if not (branch and records):
         return None
     try:
-        base = scopes.require_base(repo, settings.base, branch)
+        base = footing_of(repo, settings, branch).base
     except CrossreviewError:
         return None
     remotes = read_remotes(repo)

@@ -14,6 +14,7 @@ from crossreview_hooks.change.push import next_push
 from crossreview_hooks.change.records import Change, LooseFile
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.ctx.bases import branch_change
 from crossreview_hooks.ctx.lookup import ctx_for_branch
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.gates.skip_rules import Skip
@@ -35,7 +36,7 @@ def change_of(repo: Repo, settings: Settings, scope: ScopeName) -> Change:
     if scope == "worktree":
         return working_tree(repo, settings)
     if scope == "branch":
-        return scopes.branch(repo, settings.base)
+        return branch_change(repo, settings)
     return next_push(repo, settings.base, owed=owed_trees(repo), wait_on=settings.wait_on)
 
 
@@ -56,18 +57,18 @@ def working_tree(repo: Repo, settings: Settings) -> Change:
 def default_change(repo: Repo, settings: Settings, *, staged_first: bool = True) -> Change:
     """The first of staged, worktree and branch that holds any work. Edits to ctx files and plan logs are not work."""
     if not repo.has_work_tree:
-        return scopes.branch(repo, settings.base)
+        return branch_change(repo, settings)
     if staged_first:
         staged = scopes.staged(repo)
         if not staged.empty:
             return staged
     working = working_tree(repo, settings)
     if working.empty:
-        return scopes.branch(repo, settings.base)
+        return branch_change(repo, settings)
     edited = changed_files(repo, working.base, working.head)
     if not working.loose and all(is_bookkeeping(file.path, settings) for file in edited):
         with suppress(CrossreviewError):  # there is no base to compare with
-            return scopes.with_uncommitted(scopes.branch(repo, settings.base), working)
+            return scopes.with_uncommitted(branch_change(repo, settings), working)
     return working
 
 
@@ -91,7 +92,7 @@ def default_job(repo: Repo, settings: Settings) -> Job:
     if change.scope != "worktree":
         branch = working_tree(repo, settings)
     with suppress(CrossreviewError):  # there is no base to compare with
-        branch = scopes.with_uncommitted(scopes.branch(repo, settings.base), branch)
+        branch = scopes.with_uncommitted(branch_change(repo, settings), branch)
     found = find_plan(repo, settings, branch, ctx)
     has_code = _has_code(repo, change, settings)
     if has_code or _has_code(repo, branch, settings):

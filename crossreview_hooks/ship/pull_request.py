@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from crossreview_hooks.change.refs import messages, push, push_arguments
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.change.tracking import remember_tracking
 from crossreview_hooks.change.trunk import read_remotes
 from crossreview_hooks.config.model import POLICY_FILE
 from crossreview_hooks.errors import CrossreviewError, UsageError
@@ -22,7 +23,7 @@ from crossreview_hooks.report.markdown import gate_table
 from crossreview_hooks.report.markup import code, escaped, quoted
 from crossreview_hooks.ship.shipment import Shipment, require_unmoved
 from crossreview_hooks.ship.testing import SuiteRun
-from crossreview_hooks.text import digest, one_line
+from crossreview_hooks.text import digest, one_line, plural
 
 _TITLE_CHARS = 120  # GitHub takes 256
 # GitHub takes a body of 65,536 characters in all.
@@ -61,6 +62,9 @@ def check_can_create(shipment: Shipment) -> None:
         raise UsageError("--create needs a remote to push to. Add one with: git remote add origin URL")
     if not shipment.target.branch:
         raise UsageError(f"--create needs a branch as the base, and {shipment.target.revision} is none")
+    parent = shipment.stacking.unpushed_parent
+    if parent:
+        raise UsageError(f"the base {parent} is not pushed yet. Ship it first, or name another base with --base.")
     if not shutil.which("gh"):
         raise UsageError("--create needs GitHub's `gh` on PATH. Without --create, ship prints the pull request.")
 
@@ -68,6 +72,7 @@ def check_can_create(shipment: Shipment) -> None:
 def push_branch(repo: Repo, shipment: Shipment) -> None:
     assert shipment.remote
     require_unmoved(repo, shipment)
+    remember_tracking(repo, read_remotes(repo), shipment.branch)
     push(repo, shipment.remote, shipment.branch)
 
 
@@ -91,7 +96,7 @@ def open_pull_request(repo: Repo, proposal: Proposal) -> str:
 
 
 def _subjects(repo: Repo, shipment: Shipment) -> Iterator[str]:
-    for row in messages(repo, shipment.change.commits, "%P%n%s"):
+    for row in messages(repo, shipment.stacking.own_commits, "%P%n%s"):
         parents, _, subject = row.partition("\n")
         is_merge = " " in parents
         if not is_merge:
@@ -139,6 +144,9 @@ def _body(shipment: Shipment, report: Report, run: SuiteRun | None, goal: str, s
         yield "## Goal"
         yield quoted(goal[:_TEXT_CHARS])
     yield _listed("## Commits", [escaped(subject) for subject in subjects if subject])
+    others = len(shipment.change.commits) - len(shipment.stacking.own_commits)
+    if others:
+        yield f"It also holds {plural(others, 'commit')} of the work that this branch was built on."
     yield from _review(report)
     yield "## Tests"
     yield _tests(run)

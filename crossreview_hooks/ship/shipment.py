@@ -9,15 +9,15 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change import scopes
 from crossreview_hooks.change.index import uncommitted
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import current_branch, tip_of
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import Base, published_copy, read_remotes
+from crossreview_hooks.change.trunk import Base, read_remotes
 from crossreview_hooks.config.load import load_settings, with_all_withheld
 from crossreview_hooks.config.model import PLAN_LOG, Settings
+from crossreview_hooks.ctx.bases import branch_change, footing_of
 from crossreview_hooks.ctx.folder import INDEXES, open_folder, raw_bytes
 from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load_all
 from crossreview_hooks.errors import CrossreviewError, UsageError
@@ -26,6 +26,7 @@ from crossreview_hooks.plan import LOG_HEADING, PLAN_NAME
 from crossreview_hooks.review.branch_plan import FoundPlan, find_plan
 from crossreview_hooks.review.plans import Plan, load_plan
 from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite
+from crossreview_hooks.ship.target import Stacking, find_target, stacking_of
 from crossreview_hooks.text import plural
 
 _NAMES_SHOWN = 5
@@ -38,6 +39,8 @@ class Shipment(Struct, frozen=True, kw_only=True):
     checked_out: bool
     change: Change  # the branch's commits, and nothing uncommitted
     target: Base
+    built_on: Base  # the target, unless that is behind the branch's parent or stands in for it
+    stacking: Stacking
     remote: str | None  # where it would be pushed
     ctx: Ctx | None
     goal: str  # empty unless it is sure not to be withheld
@@ -79,11 +82,12 @@ def prepare(
     if not commit:
         raise UsageError(f"there is no branch {branch} with a commit on it")
     remotes = read_remotes(repo)
-    base = scopes.require_base(repo, settings.base, branch, against)
-    target = published_copy(remotes, base, remotes.push_remote(branch))
+    remote = remotes.push_remote(branch)
+    footing = footing_of(repo, settings, branch, against)
+    target = find_target(repo, settings, remotes, branch, footing)
     if target.branch == branch:
         raise UsageError(f"{branch} is the base branch. Ship a branch made from it, or name another base with --base.")
-    change = scopes.branch(repo, settings.base, branch, against=target.revision)
+    change = branch_change(repo, settings, branch, against=target.revision)
     if change.empty:
         raise UsageError(f"{branch} changes nothing in {target.revision}, so there is nothing to ship. Commit first.")
     suite = read_suite(repo, change.head)
@@ -102,7 +106,9 @@ def prepare(
         checked_out=branch == current,
         change=change,
         target=target,
-        remote=remotes.push_remote(branch),
+        built_on=footing.base if footing.source else target,
+        stacking=stacking_of(repo, footing, target, change, remote),
+        remote=remote,
         ctx=sound_ctx,
         goal=_goal(repo, change, ctx),
         plan=found.plan,
@@ -196,6 +202,7 @@ def _suite_changed(repo: Repo, change: Change, suite: Suite) -> str:
 
 
 def _notices(repo: Repo, shipment: Shipment, ctx: Ctx | None, work: Collection[str]) -> Iterator[str]:
+    yield from shipment.stacking.notices
     if ctx:
         yield from ctx.notices
         if ctx.fault:

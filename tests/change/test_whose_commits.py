@@ -107,7 +107,7 @@ def test_a_branch_is_built_on_the_one_that_it_tracks_but_never_on_its_own_copy(w
     work.commit({"next.py": "next = 1\n"})
     assert scopes.branch(repo, None).label == "origin/work..next"
     work.git("push", "-qu", "origin", "next:renamed")
-    assert scopes.branch(repo, None).label == "origin/main..next"
+    assert scopes.branch(repo, None).label == "work..next"
 
 
 @pytest.mark.parametrize("setting", [None, "develop"])

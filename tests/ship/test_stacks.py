@@ -1,0 +1,216 @@
+"""Branches that are built on branches: their bases, their pull requests, and what restacking costs."""
+
+import json
+
+import pytest
+
+from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.ctx.bases import branch_change
+from tests.ctx.driving import child
+from tests.support.samples import FLAWED, injection, module
+from tests.support.standin import reply
+
+
+@pytest.fixture
+def stack(project):
+    """main, then `lower`, then `upper`, which is checked out."""
+    project.add_remote()
+    for name in ("lower", "upper"):
+        project.git("switch", "-qc", name)
+        project.commit({f"{name}.py": module(name)}, f"Add {name}")
+    project.commit({"more.py": module("more")}, "Add more")
+    return project
+
+
+@pytest.fixture
+def label(repo):
+    return lambda name=None, **flags: branch_change(repo, load_settings(repo, **flags), name).label
+
+
+@pytest.fixture
+def ship(cli):
+    def run(*args):
+        report = json.loads(cli("ship", *args, "--reviewer", "none", "--format", "json").out)
+        return report["ship"]["pull_request"] | {"base": report["ship"]["base"], "notices": " ".join(report["notices"])}
+
+    return run
+
+
+def amend_lower(project):
+    project.git("switch", "-q", "lower")
+    project.stage({"lower.py": module("lower") + "amended = 1\n"})
+    project.git("commit", "-q", "--amend", "--no-edit")
+    project.git("switch", "-q", "upper")
+
+
+def land_lower(project, *how):
+    project.git("switch", "-q", "main")
+    project.commit({"other.py": "other = 1\n"})
+    project.git("merge", "--no-commit", *how, "lower")
+    project.git("commit", "-qm", "Land lower")
+    project.commit({"lower.py": module("lower") + "later = 1\n"})
+    project.git("push", "-q", "--no-verify", "origin", "main")
+    project.git("switch", "-q", "upper")
+
+
+def test_every_command_has_the_same_base_and_says_so(stack, cli, ship):
+    stack.git("push", "-q", "origin", "lower")
+    stack.write({".crossreview.yaml": "reviewer: none\n", child("shop/upper"): "**Branch**: upper\n"})
+    stack.write({".git/info/exclude": ".crossreview.yaml\n.claude\n"})
+    for arguments in (["review"], ["review", "--branch"], ["gates"], ["ctx", "update"]):
+        assert "lower..upper" in cli(*arguments).out
+    assert "The base is lower, on which it sits" in cli("review").out + cli("status").out
+    assert json.loads(cli("status", "--format", "json").out)["base"] == "lower"
+    proposal = ship()
+    assert "--base lower --head upper --title 'Add upper'" in proposal["command"]
+    assert "Add lower" not in proposal["body"] + (stack.root / child("shop/upper")).read_text()
+
+
+def test_a_backup_or_a_twin_is_no_base(stack, label):
+    stack.git("branch", "twin")
+    stack.git("branch", "backup", "HEAD~1")
+    stack.git("branch", "-c", "upper", "copy")
+    stack.git("push", "-q", "origin", "HEAD~1:refs/heads/saved")
+    stack.commit({"last.py": "last = 1\n"})
+    assert (label(), label("lower"), label("twin")) == ("lower..upper", "origin/main..lower", "lower..twin")
+    stack.git("switch", "-q", "main")
+    stack.commit({"other.py": "other = 1\n"})
+    stack.git("push", "-q", "origin", "main")
+    stack.git("rebase", "-q", "--update-refs", "main", "upper")
+    assert label() == "lower..upper"
+
+
+def test_a_branch_that_was_merged_in_is_no_base(stack, label):
+    stack.git("switch", "-q", "lower")
+    stack.git("merge", "-q", "upper")
+    stack.commit({"last.py": "last = 1\n"})
+    stack.git("switch", "-q", "main")
+    stack.git("merge", "-q", "lower")
+    stack.commit({"final.py": "final = 1\n"})
+    assert (label(), label("lower")) == ("origin/main..main", "origin/main..lower")
+
+
+def test_a_ctx_names_the_base_or_has_it_from_its_chain(stack, cli, label):
+    stack.git("branch", "part", "HEAD~1")
+    stack.write({child("shop/part"): "**Branch**: part\n", child("shop/upper"): "**Branch**: upper\n"})
+    cli("ctx", "chain", "shop", "part", "upper")
+    assert (label(), label(policy_from="main")) == ("part..upper", "lower..upper")
+    for base, expected in (("main", "origin/main"), ("`part`", "part"), ("shop/part", "part")):
+        stack.write({child("shop/upper"): f"**Branch**: upper\n**Base**: {base}\n"})
+        assert label() == f"{expected}..upper"
+
+
+@pytest.mark.parametrize("base", ["upper", "origin/upper", "HEAD", "HEAD~1", "twin", "v1", "gone", "--all", "@{u}"])
+def test_a_ctx_cannot_hide_its_own_branch(stack, repo, base):
+    stack.git("push", "-q", "origin", "HEAD~1:refs/heads/upper")
+    stack.git("branch", "twin")
+    stack.git("tag", "v1", "HEAD~1")
+    stack.write({child("shop/upper"): f"**Branch**: upper\n**Base**: `{base}`\n"})
+    change = branch_change(repo, load_settings(repo))
+    assert change.label == "lower..upper" and "so it is not used" in change.notices[-1]
+
+
+def test_a_cycle_leaves_no_commit_to_nobody(stack, label):
+    stack.git("switch", "-q", "lower")
+    stack.commit({"late.py": "late = 1\n"})
+    for name, other in (("lower", "upper"), ("upper", "lower")):
+        stack.write({child(f"shop/{name}"): f"**Branch**: {name}\n**Base**: {other}\n"})
+        stack.git("branch", "-q", "-u", other, name)
+    assert (label("lower"), label("upper")) == ("origin/main..lower", "lower..upper")
+
+
+def test_a_base_hides_nothing_from_a_push(stack, quick_codex, model):
+    stack.git("switch", "-qc", "top")
+    stack.commit({"refunds.py": FLAWED})
+    stack.git("switch", "-qc", "above")
+    stack.commit({"above.py": "above = 1\n", child("shop/above"): "**Branch**: above\n**Base**: top\n"})
+    model.script(lambda request: reply(injection()) if "+def release" in request.prompt else reply(earlier="open"))
+    stack.crossreview("install", "--hook", "pre-push")
+    assert stack.review("--branch")["verdict"] == "APPROVED"
+    for ref in ("above", "above:main"):
+        assert "VERDICT: REVISE" in stack.run("git", "push", "origin", ref).output
+
+
+def test_tracking_outlasts_the_first_push(project, label):
+    project.at(project.add_remote()).git("branch", "release/1", "main")
+    project.git("fetch", "-q")
+    project.git("switch", "-qc", "fix")
+    project.git("branch", "-q", "-u", "origin/release/1")
+    project.commit({"fix.py": "fix = 1\n"})
+    project.crossreview("install", "--hook", "pre-push")
+    project.git("push", "-qu", "origin", "fix", env={"CROSSREVIEW_REVIEWER": "none"})
+    assert label() == "origin/release/1..fix"
+
+
+@pytest.mark.parametrize(("how", "is_deleted"), [("--no-ff", False), ("--squash", False), ("--squash", True)])
+def test_once_the_parent_has_landed_the_base_is_the_trunk(stack, ship, how, is_deleted):
+    stack.git("push", "-q", "origin", "lower")
+    stack.git("branch", "-q", "-u", "lower")
+    land_lower(stack, how)
+    if is_deleted:
+        stack.git("branch", "-qD", "lower")
+    proposal = ship()
+    assert (proposal["base"], proposal["title"]) == ("main", "Add upper")
+    if how == "--squash":
+        stack.git(*proposal["notices"].partition("To drop them: git ")[2].split()[:5])
+        assert stack.git("rev-list", "--count", "main..upper") == "2"
+
+
+def test_an_amended_parent_is_still_the_base_and_its_old_commit_is_not_hidden(stack, repo, ship):
+    amend_lower(stack)
+    stack.git("push", "-q", "origin", "lower")
+    assert len(branch_change(repo, load_settings(repo)).commits) == 3
+    proposal = ship()
+    assert (proposal["base"], proposal["title"]) == ("lower", "Add upper")
+    assert "git rebase --onto lower" in proposal["notices"]
+
+
+def test_a_parent_that_is_not_pushed_must_go_first(stack, cli, ship, gh):
+    assert "lower is not pushed yet" in ship()["notices"]
+    assert "Ship it first" in cli("ship", "--create", code=2).err and not gh()
+
+
+def test_from_a_fork_the_pull_request_goes_to_what_upstream_has(stack, ship):
+    stack.add_remote("upstream")
+    stack.git("push", "-q", "origin", "lower")
+    stack.git("remote", "set-url", "origin", "git@github.com:me/shop.git")
+    stack.git("remote", "set-url", "upstream", "https://github.com/acme/shop")
+    proposal = ship()
+    assert "--base main --repo acme/shop --head me:upper --title 'Add upper'" in proposal["command"]
+    assert "also holds 1 commit" in proposal["body"] and "upstream has no branch lower" in proposal["notices"]
+    stack.git("update-ref", "refs/remotes/upstream/lower", "lower")
+    assert "--base lower --repo acme/shop" in ship()["command"]
+
+
+@pytest.mark.parametrize("first_pushes", [[["lower"], ["upper"]], [["lower", "upper"]]])
+class TestRestacking:
+    @pytest.fixture(autouse=True)
+    def pushed(self, stack, quick_codex, model, first_pushes):
+        stack.crossreview("install", "--hook", "pre-push")
+        for refs in first_pushes:
+            stack.git("push", "origin", *refs)
+        assert len(model.requests) == 2
+
+    def test_onto_a_newer_trunk_is_free(self, stack, model):
+        stack.git("switch", "-q", "main")
+        stack.commit({"other.py": "other = 1\n"})
+        stack.git("push", "-q", "--no-verify", "origin", "main")
+        stack.git("rebase", "-q", "--update-refs", "main", "upper")
+        stack.git("push", "-f", "origin", "lower", "upper")
+        assert stack.review("--branch")["replayed"] and len(model.requests) == 2
+
+    @pytest.mark.parametrize("pushes", [[["lower"], ["upper"]], [["lower", "upper"]], [["upper"], ["lower"]]])
+    def test_onto_an_amended_parent_sends_the_amendment_once(self, stack, model, pushes):
+        amend_lower(stack)
+        stack.git("rebase", "-q", "--onto", "lower", "upper~2")
+        for refs in pushes:
+            stack.git("push", "-f", "origin", *refs)
+        assert stack.review("--branch")["replayed"]
+        (request,) = model.requests[2:]
+        assert "+amended" in request.prompt and "+lower_0" not in request.prompt and "+upper_0" not in request.prompt
+
+    def test_off_a_squashed_parent_is_free(self, stack, model):
+        land_lower(stack, "--squash")
+        stack.git("rebase", "-q", "--onto", "main", "lower")
+        stack.git("push", "-f", "origin", "upper")
+        assert stack.json("ship")["ship"]["base"] == "main" and len(model.requests) == 2
