@@ -7,15 +7,16 @@ _MAPS = ("context-map.md", "glossary-map.md")
 _GLOSSARIES = ("context.md", "glossary.md", "ubiquitous_language.md")
 _RECORD_FOLDERS = ("adr", "adrs", "decisions", "decision-records", "architecture-decisions")
 _DOCS_FOLDERS = ("doc", "docs", "documentation")
+_RECORD_ENDINGS = (".md", ".mdx", ".rst", ".adoc")
 _MOST_RECORDS = 30  # beyond this, the folders are named instead of each record
 
 
 def governing_documents(tree_paths: Iterable[str], touched: Sequence[str] | None) -> list[str]:
     """The map, each touched path's nearest glossary, and the records of every enclosing folder. None: all of them."""
-    markdown = [path for path in tree_paths if path[-3:].lower() == ".md"]
-    maps = [path for path in markdown if path.lower() in _MAPS]
-    glossaries = [path for path in markdown if posixpath.basename(path).lower() in _GLOSSARIES]
-    records = [path for path in markdown if _governed_by_record(path) is not None]
+    documents = [path for path in tree_paths if path.lower().endswith(_RECORD_ENDINGS)]
+    maps = [path for path in documents if path.lower() in _MAPS]
+    glossaries = [path for path in documents if posixpath.basename(path).lower() in _GLOSSARIES]
+    records = [path for path in documents if _governed_by_record(path) is not None]
     if touched is not None:
         glossaries = _nearest_glossaries(glossaries, touched)
         records = _enclosing_records(records, touched)

@@ -12,6 +12,7 @@ from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.context.rule_markdown import imports_in, is_import, shortened
 from crossreview_hooks.context.rule_scope import folder_governed_by, globs_of, parse_rule
 from crossreview_hooks.files import MAX_TEXT_BYTES, write_atomic
 from crossreview_hooks.patterns import matches
@@ -25,7 +26,6 @@ from crossreview_hooks.view.view import View
 RULES_BUDGET = 12_000  # bytes of rule files in one call
 GUIDANCE = "guidance"  # the name of the rule that the setting makes
 _MOST_FILES = 24  # in one call. More would leave each too little to say anything.
-_CUT = "[The rest of this file is left out.]"
 
 
 class TeamRule(Struct, frozen=True, kw_only=True):
@@ -89,17 +89,9 @@ def quote_rules(view: View, settings: Settings, rules: Sequence[TeamRule]) -> di
         elif room:
             text = visible(parse_rule(view.text_of(FileVersion(rule.name, rule.blob)) or "").body)
             if room < rule.size:
-                text = _start_of(text, room)
+                text = shortened(text, room)
             texts[rule] = text
     return texts
-
-
-def _start_of(text: str, size: int) -> str:
-    start = text.encode()[:size].decode(errors="ignore")
-    whole_lines = start.rpartition("\n")[0]
-    if len(whole_lines) > len(start) // 2:
-        start = whole_lines
-    return f"{start}\n{_CUT}"
 
 
 def _remembered_or_found(repo: Repo, commit: str, patterns: tuple[str, ...]) -> tuple[TeamRule, ...]:
@@ -129,16 +121,15 @@ def _find(repo: Repo, commit: str, patterns: tuple[str, ...]) -> Iterator[TeamRu
 
 
 def _rules_in(repo: Repo, tree: dict[str, TreeFile], found_at: str, file: TreeFile, text: str) -> Iterator[TeamRule]:
-    """The file's own rules, and those that it takes in with a line such as `@docs/style.md`, as Claude Code does."""
+    """The file's own rules, and those that it takes in with `@docs/style.md`, as Claude Code does."""
     keys, body = parse_rule(text)
     folder, globs = folder_governed_by(found_at), globs_of(found_at, keys)
     if globs is None:
         return
     lines = [line.strip() for line in body.split("\n") if line.strip()]
-    imports = [line[1:] for line in lines if line.startswith("@") and line.endswith(".md")]
-    if len(imports) < len(lines):
+    if not all(map(is_import, lines)):
         yield _rule(file, body, folder, globs)
-    for imported, its_text in _texts(repo, _pointed_at(tree, file, imports)).items():
+    for imported, its_text in _texts(repo, _pointed_at(tree, file, imports_in(body))).items():
         yield _rule(imported, parse_rule(its_text).body, folder, globs)
 
 

@@ -26,6 +26,7 @@ class ReviewThread(Struct, frozen=True):
     id: str
     gates: tuple[str, ...]  # whose checklists the thread has been given
     seen: tuple[SeenLines, ...] = ()
+    team_rules: tuple[int, ...] = ()  # the ids of those that it has been quoted
 
 
 class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):

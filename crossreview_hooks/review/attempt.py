@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.context.rules import governing, room_for
 from crossreview_hooks.gates.select import GateChoice
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.ledger.links import ReviewThread
@@ -157,7 +158,19 @@ def _thread(run: Run, selection: Selection, results: Sequence[CallResult]) -> Re
         gates = [*selection.thread.gates, *gates]
     related = results[0].call.related
     seen = related.seen_if_resumed if all(result.resumed for result in results) else related.seen
-    return ReviewThread(run.job.reviewer, results[-1].thread, tuple(dict.fromkeys(gates)), seen)
+    team_rules = _rules_quoted(selection, results)
+    return ReviewThread(run.job.reviewer, results[-1].thread, tuple(dict.fromkeys(gates)), seen, team_rules)
+
+
+def _rules_quoted(selection: Selection, results: Sequence[CallResult]) -> tuple[int, ...]:
+    """The ids of the team's rules that a single conversation has had, in this round or before."""
+    room = room_for(governing(selection.subject.team_rules, selection.parts[0].paths))
+    quoted = {rule.id for rule in room if room[rule] or not rule.blob}
+    if not (selection.thread and all(result.resumed for result in results)):
+        return tuple(sorted(quoted))
+    if not selection.coverage.remainder.to_review:  # a thread that is asked only for a ruling is sent no rules
+        return selection.thread.team_rules
+    return tuple(sorted(quoted.union(selection.thread.team_rules)))
 
 
 def _summaries(results: Sequence[CallResult]) -> list[str]:

@@ -1,5 +1,7 @@
 """The fourth step: what goes beside the diff."""
 
+import posixpath
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -43,10 +45,18 @@ def gather_context(run: Run, selection: Selection) -> PromptContext:
         plan_text = run.view.text_of(FileVersion(plan.path, plan.blob)) or ""
     return PromptContext(
         goal=mask_text(goal)[:_GOAL_CHARS],
-        documents=tuple(documents),
+        documents=tuple(dict.fromkeys(map(_as_pointer, documents))),
         plan=mask_text(plan_text),
         related=gather_related(run, selection),
     )
+
+
+def _as_pointer(path: str) -> str:
+    """A name such as ADR-0012-JWT.md can look random enough to be masked. Its folder can still be searched."""
+    folder = posixpath.dirname(path)
+    if folder and mask_text(path) != path:
+        return folder + "/"
+    return path
 
 
 def gather_related(run: Run, selection: Selection) -> tuple[RelatedCode, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from msgspec.structs import replace
 
 from crossreview_hooks.change.records import FileChange
-from crossreview_hooks.context.rules import TeamRule, governing, quote_rules
+from crossreview_hooks.context.rules import governing, quote_rules
 from crossreview_hooks.gates.catalogue import Gate
 from crossreview_hooks.gates.select import MANY_FILES
 from crossreview_hooks.records import TrackedFinding
@@ -151,13 +151,13 @@ def _wishes(run: Run) -> str:
     return sections.join(focus, sections.said("language", f"{prompt_text('language')} {one_line(language)}"))
 
 
-def _rules(run: Run, selection: Selection, part: Part, known: Collection[TeamRule] = ()) -> str:
-    """`known` are those that the thread has already."""
+def _rules(run: Run, selection: Selection, part: Part, known: Collection[int] = ()) -> str:
+    """`known` are the ids of those that the thread has already."""
     rules = governing(selection.subject.team_rules, part.paths)
-    if all(rule in known for rule in rules):
+    if all(rule.id in known for rule in rules):
         return ""
     texts = quote_rules(run.view, run.job.settings, rules)
-    return sections.team_rules({rule: text for rule, text in texts.items() if rule not in known})
+    return sections.team_rules({rule: text for rule, text in texts.items() if rule.id not in known})
 
 
 def _background(selection: Selection, context: PromptContext) -> str:
@@ -199,7 +199,6 @@ def _next_round(
     latest, remainder = selection.coverage.latest, selection.coverage.remainder
     if not (selection.thread and latest):
         return ""
-    in_force_then = [rule for rule in selection.subject.team_rules if rule.id in latest.team_rules]
     raised_here = {finding.id for finding in latest.findings}
     newly_changed = []
     if selection.subject.listed:
@@ -210,7 +209,7 @@ def _next_round(
     return sections.join(
         sections.section("task", prompt_text("next_round"), _order(run, selection), verdict_rule),
         sections.checklists(gates, known=selection.thread.gates),
-        _rules(run, selection, part, known=governing(in_force_then, latest.read)),
+        _rules(run, selection, part, known=selection.thread.team_rules),
         _wishes(run),
         sections.earlier_findings(earlier, brief=all(finding.id in raised_here for finding in earlier)),
         _answers(run, selection, part),

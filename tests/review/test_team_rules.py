@@ -124,6 +124,44 @@ def test_a_long_file_is_cut_and_leaves_room_for_a_short_one(project, inline, mod
     assert "12 kB" in notice and notice.count("AGENTS.md") == 1
 
 
+def test_a_file_that_is_cut_keeps_its_section_on_reviewing(project, inline, model):
+    section = "## Review guidelines\nLog no addresses.\n```sh\n# a comment\n```\n### Money\nUse cents.\n"
+    filler = "Run make.\n" * 1500
+    on_trunk(project, {"AGENTS.md": f"# Shop\n## Previews\n{filler}{section}## Releases\nTAG IT\n"})
+    project.stage({"a.py": "a = 1\n"})
+    inline.review()
+    prompt = model.requests[0].prompt
+    assert f"{section}# Shop\n" in prompt and "TAG IT" not in prompt
+
+
+def test_a_file_is_taken_in_from_a_sentence_but_not_from_an_example(project, inline):
+    body = "Follow @docs/style.md, and @our docs.\n@docs/two words.md\nWrite `@a.md`, or:\n```\n@b.md\n```\n"
+    named = {path: f"Rule of {path}" for path in ("docs/style.md", "docs/two words.md", "a.md", "b.md")}
+    on_trunk(project, {"CLAUDE.md": body} | named)
+    project.stage({"a.py": "a = 1\n"})
+    assert inline.review()["rules"] == ["CLAUDE.md", "docs/style.md", "docs/two words.md"]
+
+
+def test_a_thread_is_quoted_each_rule_once_over_all_its_rounds(project, inline, model):
+    on_trunk(project, {"AGENTS.md": "ROOT\n", "api/AGENTS.md": "API\n"})
+    project.stage({"api/refunds.py": FLAWED})
+    model.script(reply(injection("api/refunds.py")), reply(earlier="open"))
+    inline.review()
+    inline.review(response="The id is a number.")
+    for files in ({"web/a.py": "a = 1\n"}, {"api/refunds.py": FIXED}):
+        project.stage(files)
+        inline.review()
+    assert len({request.thread for request in model.requests}) == 1
+    assert ["<team_rules>" in request.prompt for request in model.requests] == [True, False, False, False]
+
+
+def test_a_record_whose_name_is_masked_is_reached_by_its_folder(project, inline, model):
+    on_trunk(project, {f"docs/adr/{fake_token()}.md": "Use one queue.\n"})
+    project.stage({"a.py": "a = 1\n"})
+    inline.review()
+    assert "\ndocs/adr/\n</domain_documents>" in model.requests[0].prompt
+
+
 def test_each_part_and_round_gets_the_rules_that_it_lacks(project, inline, model):
     on_trunk(project, {"AGENTS.md": "ROOT\n", "api/AGENTS.md": "API\n", "web/AGENTS.md": "WEB\n"})
     model.script(reply(injection("api/refunds.py")), reply())
@@ -186,5 +224,6 @@ def test_rules_that_name_no_file_are_pointed_out(project, inline):
 
 def test_decision_records_are_found_in_the_usual_folders():
     ours = ["doc/adr/1.md", "docs/decisions/1.md", "docs/architecture/decisions/1.md", "adr/1.md", "api/Docs/ADRs/1.md"]
-    others = ["web/doc/adr/1.md", "web/decisions/1.md", "docs/adr.md", "docs/guide/1.md"]
+    ours += ["docs/decisions/2.rst", "doc/adr/2.adoc"]
+    others = ["doc/adr/1.png", "web/doc/adr/1.md", "web/decisions/1.md", "docs/adr.md", "docs/guide/1.md"]
     assert governing_documents(ours + others, ["api/a.py"]) == ours
