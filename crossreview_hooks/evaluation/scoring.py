@@ -22,6 +22,7 @@ from crossreview_hooks.review.parts import into_parts
 from crossreview_hooks.review.sections import fenced, join
 from crossreview_hooks.reviewers.base import Request, Reviewer
 from crossreview_hooks.reviewers.json_reply import find_objects
+from crossreview_hooks.reviewers.traffic import place_for_a_call
 from crossreview_hooks.text import one_line
 from crossreview_hooks.view.view import view_of
 
@@ -87,7 +88,8 @@ def ask_scorer(scorer: Reviewer, prompt: str, finding_count: int, timeout: float
     started = time.monotonic()
     usage = Usage()
     for _ in range(_ATTEMPTS):
-        answer = scorer.ask(request, cancel, lambda activity: None)
+        with place_for_a_call(timeout, cancel, lambda activity: None):
+            answer = scorer.ask(request, cancel, lambda activity: None)
         usage += replace(answer.usage, calls=1)
         cost = Cost.of(usage, time.monotonic() - started)
         reply = _read(answer.text, finding_count)

@@ -27,6 +27,7 @@ class ReviewThread(Struct, frozen=True):
     gates: tuple[str, ...]  # whose checklists the thread has been given
     seen: tuple[SeenLines, ...] = ()
     team_rules: tuple[int, ...] = ()  # the ids of those that it has been quoted
+    withhold: tuple[str, ...] = ()  # the patterns that were hidden from it throughout
 
 
 class Link(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -158,8 +158,14 @@ def _thread(run: Run, selection: Selection, results: Sequence[CallResult]) -> Re
         gates = [*selection.thread.gates, *gates]
     related = results[0].call.related
     seen = related.seen_if_resumed if all(result.resumed for result in results) else related.seen
-    team_rules = _rules_quoted(selection, results)
-    return ReviewThread(run.job.reviewer, results[-1].thread, tuple(dict.fromkeys(gates)), seen, team_rules)
+    return ReviewThread(
+        reviewer=run.job.reviewer,
+        id=results[-1].thread,
+        gates=tuple(dict.fromkeys(gates)),
+        seen=seen,
+        team_rules=_rules_quoted(selection, results),
+        withhold=run.job.settings.withhold,
+    )
 
 
 def _rules_quoted(selection: Selection, results: Sequence[CallResult]) -> tuple[int, ...]:

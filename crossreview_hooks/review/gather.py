@@ -74,6 +74,7 @@ def gather_related(run: Run, selection: Selection) -> tuple[RelatedCode, ...]:
         average_part = sum(len(part.diff.encode()) for part in parts) / len(parts)
         rules = [room_for(governing(selection.subject.team_rules, part.paths)) for part in parts]
         average_rules = sum(sum(room.values()) for room in rules) / len(parts)
+        average_rules += len(settings.guidance.encode())
         # The team's rules and related code together are no larger than the diff.
         most_bytes = int(min(most_bytes, average_part * _RELATED_SHARE, max(average_part - average_rules, 0)))
     limits = Limits(

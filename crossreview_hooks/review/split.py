@@ -60,6 +60,8 @@ def _thread_to_continue(run: Run, selection: Selection, part_count: int) -> Revi
         return None
     if not selection.subject.continues_thread(coverage.was_rejected or coverage.is_responding):
         return None
+    if latest.thread.withhold != job.settings.withhold:  # resuming sends all that it has read once more
+        return None
     has_seen_the_start = remainder.start == remainder.known.tree and latest.thread.reviewer == job.reviewer
     if has_seen_the_start and run.ledger.has_thread(latest):
         return latest.thread

@@ -155,6 +155,18 @@ def test_a_thread_is_quoted_each_rule_once_over_all_its_rounds(project, inline, 
     assert ["<team_rules>" in request.prompt for request in model.requests] == [True, False, False, False]
 
 
+def test_a_thread_that_holds_a_newly_withheld_file_is_not_resumed(project, inline, model):
+    on_trunk(project, {"AGENTS.md": "PRIVATE\n"})
+    model.script(reply(injection()), reply(earlier="open"))
+    for text, withhold in ((FLAWED, ""), (FLAWED + "a = 1\n", "AGENTS.md"), (FIXED, "AGENTS.md")):
+        project.write({".crossreview.yaml": f"withhold: [{withhold}]"})
+        project.stage({"refunds.py": text})
+        inline.review()
+    first, second, third = model.requests
+    assert first.thread != second.thread == third.thread
+    assert "PRIVATE" in first.prompt and "PRIVATE" not in second.prompt and second.earlier
+
+
 def test_a_record_whose_name_is_masked_is_reached_by_its_folder(project, inline, model):
     on_trunk(project, {f"docs/adr/{fake_token()}.md": "Use one queue.\n"})
     project.stage({"a.py": "a = 1\n"})

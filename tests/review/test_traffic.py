@@ -1,6 +1,9 @@
 import threading
 import time
 
+import pytest
+
+from crossreview_hooks.evaluation.scoring import ask_scorer
 from crossreview_hooks.files import cache_dir
 from crossreview_hooks.reviewers.base import ReviewerError
 from crossreview_hooks.system.locks import lock
@@ -43,6 +46,8 @@ def test_the_wait_for_a_place_has_a_deadline(project, inline, model):
     places = [lock(cache_dir("calls") / f"place-{number}") for number in range(8)]
     report = inline.review(settings={"timeout": 0.02})
     assert (report["verdict"], report["problems"][0]["kind"], model.requests) == ("UNREVIEWED", "timeout", [])
+    with pytest.raises(ReviewerError, match="8 other calls"):
+        ask_scorer(inline, "Score it.", 1, 0.02, threading.Event())
     for place in places:
         place.close()
     assert inline.review()["verdict"] == "APPROVED"
