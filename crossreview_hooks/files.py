@@ -14,6 +14,7 @@ from crossreview_hooks.errors import UsageError
 
 MAX_TEXT_BYTES = 4 * 1024 * 1024
 DAY = 86_400  # seconds
+_NAME_KEPT = 50  # characters, in a temporary file's name, which may have 255 bytes in all
 
 
 def read_bytes(path: Path) -> bytes:
@@ -51,14 +52,17 @@ def read_for_edit(path: Path) -> str | None:
 
 
 def write_atomic(path: Path, data: bytes, *, mode: int = 0o600) -> None:
-    """Replace a file whole or not at all. `mode` is for a new file; an existing one keeps its own."""
+    """Replace a file whole or not at all. `mode` is for a new file; an existing one keeps its own, and its owner."""
     path = path.resolve()
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name[:_NAME_KEPT]}.")
     try:
         with os.fdopen(descriptor, "wb") as stream:
             stream.write(data)
         if path.exists():
-            mode = path.stat().st_mode
+            existing = path.stat()
+            mode = existing.st_mode
+            with suppress(OSError):  # only root can give a file away, as it must in a container
+                os.chown(temporary, existing.st_uid, existing.st_gid)
         os.chmod(temporary, mode)
         os.replace(temporary, path)
     except BaseException:

@@ -63,7 +63,7 @@ def read_words(repo: Repo, settings: Settings, words: Sequence[str], *, has_scop
 
     first = words[0]
     is_on_disk = os.path.lexists(first)
-    is_magic_path = first.startswith(":")
+    is_magic_path = first.startswith(":") and (has_scope or not _searches_messages(repo, first))
     if is_magic_path or (is_on_disk and has_scope):
         return Words(paths=tuple(words))
     meant = _as_scope(repo, settings, first, tuple(words[1:]))
@@ -93,6 +93,13 @@ def unmistakable(path: str) -> str:
     if path.startswith((":", "/", "./", "../")) or path in (".", ".."):
         return one_line(path)
     return f"./{one_line(path)}"
+
+
+def _searches_messages(repo: Repo, word: str) -> bool:
+    """`:/text` is a path from the top if there is one, and otherwise the last commit whose message has the text."""
+    if not word.startswith(":/") or os.path.lexists(repo.root / word.removeprefix(":/")):
+        return False
+    return typed_commit(repo, word) is not None
 
 
 def _as_scope(repo: Repo, settings: Settings, word: str, paths: tuple[str, ...]) -> Words | None:

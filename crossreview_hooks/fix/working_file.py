@@ -3,6 +3,7 @@
 import codecs
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,7 +13,8 @@ from crossreview_hooks.files import read_bytes, write_atomic
 from crossreview_hooks.fix import notebook
 from crossreview_hooks.fix.edit import CannotFixError, Edit, digest_of, edit_for, places_of, without_returns
 from crossreview_hooks.privacy.scan import apply_masks, find_masks
-from crossreview_hooks.records import Finding
+from crossreview_hooks.records import Excerpt, Finding
+from crossreview_hooks.regex import Regex
 from crossreview_hooks.view.readable import encoding_of, is_notebook, readable
 
 _BOM = "\ufeff"
@@ -22,6 +24,9 @@ _BYTE_ORDERS = {
     "utf-32": {codecs.BOM_UTF32_BE: "utf-32-be", codecs.BOM_UTF32_LE: "utf-32-le"},
 }
 _APPLIED = "its replacement is in the file already"
+_NEARBY_LINES = 10
+# Python's and Ruby's comment, which may follow a shebang, or XML's declaration.
+_DECLARED_ENCODING = Regex(rb"""(?:#.*\n)?(?:#|<\?xml).*?coding[:=][ \t]*["']?([\w.-]+)""")
 
 
 class PlacedEdit(Struct, frozen=True):
@@ -47,6 +52,8 @@ def open_working_file(root: Path, name: str) -> WorkingFile:
         raise CannotFixError("its file is not in the working tree")
     if not os.access(path, os.W_OK):
         raise CannotFixError("its file is read-only")
+    if not os.access(path.parent, os.W_OK):  # the new version is written beside it first
+        raise CannotFixError("its folder is read-only")
     data = read_bytes(path)
     text = readable(name, data)
     masked = apply_masks(text, find_masks(text)).decode(errors="backslashreplace")
@@ -70,7 +77,10 @@ def place_edit(file: WorkingFile, finding: Finding) -> PlacedEdit:
         first = places[0]
     if _is_applied(edit, file.shown, first):
         raise CannotFixError(_APPLIED)
-    return PlacedEdit(edit, range(first, first + len(edit.old_lines)))
+    indexes = range(first, first + len(edit.old_lines))
+    if first != finding.line - 1 and not _has_a_neighbour(finding.excerpt, file.shown, indexes):
+        raise CannotFixError("its lines have changed since the review, and are now found only among other code")
+    return PlacedEdit(edit, indexes)
 
 
 def with_edits(file: WorkingFile, edits: Sequence[PlacedEdit]) -> bytes:
@@ -79,7 +89,7 @@ def with_edits(file: WorkingFile, edits: Sequence[PlacedEdit]) -> bytes:
     try:
         whole = file.data.decode(encoding, "surrogateescape")
         is_exact = whole.encode(encoding, "surrogateescape") == file.data
-    except UnicodeError:
+    except (UnicodeError, LookupError):  # a file may declare a codec that is not for text
         is_exact = False
     if not is_exact:
         raise CannotFixError(f"its file could not be written back in {encoding} without other changes")
@@ -118,7 +128,19 @@ def _is_applied(edit: Edit, lines: Sequence[str], first: int) -> bool:
     return False
 
 
+def _has_a_neighbour(excerpt: Excerpt, lines: Sequence[str], indexes: range) -> bool:
+    """Lines that have moved take some with them. Otherwise they are the same words, written for another purpose."""
+    neighbours = {line.strip() for line in (*excerpt.before, *excerpt.after)} - {""}
+    above = lines[max(indexes.start - _NEARBY_LINES, 0) : indexes.start]
+    below = lines[indexes.stop : indexes.stop + _NEARBY_LINES]
+    return not neighbours or any(line.strip() in neighbours for line in (*above, *below))
+
+
 def _exact_encoding(data: bytes) -> str:
+    declared = _DECLARED_ENCODING.match(data)
+    if declared and data.isascii():  # such bytes do not tell how the first accent is to be written
+        with suppress(LookupError):
+            return codecs.lookup(declared.group(1).decode()).name
     encoding = codecs.lookup(encoding_of(data)).name
     for bom, with_byte_order in _BYTE_ORDERS.get(encoding, {}).items():
         if data.startswith(bom):
@@ -137,7 +159,10 @@ def _with_edit(text: str, edit: Edit, first: int) -> str:
     # A last line that has no end of its own goes by the line above.
     model = lines[max(min(first, len(lines) - 2), 0)]
     line_end = "\r\n" if model.endswith("\r") else "\n"
-    new = line_end.join(edit.new_lines)
+    # Where line ends are mixed, a line that stays keeps its own.
+    kept = {line.removesuffix("\r"): f"{line}\n" for line in lines[first : min(end, len(lines) - 1)]}
+    *ended, last = edit.new_lines
+    new = "".join(kept.get(line, line + line_end) for line in ended) + last
     if lines[end - 1].endswith("\r"):
         new += "\r"
     return "\n".join([*lines[:first], new, *lines[end:]])

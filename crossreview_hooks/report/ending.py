@@ -49,7 +49,7 @@ def finding_rows(findings: Sequence[Finding], look: Look) -> Iterator[str]:
         title = wording.title(finding)
         if look.width:
             room = look.width - len(f"{finding.id}  {severity}    ")
-            place = clipped_at_start(place, max(room - min(columns(title), _LEAST_TITLE), _LEAST_TITLE))
+            place = clipped_at_start(place, max(room - min(columns(title), _LEAST_TITLE), room // 2, 1))
             title = clipped(title, room - columns(place))
         yield f"{look.paint(finding.id, bold=True)}  {look.paint(severity, finding.severity)}  {place}  {title}"
 

@@ -59,7 +59,7 @@ class Anchors(Struct, frozen=True, dict=True):
                 source=place.source,
                 in_diff=place.in_diff,
                 context=place.among.context(place.numbers),
-                ambiguous=claim.line not in place.numbers and len(list(place.among.find(claim.quote))) > 1,
+                ambiguous=self._is_ambiguous(claim, place),
             )
         if finding.anchor != "found" and claim.line in self._edited_numbers(finding.path, "+"):
             # It points at a new line, though it misquotes that, or quotes the line that was there before.
@@ -84,6 +84,12 @@ class Anchors(Struct, frozen=True, dict=True):
 
         identity = digest(finding.gate, finding.path, finding.source or finding.quote or finding.title, distinction)
         return replace(finding, id=identity[:ID_LENGTH], files=files, blob=self.files.blob(finding.path))
+
+    def _is_ambiguous(self, claim: Claim, place: _Place) -> bool:
+        """Whether the quote is elsewhere too, and the claim's path and line do not say which is meant."""
+        if place.path != claim.path and sum(claim.quote in lines for lines in self._sent_lines.values()) > 1:
+            return True
+        return claim.line not in place.numbers and len(list(place.among.find(claim.quote))) > 1
 
     def _real_path(self, path: str) -> str:
         """Undo a mask in the name, and drop a leading ./, a/ or b/, or a directory that the model made up."""

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import os
 
 import pytest
 
@@ -90,6 +91,28 @@ def test_a_character_that_the_encoding_lacks_is_refused(reviewed, refused):
     assert "encoding" in refused(*ids)
 
 
+@pytest.mark.parametrize("declaration", ["#!/bin/python\n# -*- coding: latin-1 -*-", '<?xml encoding="ISO-8859-1"?>'])
+def test_the_first_accent_is_written_in_the_declared_encoding(project, reviewed, cli, declaration):
+    text = f"{declaration}\n{FLAWED}"
+    cli("fix", *reviewed(text, replacement=f"{BOUND}  # lié"), "--yes")
+    assert (project.root / PATH).read_bytes() == text.replace(FLAW, f"{BOUND}  # lié").encode("latin-1")
+
+
+def test_quoted_lines_that_stay_keep_their_own_ends(project, reviewed, cli):
+    claim = finding(PATH, "a = 1\nb = 2\nc = 3", replacement="a = 0\nb = 2\nc = 0")
+    cli("fix", *reviewed("a = 1\r\nb = 2\nc = 3\r\n", claim), "--yes")
+    assert content(project) == "a = 0\r\nb = 2\nc = 0\r\n"
+
+
+def test_a_file_with_the_longest_name_is_fixed_and_keeps_its_owner(project, reviewed, cli):
+    name = "n" * 252 + ".py"
+    ids = reviewed(path=name)
+    owner = os.getuid() or 1234  # only root can give a file away
+    os.chown(project.root / name, owner, -1)
+    cli("fix", *ids, "--yes")
+    assert (content(project, name), (project.root / name).stat().st_uid) == (FLAWED.replace(FLAW, BOUND), owner)
+
+
 @pytest.mark.parametrize(("indent", "as_list"), [(1, True), (2, False)])
 def test_a_notebooks_cell_is_edited_and_its_json_kept(project, reviewed, cli, indent, as_list):
     def notebook(code):
@@ -132,6 +155,19 @@ def test_a_twin_added_since_is_refused(project, reviewed, refused):
     ids = reviewed()
     project.write({PATH: FLAWED * 2})
     assert "ambiguous" in refused(*ids)
+
+
+def test_the_same_line_in_another_function_is_refused(project, reviewed, refused):
+    ids = reviewed()
+    project.write({PATH: f"import db\n\ndef purge(cur, order_id):\n    {FLAW}\n"})
+    assert "among other code" in refused(*ids)
+
+
+def test_a_quote_that_two_files_have_is_refused_if_the_reviewer_named_neither(project, inline, model, refused):
+    project.commit({PATH: FLAWED, "shop/orders.py": FLAWED})
+    model.script(reply(injection("shop/refund.py", line=2, replacement=BOUND)))
+    (found,) = inline.review("HEAD~..HEAD")["findings"]
+    assert "ambiguous" in refused(found["id"], path=found["path"])
 
 
 def test_a_secret_on_the_line_is_refused(reviewed, refused):

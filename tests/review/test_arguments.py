@@ -39,7 +39,8 @@ def test_commits_and_ranges_are_spelt_as_for_git(project, history, chosen):
         assert chosen(word) == SRC, word
     for word in ("v1", "v1^!", "HEAD~", "main..v1", "HEAD@{1}"):
         assert chosen(word) == ["a.py"], word
-    assert chosen(":/Add the first", "--") == ["a.py"]
+    assert chosen(":/Add the first", "--") == chosen(":/Add the first") == ["a.py"]
+    assert chosen(":/src") == SRC
     project.git("switch", "-q", "main")
     project.commit({"later.py": module("later")})
     assert chosen("main...work") == chosen("main..work") == chosen("..work") == ["a.py", *SRC]
