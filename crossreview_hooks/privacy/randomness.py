@@ -234,6 +234,9 @@ def _surprising_groups(pieces: Sequence[_Piece]) -> Iterator[range]:
 
 def _is_random_group(part: bytes, pieces: Sequence[_Piece]) -> bool:
     text = part[pieces[0].start : pieces[-1].end]
+    owner, _, name = text.partition(b"/")
+    if owner == name:  # as many repositories are called. Saying it again adds no surprise.
+        return _is_random_group(part, pieces[: len(pieces) // 2])
     score = sum(piece.score + piece.joint for piece in pieces) - pieces[0].joint
     if len(pieces) > 1:
         # Whatever draws punctuation also draws both cases and digits, so a plain word counts against it.

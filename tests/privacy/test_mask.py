@@ -151,6 +151,7 @@ Skipped (withheld): config/master.key, secrets/db_password.txt, alembic/versions
   crossreview review --range {COMMIT[:12]}..{COMMIT[12:24]} --respond "…"
   crossreview dismiss 3f9a1c --reason "…"
   CROSSREVIEW_SKIP="reason" git push
+Regression yt-dlp/yt-dlp  See https://github.com/yt-dlp/yt-dlp/pull/12
 Log: /tmp/pytest-of-root/pytest-12/test_push0/tmpa8x_k2qz/repo/.git/crossreview/{uuid.UUID(COMMIT[:32])}.log
 {json.dumps({"base": COMMIT, "head": chars(64, alphabet=HEX), "gate": "secrets", "input_tokens": 1234567})}
 """
