@@ -81,6 +81,7 @@ class _Finding(Struct, gc=False):
     state: str
     path: str
     blob: str | None = None
+    scanned: bool = False
 
 
 class _Change(Struct, gc=False):
@@ -176,7 +177,8 @@ def _taken_out(runs: Sequence[_CountedRun]) -> set[str]:
         still_open = open_in[run.scope, run.subject, run.change.branch, run.change.base]
         for finding in run.findings:
             still_open.pop(finding.id, None)
-            if finding.state == "open":
+            # Unstaging takes a secret out of the commit, but it only puts off a defect.
+            if finding.state == "open" and (finding.scanned or run.scope != "staged"):
                 still_open[finding.id] = (finding.path, run.change.head)
         if not still_open:
             continue

@@ -48,15 +48,26 @@ def test_a_secret_that_was_taken_out_is_fixed_until_it_comes_back(project, inlin
 
 
 def test_a_finding_is_fixed_by_dropping_its_file_but_not_by_looking_elsewhere(project, quick_codex, model, cli):
-    project.stage({"refunds.py": FLAWED})
-    model.script(reply(injection()), reply())
-    cli("review", "--staged", code=1)
-    project.stage({"other.py": "other = 1\n"})
-    cli("review", "--staged", "--", "other.py")
+    project.git("checkout", "-qb", "holds")
+    project.commit({"refunds.py": FLAWED})
+    model.script(reply(injection()), reply(earlier="open"))
+    cli("review", "--branch", code=1)
+    project.commit({"other.py": "other = 1\n"})
+    cli("review", "--branch", "--", "other.py")
     assert stats(cli)["findings"]["open"] == 1
-    project.git("rm", "-f", "refunds.py")
-    cli("review", "--staged")
+    project.commit({"refunds.py": None})
+    model.script(reply())
+    cli("review", "--branch")
     assert stats(cli)["findings"]["fixed"] == 1
+
+
+def test_unstaging_fixes_no_defect(project, inline, model, cli):
+    project.stage({"refunds.py": FLAWED, "other.py": "other = 1\n"})
+    model.script(reply(injection()), reply())
+    inline.review()
+    project.git("reset", "refunds.py")
+    inline.review()
+    assert stats(cli)["findings"]["open"] == 1
 
 
 def test_overlapping_waits_count_once_and_a_replay_saves_its_reviews_time(repo, cli):
