@@ -6,12 +6,11 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files, files_by_commit
 from crossreview_hooks.change.past import commits_since
-from crossreview_hooks.change.records import FileChange
+from crossreview_hooks.change.records import Change, FileChange
 from crossreview_hooks.change.refs import commit_named
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.load import with_all_withheld
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.evaluation.cases import change_made_by
 from crossreview_hooks.patterns import any_of, exactly, matches
 
 
@@ -23,9 +22,9 @@ class Moves:
         self._made_by: dict[str, list[FileChange]] = {}
         self._since: dict[str, list[FileChange]] = {}
 
-    def withholding(self, commit: str, settings: Settings) -> Settings:
-        """With all that is withheld from this commit, by its own trees, the trunks or a later move."""
-        settings = with_all_withheld(self._repo, change_made_by(self._repo, commit), settings)
+    def withholding(self, commit: str, change: Change, settings: Settings) -> Settings:
+        """With all that is withheld from this commit's change, by its own trees, the trunks or a later move."""
+        settings = with_all_withheld(self._repo, change, settings)
         if not settings.withhold:
             return settings
         old_names = set()

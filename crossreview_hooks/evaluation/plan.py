@@ -79,6 +79,7 @@ class PlannedCase(Struct, frozen=True, kw_only=True):
     case: Case
     repo: Repo
     tasks: tuple[Task, ...] = ()  # one for each candidate
+    fix_change: Change | None = None
     scorer: Model  # its settings withhold whatever any candidate's do
     problem: Problem | None = None  # why there are no tasks
 
@@ -143,22 +144,25 @@ class Planner:
     def _plan(self, case: Case) -> PlannedCase:
         repo = self._repo
         change = change_made_by(repo, case.commit)
-        strictest = self._moves.withholding(case.commit, self.strictest)
+        strictest = self._moves.withholding(case.commit, change, self.strictest)
         for_scorer = strictest
+        fix_change = None
         if case.fix:
-            for_scorer = self._moves.withholding(case.fix, strictest)
-            if not files_to_show(repo, change_made_by(repo, case.fix), for_scorer):
+            fix_change = change_made_by(repo, case.fix)
+            for_scorer = self._moves.withholding(case.fix, fix_change, strictest)
+            if not files_to_show(repo, fix_change, for_scorer):
                 raise CrossreviewError("Every file of its fix is withheld or needs no review, so it cannot be scored.")
 
         tasks = []
         for candidate, settings in self._settings.items():
             if candidate.is_baseline:
                 settings = replace(settings, withhold=strictest.withhold)
-            job = _job_for(repo, case, change, self._moves.withholding(case.commit, settings))
+            job = _job_for(repo, case, change, self._moves.withholding(case.commit, change, settings))
             model = self._model(job.reviewer, job.settings)
             slot = Slot.named_by(repo, case.commit, candidate.is_baseline, model.identity, _bearing(job.settings))
             tasks.append(Task(candidate=candidate, job=job, model=model, slot=slot))
-        return PlannedCase(case=case, repo=repo, tasks=tuple(tasks), scorer=self._model(self._scorer, for_scorer))
+        scorer = self._model(self._scorer, for_scorer)
+        return PlannedCase(case=case, repo=repo, tasks=tuple(tasks), fix_change=fix_change, scorer=scorer)
 
     def _model(self, spec: str, settings: Settings) -> Model:
         known_as = (spec, settings.reasoning)

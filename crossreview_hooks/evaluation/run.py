@@ -14,7 +14,6 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.evaluation import figures, scoring
 from crossreview_hooks.evaluation.baseline import review_with_codex
-from crossreview_hooks.evaluation.cases import change_made_by
 from crossreview_hooks.evaluation.plan import Candidate, Plan, PlannedCase, Task
 from crossreview_hooks.evaluation.records import (
     BriefFinding,
@@ -38,13 +37,15 @@ from crossreview_hooks.review.run import start_run, with_ledger_for
 from crossreview_hooks.reviewers.base import Reviewer, ReviewerError
 from crossreview_hooks.reviewers.environment import Host
 from crossreview_hooks.reviewers.registry import open_reviewer, open_reviewers
+from crossreview_hooks.reviewers.traffic import CALLS_AT_ONCE
 
 Paid = TypeVar("Paid", Review, Score)
 
 _STOPS_EVERYTHING = ("quota", "rate_limit", "auth", "setup")  # the next case would fail in the same way
 _NOT_TRIED_AGAIN = ("flagged",)  # flags add up on the user's account
 _BAD_ANSWERS = ("invalid", "incomplete")
-_MOST_OUTAGES_IN_A_ROW = 3  # one alone may be the fault of its case
+_STOPS_IF_REPEATED = ("outage", "model")  # one alone may be the fault of its case
+_MOST_IN_A_ROW = 3
 
 
 def describe(plan: Plan, candidates: Sequence[Candidate], fresh: bool) -> Evaluation:
@@ -85,7 +86,8 @@ def forget_results(plan: Plan) -> None:
 def evaluate(plan: Plan, described: Evaluation, at_once: int, tell: Tell) -> Evaluation:
     """Go on from what `describe` gave. Ctrl-C ends the calls that are under way, and keeps every answer so far."""
     runner = _Runner()
-    with ThreadPoolExecutor(at_once) as pool:
+    # Any more would only queue, and the wait would count as their reviews' time.
+    with ThreadPoolExecutor(min(at_once, CALLS_AT_ONCE)) as pool:
         try:
             futures = [[pool.submit(runner.result, planned, task) for task in planned.tasks] for planned in plan.cases]
             _follow(plan, futures, tell)
@@ -141,7 +143,7 @@ class _Runner:
     def __init__(self) -> None:
         self.cancel = threading.Event()
         self.stopped_by: Problem | None = None
-        self._outages_in_a_row: Counter[str] = Counter()  # by reviewer
+        self._failures_in_a_row: Counter[str] = Counter()  # by reviewer
 
     def result(self, planned: PlannedCase, task: Task) -> Result:
         result = Result(candidate=task.candidate.name, status="pending")
@@ -161,7 +163,7 @@ class _Runner:
         if not review.findings:
             return replace(result, status="missed")
 
-        score = self._once(_score_slot(planned, review), Score, lambda: _score(planned, review, self.cancel))
+        score = self._once(_score_slot(planned, review), Score, lambda: _score(planned, task, review, self.cancel))
         if not score:
             return replace(result, status="unscored")
         if score.problem:
@@ -173,11 +175,11 @@ class _Runner:
         return replace(result, status=status, findings=tuple(findings), reason=score.reason, scoring_cost=score.cost)
 
     def _stop_if_down(self, reviewer: str, problem: Problem | None) -> None:
-        if not problem or problem.kind != "outage":
-            self._outages_in_a_row[reviewer] = 0
+        if not problem or problem.kind not in _STOPS_IF_REPEATED:
+            self._failures_in_a_row[reviewer] = 0
             return
-        self._outages_in_a_row[reviewer] += 1
-        if self._outages_in_a_row[reviewer] >= _MOST_OUTAGES_IN_A_ROW:
+        self._failures_in_a_row[reviewer] += 1
+        if self._failures_in_a_row[reviewer] >= _MOST_IN_A_ROW:
             self.stopped_by = self.stopped_by or problem
 
     def _once(self, slot: Slot, kind: type[Paid], work: Callable[[], Paid]) -> Paid | None:
@@ -261,17 +263,15 @@ def _brief_findings(report: Report) -> tuple[BriefFinding, ...]:
     )
 
 
-def _score(planned: PlannedCase, review: Review, cancel: threading.Event) -> Score:
-    repo, case, settings = planned.repo, planned.case, planned.scorer.settings
-    assert case.fix
+def _score(planned: PlannedCase, task: Task, review: Review, cancel: threading.Event) -> Score:
+    repo, settings = planned.repo, planned.scorer.settings
+    assert planned.fix_change
     # The secret scan reads withheld files, and another candidate may withhold what this one read.
     shown = [position for position, finding in enumerate(review.findings) if not _is_withheld(finding, settings)]
     if not shown:
         return Score(reason="Every finding is in a withheld file, so none was compared with the fix.")
     findings = [review.findings[position] for position in shown]
-    prompt = scoring.write_prompt(
-        repo, change_made_by(repo, case.commit), change_made_by(repo, case.fix), settings, findings
-    )
+    prompt = scoring.write_prompt(repo, task.job.change, planned.fix_change, settings, findings)
     scorer = open_reviewer(planned.scorer.spec, settings, Host(project=repo.root))
     score = scoring.ask_scorer(scorer, prompt, len(findings), settings.timeout, cancel)
     return replace(score, matches=tuple(shown[position] for position in score.matches))

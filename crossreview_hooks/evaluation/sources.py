@@ -61,10 +61,11 @@ def plan_from_file(path: Path, place: Repo | Path, wanted: Wanted, planner_for: 
 
 
 def _first(cases: list[Case], wanted: Wanted) -> Iterator[Case]:
-    """A case that is listed twice counts once."""
+    """A case that is listed twice counts once, and a commit with a known defect is not also an ordinary one."""
     distinct = {(case.commit, case.fix): case for case in cases}.values()
+    flawed = {case.commit for case in distinct if case.fix}
     yield from [case for case in distinct if case.fix][: wanted.regressions]
-    yield from [case for case in distinct if not case.fix][: wanted.ordinary]
+    yield from [case for case in distinct if case.commit not in flawed][: wanted.ordinary]
 
 
 def _open_clone(clones: Path, name: str, path: Path) -> Repo:

@@ -9,7 +9,7 @@ import pytest
 from tests.evaluation.shop import is_scoring, outcomes, sharp_eyed
 from tests.support.clients import codex_session, under_policy
 from tests.support.samples import FLAW, fake_token
-from tests.support.standin import Say, Shell
+from tests.support.standin import Say, Shell, reply
 
 pytestmark = pytest.mark.skipif(
     subprocess.run("unshare -r true", shell=True, capture_output=True).returncode != 0,
@@ -34,10 +34,10 @@ def is_baseline(request):
     return request.prompt.startswith("Review the code changes against")
 
 
-def baseline_that(command, answer):
+def baseline_that(command, answer, ours=sharp_eyed):
     def step(request):
         if not is_baseline(request):
-            return sharp_eyed()
+            return ours()
         return Say(answer) if request.tool_outputs else Shell(command)
 
     return step
@@ -88,11 +88,16 @@ def test_the_baseline_reads_the_masked_copy_and_nothing_else(shop, repo, model, 
     assert not (project.root / "written").exists()
 
 
-@pytest.mark.parametrize(("command", "answer"), [("git diff before", "Looks fine."), ("exit 1", '{"findings": []}')])
-def test_a_baseline_that_gave_no_review_has_missed_nothing(shop, model, command, answer):
+def test_a_baseline_that_gave_no_review_has_missed_nothing(shop, model):
     shop.regression()
-    model.script(baseline_that(command, answer))
-    assert outcomes(shop.project.json("eval", "--yes", "--baseline")) == [["caught", "failed"]]
+    for command, answer, complaint in (
+        ("git diff before", "Looks fine.", "not a review"),
+        ("exit 1", '{"findings": []}', "read nothing"),
+    ):
+        model.script(baseline_that(command, answer, ours=reply))
+        report = shop.project.json("eval", "--yes", "--baseline")
+        assert outcomes(report) == [["missed", "failed"]]
+        assert complaint in report["cases"][0]["results"][1]["problem"]["message"]
 
 
 @pytest.mark.parametrize(
@@ -108,8 +113,8 @@ def test_the_baseline_is_refused_where_a_policy_loosens_its_confinement(shop, re
     session = codex_session(project, monkeypatch, "pypi")
     under_policy(session, "codex", {name: policy})
     use(project, session)
-    model.script(baseline_that(f"cat {project.root}/refunds.py", json.dumps(REVIEW)))
-    ended = project.crossreview("eval", "--yes", "--baseline", "--jobs", 1)
+    model.script(baseline_that(f"cat {project.root}/refunds.py", json.dumps(REVIEW), ours=reply))
+    ended = project.crossreview("eval", "--yes", "--baseline", "--ordinary", 0)
     assert ended.returncode == 3
     assert "without --baseline" in ended.output
     assert not any("id = ?" in request.text for request in model.requests if is_baseline(request))

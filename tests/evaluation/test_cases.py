@@ -145,6 +145,7 @@ def test_a_table_as_a_spreadsheet_saves_it(shop, quick_codex, cli, tmp_path):
         ";;",
         f"n/a;'{ordinary}",
         f"{fix};{commit};twice",
+        f";{commit};once thought to be ordinary",
     ]
     saved = tmp_path / "cases.csv"
     saved.write_bytes("\r\n".join(rows).encode())

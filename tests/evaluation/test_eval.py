@@ -132,13 +132,13 @@ def test_a_dry_run_says_that_a_reviewer_cannot_be_asked(shop, cli, monkeypatch):
     assert "GEMINI_API_KEY" in cli("eval", "--dry-run", "--reviewer", "gemini/some-model").out
 
 
-def test_a_lasting_outage_stops_it(shop, evaluate, model):
+def test_three_outages_or_rejections_in_a_row_stop_it(shop, evaluate, model):
     for name in ("cart", "stock", "tax", "post"):
         shop.ordinary(name)
-    model.script(Fail(500))
+    model.script(Fail(500), Fail(500), Fail(404, {"code": "model_not_found", "message": "The model does not exist."}))
     report = evaluate(code=3)
     assert outcomes(report) == [["failed"], ["failed"], ["failed"], ["pending"]]
-    assert report["stopped_by"]["kind"] == "outage"
+    assert report["stopped_by"]["kind"] == "model"
 
 
 @pytest.mark.parametrize(("severity", "matches", "status"), [("low", [1], "found"), ("high", [], "missed")])
@@ -177,7 +177,7 @@ def test_a_failed_scoring_is_no_miss_and_costs_no_second_review(shop, evaluate, 
     assert len(model.requests) == 1
 
 
-def test_it_stops_on_quota_and_goes_on_without_paying_twice(shop, model):
+def test_it_stops_on_quota_and_goes_on_without_paying_twice(shop, quick_codex, model):
     for name in ("cart", "stock", "tax"):
         shop.ordinary(name)
     model.script(reply(), QUOTA)
@@ -238,7 +238,7 @@ def test_it_asks_before_spending(shop, cli, quick_codex, model, monkeypatch, ans
     assert len(model.requests) == requests
 
 
-def test_a_comparison_says_what_is_within_noise(shop, model):
+def test_a_comparison_says_what_is_within_noise(shop, quick_codex, model):
     shop.regression()
     sharp = sharp_eyed()
     model.script(lambda request: reply() if request.body["reasoning"]["effort"] == "low" else sharp)

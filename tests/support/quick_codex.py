@@ -26,6 +26,11 @@ def ask_for_tools(arguments):
             server.recv(1)
 
 
+def effort(arguments):
+    chosen = [argument for argument in arguments if argument.startswith("model_reasoning_effort=")]
+    return chosen[-1].partition("=")[2].strip('"') if chosen else None
+
+
 def post(document):
     """The status and the body."""
     with open(f"{HOME}/config.toml") as config:
@@ -51,7 +56,7 @@ def main(arguments):
     emit("thread.started", thread_id=thread)
     emit("turn.started")
 
-    status, answer = post({"input": messages, "prompt_cache_key": thread})
+    status, answer = post({"input": messages, "prompt_cache_key": thread, "reasoning": {"effort": effort(arguments)}})
     if status != 200:
         return emit("turn.failed", error={"message": f"unexpected status {status}: {answer}"})
     _, said, *ending = [json.loads(line[6:]) for line in answer.split("\n") if line.startswith("data: ")]
