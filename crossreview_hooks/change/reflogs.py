@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crossreview_hooks.change.objects import one_a_line
+from crossreview_hooks.change.refs import is_branch_name
 from crossreview_hooks.change.repo import Repo
 
 _STARTING = ("branch: Created from ", "branch: Reset to ")
@@ -80,3 +81,24 @@ def read_reflogs(repo: Repo, refs: Iterable[str]) -> dict[str, Reflog]:
 
 def read_reflog(repo: Repo, ref: str) -> Reflog:
     return read_reflogs(repo, [ref])[ref]
+
+
+def local_origin(repo: Repo, branch: str, log: Reflog) -> str | None:
+    """The local branch that this one was made from."""
+    name = log.made_from.removeprefix("heads/")
+    if name == "HEAD":
+        name = _left_for(repo, branch, log)
+    if name and is_branch_name(repo, name) and log.start in read_reflog(repo, f"refs/heads/{name}").commits:
+        return name
+    return None
+
+
+def _left_for(repo: Repo, branch: str, log: Reflog) -> str:
+    """`git switch -c` notes only in HEAD's reflog which branch it left."""
+    ending = f" to {branch}"
+    options = ("--walk-reflogs", "--ignore-missing", "--fixed-strings", f"--grep-reflog={ending}", "--format=%H %gs")
+    beginning = f"{log.start} checkout: moving from "
+    for row in reversed(repo.text("log", *options, "HEAD", "--").split("\n")):
+        if row.startswith(beginning) and row.endswith(ending):
+            return row.removeprefix(beginning).removesuffix(ending)
+    return ""

@@ -9,6 +9,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.history import MAX_LISTED
@@ -17,8 +18,8 @@ from crossreview_hooks.change.objects import edit_tree
 from crossreview_hooks.change.reflogs import Reflog, read_reflog, read_reflogs
 from crossreview_hooks.change.refs import commit_named, is_branch_name, merge_base, resolve, trees_of
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.tracking import formerly_tracked, starting_point, tracked_base
-from crossreview_hooks.change.trunk import TRUNK_NAMES, Base, Remotes, base_named, find_trunk, published_copy
+from crossreview_hooks.change.tracking import formerly_tracked, lineage, starting_point, tracked_base, trunk_for
+from crossreview_hooks.change.trunk import TRUNK_NAMES, Base, Remotes, base_named, published_copy
 from crossreview_hooks.regex import Regex
 
 # These are merged into the trunk again and again, and live on.
@@ -37,6 +38,7 @@ class Source(Enum):
     TRACKED = "which it tracks"
     SITS_ON = "on which it sits"
     EARLIER = "from which it was made, or which it tracked"
+    BEGUN_ON = "on which this work was begun"
 
 
 class Named(NamedTuple):
@@ -81,7 +83,7 @@ def no_named_bases(branch: str) -> Sequence[Named]:
 def find_footing(
     repo: Repo, remotes: Remotes, named_base: str | None, name: str | None, named: NamedBases = no_named_bases
 ) -> Footing | None:
-    trunk = find_trunk(repo, remotes, named_base, remotes.push_remote(name))
+    trunk = trunk_for(repo, remotes, named_base, name)
     if not name:
         return Footing(trunk) if trunk else None
     log = read_reflog(repo, f"refs/heads/{name}")
@@ -91,20 +93,52 @@ def find_footing(
         return Footing(base) if base else None
     branch = _Branch(repo, remotes, name, tip, log, trunk, trunk_commit, _first_parents(repo, tip, trunk_commit))
 
+    release = _release_line(branch)
+    landings = [branch]
+    if release:  # work that was begun there is merged there
+        landings.append(replace(branch, trunk_commit=remotes.commit_of(release) or trunk_commit))
+
     notices: list[str] = []
     inherited = set()
-    for parent in _parents(branch, named, notices):
+    for parent in _parents(branch, release, named, notices):
         if _stands_for_trunk(branch, parent.base):
             break
         inherited |= _commits_of(branch, parent.base)
-        if not _is_finished(branch, parent.base):
+        if parent.base == release:
+            inherited |= _squashed_start(landings[-1])
+        if not any(_is_finished(landing, parent.base) for landing in landings):
             return _footing(branch, parent.base, parent.source, inherited, notices)
         notices.append(f"{parent.base.revision} has been merged or closed, so it is no longer the base of {name}.")
 
-    # A parent that was squashed and then deleted has left only this trace.
-    if log.start and log.start in branch.line[1:] and _is_squashed_into_trunk(branch, log.start):
-        inherited.add(log.start)
-    return _footing(branch, trunk, None, inherited, notices)
+    return _footing(branch, trunk, None, inherited | _squashed_start(branch), notices)
+
+
+def _squashed_start(branch: _Branch) -> set[str]:
+    """The commit at which it was made is the only trace of a parent that was squashed and then deleted."""
+    start = branch.log.start
+    if start and start in branch.line[1:] and _is_squashed_into_trunk(branch, start):
+        return {start}
+    return set()
+
+
+def _release_line(branch: _Branch) -> Base | None:
+    """The published long-lived branch, such as release/2, on which this one or the stack below it was begun.
+
+    The commits cannot tell, since the trunk may have all of them.
+    """
+    remotes = branch.remotes
+    is_any_published = any(_LONG_LIVED.match(name) for names in remotes.branches.values() for name in names)
+    if not is_any_published or _is_long_lived(branch, branch.name):
+        return None
+    for origin in lineage(branch.repo, remotes, branch.name):
+        name = origin.branch or ""
+        if not _is_long_lived(branch, name):
+            continue
+        copy = published_copy(remotes, origin, remotes.push_remote(branch.name))
+        if _LONG_LIVED.match(name) and remotes.commit_of(copy) and _is_nearer_than_trunk(branch, copy):
+            return copy
+        break
+    return None
 
 
 def _footing(branch: _Branch, base: Base, source: Source | None, inherited: set[str], notices: list[str]) -> Footing:
@@ -119,7 +153,7 @@ def _footing(branch: _Branch, base: Base, source: Source | None, inherited: set[
     return Footing(base, source, newest, tuple(notices))
 
 
-def _parents(branch: _Branch, named: NamedBases, notices: list[str]) -> Iterator[_Parent]:
+def _parents(branch: _Branch, release: Base | None, named: NamedBases, notices: list[str]) -> Iterator[_Parent]:
     """The likeliest first. Adds a notice for each `Base` key that is passed over."""
     repo, remotes = branch.repo, branch.remotes
     is_topic = not _is_long_lived(branch, branch.name)
@@ -140,10 +174,12 @@ def _parents(branch: _Branch, named: NamedBases, notices: list[str]) -> Iterator
         earlier = None
 
     if is_topic:
-        for base in _sat_on(branch, earlier):
+        for base in _sat_on(branch, earlier or release):
             yield _Parent(base, Source.SITS_ON)
     if earlier:
         yield _Parent(earlier, Source.EARLIER)
+    if release:
+        yield _Parent(release, Source.BEGUN_ON)
 
 
 def _named_parents(branch: _Branch, named: NamedBases, notices: list[str]) -> Iterator[_Parent]:

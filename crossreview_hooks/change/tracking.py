@@ -1,15 +1,16 @@
 """The other branch that a branch tracks, or did before `git push -u` made it track its own copy."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from crossreview_hooks.change.reflogs import Reflog, read_reflog
+from crossreview_hooks.change.reflogs import Reflog, local_origin, read_reflog
 from crossreview_hooks.change.refs import tip_of
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import Base, Remotes, is_trunk_like
+from crossreview_hooks.change.trunk import UPSTREAM, Base, Remotes, find_trunk, is_trunk_like
 from crossreview_hooks.files import private_dir, write_atomic
 from crossreview_hooks.text import digest
 
@@ -62,6 +63,45 @@ def followed_remote(repo: Repo, remotes: Remotes, branch: str) -> str | None:
     if not other:
         return None
     return other.remote
+
+
+def trunk_for(repo: Repo, remotes: Remotes, named_base: str | None, branch: str | None) -> Base | None:
+    """The copy of the trunk that a branch is meant for. Whoever cloned the project and added a fork means origin's."""
+    push_remote = remotes.push_remote(branch)
+    trunk = find_trunk(repo, remotes, named_base, push_remote)
+    if named_base or not (branch and trunk) or trunk.remote != push_remote or push_remote in ("origin", UPSTREAM):
+        return trunk
+    project = remotes.default_branch("origin")
+    if not project or project.branch != trunk.branch:
+        return trunk
+    if remotes.tracked_by(trunk.branch) == ("origin", trunk.branch):
+        return project
+    return trunk
+
+
+def lineage(repo: Repo, remotes: Remotes, branch: str) -> Iterator[Base]:
+    """The branch that this one tracks or was made from, then the same for that one, and so on."""
+    seen = set()
+    name: str | None = branch
+    while name and name not in seen:
+        seen.add(name)
+        origin = _origin(repo, remotes, name)
+        if not origin:
+            return
+        yield origin
+        name = origin.branch
+
+
+def _origin(repo: Repo, remotes: Remotes, branch: str) -> Base | None:
+    log = read_reflog(repo, f"refs/heads/{branch}")
+    origin = tracked_base(repo, remotes, branch) or formerly_tracked(repo, remotes, branch, log)
+    origin = origin or starting_point(remotes, branch, log)
+    if origin:
+        return origin
+    name = local_origin(repo, branch, log)
+    if name:
+        return Base(name, name)
+    return None
 
 
 def remember_tracking(repo: Repo, remotes: Remotes, branch: str) -> None:

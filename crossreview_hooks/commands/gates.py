@@ -47,7 +47,8 @@ def command(output: str, **flags: Any) -> None:
     scope = ScopeOptions.taken_from(flags)
     settings = load_settings(repo, base=scope.base, **flags)
     job = scoped_target(repo, settings, scope).job
-    change, notices = job.change, job.notices
+    change = job.change
+    notices = (*job.notices, *change.notices)
     job = checked(repo, job)
 
     selection = _selection(repo, job)

@@ -9,7 +9,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.stack import Footing, Named, NamedBases, Source, no_named_bases
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.folder import open_folder
-from crossreview_hooks.ctx.lookup import ctx_for_branch, load
+from crossreview_hooks.ctx.lookup import branch_of_ctx, ctx_for_branch
 from crossreview_hooks.errors import UsageError
 
 
@@ -39,9 +39,7 @@ def _named_for(repo: Repo, settings: Settings, branch: str) -> list[Named]:
     with suppress(UsageError, OSError):
         folder = open_folder(repo, settings)
         if ctx.base:
-            other = folder.named(ctx.base)  # it may name a ctx in place of its branch
-            its_branch = load(folder, other).branch if other else None
-            named.append(Named(its_branch or ctx.base, Source.CTX))
+            named.append(Named(branch_of_ctx(folder, ctx.base) or ctx.base, Source.CTX))
         for earlier in contexts_before(folder, ctx):
             if earlier.branch and earlier.branch != branch:
                 named.append(Named(earlier.branch, Source.CHAIN))

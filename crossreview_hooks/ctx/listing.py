@@ -31,6 +31,7 @@ class Summary(Struct, frozen=True, kw_only=True):
     state: str | None  # None if `status` is in neither vocabulary
     status: str
     branch: str | None
+    base: str | None  # as the file has it
     paths: tuple[str, ...]
     goal: str
     plan: str | None
@@ -94,6 +95,7 @@ def _summary(folder: Folder, ctx: Ctx, last_review: LastReview | None) -> Summar
         state=None if is_unreadable else ctx.state,
         status=ctx.status,
         branch=ctx.branch,
+        base=ctx.base,
         paths=ctx.paths,
         goal=ctx.goal,
         plan=folder.shown(ctx.plan) if ctx.plan else None,

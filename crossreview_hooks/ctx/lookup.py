@@ -157,6 +157,14 @@ def load(folder: Folder, name: str) -> Ctx:
     )
 
 
+def branch_of_ctx(folder: Folder, name: str | None) -> str | None:
+    """A `Base` key may name a ctx in place of its branch."""
+    found = folder.named(name or "")
+    if not found:
+        return None
+    return load(folder, found).branch
+
+
 def load_all(folder: Folder) -> list[Ctx]:
     return [load(folder, name) for name in sorted(folder.files)]
 

@@ -8,9 +8,10 @@ from msgspec import Struct
 
 from crossreview_hooks.ctx.document import Document, Section, Span, is_word_character, lines_with
 from crossreview_hooks.ctx.folder import INDEXES, Folder
+from crossreview_hooks.ctx.lookup import branch_of_ctx
 from crossreview_hooks.ctx.table import CHILDREN, SUB_CONTEXTS, tables
 from crossreview_hooks.ctx.timeline import MARK
-from crossreview_hooks.ctx.values import fold
+from crossreview_hooks.ctx.values import branch_of, fold
 from crossreview_hooks.regex import SPACE, Regex, escape
 
 _BEFORE_CHARS = 30
@@ -55,7 +56,12 @@ class References:
         ctx_name = self._names.get(file, "")
         if ctx_name != self._old and self._short_name not in fold(document.text):
             return document
-        rewriter = _Rewriter(document, is_index=file.name.lower() in INDEXES, is_own=ctx_name == self._old)
+        rewriter = _Rewriter(
+            document,
+            is_index=file.name.lower() in INDEXES,
+            is_own=ctx_name == self._old,
+            is_base_a_ctx=bool(branch_of_ctx(self._folder, branch_of(document.value("Base")))),
+        )
         rewriter.keep(self._longer_names)
         if self._theme:
             self._rewrite_child(rewriter, ctx_name)
@@ -129,10 +135,11 @@ class References:
 class _Rewriter:
     """Collects the replacements in one document. The first to claim a stretch of text has it."""
 
-    def __init__(self, document: Document, *, is_index: bool, is_own: bool) -> None:
+    def __init__(self, document: Document, *, is_index: bool, is_own: bool, is_base_a_ctx: bool) -> None:
         self._document = document
         self._is_index = is_index
         self._is_own = is_own
+        self._is_base_a_ctx = is_base_a_ctx
         self._replacements: list[tuple[int, int, str]] = []
 
     def keep(self, names: Collection[str]) -> None:
@@ -190,7 +197,7 @@ class _Rewriter:
         """For each character, whether it is in a key that holds only names."""
         marks = bytearray(len(self._document.text))
         if not self._is_index:
-            _mark(marks, *self._document.key_spans("Parent ctx", "depends_on", "blocks"))
+            _mark(marks, *self._document.key_spans("Parent ctx", "Base", "depends_on", "blocks"))
         return marks
 
     @cached_property
@@ -198,6 +205,8 @@ class _Rewriter:
         """For each character, whether it is replaced already or must be left alone."""
         marks = bytearray(len(self._document.text))
         _mark(marks, *_foreign(self._document))
+        if not self._is_base_a_ctx:
+            _mark(marks, *self._document.key_spans("Base"))
         return marks
 
 
@@ -215,7 +224,7 @@ def _mentions(text: str, *names: str) -> Iterator[_Mention]:
 
 def _foreign(document: Document) -> Iterator[Span]:
     """Where a name is a branch's, a source file's or part of a commit message."""
-    yield from document.key_spans("Branch", "Base", "Paths")
+    yield from document.key_spans("Branch", "Paths")
     for start, end in document.key_spans("Plan"):
         if f"{CHILDREN}/" not in document.text[start:end]:
             yield start, end

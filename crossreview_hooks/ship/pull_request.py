@@ -115,27 +115,31 @@ def _gh_command(repo: Repo, shipment: Shipment, title: str, body_file: Path) -> 
     command = ["gh", "pr", "create"]
     if shipment.target.branch:
         command += ["--base", shipment.target.branch]
-    if shipment.target.remote in (None, shipment.remote):
-        command += ["--head", shipment.branch]
-    else:
-        command += _from_fork(repo, shipment)
+    command += _repository_and_head(repo, shipment)
     return shlex.join([*command, "--title", title, "--body-file", str(body_file)])
 
 
-def _from_fork(repo: Repo, shipment: Shipment) -> list[str]:
-    """Without a terminal, gh cannot ask which repository is meant, and looks for a bare branch in the target."""
+def _repository_and_head(repo: Repo, shipment: Shipment) -> list[str]:
+    """Among several remotes gh prefers upstream, whatever we reviewed against. It looks for a bare branch there too."""
     remotes = read_remotes(repo)
-    fork = _HOSTED.fullmatch(remotes.push_address(shipment.remote))
-    target = _HOSTED.fullmatch(remotes.config.get(f"remote.{shipment.target.remote}.url", ""))
-    if not (fork and target):  # gh may still work it out, for the branch that is checked out
-        if shipment.checked_out:
-            return []
+    target_remote = shipment.target.remote or shipment.remote
+    source = _HOSTED.fullmatch(remotes.push_address(shipment.remote))
+    target = _HOSTED.fullmatch(remotes.config.get(f"remote.{target_remote}.url", ""))
+    if not (source and target):
+        if target_remote != shipment.remote and shipment.checked_out:
+            return []  # gh may still work it out
         return ["--head", shipment.branch]
+
     host, owner, name = target.groups()
     # A name with no dot is an alias from ssh's configuration, which means nothing to gh.
     is_own_host = "." in host and not f".{host}".endswith(".github.com") and not host.startswith("github.com")
     repository = f"{host}/{owner}/{name}" if is_own_host else f"{owner}/{name}"
-    return ["--repo", repository, "--head", f"{fork[2]}:{shipment.branch}"]
+    is_from_a_fork = (source[2].lower(), source[3].lower()) != (owner.lower(), name.lower())
+    if is_from_a_fork:
+        return ["--repo", repository, "--head", f"{source[2]}:{shipment.branch}"]
+    if len(remotes.branches) > 1:
+        return ["--repo", repository, "--head", shipment.branch]
+    return ["--head", shipment.branch]
 
 
 def _body(shipment: Shipment, report: Report, run: SuiteRun | None, goal: str, subjects: list[str]) -> Iterator[str]:

@@ -7,7 +7,8 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import commit_named, tip_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.stack import Footing
-from crossreview_hooks.change.trunk import Base, Remotes, find_trunk, published_copy
+from crossreview_hooks.change.tracking import trunk_for
+from crossreview_hooks.change.trunk import Base, Remotes, published_copy
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.bases import footing_of
 from crossreview_hooks.text import plural
@@ -22,7 +23,7 @@ class Stacking(Struct, frozen=True):
 def find_target(repo: Repo, settings: Settings, remotes: Remotes, branch: str, footing: Footing) -> Base:
     """The base as the forge has it. From a fork, that is the nearest branch below that the project has."""
     push_remote = remotes.push_remote(branch)
-    trunk = find_trunk(repo, remotes, settings.base, push_remote)
+    trunk = trunk_for(repo, remotes, settings.base, branch)
     if not (footing.source and trunk):
         return published_copy(remotes, footing.base, push_remote)
     trunk = published_copy(remotes, trunk, push_remote)

@@ -59,7 +59,8 @@ def test_every_command_has_the_same_base_and_says_so(stack, cli, ship):
     stack.write({".git/info/exclude": ".crossreview.yaml\n.claude\n"})
     for arguments in (["review"], ["review", "--branch"], ["gates"], ["ctx", "update"]):
         assert "lower..upper" in cli(*arguments).out
-    assert "The base is lower, on which it sits" in cli("review").out + cli("status").out
+    for said in (cli("review").out, cli("status").out, cli("gates").err):
+        assert "The base is lower, on which it sits" in said
     assert json.loads(cli("status", "--format", "json").out)["base"] == "lower"
     proposal = ship()
     assert "--base lower --head upper --title 'Add upper'" in proposal["command"]
@@ -98,6 +99,17 @@ def test_a_ctx_names_the_base_or_has_it_from_its_chain(stack, cli, label):
     for base, expected in (("main", "origin/main"), ("`part`", "part"), ("shop/part", "part")):
         stack.write({child("shop/upper"): f"**Branch**: upper\n**Base**: {base}\n"})
         assert label() == f"{expected}..upper"
+    stack.write({".claude/ctx/shop_resume.md": "# shop\n"})
+    cli("ctx", "rename", "shop/part", "shop/first")
+    cli("ctx", "rename", "shop", "store")
+    assert json.loads(cli("ctx", "show", "--format", "json").out)["context"]["base"] == "store/first"
+    assert label() == "part..upper"
+
+
+def test_renaming_a_ctx_leaves_a_base_that_is_a_branch(stack, cli):
+    stack.write({child("shop/lower"): "**Branch**: lower\n", child("shop/upper"): "**Base**: lower\n"})
+    cli("ctx", "rename", "shop/lower", "shop/first")
+    assert "**Base**: lower\n" in (stack.root / child("shop/upper")).read_text()
 
 
 @pytest.mark.parametrize("base", ["upper", "origin/upper", "HEAD", "HEAD~1", "twin", "v1", "gone", "--all", "@{u}"])
@@ -142,6 +154,45 @@ def test_tracking_outlasts_the_first_push(project, label):
     assert label() == "origin/release/1..fix"
 
 
+@pytest.fixture
+def on_stable(project):
+    """`stable` is published and checked out, and the trunk has all its commits."""
+    project.add_remote()
+    project.git("push", "-q", "origin", "main:stable")
+    project.git("switch", "-q", "stable")
+    return project
+
+
+@pytest.mark.parametrize("how", [["switch", "-qc", "fix"], ["switch", "-qc", "fix", "stable"], ["branch", "fix"]])
+def test_work_that_was_begun_on_a_release_branch_is_meant_for_it(on_stable, label, how):
+    on_stable.git(*how)
+    on_stable.git("switch", "-q", "main")
+    on_stable.git("switch", "-qc", "feature")
+    on_stable.git("switch", "-q", "stable")
+    on_stable.git("switch", "-q", "feature")
+    assert (label("fix"), label("feature")) == ("origin/stable..fix", "origin/main..feature")
+
+    on_stable.commit({"feature.py": "feature = 1\n"})
+    on_stable.git("push", "-q", "origin", "feature:main")
+    on_stable.git("rebase", "-q", "origin/main", "fix")
+    assert label() == "origin/main..fix"
+
+
+@pytest.mark.parametrize("how", ["--no-ff", "--squash"])
+def test_a_stack_stays_on_its_release_branch_when_the_parent_lands_there(on_stable, ship, how):
+    for name in ("lower", "upper"):
+        on_stable.git("switch", "-qc", name)
+        on_stable.commit({f"{name}.py": module(name)}, f"Add {name}")
+    assert ship()["base"] == "lower"
+    on_stable.git("switch", "-q", "stable")
+    on_stable.git("merge", "--no-commit", how, "lower")
+    on_stable.git("commit", "-qm", "Land lower")
+    on_stable.git("push", "-q", "origin", "stable")
+    on_stable.git("switch", "-q", "upper")
+    proposal = ship()
+    assert (proposal["base"], proposal["title"]) == ("stable", "Add upper")
+
+
 @pytest.mark.parametrize(("how", "is_deleted"), [("--no-ff", False), ("--squash", False), ("--squash", True)])
 def test_once_the_parent_has_landed_the_base_is_the_trunk(stack, ship, how, is_deleted):
     stack.git("push", "-q", "origin", "lower")
@@ -178,8 +229,22 @@ def test_from_a_fork_the_pull_request_goes_to_what_upstream_has(stack, ship):
     proposal = ship()
     assert "--base main --repo acme/shop --head me:upper --title 'Add upper'" in proposal["command"]
     assert "also holds 1 commit" in proposal["body"] and "upstream has no branch lower" in proposal["notices"]
+    assert "--base lower --repo me/shop --head upper" in ship("--base", "lower")["command"]
     stack.git("update-ref", "refs/remotes/upstream/lower", "lower")
     assert "--base lower --repo acme/shop" in ship()["command"]
+
+
+@pytest.mark.parametrize("has_own_remote", [True, False])
+def test_a_fork_may_have_been_added_to_a_clone_of_the_project(stack, ship, has_own_remote):
+    stack.git("remote", "set-url", "origin", "https://github.com/acme/shop")
+    if has_own_remote:
+        stack.git("remote", "add", "mine", "git@github.com:me/shop.git")
+        stack.git("update-ref", "refs/remotes/mine/main", "main")
+        stack.git("config", "remote.pushDefault", "mine")
+    else:
+        stack.git("remote", "set-url", "--push", "origin", "git@github.com:me/shop.git")
+    stack.git("switch", "-q", "lower")
+    assert "--base main --repo acme/shop --head me:lower" in ship()["command"]
 
 
 @pytest.mark.parametrize("first_pushes", [[["lower"], ["upper"]], [["lower", "upper"]]])
