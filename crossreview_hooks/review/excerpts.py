@@ -8,6 +8,7 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from crossreview_hooks.change.records import SYMLINK
 from crossreview_hooks.fix.edit import digest_of, places_of
 from crossreview_hooks.records import Excerpt, TrackedFinding
 from crossreview_hooks.reuse.quotes import MaskedFiles
@@ -26,6 +27,9 @@ def with_excerpts(findings: Iterable[TrackedFinding], view: View, files: MaskedF
 
     def excerpt_for(finding: TrackedFinding) -> Excerpt | None:
         if finding.state != "open" or finding.anchor != "found" or finding.path in view.withheld:
+            return None
+        changed = files.changed.get(finding.path)
+        if changed and changed.mode == SYMLINK:  # it has no lines, and a fix in SARIF would be made in its target
             return None
         blob = files.blob(finding.path)
         if not blob:

@@ -192,6 +192,16 @@ def test_no_link_is_followed(project, reviewed, refused, tmp_path, linked):
     assert "symbolic link" in refused(*ids)
 
 
+def test_no_fix_is_offered_for_a_committed_link(project, reviewed, refused, cli):
+    project.write({"../outside.py": FLAWED})
+    (project.root / "link.py").symlink_to("../outside.py")
+    project.git("add", "link.py")
+    ids = reviewed(FLAWED, finding("link.py", "../outside.py", replacement="inside.py"))
+    refused(*ids, path="link.py")
+    (result,) = json.loads(cli("show", "--format", "sarif").out)["runs"][0]["results"]
+    assert "fixes" not in result
+
+
 @pytest.mark.parametrize("path", ["../outside.py", ".git/outside.py"])
 def test_a_path_outside_the_tracked_files_is_refused(project, reviewed, refused, path):
     project.write({path: "outside = 1\n"})

@@ -2,7 +2,10 @@
 
 import pytest
 
+from crossreview_hooks.report.ending import finding_rows
+from crossreview_hooks.report.look import Look
 from tests.install.configs import config, local
+from tests.report import samples
 from tests.support.samples import FIXED, FLAW, FLAWED, fake_token, injection, module
 from tests.support.screen import in_terminal
 from tests.support.standin import Fail, finding, reply
@@ -143,3 +146,8 @@ def test_a_ref_that_went_unreviewed_is_named_beside_the_blockers(hooked, model):
     model.script(lambda request: reply(finding("a.py", "a_1 = 1")) if "a_1 = 1" in request.prompt else Fail(401))
     shown = push(hooked, "a", "b")
     assert row_with(shown, "a.py:2") < row_with(shown, "push of b", "not logged in") < row_with(shown, "REVISE")
+
+
+def test_a_blockers_row_fits_a_narrow_terminal():
+    (row,) = finding_rows([samples.finding(path=LONG_PATH, severity="critical", line=7)], Look(width=40))
+    assert len(row) <= 40 and "ry.py:7" in row
