@@ -25,6 +25,7 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.context.related.clues import clues_in, edits_of
 from crossreview_hooks.context.related.outline import Source
 from crossreview_hooks.context.related.ranking import around_edits
+from crossreview_hooks.context.rule_markdown import imports_in, shortened
 from crossreview_hooks.context.rule_scope import globs_of, parse_rule
 from crossreview_hooks.ctx import order, table, values
 from crossreview_hooks.ctx.document import Document
@@ -42,6 +43,7 @@ from crossreview_hooks.report.text import render
 from crossreview_hooks.reuse.quotes import Lines
 from crossreview_hooks.review.reply import InvalidReplyError, parse_reply
 from crossreview_hooks.ship.config import parse_suite
+from crossreview_hooks.text import visible
 from tests.report.samples import filled_with
 from tests.support.fuzz import EFFORT, HOLE, Parser, check_linear, check_never_crashes
 from tests.support.project import scratch_env
@@ -230,6 +232,11 @@ PARSERS = {
             *("```", "```a\n", "~~~\n", "`", "<!--", "<!--\n", "<!-- a -->", "-->", "**", "Status:"),
         ],
         (HOLE, f"# T\n**Paths**:\n{HOLE}", f"## Goal\n{HOLE}"),
+    ),
+    "rule file's Markdown": Parser(
+        lambda text: (imports_in(text), shortened(visible(text), 100)),
+        ["\n", " ", "#", "## Review", "```", "~~~", "@", "@a<N>.md", "(", "."],
+        (HOLE, f"# Rules\n{HOLE}"),
     ),
     "rule file": Parser(
         lambda text: globs_of("a.mdc", parse_rule(as_file(text)).keys),

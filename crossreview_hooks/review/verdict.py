@@ -1,6 +1,6 @@
 """The seventh step: the report. Its verdict is derived from the findings, and never read from a reviewer's words."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -88,7 +88,8 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
         report = replace(report, notices=(*report.notices, "No finding was open for the response to answer."))
     report = replace(report, notices=(*report.notices, *_on_another_reviewers_findings(run, results)))
     is_deadlocked = any(_is_deadlocked(result, run.job.settings) for result in results)
-    return Conclusion(_with_verdict(run, report, secrets, is_deadlocked), tuple(results))
+    judged = {finding_id for attempt in attempts for finding_id in attempt.judged}
+    return Conclusion(_with_verdict(run, report, secrets, is_deadlocked, judged), tuple(results))
 
 
 def conclude_skipped(run: Run, secrets: Secrets) -> Conclusion:
@@ -126,8 +127,10 @@ def exit_code(verdict: Verdict, settings: Settings) -> int:
     return 0
 
 
-def _with_verdict(run: Run, report: Report, secrets: Secrets, is_deadlocked: bool) -> Report:
-    """Bring in the secret scan and the submodules, and decide."""
+def _with_verdict(
+    run: Run, report: Report, secrets: Secrets, is_deadlocked: bool, judged: Collection[str] = ()
+) -> Report:
+    """Bring in the secret scan and the submodules, and decide. `judged` are the findings just raised or ruled on."""
     leaks = [with_dismissal(finding, run.threshold.dismissals) for finding in secrets.findings]
     loose = [FileResult(file.path, "skipped", file.reason) for file in run.subjects[0].change.loose]
     report = replace(
@@ -142,7 +145,7 @@ def _with_verdict(run: Run, report: Report, secrets: Secrets, is_deadlocked: boo
     is_deadlocked = is_deadlocked or any(inner.report.verdict == "DEADLOCK" for inner in run.job.submodules)
 
     verdict = derive_verdict(report, is_deadlocked)
-    report = replace(report, notices=(*report.notices, *_overruling(report)))
+    report = replace(report, notices=(*report.notices, *_overruling(report, judged)))
     was_covered = any(file.status == "reused" for file in report.files)
     code = exit_code(verdict, run.job.settings)
     if is_only_not_awaited(verdict, [problem.kind for problem in report.problems]):
@@ -158,12 +161,15 @@ def _with_verdict(run: Run, report: Report, secrets: Secrets, is_deadlocked: boo
     )
 
 
-def _overruling(report: Report) -> list[str]:
+def _overruling(report: Report, judged: Collection[str]) -> list[str]:
     """A notice, if the reviewer asked for changes and nothing blocks."""
-    notes = [finding for finding in report.findings if finding.state == "open" and finding.under_revise]
-    if report.blocking or report.problems or not notes:
+    grounds = [finding for finding in report.findings if finding.under_revise]
+    excuses = [finding.why_not_blocking for finding in grounds if finding.state == "open"]
+    if any(finding.state == "dismissed" and finding.id in judged for finding in grounds):
+        excuses.append("dismissed")
+    if report.blocking or report.problems or not excuses:
         return []
-    reasons = "; ".join(dict.fromkeys(finding.why_not_blocking for finding in notes))
+    reasons = "; ".join(dict.fromkeys(excuses))
     return [f"The reviewer said REVISE, but none of its findings blocks ({reasons})."]
 
 

@@ -28,6 +28,15 @@ def again(dismissal, **fields):
     return finding("refunds.py", NEXT_LINE, gate="injection", line=4, dismissal=dismissal) | fields
 
 
+def test_a_revise_for_a_dismissed_finding_is_reported_as_overruled(project, inline, model, dismissed):
+    model.script(reply(injection(line=2)), reply())
+    report = inline.review("branch")
+    assert report["verdict"] == "APPROVED"
+    assert "The reviewer said REVISE, but none of its findings blocks (dismissed)." in report["notices"]
+    project.commit({"other.py": "a = 1\n"})
+    assert not any("REVISE" in notice for notice in inline.review("branch")["notices"])
+
+
 def test_the_same_point_a_line_away_is_a_note_until_the_dismissal_goes(project, model, dismissed):
     project.commit({"refunds.py": "import log\n\n" + CODE})
     model.script(reply(again(dismissed.upper(), line=6)))
