@@ -26,7 +26,7 @@ from crossreview_hooks.plan import LOG_HEADING, PLAN_NAME
 from crossreview_hooks.review.branch_plan import FoundPlan, find_plan
 from crossreview_hooks.review.plans import Plan, load_plan
 from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite
-from crossreview_hooks.ship.target import Stacking, find_target, stacking_of
+from crossreview_hooks.ship.target import Stacking, find_target, how_to_replace, stacking_of
 from crossreview_hooks.text import plural
 
 _NAMES_SHOWN = 5
@@ -203,6 +203,9 @@ def _suite_changed(repo: Repo, change: Change, suite: Suite) -> str:
 
 def _notices(repo: Repo, shipment: Shipment, ctx: Ctx | None, work: Collection[str]) -> Iterator[str]:
     yield from shipment.stacking.notices
+    rewritten = how_to_replace(repo, shipment.remote, shipment.branch)
+    if rewritten:
+        yield rewritten
     if ctx:
         yield from ctx.notices
         if ctx.fault:

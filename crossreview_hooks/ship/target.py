@@ -1,10 +1,13 @@
 """What a pull request is proposed against, and which of its commits are the branch's own."""
 
+import shlex
+
 from msgspec import Struct
 
 from crossreview_hooks.change.history import list_commits
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.refs import commit_named, tip_of
+from crossreview_hooks.change.reflogs import read_reflog
+from crossreview_hooks.change.refs import commit_named, merge_base, tip_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.stack import Footing
 from crossreview_hooks.change.tracking import trunk_for
@@ -67,3 +70,15 @@ def stacking_of(repo: Repo, footing: Footing, target: Base, change: Change, remo
     elif own != change.commits and target != parent:
         notices.append(f"{target.revision} lacks {others} of {parent.branch}. Until you push that, they count here.")
     return Stacking(own, tuple(notices))
+
+
+def how_to_replace(repo: Repo, remote: str | None, branch: str) -> str | None:
+    """Advice for a branch that was rewritten since its last push, as every restack does. `ship` never forces a push."""
+    published = commit_named(repo, f"refs/remotes/{remote}/{branch}")
+    ref = f"refs/heads/{branch}"
+    if not (remote and published) or published not in read_reflog(repo, ref).commits:
+        return None
+    if merge_base(repo, published, ref) == published:
+        return None
+    command = shlex.join(["git", "push", "--force-with-lease", "--", remote, branch])
+    return f"{branch} was rewritten since it was pushed, so an ordinary push will fail. First run: {command}"

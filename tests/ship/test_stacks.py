@@ -216,6 +216,16 @@ def test_an_amended_parent_is_still_the_base_and_its_old_commit_is_not_hidden(st
     assert "git rebase --onto lower" in proposal["notices"]
 
 
+def test_a_restacked_branch_is_told_how_to_replace_its_published_copy(stack, ship):
+    stack.git("push", "-q", "origin", "lower", "upper")
+    amend_lower(stack)
+    stack.git("rebase", "-q", "--onto", "lower", "upper~2")
+    stack.git(*ship()["notices"].partition("First run: git ")[2].split()[:5])
+    assert stack.git("rev-parse", "origin/upper") == stack.git("rev-parse", "upper")
+    stack.commit({"last.py": "last = 1\n"})
+    assert "rewritten" not in ship()["notices"]
+
+
 def test_a_parent_that_is_not_pushed_must_go_first(stack, cli, ship, gh):
     assert "lower is not pushed yet" in ship()["notices"]
     assert "Ship it first" in cli("ship", "--create", code=2).err and not gh()
