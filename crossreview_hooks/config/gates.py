@@ -48,10 +48,11 @@ class Trigger(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     ] = ()
     regex: Annotated[_Texts, Meta(description="RE2 expressions to find in a line.")] = ()
     lines: Annotated[
-        Literal["changed", "added", "new", "removed", "adjacent", "nearby"],
+        Literal["changed", "added", "new", "removed", "adjacent", "enclosing", "nearby"],
         Meta(
             description="Where `words` and `regex` look. `new` is `added` less edits of a line. "
-            "`adjacent` adds 3 lines around the change, `nearby` 10."
+            "`adjacent` adds 3 lines around the change, `nearby` 10, and `enclosing` those of the 10 that open or "
+            "close a block around it."
         ),
     ] = "changed"
     beside: Annotated[_Texts, Meta(description="Words, one of which must be in or near the file's changed lines.")] = ()

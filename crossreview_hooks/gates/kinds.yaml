@@ -55,11 +55,13 @@ dependencies:
   paths:
     - '(?i)/([\w.-]*(requirements|constraints|dependencies)[\w.-]*|requirements/[^/]*|conanfile|runtime)\.(txt|in)$'
     - '/(package\.json|composer\.json|pyproject\.toml|setup\.(py|cfg)|Pipfile|Gemfile|Podfile|Cargo\.toml|go\.(mod|work)|pom\.xml)$'
-    - '/([\w.]+\.gradle\.kts|mix\.exs|pubspec\.yaml|Package\.swift|vcpkg\.json|\.gitmodules)$'
+    - '/([\w.]+\.gradle\.kts|mix\.exs|pubspec\.yaml|Package\.swift|vcpkg\.json|[\w.-]+\.versions\.toml|\.gitmodules)$'
 tooling:  # the settings of linters, formatters and bots, which the program never reads
   paths:
     - '/\.(editorconfig|flake8|pylintrc|coveragerc|clang-(format|tidy)|git-blame-ignore-revs|mailmap|rspec)$'
     - '/\.(eslint|prettier|stylelint|markdownlint|yamllint|commitlint|babel|browserslist)\w*(\.(jsonc?|ya?ml))?$'
+    - '/((eslint|prettier|stylelint|commitlint)\.config\.[cm]?[jt]s|rust-toolchain\.toml)$'
+    - '/(docs?/(source/)?conf\.py|mkdocs\.ya?ml)$'
     - '/\.?(rubocop\w*|golangci|pre-commit-config|readthedocs|codecov|dependabot|ruff|rustfmt|clippy|typos|mypy|biome)\.(ya?ml|toml|ini|jsonc?)$'
     - '/([jt]sconfig[\w.-]*\.json|phpstan[\w.-]*\.neon(\.dist)?|phpstan/[^/]*\.neon|(checkstyle|phpcs|psalm)[\w.-]*\.xml)$'
     - '/\.github/(ISSUE_TEMPLATE/[^/]*|FUNDING)\.ya?ml$'

@@ -4,7 +4,9 @@ Their words must not select a gate, or `from __future__ import annotations` woul
 The reviewer is still sent them. Each pattern has to match a whole line, so no code can hide behind one.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from crossreview_hooks.change.records import Hunk, Line, Patch
 from crossreview_hooks.gates.matching import encode, identifiers
@@ -31,12 +33,19 @@ _COMMENT_OPENINGS = ("#", "//", "/*", "*")
 # A `/*` that stays open may be switching code off, and a line such as `* @Route(…)` is run by a framework.
 _COMMENT = Regex(rf"#( {_REST})?|//{_REST}|/\*\*|\*/|(/\*|\*\s)([^*\r]|\*+[^*/\r])*\*+/|\*( ([^*\r]|\*+[^*/\r])*)?")
 _DIRECTIVE = Regex(r"^[#/*\s]+@[A-Z]|^# *(define|undef|if|ifdef|ifndef|elif|else|endif) ?[A-Z_!(]|^//go:")
+_CALL = Regex(r"\w\(")
+_LICENCE = Regex(r"Copyright|Licensed (to|under) ")
 _SETTINGS_COMMENT = Regex(rf"#( {_REST})?")
 
 # Three numbers, or a pin after `@`. Two may be a fraction or a protocol, and four an address.
 _VERSION = Regex(
     r"\d+\.\d+\.\d+([-.]?(a|b|rc|alpha|beta|dev|pre|SNAPSHOT)[-.]?\d*)?"
     r"|@(v\d+(\.\d+)*|(sha256:)?[0-9a-f]{40,64})\b( +# *v?\d[\d.]*)?"
+)
+# The program's own, as in `VERSION = (1, 2, 0, "final")`. A `MIN_VERSION` is a setting.
+_OWN_VERSION = Regex(
+    r"""(?i)((export|pub|const|var) )*_*version(_info)?_*(: [\w&]+)? = """
+    r"""(["']v?\d+\.\d+\.\d+[\w.+-]*["']|\(\d+, \d+, \d+(, (\d+|["']\w*["']))*\));?"""
 )
 _ADDRESS = Regex(r"\d+\.\d+\.\d+\.\d+")
 _SETTINGS = frozenset({"config", "deploy", "dependencies"})
@@ -49,14 +58,64 @@ def quiet_lines(patch: Patch, kinds: frozenset[str]) -> set[Line]:
         return set()
     quiet = set()
     if is_code and "sql" not in kinds:
-        quiet = _idle_imports(patch)
+        quiet = _idle_imports(patch) | _licence(patch)
     for hunk in patch.hunks:
         rest = [line for line in hunk.lines if line.kind in "+-" and line not in quiet]
-        # A comment beside changed code says what that is for, so comments are quiet only on their own.
+        # A comment beside changed code says what that is for, so it is only faint.
         is_all_comment = all(_is_blank_or_comment(_bare(line), is_code) for line in rest)
-        if is_all_comment or _is_version_bump(rest):
+        is_all_version = _is_version_bump(rest) or all(map(_is_own_version, rest))
+        if is_all_comment or is_all_version:
             quiet.update(rest)
     return quiet
+
+
+def faint_lines(patch: Patch, kinds: frozenset[str]) -> set[Line]:
+    """The changed lines that say as little as distant ones do.
+
+    A comment uses words such as "path" loosely. A test that loses an import, or moves a line, loses no assertion.
+    """
+    if "instructions" in kinds or kinds.isdisjoint({"code", "test"}):
+        return set()
+    faint = {line for line in patch.lines("+-") if _is_prose(line)}
+    if "test" in kinds:
+        faint.update(line for line in patch.lines("-") if _is_import(_bare(line)))
+        faint.update(_moved_away(patch))
+    return faint
+
+
+def holds_logic(patch: Patch) -> bool:
+    """Comments hold none, nor does the program's own version. An import, or a version that is compared, may."""
+    return not all(_is_prose(line) or _is_own_version(line) for line in patch.lines("+-"))
+
+
+def _is_own_version(line: Line) -> bool:
+    return bool(_OWN_VERSION.fullmatch(_bare(line)))
+
+
+def _moved_away(patch: Patch) -> list[Line]:
+    """The removed lines that are added again as often, in another place or at another depth."""
+    removed = Counter(map(_bare, patch.lines("-")))
+    added = Counter(map(_bare, patch.lines("+")))
+    lost = removed - added
+    return [line for line in patch.lines("-") if _bare(line) not in lost]
+
+
+def _licence(patch: Patch) -> set[Line]:
+    """The notice that opens a new or deleted file. It speaks of "permissions" whatever the file does."""
+    if patch.file.status not in ("A", "D"):
+        return set()
+    opening = set(takewhile(_is_prose, patch.lines("+-")))
+    if any(_LICENCE.search(line.text) for line in opening):
+        return opening
+    return set()
+
+
+def _is_prose(line: Line) -> bool:
+    text = _bare(line)
+    if text.startswith(("*", "//")) and _CALL.search(text):
+        return False  # it may be the rest of a product or a quotient
+    opens_a_comment = text.startswith("/*") and "*/" not in text
+    return opens_a_comment or _is_blank_or_comment(text, is_code=True)
 
 
 def _idle_imports(patch: Patch) -> set[Line]:

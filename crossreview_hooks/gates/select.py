@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from crossreview_hooks.change.records import FileChange, Patch
+from crossreview_hooks.change.records import FileChange, Line, Patch
 from crossreview_hooks.config.gates import GateSettings
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.catalogue import Gate, is_built_in, load_gates
 from crossreview_hooks.gates.kinds import kinds_of
-from crossreview_hooks.gates.quiet import quiet_lines
+from crossreview_hooks.gates.quiet import faint_lines, holds_logic, quiet_lines
 from crossreview_hooks.gates.triggers import Rule, Scanner, built_in_rules, file_kinds, rules_of
 from crossreview_hooks.gates.zones import Zones, zones_of
 from crossreview_hooks.patterns import matches
@@ -67,14 +67,17 @@ def select_gates(
     # Tests elsewhere in the change cover this part; code elsewhere does not make these tests any less its subject.
     if any("test" in kinds_of(path) for path in other_paths) or any(map(_changes_inline_tests, patches)):
         kinds_in_change |= {"test"}
+    quiet = list(map(quiet_lines, patches, kinds))
     hits: dict[str, list[_Hit]] = defaultdict(list)
-    for patch, its_kinds in zip(patches, kinds, strict=True):
-        for gate_id, hit in _hits(scanners, patch, its_kinds, kinds_in_change):
+    for patch, its_kinds, its_quiet in zip(patches, kinds, quiet, strict=True):
+        for gate_id, hit in _hits(scanners, patch, its_quiet, its_kinds, kinds_in_change):
             hits[gate_id].append(hit)
+    is_all_quiet = all(map(_is_all_quiet, patches, quiet))  # such as a new year in every file's notice
+    is_large = _are_many(patch.file for patch in patches) and not is_all_quiet
     choices = []
     for gate in gates:
         team = settings.gates.get(gate.id, GateSettings())
-        choices.append(_choose(gate, team, patches, hits[gate.id]))
+        choices.append(_choose(gate, team, patches, hits[gate.id], is_large))
     return tuple(choices)
 
 
@@ -86,7 +89,7 @@ def _scanners(team_rules: tuple[Rule, ...]) -> _Scanners:
 
 
 def _hits(
-    scanners: _Scanners, patch: Patch, kinds: frozenset[str], kinds_in_change: frozenset[str]
+    scanners: _Scanners, patch: Patch, quiet: set[Line], kinds: frozenset[str], kinds_in_change: frozenset[str]
 ) -> Iterator[tuple[str, _Hit]]:
     """The gates that one file asks for."""
 
@@ -97,12 +100,10 @@ def _hits(
     zones = zones_of(patch)
     yield from scan(0, scanners.of_every_line, zones)
 
-    quiet = quiet_lines(patch, kinds)
-    if quiet:
-        zones = zones_of(patch, quiet)
-    is_edited_in_place = patch.file.status == "M" and not patch.file.changes_mode
-    is_all_quiet = bool(quiet) and is_edited_in_place and not any(zones.values())
-    if not is_all_quiet:
+    faint = faint_lines(patch, kinds)
+    if quiet or faint:
+        zones = zones_of(patch, quiet, faint)
+    if not _is_all_quiet(patch, quiet):
         yield from scan(1, scanners.of_code, zones)
         return
 
@@ -110,8 +111,13 @@ def _hits(
     reason = f"{one_line(patch.file.path)} changes only imports, comments or versions"
     hit = _Hit((2, 0), patch, lambda: reason)
     yield "flow", hit
-    if "code" in kinds:
+    if "code" in kinds and holds_logic(patch):
         yield "logic", hit
+
+
+def _is_all_quiet(patch: Patch, quiet: set[Line]) -> bool:
+    is_edited_in_place = patch.file.status == "M" and not patch.file.changes_mode
+    return bool(quiet) and is_edited_in_place and quiet.issuperset(patch.lines("+-"))
 
 
 def _changes_inline_tests(patch: Patch) -> bool:
@@ -121,7 +127,7 @@ def _changes_inline_tests(patch: Patch) -> bool:
     return any(line.text.lstrip().startswith(_INLINE_TEST_MARKS) for line in patch.lines("+"))
 
 
-def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list[_Hit]) -> GateChoice:
+def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list[_Hit], is_large: bool) -> GateChoice:
     """The team's paths come first, then its switches, the triggers, and the size of the change."""
     forced = [patch.file.path for patch in patches if _forced(team, patch)]
     allowed = {patch.file.path for patch in patches if not _switched_off(team, patch)}
@@ -134,7 +140,7 @@ def _choose(gate: Gate, team: GateSettings, patches: Sequence[Patch], hits: list
         return GateChoice(gate, True, f"gates.{gate.id}.always is set")
     if not (is_built_in(gate.id) or team.triggers or team.always):
         return GateChoice(gate, True, "has no triggers, so it runs on every change")
-    if not triggered and _are_many(patch.file for patch in patches):
+    if not triggered and is_large:
         return GateChoice(gate, True, f"{len(patches):,} files need review, so every gate runs")
     if triggered:
         best = min(triggered, key=lambda hit: hit.rank)

@@ -2,24 +2,29 @@
 # A gate's reason comes from the first trigger that matches, so the most telling ones stand first.
 # Triggers describe what code does rather than the guard it ought to have: new code never had the guard.
 # The more meanings a word has, the closer to the change it must be: `subprocess` counts ten lines away, `header` only in it.
+# A changed comment counts as a line ten away does.
 
 injection:
   triggers:
     - says: builds SQL
       kinds: &running [code, template, deploy, unknown]
       lines: nearby
-      words: sql nosql hql jpql cypher execute_query raw_query query_raw executemany executescript prepare_statement
+      words: sql nosql hql jpql cypher execute_query query_raw executemany executescript prepare_statement
       regex:
         - &sql '\b(SELECT|INSERT INTO|DELETE FROM|UPDATE \S+ SET|WHERE|JOIN|ORDER BY|GROUP BY|(ALTER|DROP|CREATE) TABLE)\b'
         - &lower_sql '(?i)["''`]\s*(select\s.*\sfrom|insert into|delete from|update \S+ set|where|order by)\s'
         - '(?i)(\.|->)(query|execute|raw|where|order|having)\w*\(\s*(f["'']|`|\$"|"[^"]*(#\{|\$|" *[+.%]))|\$where'
+        - '(?i)raw_?query\w*\('  # a call, unlike a URL's `RawQuery`
     - says: runs a command
       kinds: *running
       lines: nearby
       words: >-
         subprocess popen exec execv* execl* spawn_sync shell shlex child_process process_builder process_start_info
-        proc_open passthru cmd cmdline command_line argv escapeshell* shellwords open3
+        proc_open passthru cmdline command_line escapeshell* shellwords open3
       regex: ['\b(system|spawn)\s*\(|%x[({\[]|\bCommand(::new|Context)?\(|\bProcess\.Start\(']
+    - says: builds a command
+      kinds: *running
+      words: cmd argv
     - says: builds a command
       kinds: code
       words: command
@@ -36,9 +41,9 @@ injection:
       kinds: *running
       lines: adjacent
       words: >-
-        filepath file_name dirname basename realpath abspath normpath canonical* symlink* readlink path_buf traversal
-        extractall unzip untar tarfile zip_entry zip_file send_file send_from_directory serve_file fopen read_file
-        write_file file_get_contents file_put_contents unlink rmtree remove_all mkdir* file_input_stream
+        filepath dirname basename realpath abspath normpath canonicali* canonical_path canonical_file symlink* readlink path_buf
+        traversal extractall unzip untar tarfile zip_entry zip_file send_file send_from_directory serve_file fopen
+        read_file write_file file_get_contents file_put_contents unlink rmtree remove_all mkdir* file_input_stream
         file_output_stream file_stream create_read_stream create_write_stream
       regex:
         - '(?i)\b(paths?|file)(\.|::)(join|resolve|combine|get|of|clean|new|open|read|expand_path)|\b(File|Path)\('
@@ -48,6 +53,9 @@ injection:
       lines: adjacent
       words: path dir directory folder
       beside: file dir directory folder upload open root
+    - says: builds a file path
+      kinds: *running
+      words: file_name
     - &escapes
       says: quotes, escapes or sanitises a value
       kinds: *running
@@ -95,6 +103,7 @@ injection:
     - &input_name
       says: is named for input handling
       kinds: code
+      except_kinds: ui  # a form on a page gets `input` anyway
       names: validator validation sanitiz* sanitis* upload* form input
     - &cannot_tell
       says: "is of no known kind: cannot tell what it does"
@@ -119,7 +128,7 @@ auth:
         protected_field membership collaborator guest banned suspended ability entitlement perm password otp totp mfa
         two_factor access_token api_token api_key bearer verify_token verify_signature hmac secure_compare
         compare_digest constant_time* chmod setuid sudo can_edit can_view can_read can_write can_delete can_manage
-        can_activate editable deletable allow_any
+        can_activate user_can editable deletable allow_any
       regex: ['\b(can|cannot)[?(]|\b40[13]\b']
     - says: decides who may do what
       kinds: *running
@@ -174,7 +183,8 @@ secrets:
       kinds: *running
       regex:
         - '(?i)(\b|_)(log|logger|logging|console|slog|klog|logrus)(\(\))?(\.|->|::)\w+[ (]|\b(e?print|f?printf|println|var_dump|puts|echo)\b'
-        - '\b(debug|info|warn|error|trace|panic|err|bail)(!|f|Enabled)?\(|\b(Write(Line|Error)|write(ln|Error)|Errorf|NSLog|syslog)\('
+        - '\b(debug|info|warn|error|trace|panic|err|bail)(!|f|Enabled)?\(($|[^"]|"[^"]*([$%{\\]|"($|[^)])))'  # not a fixed text
+        - '\b(Write(Line|Error)|write(ln|Error)|Errorf|NSLog|syslog)\('
         - '\b(raise|throw)\b.*(["''`] *[+.%,]|\$\{|#\{|\bf["''])'
       beside: >-
         url uri header request req response body payload config settings env environ command cmd args argv params token
@@ -183,7 +193,10 @@ secrets:
       kinds: code
       lines: adjacent
       regex: ['\bdef (__repr__|inspect)\b|\bString toString\(|\bstring ToString\(|\) String\(\) string|@ToString']
-    - *escapes
+    - says: sanitises a value
+      kinds: *running
+      lines: adjacent
+      words: sanitiz* sanitis*
     - &reads_environment
       says: reads the environment
       kinds: *running
@@ -208,15 +221,16 @@ input:
     - says: writes markup
       kinds: code
       lines: adjacent
-      words: html href markdown render iframe csp content_security_policy jquery
+      words: href markdown render iframe csp content_security_policy jquery
       regex:
+        - '(?i)(^|[^.])html|html($|[^"''#])'  # unless it ends a file's name
         - '(^|[^.\w])(h|raw|esc_\w+)\(|\.(raw|Raw)\b'
         - '</(a|b|p|div|span|li|td|tr|script|h\d|pre|code|option)>|<(a|img|div|span|input|script) '
     - says: redirects, or trusts an address
       kinds: code
       lines: adjacent
       words: >-
-        redirect* referer referrer origin same_site urlparse urlsplit parse_url url_parse hostname scheme loopback
+        redirect* referer referrer origin same_site urlparse urlsplit parse_url url_parse hostname loopback
         forwarded remote_addr return_url next_url
     - says: reads or validates outside input
       kinds: code
@@ -230,7 +244,7 @@ input:
       kinds: code
       words: >-
         parse_int atoi decode* urldecode max_length max_size too_large too_long malformed invalid url uri header
-        content_type content_length stdin
+        content_type content_length stdin scheme
     - &matches_text
       says: matches text against a pattern
       kinds: code
@@ -243,10 +257,10 @@ input:
     - says: copies into a buffer
       kinds: native
       lines: adjacent
-      words: memcpy memmove strcpy strncpy strcat sprintf snprintf sscanf scanf gets recv* fread alloca buf buffer len
-    - says: reads a number or compares memory
+      words: memcpy memmove strcpy strncpy strcat sprintf snprintf sscanf scanf gets recv* fread alloca buf
+    - says: reads a number, or measures or compares memory
       kinds: native
-      words: memcmp strtol strtoul strtoll strtoull atol
+      words: buffer len memcmp strtol strtoul strtoll strtoull atol
     - *escapes
     - says: is user interface
       kinds: ui
@@ -267,17 +281,20 @@ performance:
       kinds: &computing [code, template, unknown]
       lines: nearby
       words: >-
-        query queries queryset sql find_all find_by find_many find_one find_each fetchall preload* prefetch* eager*
+        queries queryset sql find_all find_by find_many find_one find_each fetchall preload* prefetch* eager*
         lazy* joinedload selectinload select_related has_many belongs_to relationship one_to_many many_to_one pluck
         create_index add_index db_index paginat* per_page page_size cursor
       regex:
         - *sql
         - *lower_sql
         - '(\.|->|::)([wW]here|joins|Include|objects)[(.]|\bincludes\(:|\b(db|DB|conn)\.\w+\('
+    - says: queries a database
+      kinds: *computing
+      words: query by_id
     - &loops
       says: loops over data
       kinds: *computing
-      lines: nearby
+      lines: enclosing
       regex:
         - '^\s*(\w+: |async |\{%-? |@)?(for|foreach|while|until|loop)\b(\s*\(|.*[{:<>=]|.* do\b|.* in )|\bfor \w+(, \w+)* in\b'
         - '(\.|->)(each\w*|[fF]or_?[eE]ach|map|flat_?[mM]ap|reduce|collect|stream|iter|into_iter|times)\b ?[({d]'
@@ -294,14 +311,14 @@ performance:
       regex: ['\.read\(\)|\[\]byte\(|\bbyte\[\]|\bnew (Map|Set)\(|\.(all|to_a|select|Select)\b']
     - says: searches, copies or grows a collection
       kinds: *computing
-      words: bytes clone concat filter in_array index_of array_list pool
+      words: bytes clone concat in_array index_of array_list pool stream
       regex:
         - '\.(detect|include\?|contains|Contains)\b'
-        - '(\.|->)(find|findIndex|includes|some|every|any\??|count|index|keys|values|entries|slice|splice|copy|dup|shift|unshift|push|append|extend|put|addAll)\b'
-        - '\b(append|list|dict|set|sum|copy|make|count|array_\w+)\(|[\[{] ?\.\.\.\w'
+        - '(\.|->)(filter|filter_\w+|find|findIndex|includes|some|every|any\??|count|index|keys|values|entries|slice|splice|copy|dup|shift|unshift|push|append|extend|put|addAll)\b'
+        - '\b(append|filter|list|dict|set|sum|copy|make|count|array_\w+)\(|[\[{] ?\.\.\.\w'
     - says: is named for work that repeats
       kinds: code
-      names: worker job thread scheduler queue stream pool index indexer search export* import* sync parser loader
+      names: worker job thread scheduler queue stream pool indexer search export* import* sync parser loader
     - says: frees memory
       kinds: native
       regex: ['(?i)\b\w*free\w*\(']
@@ -342,32 +359,41 @@ error:
   triggers:
     - says: raises or handles an error
       kinds: &fallible [code, unknown]
-      lines: nearby
+      lines: enclosing
       words: try catch except rescue finally retry retries retrying recover errno rollback reject throw raise
       regex: ['\berr [!=]= nil\b']
     - says: raises or handles an error
       kinds: *fallible
       lines: adjacent
       words: >-
-        err error exception fail* panic unwrap abort* cancel* timeout backoff ensure defer fatal die
-        exit_code return_code status_code
+        err exception panic unwrap abort* cancel* timeout backoff defer fatal die exit_code return_code status_code
+      regex: ['^\s*ensure\s*$|\bensure!\(']
+    - says: raises or handles an error
+      kinds: *fallible
+      words: error fail*
     - says: runs work that can fail later
       kinds: *fallible
       lines: adjacent
-      words: await async promise future goroutine thread spawn callback emit subscribe
+      words: await async promise goroutine spawn
       regex: ['\bgo (func|\w+[.(])|(\.|->)then\(']
+    - says: runs work that can fail later
+      kinds: *fallible
+      words: future thread callback emit subscribe
     - says: calls something that can fail
       kinds: *fallible
       lines: adjacent
       words: >-
         fetch urlopen axios http_client rest_template create_client socket connect close dispose shutdown acquire flush
-        open fopen read_file write_file subprocess popen exec execute transaction parse_int atoi malloc
-        download* unlink
-      regex: ['\b(requests|httpx|http|client|fs|shutil|File|Files)\.[a-zA-Z_]+\(|\.([pP]arse|loads?|[cC]ommit)\(|\bjson_decode\(|\)\?[;.]|\.ok\(\)|^\s*(let )?_ :?= ']
+        fopen read_file write_file subprocess popen exec execute transaction parse_int atoi malloc download* unlink
+      regex:
+        - '\b(requests|httpx|http|client|fs|shutil|File|Files)\.[a-zA-Z_]+\(|\.([pP]arse|loads?|[cC]ommit)\(|\bjson_decode\(|\)\?[;.]|\.ok\(\)|^\s*(let )?_ :?= '
+        - '(\b|_)[oO]pen\w*[(!]'
     - says: reaches a store or another system
       kinds: code
       regex:
-        - '(?i)(\.|->|::)(save|create|destroy|delete|insert|update|upsert|query|send|publish|request|post|read|write|run|start|stop|wait)\w*[(!]'
+        - '(?i)(\.|->|::)(save|create|destroy|delete|insert|update|upsert|query|send|publish|wait)\w*[(!]'
+        # These begin many harmless names too, such as `startsWith` and `WriteRune`.
+        - '(?i)(\.|->|::)(request|post|read|write|run|start|stop)(_\w+|all\w*|async|file\w*|dir\w*|line|full|to|from|at)?[(!]'
     - says: is a script, which goes on after a failed command
       kinds: shell
 
@@ -397,11 +423,12 @@ pattern:
       status: added
     - says: adds a public name
       kinds: code
+      except_kinds: tooling
       lines: new
       regex:
         - '^\s*pub (async |unsafe |const )*(fn|struct|enum|trait|mod|type) |^\s*public [^=]*(\(|\b(class|interface|enum|record|struct) )'
         - '^\s*export |^\s{0,4}((async )?def [a-zA-Z]|fun )|^(module\.)?exports\b'
-        - '^((data|abstract|final) )?(class|module|interface|type|struct) [A-Z]|^func (\([^)]*\) )?[A-Z]|^function '
+        - '^((data|abstract|final) )?(class|module|interface|type) [A-Z]|^func (\((\w+ )?\*?[A-Z][^)]*\) )?[A-Z]|^function '
     - says: is user interface
       kinds: ui
       except_kinds: translation
@@ -424,12 +451,14 @@ test:
       regex: ['\brequire\.[A-Z]|\b(def test_|func Test|@Test\b)|^\s*(it|test)[ (]["''`]']
     - says: changes behaviour, and no test changes with it
       kinds: code
+      lines: added
       regex:  # a case to test: a function, a branch, a loop, a result, a comparison or a sum
         - '^[\s}]*(if|elif|elsif|else|unless|switch|case|when|match|guard|for|foreach|while|until|try|catch|except|rescue)\b'
         - '^\s*(return|raise|throw|yield|break|continue)\b|^[\w\s]*\b(def|func|function|fn|fun) |=>'
         - '^\s*[^\s#/*].*([=!<>]=| [-+*/%<>?] | [-+*/]= |&&|\|\|| (and|or|not|if|unless) |\) ?\{\s*$)'
       without: test
-      except_kinds: [config, deploy, dependencies, sql, translation]  # unit tests seldom reach these
+      paths: ['*', '!*.d.ts', '!*.d.[cm]ts', '!*.pyi']  # declarations do not run
+      except_kinds: [config, deploy, dependencies, sql, tooling, translation]  # unit tests seldom reach these
     - says: changes tests alone
       kinds: test
       without: code

@@ -1,6 +1,6 @@
 """Sort a patch's lines by how they stand to the change."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 
@@ -15,16 +15,18 @@ LOOKS_AT = {
     "removed": ("removed",),
     "changed": ("new", "edited", "removed"),
     "adjacent": ("new", "edited", "removed", "adjacent"),
-    "nearby": ("new", "edited", "removed", "adjacent", "further"),
+    "enclosing": ("new", "edited", "removed", "adjacent", "enclosing"),
+    "nearby": ("new", "edited", "removed", "adjacent", "enclosing", "further"),
 }
 
 _ADJACENT_LINES = 3
 # Unchanged comments and imports say little about the change: a licence header speaks of "permissions".
 _NOT_CODE = ("# ", "//", "/*", "* ", "-- ", "import ", "from ", "use ", "using ", "#include")
+_NO_BLOCK_HEAD = ("#", "//", ")", "{")  # these may stand at any depth, or end a head that began above
 
 
-def zones_of(patch: Patch, quiet: Collection[Line] = ()) -> Zones:
-    """The `quiet` lines are left out, and so is a hunk that changes no others."""
+def zones_of(patch: Patch, quiet: Collection[Line] = (), faint: Collection[Line] = ()) -> Zones:
+    """The `quiet` lines are left out, and so is a hunk that changes no others. The `faint` ones count as distant."""
     zones: Zones = {zone: [] for zone in LOOKS_AT["nearby"]}
     added = []
     for hunk in patch.hunks:
@@ -32,12 +34,18 @@ def zones_of(patch: Patch, quiet: Collection[Line] = ()) -> Zones:
         telling = [line for line in changed if line not in quiet]
         if changed and not telling:
             continue
-        added += [line for line in telling if line.kind == "+"]
-        zones["removed"] += [line for line in telling if line.kind == "-"]
+        code = [line for line in telling if line not in faint]
+        added += [line for line in code if line.kind == "+"]
+        zones["removed"] += [line for line in code if line.kind == "-"]
+        zones["further"] += [line for line in telling if line in faint]
 
         adjacent, others = _context(hunk)
         zones["adjacent"] += adjacent
-        zones["further"] += others
+        if not others:
+            continue
+        apart = _apart(hunk)
+        zones["enclosing"] += [line for line in others if line not in apart]
+        zones["further"] += [line for line in others if line in apart]
 
     openings = {_opening(line) for line in zones["removed"]}
     for line in added:
@@ -63,6 +71,32 @@ def _context(hunk: Hunk) -> tuple[list[Line], list[Line]]:
         others += lines[start:end]
     adjacent.append(Line("@", hunk.new_start, hunk.heading))
     return _code(adjacent), _code(others)
+
+
+def _apart(hunk: Hunk) -> set[Line]:
+    """The unchanged lines that belong to other blocks, such as a loop that has ended before the change."""
+    if all(line.kind == " " for line in hunk.lines):
+        return set()  # there is no change to be apart from
+    unchanged = {line for line in hunk.lines if line.kind == " "}
+    return unchanged.difference(_outwards(hunk.lines), _outwards(reversed(hunk.lines)))
+
+
+def _outwards(lines: Iterable[Line]) -> Iterator[Line]:
+    """Going on from each change, the first line of each lesser depth: a `for` above it, or a `catch` below."""
+    depth = 0
+    for line in lines:
+        text = line.text.expandtabs()
+        code = text.lstrip()
+        if not code:
+            continue
+        indent = len(text) - len(code)
+        if line.kind in "+-":
+            depth = max(depth, indent)
+        elif indent < depth and code.rstrip() == "}":
+            depth = indent + 1  # its `catch` may stand on the next line
+        elif indent < depth and not code.startswith(_NO_BLOCK_HEAD):
+            depth = indent
+            yield line
 
 
 def _code(lines: Sequence[Line]) -> list[Line]:

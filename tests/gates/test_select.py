@@ -207,3 +207,63 @@ def test_an_edited_signature_is_no_new_name_and_a_constant_no_case_to_test(stage
         {"a.py": "def refund(order, why):\n    pass\n", "b.py": "LIMIT = 2\n", "c.rs": inline_test}
     )
     assert gates == {"a.py": {"logic", "flow", "test"}, "b.py": {"logic", "flow"}, "c.rs": {"logic", "flow"}}
+
+
+def test_a_loop_or_a_handler_counts_from_afar_only_around_the_change(staged, project):
+    filler = "        a = 1\n" * 4
+    blocks = "    try:\n        for row in rows:\n            a = 1\n    except KeyError:\n        a = 2\n"
+    sources = {
+        "inside.py": f"try:\n    for row in rows:\n{filler}        total = NUMBER\n",
+        "after.py": f"def f():\n{blocks}{filler}    total = NUMBER\n",
+        "caught.cs": f"    {{\n        total = NUMBER;\n{filler}    }}\n    catch\n",
+    }
+    project.commit({path: source.replace("NUMBER", "1") for path, source in sources.items()})
+    gates = staged.each_alone({path: source.replace("NUMBER", "2") for path, source in sources.items()})
+    assert {path: its_gates - {"logic", "flow"} for path, its_gates in gates.items()} == {
+        "inside.py": {"performance", "error"},
+        "after.py": set(),
+        "caught.cs": {"error"},
+    }
+
+
+def test_a_comment_beside_code_selects_only_by_plain_words_and_a_licence_by_none(staged):
+    gates = staged.each_alone(
+        {
+            "a.py": f"# The header may fail to fit in the cache.\n{SUM}",
+            "b.py": f"# Only an admin gets here.\n{SUM}",
+            "c.go": f"/*\n * Copyright Shop. See the License for the permissions.\n */\n{SUM}",
+            "d.py": "total = (price\n    * eval(tax))\n",
+        }
+    )
+    assert {path: its_gates - {"logic", "flow", "pattern", "test"} for path, its_gates in gates.items()} == {
+        "a.py": set(),
+        "b.py": {"auth"},
+        "c.go": set(),
+        "d.py": {"injection"},
+    }
+
+
+def test_comments_and_the_programs_own_version_are_no_logic(staged, project):
+    edits = {
+        "a.py": ("# Old.", "# New.", {"flow"}),
+        "b.py": ('VERSION = (1, 2, 0, "dev")', 'VERSION = (1, 2, 0, "final")', {"flow"}),
+        "c.py": ('is_old = version < "1.2.3"', 'is_old = version < "1.2.4"', {"flow", "logic"}),
+        "d.py": ("MIN_VERSION = (1, 2, 0)", "MIN_VERSION = (1, 0, 0)", {"flow", "logic"}),
+    }
+    project.commit({path: f"{old}\n" for path, (old, _, _) in edits.items()})
+    gates = staged.each_alone({path: f"{new}\n" for path, (_, new, _) in edits.items()})
+    assert gates == {path: expected for path, (_, _, expected) in edits.items()}
+
+
+def test_an_import_in_twenty_files_is_no_large_change(staged, project):
+    paths = [f"m{number}.py" for number in range(20)]
+    project.commit(dict.fromkeys(paths, SUM))
+    assert set(staged.selected(dict.fromkeys(paths, f"import os\n{SUM}"))) == {"logic", "flow"}
+    assert len(staged.selected({"m0.py": "total = 0\n"})) == 10
+
+
+def test_a_moved_assertion_is_not_a_lost_one(staged, project):
+    project.commit({"a.py": "a = 1\n", "tests/test_a.py": "import expect\nassert a\nassert a\n"})
+    indented = "with frozen():\n    assert a\n"
+    assert "test" not in staged.selected({"a.py": SUM, "tests/test_a.py": f"{indented}    assert a\n"})
+    assert "assertion" in staged.selected({"tests/test_a.py": indented})["test"]
