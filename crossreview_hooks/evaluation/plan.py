@@ -155,9 +155,11 @@ class Planner:
 
         tasks = []
         for candidate, settings in self._settings.items():
-            if candidate.is_baseline:
+            if candidate.is_baseline or settings.withhold == self.strictest.withhold:
                 settings = replace(settings, withhold=strictest.withhold)
-            job = _job_for(repo, case, change, self._moves.withholding(case.commit, change, settings))
+            else:
+                settings = self._moves.withholding(case.commit, change, settings)
+            job = _job_for(repo, case, change, settings)
             model = self._model(job.reviewer, job.settings)
             slot = Slot.named_by(repo, case.commit, candidate.is_baseline, model.identity, _bearing(job.settings))
             tasks.append(Task(candidate=candidate, job=job, model=model, slot=slot))

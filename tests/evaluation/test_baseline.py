@@ -9,7 +9,7 @@ import pytest
 from tests.evaluation.shop import is_scoring, outcomes, sharp_eyed
 from tests.support.clients import codex_session, under_policy
 from tests.support.samples import FLAW, fake_token
-from tests.support.standin import Say, Shell, reply
+from tests.support.standin import Say, Shell
 
 pytestmark = pytest.mark.skipif(
     subprocess.run("unshare -r true", shell=True, capture_output=True).returncode != 0,
@@ -34,13 +34,20 @@ def is_baseline(request):
     return request.prompt.startswith("Review the code changes against")
 
 
-def baseline_that(command, answer, ours=sharp_eyed):
+def baseline_that(command, answer):
     def step(request):
         if not is_baseline(request):
-            return ours()
+            return sharp_eyed()
         return Say(answer) if request.tool_outputs else Shell(command)
 
     return step
+
+
+def for_the_baseline_alone(shop):
+    """Options for one regression that our own review skips, which spares a run of Codex."""
+    commit, fix = shop.regression(later={"caller.py": "release(cur, 1)\n"})
+    shop.project.write({".crossreview.yaml": "exclude: [refunds.py]\n", "cases.csv": f"commit,fix\n{commit},{fix}\n"})
+    return "--yes", "--baseline", "--cases", "cases.csv"
 
 
 def use(project, session):
@@ -89,13 +96,13 @@ def test_the_baseline_reads_the_masked_copy_and_nothing_else(shop, repo, model, 
 
 
 def test_a_baseline_that_gave_no_review_has_missed_nothing(shop, model):
-    shop.regression()
+    options = for_the_baseline_alone(shop)
     for command, answer, complaint in (
         ("git diff before", "Looks fine.", "not a review"),
         ("exit 1", '{"findings": []}', "read nothing"),
     ):
-        model.script(baseline_that(command, answer, ours=reply))
-        report = shop.project.json("eval", "--yes", "--baseline")
+        model.script(baseline_that(command, answer))
+        report = shop.project.json("eval", *options)
         assert outcomes(report) == [["missed", "failed"]]
         assert complaint in report["cases"][0]["results"][1]["problem"]["message"]
 
@@ -109,12 +116,12 @@ def test_a_baseline_that_gave_no_review_has_missed_nothing(shop, model):
 )
 def test_the_baseline_is_refused_where_a_policy_loosens_its_confinement(shop, repo, model, monkeypatch, name, policy):
     project = shop.project
-    shop.regression()
+    options = for_the_baseline_alone(shop)
     session = codex_session(project, monkeypatch, "pypi")
     under_policy(session, "codex", {name: policy})
     use(project, session)
-    model.script(baseline_that(f"cat {project.root}/refunds.py", json.dumps(REVIEW), ours=reply))
-    ended = project.crossreview("eval", "--yes", "--baseline", "--ordinary", 0)
+    model.script(baseline_that(f"cat {project.root}/refunds.py", json.dumps(REVIEW)))
+    ended = project.crossreview("eval", *options)
     assert ended.returncode == 3
     assert "without --baseline" in ended.output
     assert not any("id = ?" in request.text for request in model.requests if is_baseline(request))

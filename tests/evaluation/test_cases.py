@@ -6,6 +6,7 @@ import pytest
 
 from crossreview_hooks.change.past import Logged
 from crossreview_hooks.config.model import Settings
+from crossreview_hooks.evaluation.case_file import cases_in, read_rows
 from crossreview_hooks.evaluation.mentions import find_mentions
 from crossreview_hooks.evaluation.search import find_cases
 from tests.support.samples import FIXED, FLAWED, module
@@ -124,14 +125,16 @@ def listed(cli, *options):
     return [(case["commit"], case["fix"], case["evidence"]) for case in cases]
 
 
-@pytest.mark.parametrize("output", ["text", "json", "markdown"])
-def test_what_a_dry_run_prints_can_be_read_back(shop, quick_codex, cli, model, tmp_path, output):
+def test_what_a_dry_run_prints_can_be_read_back(shop, quick_codex, cli, repo, model, tmp_path):
     commit, fix = shop.regression()
     ordinary = shop.project.commit({"a.py": "a = 1\n"}, 'Fix, commit; "half | a quote')
     saved = tmp_path / "cases"
-    saved.write_text(cli("eval", "--dry-run", "--format", output).out)
+    expected = [(commit, fix, "named"), (ordinary, None, None)]
+    for output in ("json", "markdown", "text"):
+        saved.write_text(cli("eval", "--dry-run", "--format", output).out)
+        assert [(case.commit, case.fix, case.evidence) for case in cases_in(repo, read_rows(saved))] == expected
     shop.regression("later.py")
-    assert listed(cli, "--cases", saved) == [(commit, fix, "named"), (ordinary, None, None)]
+    assert listed(cli, "--cases", saved) == expected
     assert not model.requests
 
 

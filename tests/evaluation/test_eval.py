@@ -150,26 +150,26 @@ def test_a_block_counts_only_for_the_known_defect(shop, evaluate, model, severit
     assert report["summaries"][0]["caught"]["count"] == 0
 
 
-@pytest.mark.parametrize("failure", [Fail(500), Say("Looks fine to me.")])
-def test_a_failed_review_is_neither_a_miss_nor_a_pass(shop, evaluate, model, failure):
+def test_a_failed_review_is_neither_a_miss_nor_a_pass(shop, evaluate, model):
     shop.regression()
     shop.ordinary("cart")
-    model.script(failure)
+    model.script(Fail(500), Say("Looks fine to me."))
     report = evaluate(code=3)
     (summary,) = report["summaries"]
     assert outcomes(report) == [["failed"], ["failed"]]
+    assert [case["results"][0]["problem"]["kind"] for case in report["cases"]] == ["outage", "invalid"]
     assert (summary["found"]["of"], summary["ordinary_blocked"]["of"], summary["not_counted"]) == (0, 0, 2)
 
     model.script(sharp_eyed())
     assert outcomes(evaluate()) == [["caught"], ["passed"]]
 
 
-@pytest.mark.parametrize("failure", [Say("Yes."), score(7)])
-def test_a_failed_scoring_is_no_miss_and_costs_no_second_review(shop, evaluate, model, failure):
+def test_a_failed_scoring_is_no_miss_and_costs_no_second_review(shop, evaluate, model):
     shop.regression()
-    model.script(reply(injection()), failure)
-    report = evaluate(code=3)
-    assert (outcomes(report), report["summaries"][0]["found"]["of"]) == ([["unscored"]], 0)
+    for steps in ([reply(injection()), Say("Yes.")], [score(7)]):
+        model.script(*steps)
+        report = evaluate(code=3)
+        assert (outcomes(report), report["summaries"][0]["found"]["of"]) == ([["unscored"]], 0)
 
     model.requests.clear()
     model.script(score(1))
