@@ -21,6 +21,7 @@ from crossreview_hooks.change.objects import (
     edit_tree,
     empty_tree,
     fetch_missing,
+    missing_among,
     one_a_line,
     read_blobs,
     sizes,
@@ -264,10 +265,13 @@ def _gives(repo: Repo, change: Delta, other: Delta) -> bool:
 
 def _readable(repo: Repo, ids: Collection[str]) -> set[str]:
     """Those that are here, are blobs, and are small enough. An id from a note may name anything."""
+    if repo.is_partial:  # git fails on a blob that is yet to be downloaded, and does not just call it missing
+        ids = set(ids).difference(missing_among(repo, ids))
     if not ids:
         return set()
+    command = ("cat-file", "--batch-check", "--buffer")
     readable = set()
-    for row in repo.text("cat-file", "--batch-check", "--buffer", stdin=one_a_line(ids), env=NO_FETCH).splitlines():
+    for row in repo.text(*command, stdin=one_a_line(ids), env=NO_FETCH, ok=(0, 128)).splitlines():
         name, kind, *size = row.split()
         if kind == "blob" and int(size[0]) <= _LARGEST_BLOB:
             readable.add(name)

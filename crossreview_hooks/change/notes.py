@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from crossreview_hooks.change.destination import ask_remote
-from crossreview_hooks.change.objects import read_blobs, sizes
+from crossreview_hooks.change.objects import fetch_trees, read_blobs, sizes
 from crossreview_hooks.change.refs import commit_named, is_object_id, resolve
 from crossreview_hooks.change.repo import NO_HOOKS, Repo, run_git, start_git
 from crossreview_hooks.errors import GitError
@@ -40,6 +40,8 @@ def read_notes(repo: Repo, remotes: Sequence[str], first: Collection[str]) -> It
     They are from our copies of these remotes' notes, and from any that the user has fetched.
     """
     refs = [*map(_copy_of, remotes), NOTES_REF]
+    if repo.is_partial:
+        fetch_trees(repo, filter(None, resolve(repo, *(f"{ref}^{{commit}}" for ref in refs))))
     notes: dict[tuple[str, str], None] = {}
     for tree in dict.fromkeys(filter(None, resolve(repo, *(f"{ref}^{{tree}}" for ref in refs)))):
         notes |= dict.fromkeys(_list(repo, tree))

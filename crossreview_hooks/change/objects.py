@@ -24,7 +24,7 @@ def empty_tree(repo: Repo) -> str:
 def fetch_missing(repo: Repo, blobs: Iterable[str]) -> None:
     """In a partial clone, download in one batch what git would download one blob at a time."""
     if repo.is_partial:
-        _download(repo, _missing_among(repo, set(blobs)))
+        _download(repo, missing_among(repo, set(blobs)))
 
 
 def fetch_trees(repo: Repo, commits: Iterable[str]) -> None:
@@ -49,7 +49,7 @@ def _download(repo: Repo, missing: list[str]) -> None:
         repo.git(*command, stdin=one_a_line(missing))
 
 
-def _missing_among(repo: Repo, blobs: Iterable[str]) -> list[str]:
+def missing_among(repo: Repo, blobs: Iterable[str]) -> list[str]:
     """Unlike `cat-file`, these two commands fetch nothing, in every version of git."""
     entries = "".join(f"100644 blob {blob}\t{number}\n" for number, blob in enumerate(blobs))
     try:

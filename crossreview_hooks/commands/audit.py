@@ -1,5 +1,8 @@
 """`crossreview audit`, and the same for the one commit of `show COMMIT`."""
 
+import time
+from collections.abc import Callable
+
 import click
 from msgspec.structs import replace
 
@@ -22,6 +25,7 @@ from crossreview_hooks.receipts.trust import trunk_remotes
 
 _FORMATS = ("text", "json", "markdown")
 _LATEST = 100  # commits, for an audit of the trunk with no range
+_LONGEST_PAUSE = 15  # seconds between two fetches, under --wait
 
 
 @click.command()
@@ -29,8 +33,15 @@ _LATEST = 100  # commits, for an audit of the trunk with no range
 @base_option
 @click.option("--remote", metavar="NAME", help="Whose receipts to fetch. Default: the trunk's remote.")
 @click.option("--no-fetch", is_flag=True, help="Use only the receipts that are here already.")
+@click.option(
+    "--wait",
+    metavar="SECONDS",
+    type=click.IntRange(0, 86_400),
+    default=0,
+    help="While a commit is unreviewed, keep looking for its receipt for this long.",
+)
 @format_option(*_FORMATS)
-def command(revisions: str | None, base: str | None, remote: str | None, no_fetch: bool, output: str) -> int:
+def command(revisions: str | None, base: str | None, remote: str | None, no_fetch: bool, wait: int, output: str) -> int:
     """Say of each commit whether it was reviewed, and by what.
 
     RANGE is A..B, or a revision for all its history. Default: the branch's commits or, on the trunk, the last 100.
@@ -51,7 +62,7 @@ def command(revisions: str | None, base: str | None, remote: str | None, no_fetc
     if is_cut_short(repo, commits):  # what it lacks would pass unseen
         raise UsageError(f"this shallow clone ends inside the range. {SHALLOW_REMEDY}")
 
-    result = _audit(repo, label, commits, remotes, fetch=not no_fetch)
+    result = _once_settled(lambda: _audit(repo, label, commits, remotes, fetch=not no_fetch), wait)
     if output == "json":
         terminal.show_json(rendering.as_json(result))
     elif output == "markdown":
@@ -78,6 +89,23 @@ def show_commit(repo: Repo, commit: str, output: str) -> None:
         terminal.show(rendering.commit_as_markdown(result))
     else:
         terminal.show(rendering.commit_as_text(result))
+
+
+def _once_settled(look: Callable[[], Audit], seconds: int) -> Audit:
+    """A receipt follows its push, so the CI job that a push starts can be there first."""
+    deadline = time.monotonic() + seconds
+    result = look()
+    if seconds and result.may_lack_a_receipt:
+        terminal.show(f"Waiting up to {seconds} s for the receipts of unreviewed commits.", err=True)
+    pause = 0.5
+    while result.may_lack_a_receipt:
+        left = deadline - time.monotonic()
+        if left <= 0:
+            break
+        time.sleep(min(pause, left))
+        pause = min(pause * 2, _LONGEST_PAUSE)
+        result = look()
+    return result
 
 
 def _audit(repo: Repo, label: str, commits: list[Listed], remotes: list[str], *, fetch: bool) -> Audit:

@@ -53,6 +53,10 @@ class Audit(Struct, frozen=True):
     notices: list[str]
 
     @property
+    def may_lack_a_receipt(self) -> bool:
+        return any(commit.outcome == "unreviewed" for commit in self.commits)
+
+    @property
     def exit_code(self) -> int:
         """As for a review, but whatever `mode` and `on_error` are."""
         if any(commit.outcome == "revise" for commit in self.commits):
@@ -105,7 +109,9 @@ def _covers(repo: Repo, graph: Graph, index: Index) -> dict[str, Cover | None]:
     singles = [commit for commit in graph.commits.values() if len(commit.parents) < 2]
     in_doubt = [commit for commit in singles if not _passes(covers[commit.id])]
     for commit, found in index.as_copies(repo, graph, in_doubt).items():
-        covers[commit] = deciding([*as_pushed[commit], *found])
+        covers[commit] = deciding(
+            [*found, *as_pushed[commit]]
+        )  # of equals the last decides, and it is no copy of itself
     return covers
 
 

@@ -1,5 +1,6 @@
 """A receipt: what one push's review rested on. A note holds one a line, as JSON. docs/receipts.md has the format."""
 
+import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import Annotated, Literal, get_args
 
@@ -12,7 +13,9 @@ from crossreview_hooks.change.deltas import Delta
 from crossreview_hooks.change.notes import MAX_NOTE_BYTES, read_notes
 from crossreview_hooks.change.refs import is_object_id
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.files import DAY
 from crossreview_hooks.records import GateStatus, Severity, Verdict
+from crossreview_hooks.regex import Regex
 
 VERSION = 1
 MAX_TEXT = 1000  # characters of a name or a reason
@@ -21,6 +24,7 @@ MAX_FINDINGS = 300
 _MAX_RECEIPT_BYTES = MAX_NOTE_BYTES // 2
 _MAX_LINES = 50  # of one note, counted from its end
 _NAMES_IN_A_LARGE_ONE = 100
+_FINDING_ID = Regex("[0-9a-f]+")
 
 # Worst first. `waived`: someone chose to go without the review. `exempt`: no file needed one.
 Outcome = Literal["revise", "unreviewed", "waived", "approved", "exempt"]
@@ -174,7 +178,15 @@ def _lines(note: bytes) -> list[bytes]:
 
 
 def _is_sound(receipt: Receipt) -> bool:
-    """Its ids are handed to git, so they must be ids."""
+    """Its ids are handed to git, and stand in the commands that a report offers, so they must be ids."""
+    if receipt.time > time.time() + DAY:  # it would outrank every review to come
+        return False
+    finding_ids = [finding.id for finding in receipt.findings]
+    finding_ids += [finding.dismissal for finding in receipt.findings if finding.dismissal]
+    if not all(map(_FINDING_ID.fullmatch, finding_ids)):
+        return False
+    if any(delta.weight is None for delta in receipt.deltas):  # we would have to download whatever it names
+        return False
     trees = [receipt.base, receipt.head]
     blobs = [finding.blob for finding in receipt.findings]
     for delta in receipt.deltas:

@@ -17,6 +17,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.receipts.format import OUTCOMES, Branch, Outcome, Receipt
 
 PASSING: tuple[Outcome, ...] = ("approved", "exempt")
+_MOST_FOR_A_COMMIT = 100  # receipts, the newest. Each may be compared with all the others.
 
 
 class Cover(Struct, frozen=True):
@@ -64,7 +65,8 @@ class Index:
         self._passing: set[Delta] = set()
         for receipt in sorted(receipts, key=lambda receipt: -receipt.time):
             for commit in receipt.commits:
-                self._by_commit[commit].append(receipt)
+                if len(self._by_commit[commit]) < _MOST_FOR_A_COMMIT:
+                    self._by_commit[commit].append(receipt)
             for delta in set(receipt.deltas):
                 self._by_delta[delta].append(receipt)
             if receipt.outcome in PASSING:

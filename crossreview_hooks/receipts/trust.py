@@ -1,9 +1,10 @@
 """Under `receipts: trust`, turn other people's receipts into links, which a route can follow like the ledger's own."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.json import encode
+from msgspec.structs import astuple
 
 from crossreview_hooks.change.deltas import deltas_between
 from crossreview_hooks.change.records import Change, names_of
@@ -90,6 +91,8 @@ def _counts(receipt: Receipt, policy: str, rules: Rules) -> bool:
     terms = receipt.terms
     if not terms or receipt.outcome in ("unreviewed", "waived") or receipt.skip or receipt.weakened_by:
         return False
+    if receipt.outcome == "revise" and not any(finding.blocking for finding in receipt.findings):
+        return False
     if receipt.is_abridged or terms.policy != policy:
         return False
     return bool(terms.rules) and rules.accepted.issuperset(terms.rules) and set(rules.extras) <= set(terms.extras)
@@ -119,13 +122,14 @@ def _link(question: Question, base: str, head: str, receipts: Sequence[Receipt])
     latest = {entry.id: entry for entry in entries}
     resolved = {entry.id for entry in latest.values() if entry.state == "resolved"}
     standing = {entry.id for entry in entries if entry.blocking or entry.state == "dismissed" or entry.dismissal}
-    findings = [_finding(question, latest[name], head, was_read) for name in sorted(standing - resolved)]
+    labels = {gate.id: gate.label for gate in load_gates(question.settings)}
+    findings = [_finding(question, latest[name], head, was_read, labels) for name in sorted(standing - resolved)]
 
     last = next((receipt for receipt in reversed(receipts) if receipt.read), receipts[-1])
     note = f"Taken on trust from the receipt of {receipts[-1].commit[:12]}."
     if latest.keys() - standing - resolved:
         note += " It also lists findings that do not block."
-    reviewer = last.reviewer
+    name, model, reasoning = (words and one_line(words) for words in astuple(last.reviewer))
     team_rules = [set(receipt.terms.team_rules) for receipt in receipts if receipt.terms]
     return Link(
         id=-int(digest(base, head, str(last.time))[:12], 16),  # apart from the ledger's, and older than any of them
@@ -140,16 +144,15 @@ def _link(question: Question, base: str, head: str, receipts: Sequence[Receipt])
         read=was_read,
         unread=tuple(sorted(names_of(file for file in files if file.path not in read))),
         renames={file.old_path: file.path for file in files if file.status == "R"},
-        gates=_gates(question, receipts),
+        gates=_gates(labels, receipts),
         shown=tuple(sorted(standing | resolved)),
         findings=tuple(findings),
-        reviewer=ReviewerInfo(one_line(reviewer.name), reviewer.model, reviewer.reasoning, (note,)),
+        reviewer=ReviewerInfo(name, model, reasoning, (note,)),
     )
 
 
-def _gates(question: Question, receipts: Sequence[Receipt]) -> tuple[GateResult, ...]:
+def _gates(labels: Mapping[str, str], receipts: Sequence[Receipt]) -> tuple[GateResult, ...]:
     """In a link, a gate that ran is clean. Its findings mark it when a report is made."""
-    labels = {gate.id: gate.label for gate in load_gates(question.settings)}
     entries = [entry for receipt in receipts for entry in receipt.gates if entry.id in labels]
     results = {}
     for entry in sorted(entries, key=lambda entry: entry.status != "skipped"):
@@ -160,11 +163,15 @@ def _gates(question: Question, receipts: Sequence[Receipt]) -> tuple[GateResult,
     return tuple(results.values())
 
 
-def _finding(question: Question, entry: FindingEntry, head: str, read: tuple[str, ...]) -> TrackedFinding:
-    """Its lines come from this clone's own view. One with no place belongs to all that was read."""
-    files = entry.files or read
-    path = entry.path or next(iter(files), "")
+def _finding(
+    question: Question, entry: FindingEntry, head: str, read: tuple[str, ...], gates: Container[str]
+) -> TrackedFinding:
+    """Prompts quote it, so its names and lines are this clone's. With no place, it belongs to all that was read."""
+    files = tuple(sorted(set(entry.files).intersection(read))) or read
     masked = MaskedFiles(question.view, head)
+    path = entry.path
+    if path not in files and not masked.blob(path):
+        path = next(iter(files), "")
     blob = masked.blob(path)
     quote = ""
     if blob and blob == entry.blob:
@@ -173,8 +180,8 @@ def _finding(question: Question, entry: FindingEntry, head: str, read: tuple[str
     if files and not quote.strip() and path not in files:
         path = files[0]  # with no lines, a finding blocks only in a changed file
     return TrackedFinding(
-        id=one_line(entry.id),
-        gate=one_line(entry.gate),
+        id=entry.id,
+        gate=entry.gate if entry.gate in gates else "other",
         severity=entry.severity,
         introduced=entry.introduced,
         path=path,
@@ -184,7 +191,7 @@ def _finding(question: Question, entry: FindingEntry, head: str, read: tuple[str
         problem=_FINDING_TEXT,
         cause="",
         impact="",
-        fix=f"Whoever pushed it can read it with `crossreview show {one_line(entry.id)}`.",
+        fix=f"Whoever pushed it can read it with `crossreview show {entry.id}`.",
         anchor="found" if quote.strip() else "missing",
         dismissal=entry.dismissal,
         source=squeeze(quote),

@@ -30,6 +30,7 @@ from crossreview_hooks.records import Report, TrackedFinding
 _WITHHELD_REASONS = {reason.value for reason in Skip if reason.is_withheld}
 _ONLY_FOR_THE_EXIT_CODE = {"--mode", "CROSSREVIEW_MODE", "CROSSREVIEW_ON_ERROR"}
 _HIDDEN = "[a withheld file]"
+_NO_PLACE = "selected by the change"
 _PUNCTUATION = "\"'`()[]<>,;!?"
 _MOST_STEPS = 1000
 
@@ -66,6 +67,8 @@ def receipt_of(
     changed = {file.path for file in report.files}
     # A reviewer can file a finding under a gate that it made up, in any words.
     results = [gate for gate in report.gates if gate.id in gates]
+    if any(finding.scanned for finding in report.findings):  # a gate's reason names a line, which may be the secret's
+        results = [gate if gate.status == "skipped" else replace(gate, reason=_NO_PLACE) for gate in results]
     findings = [_finding(finding, changed, gates, shared, discretion) for finding in report.findings[:MAX_FINDINGS]]
     return Receipt(
         version=VERSION,

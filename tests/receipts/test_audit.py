@@ -6,7 +6,7 @@ import random
 import pytest
 
 from tests.support.samples import FLAWED, injection, module
-from tests.support.standin import reply
+from tests.support.standin import Hold, reply
 from tests.support.team import copy_of, statuses
 
 SQUASH = ("merge -q --squash origin/work", "commit -qm Squash")
@@ -145,6 +145,7 @@ def test_each_status_in_each_format(team):
     audit = reader.json("audit")
     assert statuses(audit) == ["skipped", "revise", "skipped", "unreviewed"]
     assert [commit["passes"] for commit in audit["commits"]] == [False, False, False, True]
+    assert {commit["way"] for commit in audit["commits"]} == {"pushed", "unknown"}
     text, markdown = reader.crossreview("audit"), reader.crossreview("audit", "--format", "markdown")
     assert (text.returncode, markdown.returncode) == (1, 1)
     assert "skipped by the user: the model is down" in text.stdout
@@ -198,6 +199,9 @@ def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team):
         good | {"skip": "x" * 5000},
         good | {"verdict": "REVISE"},
         good | {"version": 0},
+        good | {"time": good["time"] + 10**6},
+        good | {"whole": good["whole"] | {"weight": None}},
+        good | {"findings": [{"id": "a; ls", "state": "open", "gate": "logic", "severity": "low"}]},
     ]
     for note in faulty:
         audit = audit_with(note)
@@ -216,6 +220,30 @@ def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team):
         assert "\x1b" not in text + markdown
         assert "\n::error" not in text + markdown
         assert " <img" not in markdown
+
+
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
+def test_a_partial_clone_knows_a_squash_and_a_merge(team, left_out):
+    team.server.git("config", "uploadpack.allowFilter", "true")
+    start = two_pushes(team)
+    team.on_the_forge("checkout -q -b merged", *MERGE, "checkout -q main", *SQUASH, "push -q origin main merged")
+    for branch in ("main", "merged"):
+        audit = team.clone("-b", branch, f"--filter={left_out}").json("audit", f"{start}..HEAD")
+        assert set(statuses(audit)) == {"approved"}
+
+
+def test_ci_waits_for_a_receipt_that_is_on_its_way(team_with):
+    team = team_with("receipts: true\nwait_on: [main]")
+    team.author.commit({"cart.py": module("cart")})
+    team.model.script(held := Hold(reply()))
+    team.push()
+    ci = team.clone("-b", "work")
+    assert ci.crossreview("audit", "--wait", "1").returncode == 3
+    with ci.start("crossreview", "audit", "--wait", "60") as job:
+        assert "Waiting" in job.stderr.readline()
+        held.release.set()
+        assert "1 approved" in job.communicate()[0]
+    assert job.returncode == 0
 
 
 def test_an_unreachable_remote_is_a_notice(team):
