@@ -2,7 +2,7 @@
 
 import gc
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Most of our processes are mostly imports. Collecting garbage during them would add a tenth to their time.
 gc.set_threshold(100_000)
