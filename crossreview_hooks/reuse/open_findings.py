@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from crossreview_hooks.change.records import Line, Patch
 from crossreview_hooks.ledger.links import follow
 from crossreview_hooks.ledger.store import Ledger
-from crossreview_hooks.records import TrackedFinding
+from crossreview_hooks.records import PLAN_STEPS, TrackedFinding
 from crossreview_hooks.reuse.question import Question
 from crossreview_hooks.reuse.quotes import Lines, MaskedFiles, squeeze
 from crossreview_hooks.reuse.remainder import Remainder
@@ -17,6 +17,7 @@ from crossreview_hooks.text import digest
 _DISTINCTIVE_CHARS = 16  # a shorter line, such as `return None`, says nothing in another file
 _TELLING_CHARS = 6  # and a shorter one, such as `}`, nothing even in the same file
 _EDITS_KEPT = 3
+_PLAN_GATES = ("plan", PLAN_STEPS)  # a review of code is not shown the plan, so it cannot judge their findings
 
 
 class OpenFindings(Struct, frozen=True):
@@ -68,7 +69,7 @@ def recall(
         return path in by_path or blob in by_blob or source in by_new_line
 
     for old in ledger.findings_where(may_be_back):
-        if old.id in known:
+        if old.id in known or old.gate in _PLAN_GATES:
             continue
         patch = by_path.get(old.path)
         if not patch and not files.blob(old.path):
@@ -111,6 +112,8 @@ def _raised_elsewhere(question: Question, remainder: Remainder, known: Collectio
     reused = {file.blob: file.path for file in question.files if file.blob and file.path not in remainder.paths}
     found = []
     for finding in question.ledger.findings_on(reused.keys()):
+        if finding.gate in _PLAN_GATES:
+            continue
         if finding.state != "open" or finding.files != (finding.path,) or not question.could_block(finding):
             continue
         path = reused[finding.blob or ""]
