@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from crossreview_hooks import __version__
 from tests.released.record import FINDINGS, OWN_HOOK, PLAN, SQL
 from tests.released.restore import HERE, RELEASES, restore
 from tests.support.standin import finding, reply
@@ -27,6 +28,10 @@ def test_nothing_that_is_kept_names_a_machine():
     for release in RELEASES:
         for file in filter(lambda path: path.is_file(), (HERE / release).rglob("*")):
             assert not [place for place in (b"/tmp/", b"/home/", b"/Users/", b".venv") if place in file.read_bytes()]
+
+
+def test_the_version_is_new_or_pip_would_not_upgrade():
+    assert __version__ not in RELEASES
 
 
 def test_every_run_dismissal_and_skip_is_still_on_record(upgraded):
