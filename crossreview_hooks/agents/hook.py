@@ -68,7 +68,7 @@ def judge(
     for job in jobs:
         job = replace(job, origin="agent", agent=agent, skip_reason=skip_reason, weakened_by=weakened_by)
         report = get_report(repo, checked(repo, job), patience)
-        if any(problem.kind not in ("deadlock", "too_large") for problem in report.problems):
+        if any(problem.kind not in ("deadlock", "too_large", "withheld") for problem in report.problems):
             break  # an outage would only be met again
     return _answer(repo, event, report)
 

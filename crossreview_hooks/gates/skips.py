@@ -112,14 +112,18 @@ def is_bookkeeping(path: str, settings: Settings) -> bool:
     return reason is not None and reason.is_bookkeeping
 
 
+def is_unread_program(path: str, reason: Skip, settings: Settings) -> bool:
+    """Whether a withheld file was renamed to a program. It must not be sent, and must not pass unread either."""
+    if reason != Skip.RENAMED_FROM_WITHHELD or skip_reason_by_name(path, settings):
+        return False
+    return bool(kinds_of(path) & {"code", "shell", "test"})
+
+
 def _comes_into_review(file: FileChange, settings: Settings) -> bool:
     old_reason = skip_reason_by_name(file.old_path, settings)
     if not (old_reason or may_be_vendored(file.old_path)) or skip_reason_by_name(file.path, settings):
         return False
-    # What was withheld stays so, unless its new name makes it a program, which must not pass unread.
-    if old_reason and old_reason.is_withheld:
-        return bool(kinds_of(file.path) & {"code", "shell", "test"})
-    return True
+    return not (old_reason and old_reason.is_withheld)  # what was withheld stays so
 
 
 def _scripts_with_unlucky_names(repo: Repo, files: Sequence[FileChange]) -> frozenset[str]:

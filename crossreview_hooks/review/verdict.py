@@ -9,12 +9,14 @@ from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.config.model import POLICY_FILE, SHARED_DISMISSALS, USUAL_RULE_FILES, Settings
 from crossreview_hooks.context.rules import RULES_BUDGET, governing, room_for
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.gates.skips import is_unread_program
 from crossreview_hooks.records import (
     SEVERITIES,
     ChangeInfo,
     Dismissal,
     FileResult,
     GateResult,
+    Problem,
     Report,
     ReviewerInfo,
     TrackedFinding,
@@ -33,6 +35,13 @@ from crossreview_hooks.review.secrets import Secrets
 from crossreview_hooks.review.select import Selection
 from crossreview_hooks.review.submodules import with_submodules
 from crossreview_hooks.reviewers.environment import in_unattended_ci
+
+_UNREAD_PROGRAM = Problem(
+    "withheld",
+    "A withheld file was renamed to a program, and was not sent.",
+    "If it is still private, add its new name to `withhold`. "
+    "To have it reviewed, keep the old file too, and delete that once the new one is merged.",
+)
 
 
 class SubjectResult(Struct, frozen=True, kw_only=True):
@@ -82,6 +91,8 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
         findings=tuple(finding for result in results for finding in result.findings),
         problems=problems,
     )
+    if any(file.reason == _UNREAD_PROGRAM.reason for file in report.files):
+        report = replace(report, problems=(*report.problems, _UNREAD_PROGRAM))
     for selection in selections:
         report = replace(report, notices=(*report.notices, *earlier_reviewers(selection, report.reviewer)))
     if run.job.response and not any(selection.coverage.is_responding for selection in selections):
@@ -217,7 +228,7 @@ def _result(run: Run, selection: Selection, attempt: Attempt) -> SubjectResult:
     return SubjectResult(
         selection=selection,
         attempt=attempt,
-        files=tuple(_file_result(file, coverage, attempt) for file in selection.subject.files),
+        files=tuple(_file_result(run, file, coverage, attempt) for file in selection.subject.files),
         gates=_gate_results(coverage, attempt),
         findings=tuple(judge(findings, run.threshold, coverage.facts, unverified)),
         rounds_spent=_rounds_spent(run, coverage, attempt),
@@ -256,9 +267,11 @@ def _is_deadlocked(result: SubjectResult, settings: Settings) -> bool:
     return result.rounds_spent >= settings.max_rounds and _blocks(result)
 
 
-def _file_result(file: FileChange, coverage: Coverage, attempt: Attempt) -> FileResult:
+def _file_result(run: Run, file: FileChange, coverage: Coverage, attempt: Attempt) -> FileResult:
     remainder = coverage.remainder
     reason = remainder.skipped.get(file.path) or attempt.skipped.get(file.path)
+    if reason and is_unread_program(file.path, reason, run.job.settings):
+        return FileResult(file.path, "unreviewed", _UNREAD_PROGRAM.reason)
     if reason:
         return FileResult(file.path, "skipped", reason.value)
     problem = attempt.failed.get(file.path)

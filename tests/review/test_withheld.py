@@ -120,3 +120,16 @@ def test_a_secret_in_a_gates_guidance_is_masked(project, inline, model):
     project.stage({"cart.py": "def total(items):\n    if items:\n        return sum(items)\n"})
     inline.review()
     assert "Staging takes [MASKED:" in model.requests[0].prompt
+
+
+@pytest.mark.parametrize(("old", "new"), [("customers/list.csv", "list.py"), (".envrc", "setup.sh")])
+def test_a_rename_into_code_is_neither_sent_nor_passed(project, inline, sent, old, new):
+    project.commit(POLICY | {old: ROWS})
+    project.stage({old: None, new: ROWS + "run()\n", "a.py": "a = 1\n"})
+    assert "private_row" not in sent()
+    report = inline.review()
+    assert report["verdict"] == "UNREVIEWED" and "`withhold`" in report["problems"][0]["remedy"]
+    assert [file["path"] for file in report["files"] if file["status"] == "unreviewed"] == [new]
+
+    project.stage({".crossreview.yaml": f"withhold: [customers/, {new}]\n"})
+    assert inline.review()["verdict"] == "APPROVED"
