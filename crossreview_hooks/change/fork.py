@@ -40,7 +40,10 @@ def named_project(
 def followed_project(
     repo: Repo, remotes: Remotes, branch: str, destination: str, seen: Collection[str]
 ) -> Project | None:
-    """The remote whose branch this one follows, if it is pushed to another."""
+    """The remote whose branch this one follows, if it is pushed to another.
+
+    That tells whose work to review. It spares nothing the secret scan, since a push to a public mirror looks the same.
+    """
     if destination == UPSTREAM or remotes.branches.keys() <= {destination}:
         return None
     remote = followed_remote(repo, remotes, branch)

@@ -237,6 +237,7 @@ def _with_projects_tags(repo: Repo, push: _Push) -> _Push:
 
 def _change_for(repo: Repo, push: _Push, tip: _Tip, branch: str | None, covered: list[str]) -> Change:
     """`branch` is the local one. `covered` are commits that another ref of the same push answers for."""
+    unseen, notices = _to_be_scanned(repo, push, tip, covered)
     if tip.update.remote_ref.startswith("refs/notes/"):
         work = Work()
     elif _goes_to_trunk(push, tip.update) or push.lists(tip.update.branch):
@@ -245,7 +246,6 @@ def _change_for(repo: Repo, push: _Push, tip: _Tip, branch: str | None, covered:
         if branch and not push.project:
             push = replace(push, project=followed_project(repo, push.remotes, branch, push.remote, push.seen))
         work = _work_for_side_branch(repo, push, tip, covered)
-    unseen, notices = _to_be_scanned(repo, push, tip, covered)
     return replace(change_for(repo, tip.commit, tip.tree, work, unseen), notices=notices)
 
 

@@ -80,19 +80,21 @@ def ahead(project):
     return project
 
 
-def test_a_branch_that_follows_one_remote_and_goes_to_another_goes_to_a_fork(ahead, repo):
+def test_a_branch_that_goes_to_another_remote_is_reviewed_for_our_work_and_scanned_for_all(ahead, repo):
     ahead.git("switch", "-qc", "topic", "origin/main")
     ours = ahead.commit({"ours.py": "x = 1\n"})
     (change,) = pushed(ahead, repo, "mine", "topic")
-    assert change.commits == (ours,) and "left out 1 commit" in change.notices[0]
+    assert change.commits == (history(ahead)[-2], ours)  # `mine` may be the public mirror of a private `origin`
     assert [file.path for file in changed_files(repo, change.base, change.head)] == ["ours.py"]
 
 
-def test_but_our_own_commits_and_all_after_them_may_be_private(ahead, repo):
+def test_on_a_likely_fork_our_own_commits_and_all_after_them_may_be_private(ahead, repo):
     private = [ahead.commit({"ours.py": "x = 1\n"}), commit_as_someone_else(ahead, "later.py")]
     ahead.git("push", "-q", "origin", "main")
     ahead.git("switch", "-qc", "topic", "origin/main")
-    assert scanned(ahead, repo, "mine", "topic") == private
+    ahead.git("remote", "rename", "origin", "acme")
+    ahead.git("remote", "rename", "mine", "origin")
+    assert scanned(ahead, repo, "origin", "topic", named_base="acme/main") == private
 
 
 @pytest.mark.parametrize("base", [None, "origin/main"])
