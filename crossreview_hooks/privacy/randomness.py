@@ -44,6 +44,9 @@ _KEY_PUNCTUATION = b"+/_-="
 _STRING_EDGE = Regex(rb"""(?:^\w?|[(\[{=,:>]\w?|^-\w)(\\?["'`])|(\\?["'`])(?:[,;:)\]}>]|$)""")
 _UUID = Regex(UUID)
 _PLAIN_WORD = Regex(rb"(?:[A-Za-z][a-z]{2,}|[A-Z]{3,})\d{0,3}")
+_FILE_NAME = Regex(rb"[(\[`]?[\w./@+-]+\.[a-z][a-z0-9]{0,4}(?::\d+)?[:,.;)\]`]*")
+_ABBREVIATION = Regex(rb"\d*(?:[A-Z]+|[A-Z]?[a-z]+)\d*|[a-z]+\d+[a-z]+\d*|(?:[A-Z][a-z]{2,})+[A-Z]*")
+_LONGEST_ABBREVIATION = 10
 _SETTING_NAME = Regex(rb"((?:-*[a-z]{2}[a-z_.-]*|[A-Z]{2}[A-Z_]*)=)[^=]")
 # What the reviewer must be able to read, dense as it is.
 _PATTERN = Regex(
@@ -178,6 +181,8 @@ def _has_surprising_stretch(chunk: bytes) -> bool:
 
 def _spans_in_part(part: bytes, is_literal: bool) -> Iterator[Span]:
     pieces = _pieces(part)
+    if _is_a_written_file_name(part, pieces):
+        return
     if is_literal and not _PATTERN.search(part) and _is_password_like(part, pieces):
         yield 0, len(part)
         return
@@ -191,6 +196,14 @@ def _spans_in_part(part: bytes, is_literal: bool) -> Iterator[Span]:
             yield 0, len(part)
         else:
             yield _exact_span(part, pieces[first].start, pieces[last].end)
+
+
+def _is_a_written_file_name(part: bytes, pieces: Sequence[_Piece]) -> bool:
+    """The abbreviations in a name such as `ADR-0012-JWT.md` or `lang/zh_CN/errors.php` add up to a great surprise."""
+    if not _FILE_NAME.fullmatch(part):
+        return False
+    surprising = [part[piece.start : piece.end] for piece in pieces if piece.score > 0]
+    return all(len(word) <= _LONGEST_ABBREVIATION and _ABBREVIATION.fullmatch(word) for word in surprising)
 
 
 def _is_password_like(literal: bytes, pieces: Sequence[_Piece]) -> bool:

@@ -52,7 +52,7 @@ def gather_context(run: Run, selection: Selection) -> PromptContext:
 
 
 def _as_pointer(path: str) -> str:
-    """A name such as ADR-0012-JWT.md can look random enough to be masked. Its folder can still be searched."""
+    """A name can look random enough to be masked. Its folder can still be searched."""
     folder = posixpath.dirname(path)
     if folder and mask_text(path) != path:
         return folder + "/"

@@ -195,3 +195,23 @@ def test_masking_needs_no_writable_cache(monkeypatch, tmp_path):
     (tmp_path / "file").touch()
     monkeypatch.setenv("HOME", str(tmp_path / "file"))
     assert re.fullmatch(MASK, mask_text(token()))
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "docs/adr/ADR-0012-JWT.md",
+        "lang/zh_CN/errors.php",
+        "gokrazy/mkfs/mkfs.go",
+        "lib/vtls/x509asn1.c",
+        "Q3-OKR-KPI.xlsx",
+    ],
+)
+def test_a_file_name_made_of_abbreviations_stays(path):
+    text = f'--- a/{path}\n{path}:12: see `{path}`, or open("{path}").\n'
+    assert mask_as_file(text) == text
+
+
+def test_a_token_in_such_a_name_does_not():
+    key = chars(24)
+    assert key[8:] not in mask_text(f"docs/ADR-0012-{key}.md")
