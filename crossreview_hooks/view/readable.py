@@ -57,17 +57,19 @@ def encoding_of(data: bytes) -> str:
 
 
 def _as_utf8(data: bytes) -> bytes:
-    if _is_utf8_text(data):
+    if data.isascii() and b"\0" not in data:  # most files, which a large search must not copy
         return data
     return data.decode(encoding_of(data), "backslashreplace").encode()
 
 
 def _is_utf8_text(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
+    """A few stray bytes do not make it another encoding, in whose text few pairs of bytes would be valid UTF-8."""
+    if b"\0" in data:
         return False
-    return b"\0" not in data
+    valid = data.decode(errors="ignore")
+    stray_bytes = len(data) - len(valid.encode())
+    beyond_ascii = len(valid) - len(valid.encode("ascii", errors="ignore"))
+    return beyond_ascii >= 2 * stray_bytes
 
 
 def _cells(text: bytes) -> bytes:

@@ -30,6 +30,11 @@ def test_source_is_decoded(text, encoding):
     assert readable("source", text.encode(encoding)).decode() == text
 
 
+@pytest.mark.parametrize("text", [RUSSIAN, "# café déjà vu\n", "total = '合計金額'\n"])
+def test_a_stray_byte_spoils_only_itself(text):
+    assert readable("source", text.encode() + b"# it\x92s\n").decode() == text + "# it\\x92s\n"
+
+
 def test_two_bytes_do_not_turn_a_script_into_gibberish():
     assert b"rm -rf build" in readable("clean.sh", b"\xff\xfe\nrm -rf build \n")
 
