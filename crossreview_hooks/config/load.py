@@ -46,6 +46,36 @@ def load_settings(repo: Repo | None, *, policy_file: Path | None = None, **flags
 
 
 def weakening(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple[str, ...]:
+    """What makes these settings less strict than the user's file and the committed policy would have them."""
+    return (*_weakening_overrides(repo, settings, flags), *_weakening_edits(repo, settings))
+
+
+def uncommitted(key: str) -> str:
+    """How a report names an edit to the policy that weakened its review."""
+    return f"uncommitted {key} in {POLICY_FILE}"
+
+
+def _weakening_edits(repo: Repo, settings: Settings) -> list[str]:
+    """Nobody else sees an edit that is not committed. With no committed policy, the file is just the user's own."""
+    if settings.policy_from:
+        return []
+    committed = read_file(repo, "HEAD", POLICY_FILE)
+    path = repo.root / POLICY_FILE
+    if not committed or (path.is_file() and read_bytes(path) == committed):
+        return []
+    try:
+        usual = _merged(repo, {"policy_from": "HEAD"})
+        edited = _weaker_keys(_merged(repo), usual)
+    except UsageError:  # the edit may be its repair
+        return []
+    return [uncommitted(key) for key in _weaker_keys(settings, usual) if key in edited]
+
+
+def _weaker_keys(settings: Settings, usual: Settings) -> list[str]:
+    return [key for key in Settings.__struct_fields__ if _is_weaker(key, getattr(settings, key), getattr(usual, key))]
+
+
+def _weakening_overrides(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple[str, ...]:
     """The variables and flags that make these settings less strict than the files alone would have them."""
     sources = {}  # of each setting that was given
     for key in Settings.__struct_fields__:
@@ -60,10 +90,10 @@ def weakening(repo: Repo, settings: Settings, flags: Mapping[str, Any]) -> tuple
     except UsageError:
         usual = Settings()
     found = []
-    for key in Settings.__struct_fields__:
+    for key in _weaker_keys(settings, usual):
         # A setting that was not given can differ only because the policy was taken from elsewhere.
         source = sources.get(key) or sources.get("policy_from")
-        if source and _is_weaker(key, getattr(settings, key), getattr(usual, key)):
+        if source:
             found.append(source)
     return tuple(dict.fromkeys(found))
 
