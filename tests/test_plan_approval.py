@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.pushes import commit_as_someone_else
 from tests.support.samples import FIXED
 from tests.support.standin import finding, reply
 
@@ -178,3 +179,17 @@ def test_the_round_that_is_announced_is_the_one_that_is_reported(project, model,
     project.review("--branch", "--respond", "It cannot happen.")
     said = project.crossreview("ship").output
     assert "round 2 of 5 · 1 call" in said and "round 1" not in said
+
+
+@pytest.mark.parametrize("is_overtaken", [False, True])
+def test_with_no_ctx_a_deleted_plan_holds_until_other_work_of_ours_is_on_the_base(project, model, is_overtaken):
+    project.write({"PLAN.md": PLAN})
+    project.json("plan")
+    project.write({"PLAN.md": None, LOG: None})
+    commit_as_someone_else(project, "theirs.py")
+    if is_overtaken:
+        project.commit({"coupons.py": "coupons = []\n"})
+    project.git("switch", "-qc", "work")
+    project.commit({"refunds.py": FIXED})
+    project.json("ship")
+    assert [STEP in prompt for prompt in checks(model)] == ([] if is_overtaken else [True])

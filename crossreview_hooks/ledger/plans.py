@@ -9,6 +9,7 @@ class PlanRecord(Struct, frozen=True, kw_only=True):
     text: str  # as it was last reviewed, masked
     approved_text: str = ""  # masked
     approved_blob: str = ""
+    approved_at: str = ""  # the commit that was checked out then
     branch: str | None = None  # on which it was last reviewed, or had code held against it
     shipped_blob: str = ""  # the text with which that branch was shipped
     is_finished: bool = False  # `plan --init` has replaced it

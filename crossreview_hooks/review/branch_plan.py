@@ -52,7 +52,7 @@ def find_plan(repo: Repo, settings: Settings, branch: Change, ctx: Ctx | None) -
             return _not_checked(name, f"it was shipped with {shipped_on}", True)
         return FoundPlan(plan)
 
-    approved = approved_for(repo, settings, _records(repo, name), branch.branch, or_before_it=is_linked)
+    approved = approved_for(repo, settings, _records(repo, name), branch.branch, is_named=is_linked)
     if approved:
         notice = f"{name} was approved for this branch, and is gone. The code is held against the approved text."
         return FoundPlan(replace(load_plan(repo, path, approved.approved_text), file=None), (notice,))

@@ -10,9 +10,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.change.history import list_commits
 from crossreview_hooks.change.objects import read_blobs, read_file, write_blob
+from crossreview_hooks.change.refs import commit_named
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import published_copy, read_remotes
+from crossreview_hooks.change.trunk import Remotes, published_copy, read_remotes
+from crossreview_hooks.change.work import ours_among
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.bases import footing_of
 from crossreview_hooks.errors import CrossreviewError, UsageError
@@ -127,7 +130,7 @@ def as_approved(repo: Repo, ledger: Ledger, plan: Plan, settings: Settings, bran
             return HeldPlan(replace(plan, task=approval.task, approval="approved"))
 
     text = _text_of(repo, plan)
-    record = _same_task(approvals, text) or approved_for(repo, settings, records, branch, or_before_it=True)
+    record = _same_task(approvals, text) or approved_for(repo, settings, records, branch, is_named=True)
     command = plan_command(plan.file or plan.path)
     if not record:
         notice = f"No review here has approved {plan.path}, so it is taken as it stands. To review it: {command}"
@@ -149,11 +152,12 @@ def as_approved(repo: Repo, ledger: Ledger, plan: Plan, settings: Settings, bran
 
 
 def approved_for(
-    repo: Repo, settings: Settings, records: list[PlanRecord], branch: str | None, *, or_before_it: bool
+    repo: Repo, settings: Settings, records: list[PlanRecord], branch: str | None, *, is_named: bool
 ) -> PlanRecord | None:
     """The approval that a branch is to carry out, whatever has become of the plan's file.
 
-    `or_before_it`: the file's last plan counts too if it was approved on the base, as is usual before a branch is made.
+    The file's last plan counts too if it was approved on the base, as is usual before a branch is made. Unless
+    something names the file as this branch's plan, that ends once we have moved on to other work.
     """
     if not (branch and records):
         return None
@@ -167,8 +171,10 @@ def approved_for(
         return None
 
     candidates = [record for record in records if record.branch == mask_text(branch)]
-    if or_before_it and base_branch and records[0].branch == mask_text(base_branch):
-        candidates.append(records[0])
+    last = records[0]
+    is_from_base = bool(base_branch) and last.branch == mask_text(base_branch or "")
+    if is_from_base and (is_named or _is_our_next_work(repo, remotes, last, base.revision)):
+        candidates.append(last)
     for record in candidates:
         if not record.approved_blob or record.is_finished:
             continue
@@ -176,6 +182,13 @@ def approved_for(
         if not is_merged:
             return record
     return None
+
+
+def _is_our_next_work(repo: Repo, remotes: Remotes, record: PlanRecord, base: str) -> bool:
+    """Whether the base has gained no commit of ours since the plan was approved."""
+    if not (record.approved_at and commit_named(repo, record.approved_at)):
+        return False
+    return not ours_among(list_commits(repo, [base], [record.approved_at]), remotes)
 
 
 def remember_plan(repo: Repo, ledger: Ledger, plan: Plan, report: Report) -> None:
@@ -190,6 +203,8 @@ def remember_plan(repo: Repo, ledger: Ledger, plan: Plan, report: Report) -> Non
         record = before or _reviewed(None, plan, mask_text(_text_of(repo, plan)), is_approved=False)
     else:
         return
+    if is_approved and report.subject == "plan":
+        record = replace(record, approved_at=commit_named(repo, "HEAD") or "")
     if record.branch != report.change.branch:
         record = replace(record, branch=report.change.branch, shipped_blob="")
     if is_approved and report.origin == "ship":
