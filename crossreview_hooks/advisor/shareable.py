@@ -4,6 +4,7 @@ A tool's call or output is left out if it names a private file, in any way that 
 """
 
 import codecs
+import glob
 import os
 import uuid
 from contextlib import suppress
@@ -30,6 +31,7 @@ from crossreview_hooks.view.readable import readable
 from crossreview_hooks.view.view import View, view_of
 
 _MAX_PATH_CHARS = 1000
+_LONGEST_WILDCARD = 200
 
 _DROPPED = "[Earlier messages were dropped.]"
 _TOO_LONG = Message("tool result", "[Left out: too long to read.]")
@@ -96,7 +98,15 @@ class Workspace(Struct, frozen=True):
             words = _shown_in_output(text)
         else:
             words = _named_in_call(text)
+            words |= {file for word in words if _is_wildcard(word, text) for file in self._files_matching(word)}
         return any(self._is_private(word) for word in words if len(word) < _MAX_PATH_CHARS)
+
+    def _files_matching(self, wildcard: str) -> list[str]:
+        """What a shell would put in its place. Nothing outside the project is listed."""
+        pattern = os.path.normpath(os.path.join(glob.escape(str(self.directory)), wildcard))
+        if not pattern.startswith(glob.escape(str(self.root)) + os.sep):
+            return []
+        return [path for path in glob.iglob(pattern) if os.path.isfile(path)]
 
     def _is_private(self, word: str) -> bool:
         credential = is_credential_file(word.rstrip("*"))
@@ -214,6 +224,12 @@ def _named_in_call(text: str) -> set[str]:
         for name in {word, unescaped}:
             names.update((name, _PREFIX.sub("", name)))
     return names - {""}
+
+
+def _is_wildcard(word: str, call: str) -> bool:
+    if word.strip("*") == "":  # a star alone is nearly always code or SQL
+        return "cat *" in call
+    return "*" in word and "\0" not in word and len(word) < _LONGEST_WILDCARD
 
 
 def _shown_in_output(text: str) -> set[str]:

@@ -66,6 +66,11 @@ def test_secrets_are_masked_under_any_escaping(read):
         ("grep -r C .", "a.py:C\n./board notes.txt:CONTENT", False),
         ("rg --heading -n C", "board notes.txt\n1:CONTENT", False),
         ("head *", "==> board notes.txt <==\nCONTENT", False),
+        ("cat *.txt", "CONTENT", False),
+        ("cat *", "CONTENT", False),
+        ("awk 1 l*/*", "CONTENT", False),
+        ("cat *.md", "CONTENT", True),
+        ("psql -c 'SELECT * FROM orders'", "CONTENT", True),
         ("cat board\\ notes.txt", "CONTENT", False),
         ('git show "HEAD:board notes.txt"', "CONTENT", False),
         ("git diff", "+++ b/other notes.txt\t\n+CONTENT", True),
@@ -75,6 +80,7 @@ def test_secrets_are_masked_under_any_escaping(read):
 )
 def test_what_came_from_a_credential_or_withheld_file_is_left_out(project, read, command, output, shown):
     project.write({".crossreview.yaml": "withhold: [legal/, /board notes.txt, /顧.csv]\n", "legal/deal.txt": "CONTENT"})
+    project.write({"board notes.txt": "CONTENT"})
     assert ("CONTENT" in read(*ran(command, output))) == shown
 
 
