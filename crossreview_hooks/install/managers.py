@@ -1,5 +1,6 @@
 """Hooks directories that are not ours to write in, and the line that makes each call this clone's script."""
 
+import glob
 import os
 import shlex
 from pathlib import Path
@@ -18,6 +19,8 @@ _LEFTHOOK_FILE = Regex(r"\.?lefthook(?:-local)?\.(?:ya?ml|toml|jsonc?)")
 _LEFTHOOK_ENTRY = Regex(r"crossreview(?:.*\n){0,2}?[^#\n]*use_stdin\W+true")
 # A key and its value, as YAML, TOML and JSON write them.
 _LEFTHOOK_FOLDER = Regex(r"""\b(source_dir(?:_local)?)["']?[ \t]*[:=][ \t]*("[^"\n]*"|'[^'\n]*'|[^#,}\r\n]*)""")
+_LEFTHOOK_EXTENDS = Regex(r"""\bextends["']?[ \t]*[:=]\s*(\[[^\]]*\]|(?:-[^\n]*\s*)+|[^\n]*)""")
+_CONFIG_PATTERN = Regex(r"[\w./*@~+-]+\.(?:ya?ml|toml|jsonc?)")
 
 
 class Manager(Struct, frozen=True):
@@ -81,10 +84,26 @@ def _lefthook_configs(root: Path) -> list[str]:
     candidates = [*root.glob("*lefthook*"), *root.glob(".config/lefthook*")]
     files = [file for file in candidates if _LEFTHOOK_FILE.fullmatch(file.name)]
     configs = []
-    for file in sorted(files, key=lambda file: "-local" in file.name):
+    seen: set[Path] = set()
+    waiting = sorted(files, key=lambda file: "-local" in file.name)
+    while waiting:
+        file = waiting.pop(0).resolve()
+        if file in seen:
+            continue
+        seen.add(file)
         lines = [line for line in content(file).splitlines() if not line.lstrip().startswith(("#", "//"))]
         configs.append("\n".join(lines))
+        waiting[:0] = _extended_files(root, configs[-1])
     return configs
+
+
+def _extended_files(root: Path, config: str) -> list[Path]:
+    """Those that its `extends` lists, which override it in their turn."""
+    listed = _LEFTHOOK_EXTENDS.search(config)
+    if not listed:
+        return []
+    patterns = _CONFIG_PATTERN.findall(listed.group(1))
+    return [root / name for pattern in patterns for name in sorted(glob.glob(pattern, root_dir=root))]
 
 
 def _lefthook_steps(root: Path, file: Path, hook: str, configs: list[str]) -> list[str]:

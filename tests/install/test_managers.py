@@ -92,6 +92,16 @@ def test_lefthooks_local_folder_is_found(project, repo, script, name, text):
     assert install_hook(repo, "pre-push").active
 
 
+@pytest.mark.parametrize("extends", ["extends:\n  - ci/other.yml\n  - ci/hooks.yml\n", 'extends: ["ci/*.yml"]\n'])
+def test_the_files_that_lefthook_extends_count_as_its_own(project, repo, script, extends):
+    entry = "source_dir: mine\npre-push:\n  scripts:\n    crossreview: {runner: sh, use_stdin: true}\n"
+    project.write({"lefthook.yml": extends, "ci/hooks.yml": entry + extends})
+    assert not install_hook(repo, "pre-push").active  # lefthook would set a script of ours aside
+    script(repo.git_dir / "hooks/pre-push", "call_lefthook run pre-push")
+    script(project.root / "mine/pre-push/crossreview", LINE)
+    assert install_hook(repo, "pre-push").active
+
+
 @pytest.mark.parametrize(("runner", "ours_first"), [("pre-commit", False), ("prek", False), ("prek", True)])
 def test_beside_the_framework_every_ref_is_seen(project, repo, scan_only, script, leak, runner, ours_first):
     project.commit(config(local("pre-push", id="lint", entry="true")))
