@@ -14,7 +14,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy import values
 from crossreview_hooks.privacy.blobs import scan_blobs
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, TAG_MESSAGE
+from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, FILE_NAME, TAG_MESSAGE
 from crossreview_hooks.privacy.scan import MASK, Hit, apply_masks, find_secrets_in_message, mask_for
 from crossreview_hooks.privacy.values import Grade
 from crossreview_hooks.privacy.withheld import is_credential_file
@@ -292,6 +292,8 @@ def _fix(leak: Leak) -> str:
         return "Make the tag again without it (`git tag --annotate --force`), and rotate the key."
     if leak.commit and _is_in_a_note(leak):
         return f"Reset the notes ref to before {leak.commit[:10]} (`git update-ref`), and rotate the key."
+    if leak.path == FILE_NAME:
+        return "Rename or delete the file whose name holds it, in every commit that has it, and rotate the key."
     false_alarm = ""
     if leak.in_head:
         false_alarm = (

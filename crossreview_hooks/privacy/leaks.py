@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files, files_by_commit
 from crossreview_hooks.change.history import list_commits
-from crossreview_hooks.change.objects import empty_tree, first_bytes, read_blobs
+from crossreview_hooks.change.objects import empty_tree, first_bytes, read_blobs, write_blob
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, Change, FileChange
 from crossreview_hooks.change.refs import is_object_id, merge_base, messages, resolve
 from crossreview_hooks.change.repo import Repo
@@ -24,9 +24,10 @@ from crossreview_hooks.privacy.findings import (
     stable_id,
 )
 from crossreview_hooks.privacy.mask import mask_text
-from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, TAG_MESSAGE, Effect, effect_of
+from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, FILE_NAME, TAG_MESSAGE, Effect, effect_of
 from crossreview_hooks.privacy.scan import Hit, find_secrets_in_message
-from crossreview_hooks.privacy.values import WHOLE_FILE
+from crossreview_hooks.privacy.tokens import find_common_tokens
+from crossreview_hooks.privacy.values import WHOLE_FILE, Grade
 from crossreview_hooks.records import Dismissal, TrackedFinding
 from crossreview_hooks.text import plural
 
@@ -113,7 +114,7 @@ class LeakSearch:
 
     def added(self, files: Sequence[FileChange], commit: str | None = None) -> list[Leak]:
         """The secrets that these scanned files hold now, and neither held before nor took over from one another."""
-        suspects = []
+        suspects = self._in_new_names(files, commit)
         for file in files:
             blob = _new_blob(file)
             if blob:
@@ -123,6 +124,7 @@ class LeakSearch:
             return []
         self.scan(map(_old_blob, files))
         before = {file.path: self._fingerprints(_old_blob(file)) for file in files}
+        before[FILE_NAME] = set()
         moved = set()
         for file in files:
             moved |= before[file.path] - self._fingerprints(_new_blob(file))
@@ -161,6 +163,18 @@ class LeakSearch:
             allowed |= {(path, hit.fingerprint) for hit in self.hits(blob) if hit.allowed}
         return allowed
 
+    def _in_new_names(self, files: Sequence[FileChange], commit: str | None) -> list[Leak]:
+        """A slip in a shell can name a file after a token. Only a vendor's shape counts, as many names look random."""
+        new_names = b"\n".join(file.raw_path for file in files if file.status in ("A", "R"))
+        tokens = [token for token in find_common_tokens(new_names) if token.grade == Grade.CERTAIN]
+        if not tokens:
+            return []
+        old_names = b"\n".join(file.raw_old_path for file in files if file.status != "A")
+        values = {token.value for token in tokens} - {token.value for token in find_common_tokens(old_names)}
+        blob = write_blob(self.repo, b"\n".join(sorted(values)))  # a finding is read from an object
+        self.scan([blob])
+        return _leaks_among(self.hits(blob), FILE_NAME, blob, commit)
+
     def _fingerprints(self, blob: str | None) -> set[str]:
         return {hit.fingerprint for hit in self.hits(blob)}
 
@@ -176,7 +190,8 @@ class LeakSearch:
             leaks = self.not_held_by(_header_values(content, b"parent")[1:], leaks)
             leaks += _leaks_among(find_secrets_in_message(message_of(content)), COMMIT_MESSAGE, commit, commit)
             found[commit] = leaks
-            has_a_secret_name = any(mask_text(path) != path for path in {leak.path for leak in leaks})  # never stored
+            paths = {leak.path for leak in leaks}
+            has_a_secret_name = FILE_NAME in paths or any(mask_text(path) != path for path in paths)  # never stored
             if not has_a_secret_name and not any(file.path in self.unscanned for file in changed):
                 complete[commit] = leaks
         remember(self.repo, "commit", complete)

@@ -9,6 +9,7 @@ from crossreview_hooks.regex import Regex
 
 COMMIT_MESSAGE = "(commit message)"
 TAG_MESSAGE = "(tag message)"
+FILE_NAME = "(file name)"
 
 # These tell wherever they stand in a name, as in `mock-server/`.
 _TELLING_WORD = Regex(

@@ -199,3 +199,14 @@ def test_state_files_are_private_and_hold_no_secret(project, leaks):
     (cache,) = (open_repo().state_dir / "scans").iterdir()
     assert token()[4:].encode() not in cache.read_bytes()
     assert cache.stat().st_mode & 0o077 == 0
+
+
+def test_a_token_in_a_new_files_name_blocks_even_once_the_file_is_gone(project, leaks):
+    commit = project.commit({f"out/{token()}": "", f"build/{chars(32)}.js": ""})
+    assert places(leaks()) == [("(file name)", 1, commit)]
+    project.commit({f"out/{token()}": None, f"moved/{token()}": ""})
+    assert places(leaks(commit)) == []
+    project.commit({f"moved/{token()}": None})
+    for _ in range(2):
+        found = leaks()
+        assert places(found) == [("(file name)", 1, commit)] and token() not in repr(found)
