@@ -21,8 +21,11 @@ _TYPE_NAMES = {types.BoolType: "`true`, `false`", types.IntType: "whole number",
 _COMMANDS_INTRO = """\
 # Commands
 
-Each command's `--help`, written here by `python scripts/reference.py`. [Reports](reports.md) explains the verdicts and
-exit codes, and [Configuration](configuration.md) the settings.
+Look up a command's options here, or run it with `--help`, as in `crossreview review --help`. The
+[glossary](README.md#terms) defines words such as gate, base, ledger and ctx. [Reports](reports.md#verdicts) explains
+the verdicts and exit codes, and [Configuration](configuration.md) the settings.
+
+<!-- This whole page is written by scripts/reference.py. -->
 """
 
 

@@ -27,7 +27,7 @@ _INPUT_WAIT = 5  # seconds; some programs hand on a pipe that they never write t
 @click.argument("question")
 @click.option("--file", "files", multiple=True, type=Path, metavar="FILE", help="Send this file too, masked.")
 @click.option("--reviewer", metavar="NAME", help="`provider` or `provider/model`.")
-@click.option("--council", is_flag=True, help="Ask the council, then two devils.")
+@click.option("--council", is_flag=True, help="Ask several models, then have their answers challenged.")
 @click.option("--timeout", type=float, metavar="S", help="Seconds for one call.")
 def command(question: str, files: tuple[Path, ...], reviewer: str | None, council: bool, timeout: float | None) -> int:
     """Ask another model for a second opinion.

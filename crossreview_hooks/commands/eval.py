@@ -30,7 +30,9 @@ _EFFORT = click.Choice(get_args(Reasoning), case_sensitive=False)
 
 
 @click.command()
-@click.option("--limit", metavar="N", type=_COUNT, help=f"The most regressions. Default: {DEFAULT_LIMIT}.")
+@click.option(
+    "--limit", metavar="N", type=_COUNT, help=f"The most commits that needed a fix. Default: {DEFAULT_LIMIT}."
+)
 @click.option("--ordinary", metavar="N", type=_COUNT, help=f"The most other commits. Default: {DEFAULT_ORDINARY}.")
 @click.option("--cases", metavar="FILE", type=_PATH, help="A saved list of cases. By default all are taken.")
 @click.option("--clones", metavar="DIR", type=_PATH, help="Where the list's repositories are, as OWNER+NAME/repo.")

@@ -42,15 +42,19 @@ rounds_option = click.option(
     "--rounds", "max_rounds", type=click.IntRange(min=1), metavar="N", help="Rounds before DEADLOCK."
 )
 plan_option = click.option(
-    "--plan", type=click.Path(path_type=Path), metavar="FILE", help="Also hold the code against this plan."
+    "--plan", type=click.Path(path_type=Path), metavar="FILE", help="Also check that the code follows this plan."
 )
 
 round_options = together(
-    click.option("--council", is_flag=True, help="Several reviewers side by side, then two devils."),
+    click.option("--council", is_flag=True, help="Ask several reviewers, then have their answers challenged."),
     click.option("--focus", metavar="TEXT", default="", help="What the reviewer should look at hardest."),
-    click.option("--respond", "response", metavar="TEXT", default="", help="Answer the open findings. It is a round."),
-    click.option("--finding", "finding_ids", metavar="ID", multiple=True, help="What --respond answers. Repeatable."),
-    click.option("--fresh", is_flag=True, help="Start the count of rounds again. Findings stay."),
+    click.option(
+        "--respond", "response", metavar="TEXT", default="", help="Reply to the open findings. This uses a round."
+    ),
+    click.option(
+        "--finding", "finding_ids", metavar="ID", multiple=True, help="The finding to reply to. May be repeated."
+    ),
+    click.option("--fresh", is_flag=True, help="Count rounds from 1 again. Open findings are kept."),
     click.option("--show-prompt", is_flag=True, help="Print what would be sent, and send nothing."),
 )
 

@@ -28,9 +28,11 @@ from crossreview_hooks.text import HEADLINE, one_line, typed_ids
 
 @click.command()
 @click.argument("file", type=click.Path(path_type=Path), required=False)
-@click.option("--init", is_flag=True, help="Write the template to FILE. It replaces only a merged plan.")
+@click.option("--init", is_flag=True, help="Write the template to FILE, if it is new or its plan is merged.")
 @shared.rounds_option
-@click.option("--log", type=click.Path(path_type=Path), metavar="FILE", help="Default: PLAN-REVIEW-LOG.md by the plan.")
+@click.option(
+    "--log", type=click.Path(path_type=Path), metavar="FILE", help="Default: PLAN-REVIEW-LOG.md beside the plan."
+)
 @shared.round_options
 @shared.setting_options
 @shared.format_option()

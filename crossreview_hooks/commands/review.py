@@ -63,8 +63,8 @@ class _Request(Struct, frozen=True, kw_only=True):
 @scope_options
 @shared.plan_option
 @click.option("--gate", "gates", metavar="ID", multiple=True, help="Run only this gate. May be repeated.")
-@click.option("--chain", is_flag=True, help="Security, Performance, Logic and Flow, one after another.")
-@click.option("--trial", is_flag=True, help="A fresh second opinion, which reads and writes no ledger.")
+@click.option("--chain", is_flag=True, help="Review Security, Performance, Logic and Flow in turn.")
+@click.option("--trial", is_flag=True, help="Ignore earlier reviews, and do not record this one.")
 @click.option("--built-by", metavar="AGENT", default="", help="Who wrote the change, such as codex. It is remembered.")
 @shared.rounds_option
 @shared.round_options
@@ -83,8 +83,8 @@ def command(
 ) -> int:
     """Review a change.
 
-    With no scope: the first of staged, worktree and branch that is not empty, and then the next push, if a finding
-    stops it. Paths narrow a review, and the other files are listed as skipped.
+    By default it reviews what is staged, or else your uncommitted work, or else the branch. If that passes but a
+    finding would stop your next push, it reviews the push too. If you give paths, other files are listed as skipped.
     """
     repo = enter_repo()
     request = _Request.of(options)

@@ -32,7 +32,7 @@ scope_options = together(
     click.option("--push", is_flag=True, help="What the next push would send."),
     click.option("--range", "revisions", metavar="A..B", help="The commits of B that A lacks."),
     click.option("--uncommitted", is_flag=True, help="With --branch, --push or a range to HEAD: the working tree too."),
-    click.option("--ctx", "ctx_name", metavar="NAME", help="The ctx's branch, narrowed to its paths."),
+    click.option("--ctx", "ctx_name", metavar="NAME", help="The branch and paths that this context file names."),
 )
 
 

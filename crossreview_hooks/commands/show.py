@@ -26,7 +26,7 @@ _RUN_NUMBER = Regex("[1-9][0-9]{0,14}")
 def command(name: str | None, output: str) -> None:
     """Print a recorded report, one finding, or a commit's review.
 
-    Default: the last run. A run's number or a finding's id wins over a commit's.
+    Default: the last run. The argument is tried as a run's number or a finding's id first, then as a commit.
     """
     repo = enter_repo()
     wanted = None

@@ -49,11 +49,11 @@ class Provider(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     mode: Annotated[_Mode, _says("`warn` prints the same report and exits 0.")] = "block"
     block_on: Annotated[Severity, _says("The lowest severity that blocks.")] = "high"
-    on_error: Annotated[_Mode, _says("Whether UNREVIEWED blocks.")] = "block"
+    on_error: Annotated[_Mode, _says("`warn` lets a change through when it could not be reviewed.")] = "block"
     reviewer: Annotated[
         tuple[str, ...],
         Meta(min_length=1),
-        _says("`provider` or `provider/model`, or a list to choose from. `none`: the secret scan only."),
+        _says("`provider` or `provider/model`, or a list to choose from. `none` runs only the secret scan."),
     ] = ("codex",)
     fallback: Annotated[
         tuple[str, ...],
@@ -69,35 +69,47 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         str, Meta(min_length=1, max_length=60), _says("The language of the findings, by its name or its code.")
     ] = "English"
     timeout: Annotated[
-        float, Meta(gt=0, le=86_400), _says("Seconds for one reviewer call, and for each stretch of our own work.")
+        float, Meta(gt=0, le=86_400), _says("Seconds allowed for one reviewer call, and for the work between calls.")
     ] = 600
-    wait: Annotated[_Seconds, _says("Seconds that a git hook waits; 100 at most under a coding agent.")] = 270
+    wait: Annotated[
+        _Seconds, _says("Seconds that a git hook waits for a review, or at most 100 under a coding agent.")
+    ] = 270
     wait_on: Annotated[
         tuple[str, ...] | None,
         _says("The branches, such as `[main, release/*]`, for which a push waits for its review. Default: all."),
     ] = None
-    max_rounds: Annotated[_Count, _says("Rounds before the verdict is DEADLOCK.")] = 5
+    max_rounds: Annotated[_Count, _says("The rounds of fixing and reviewing before the verdict is DEADLOCK.")] = 5
     background: Annotated[bool, _says("Review after each commit, ahead of the push.")] = True
     background_quiet: Annotated[_Seconds, _says("Seconds without a commit before a background review starts.")] = 10
-    background_per_day: Annotated[int, Meta(ge=0), _says("Background reviews of a repository in 24 hours.")] = 40
+    background_per_day: Annotated[
+        int, Meta(ge=0), _says("The most background reviews of a repository in 24 hours.")
+    ] = 40
     chain: Annotated[
         Literal["auto", "always", "never"],
-        _says("`always`: a turn for each step of the chain. `auto`: twenty or more files get its steps in one call."),
+        _says(
+            "Whether to review Security, Performance, Logic and Flow in order. "
+            "`always` takes a turn for each. `auto` asks for that order in one call, from twenty files up."
+        ),
     ] = "auto"
-    base: Annotated[str | None, _says("The trunk. Default: the default branch of `upstream`, or of your remote.")] = (
-        None
-    )
+    base: Annotated[
+        str | None,
+        _says("The trunk, which work is merged into. Default: the default branch of `upstream`, or of your remote."),
+    ] = None
     policy_from: Annotated[
         str | None, _says("A trusted revision to take `.crossreview.yaml` from, in place of the working tree.")
     ] = None
     exclude: Annotated[
-        tuple[str, ...], _says("Gitignore patterns that are not reviewed, and reported as skipped.")
+        tuple[str, ...], _says("Gitignore patterns for files that are not reviewed. They are reported as skipped.")
     ] = ()
-    withhold: Annotated[tuple[str, ...], _says("As `exclude`, and hidden from the reviewer's tools too.")] = ()
+    withhold: Annotated[
+        tuple[str, ...], _says("Gitignore patterns for files that are neither reviewed nor shown to any model.")
+    ] = ()
     secrets_allow: Annotated[
         tuple[str, ...], _says("Gitignore patterns for files whose values never block. They are still masked.")
     ] = ()
-    guidance: Annotated[str, Meta(max_length=4000), _says("The team's words to the reviewer, for every gate.")] = ""
+    guidance: Annotated[
+        str, Meta(max_length=4000), _says("Your team's instructions to the reviewer, for every gate.")
+    ] = ""
     rules: Annotated[
         tuple[str, ...], _says("Gitignore patterns for the files that hold the team's rules. `[]` quotes none.")
     ] = USUAL_RULE_FILES
@@ -107,13 +119,19 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     )
     max_file_kb: Annotated[_Count, _says("The largest text file in a change. A larger one is UNREVIEWED.")] = 8000
     max_commits: Annotated[
-        _Count, _says("The most commits for `ctx update`, and how many are scanned of a skipped change over 100,000.")
+        _Count,
+        _says(
+            "The most commits that `ctx update` takes. "
+            "Also how many are scanned for secrets when you skip the review of more than 100,000 commits."
+        ),
     ] = 2000
     receipts: Annotated[
         bool | Literal["trust"],
-        _says("Publish a record of each push's review, as a git note. `trust` also lets CI and teammates replay it."),
+        _says("Publish a record of each push's review, as a git note. `trust` also lets CI and teammates reuse it."),
     ] = False
-    ctx_dir: Annotated[str, _says("Where ctx files are kept, inside the repository.")] = ".claude/ctx"
+    ctx_dir: Annotated[str, _says("The folder in the repository that holds the branches' context files.")] = (
+        ".claude/ctx"
+    )
     providers: Annotated[dict[str, Provider], _says("Endpoints and executables. Only in the user's own file.")] = {}
 
 
