@@ -59,9 +59,11 @@ def _weakening_edits(repo: Repo, settings: Settings) -> list[str]:
     """Nobody else sees an edit that is not committed. With no committed policy, the file is just the user's own."""
     if settings.policy_from:
         return []
-    committed = read_file(repo, "HEAD", POLICY_FILE)
+    (committed,) = resolve(repo, f"HEAD:{POLICY_FILE}")
+    if not committed:
+        return []
     path = repo.root / POLICY_FILE
-    if not committed or (path.is_file() and read_bytes(path) == committed):
+    if path.is_file() and read_bytes(path) == read_file(repo, "HEAD", POLICY_FILE):
         return []
     try:
         usual = _merged(repo, {"policy_from": "HEAD"})
