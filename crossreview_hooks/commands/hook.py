@@ -293,8 +293,9 @@ def _staged_with_edits(staged: Change, edited_tree: str) -> Change:
 
 def _owed(repo: Repo, notices: list[str]) -> set[str]:
     def read(ledger: Ledger) -> set[str]:
-        if ledger.notice:
-            notices.append(ledger.notice)
+        damage = ledger.notice_to_tell()
+        if damage:
+            notices.append(damage)
         return ledger.owed()
 
     if skip_reason():

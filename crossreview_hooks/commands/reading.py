@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def read_ledger(repo: Repo, question: Callable[[Ledger], T]) -> T:
     """If the ledger was damaged, say so, or its short answer would pass for the truth."""
-    answer, notice = with_ledger(repo.state_dir, lambda ledger: (question(ledger), ledger.notice))
+    answer, notice = with_ledger(repo.state_dir, lambda ledger: (question(ledger), ledger.notice_to_tell()))
     if notice:
         terminal.show(visible(notice), err=True)
     return answer

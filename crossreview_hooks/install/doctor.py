@@ -142,7 +142,7 @@ def check_scanner() -> Iterator[Check]:
 
 
 def check_ledger(repo: Repo) -> Iterator[Check]:
-    _, notice = with_ledger(repo.state_dir, lambda ledger: (list(ledger.runs(limit=1)), ledger.notice))
+    _, notice = with_ledger(repo.state_dir, lambda ledger: (list(ledger.runs(limit=1)), ledger.notice_to_tell()))
     if notice:
         yield Check("ledger", "note", notice)
     else:

@@ -163,8 +163,9 @@ def _replay(repo: Repo, job: Job, patience: Patience, limit: float | None = None
 
     def replay(ledger: Ledger) -> tuple[Report | None, Job]:
         report = pipeline.replay(start_run(repo, ledger, job))
-        if ledger.notice:
-            return report, replace(job, notices=(*job.notices, ledger.notice))
+        damage = ledger.notice_to_tell()
+        if damage:
+            return report, replace(job, notices=(*job.notices, damage))
         return report, job
 
     seconds = patience.seconds_left

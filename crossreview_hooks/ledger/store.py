@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import CrossreviewError, UsageError
+from crossreview_hooks.files import write_atomic
 from crossreview_hooks.ledger.links import Link, stand_in_for
 from crossreview_hooks.ledger.plans import PlanRecord
 from crossreview_hooks.ledger.schema import DamagedError, connect, in_memory, rebuild
@@ -24,6 +25,7 @@ from crossreview_hooks.text import digest, plural
 T = TypeVar("T")
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _FILE = "ledger.sqlite"
+_NOTICE_FILE = "ledger-notice"
 _RECENT = 2
 _SINCE = "time BETWEEN ? AND 1e11"  # a later time is a damaged one, which no calendar can show
 _LINK, _REPORT, _FINDING, _DISMISSAL = Decoder(Link), Decoder(Report), Decoder(TrackedFinding), Decoder(Dismissal)
@@ -48,16 +50,25 @@ class RecordedRun(Struct, frozen=True):
 class Ledger:
     def __init__(self, database: sqlite3.Connection, notice: str = "") -> None:
         self._db = database
-        self._rebuilt = notice
+        self._earlier_notice = notice
+        self._is_told = False
         self._damaged: set[tuple[str, object]] = set()  # the table and id of each row that could not be decoded
 
-    @property
-    def notice(self) -> str:
-        """Tells of any damage that was met."""
+    def notice_to_tell(self) -> str:
+        """Of any damage that was met. Whoever asks for it must pass it on to the user."""
+        self._is_told = True
+        return self._notice()
+
+    def untold_notice(self) -> str:
+        if self._is_told:
+            return ""
+        return self._notice()
+
+    def _notice(self) -> str:
         if not self._damaged:
-            return self._rebuilt
+            return self._earlier_notice
         lost = plural(len(self._damaged), "damaged row")
-        return f"{self._rebuilt} The ledger had {lost}, now set aside. The rest is whole.".strip()
+        return f"{self._earlier_notice} The ledger had {lost}, now set aside. The rest is whole.".strip()
 
     def leaving(self, tree: str) -> list[Link]:
         return self._links("base = ?1 OR start = ?1 ORDER BY id DESC", tree)
@@ -347,17 +358,37 @@ def without_ledger(work: Callable[[Ledger], T], notice: str) -> T:
 def with_ledger(state_dir: Path, work: Callable[[Ledger], T]) -> T:
     """Do some work in one transaction. Damage to the file can show at any read, and the work then starts again."""
     path = state_dir / _FILE
-    notice = ""
+    notice = _waiting_notice(state_dir)
+    is_rebuilt = False
     while True:
         try:
             with closing(connect(path)) as database, database:
                 ledger = Ledger(database, notice)
                 result = work(ledger)
                 ledger.set_damaged_rows_aside()
+                if notice or ledger.untold_notice():
+                    _leave_notice(state_dir, ledger.untold_notice())
                 return result
         except sqlite3.Error as error:
             is_damage = isinstance(error, DamagedError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
-            if notice or not is_damage:
+            if is_rebuilt or not is_damage:
                 raise CrossreviewError(f"cannot use the ledger {path}: {error}") from error
             kept = rebuild(path)
+            is_rebuilt = True
             notice = f"The ledger was damaged ({error}). What could be read is in a new one. It is kept as {kept}."
+
+
+def _waiting_notice(state_dir: Path) -> str:
+    """Damage is repaired by whatever meets it first, which may have no way to tell the user."""
+    with suppress(OSError):
+        return (state_dir / _NOTICE_FILE).read_text(errors="replace")
+    return ""
+
+
+def _leave_notice(state_dir: Path, notice: str) -> None:
+    path = state_dir / _NOTICE_FILE
+    with suppress(OSError):
+        if notice:
+            write_atomic(path, notice.encode(errors="replace"))
+        else:
+            path.unlink()

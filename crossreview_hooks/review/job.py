@@ -157,8 +157,9 @@ def _with_history(repo: Repo, job: Job, ledger: Ledger) -> tuple[Job, list[Build
         job = replace(job, plan=held.plan, notices=(*job.notices, *held.notices))
     if job.subject != "plan":
         builders = remembered_builders(repo, ledger, job.change)
-    if ledger.notice:
-        job = replace(job, notices=(*job.notices, ledger.notice))
+    damage = ledger.notice_to_tell()
+    if damage:
+        job = replace(job, notices=(*job.notices, damage))
     return job, builders
 
 

@@ -320,8 +320,9 @@ def _worst_first(finding: TrackedFinding) -> tuple[bool, bool, int, str, int]:
 
 def _notices(run: Run) -> list[str]:
     notices = []
-    if run.ledger.notice:
-        notices.append(run.ledger.notice)
+    damage = run.ledger.notice_to_tell()
+    if damage:
+        notices.append(damage)
     if any(POLICY_FILE in file.names for file in run.subjects[0].files):
         advice = "--policy-from REF takes it from a trusted revision."
         notices.append(f"This change edits {POLICY_FILE}, the review policy. {advice}")

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from crossreview_hooks.ledger.schema import FORMAT_VERSION
 from tests.support.samples import FLAWED, eventually, injection, module
 from tests.support.standin import Hold, read, reply
 
@@ -154,13 +155,14 @@ def test_a_damaged_ledger_is_kept_and_what_it_lost_is_reviewed_again(flawed, qui
     assert (report["verdict"], len(model.requests)) == ("REVISE", requests), report
     assert "damaged" in report["notices"][0], report
     assert [path.read_bytes() for path in ledger.parent.glob("*.damaged-*")] == kept
+    assert not flawed.review()["notices"]
 
 
 def test_a_ledger_from_a_later_release_is_refused_untouched(flawed):
     flawed.crossreview("status")
     ledger = flawed.root / ".git/crossreview/ledger.sqlite"
     with closing(sqlite3.connect(ledger)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (2,)
+        assert database.execute("PRAGMA user_version").fetchone() == (FORMAT_VERSION,)
         database.execute("PRAGMA user_version = 99")
     before, result = ledger.read_bytes(), flawed.crossreview("review")
     assert result.returncode == 3 and "Upgrade crossreview" in result.stderr and ledger.read_bytes() == before

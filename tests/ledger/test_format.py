@@ -17,7 +17,7 @@ def test_a_stored_ledger_keeps_its_runs_links_findings_and_dismissals(tmp_path, 
         database.executescript(Path(__file__).with_name(f"format-{version}.sql").read_text())
 
     def check(ledger):
-        assert ledger.notice == ""
+        assert ledger.notice_to_tell() == ""
         fixed, rejected = (run.report for run in ledger.runs())
         assert (rejected.verdict, fixed.verdict, fixed.round) == ("REVISE", "APPROVED", 2)
         (link,) = ledger.arriving(rejected.change.head)
