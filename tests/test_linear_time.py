@@ -91,6 +91,7 @@ def ctx_value(text):
 def ctx_references(text):
     children = ["shop/ui", "shop/返金"]
     folder = SimpleNamespace(files={name: f"{name}.md" for name in ["shop", *children]}, children=lambda _: children)
+    folder.named = lambda _: None
     for old, new in (("shop", "store"), ("shop/ui", "pay/web")):
         References(folder, old, new).rewritten(Path("shop/ui.md"), Document(as_file(text)))
 
@@ -204,7 +205,7 @@ TOOL_OUTPUT = {"type": "function_call_output", "call_id": 1, "output": HOLE}
 
 
 def commit_message(text):
-    find_mentions([Logged("f" * 40, [], as_file(text)), Logged("1a2b3c4d" * 5, [], "Start (#1)")])
+    find_mentions([Logged("f" * 40, [], as_file(text)), Logged("1a2b3c4d" * 5, [], "Start (#1)")], ["shop"])
 
 
 def list_of_cases(text):
