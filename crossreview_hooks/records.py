@@ -309,6 +309,7 @@ class Report(Struct, frozen=True, kw_only=True):
     notices: tuple[str, ...] = ()
     skip_reason: str | None = None  # from CROSSREVIEW_SKIP
     weakened_by: tuple[str, ...] = ()  # the variables and flags that made a hook's review less strict
+    departures: tuple[str, ...] = ()  # the settings by which it asked less than the trunk's policy
     response: str | None = None  # from --respond
     fresh: bool = False
     in_ci: bool = False  # so whoever reads it has neither this ledger nor this checkout

@@ -37,4 +37,14 @@ def leave_receipts(repo: Repo, call: HookCall, settings: Settings, reviewed: Seq
                 report=report,
             )
             outbox.add(parcel)
+            if report.departures:
+                terminal.show(_will_not_pass(report.departures), err=True)
     outbox.serve()
+
+
+def _will_not_pass(settings: Sequence[str]) -> str:
+    names = ", ".join(f"`{name}`" for name in settings)
+    return (
+        f"This push will not pass `crossreview audit`: your settings ask less than the trunk's policy ({names}).\n"
+        "Once they agree, run `crossreview review --branch` and push again."
+    )

@@ -151,7 +151,9 @@ def _made_up_for(repo: Repo, parcel: Parcel) -> Parcel | None:
     job = checked(repo, job)
     report = peek(repo, job)
     outcome = outcome_of(report)
-    if outcome not in ("approved", "revise") or outcome == outcome_of(parcel.report):
+    is_now_the_policy = outcome == "exempt" and bool(parcel.report.departures)
+    is_a_new_verdict = outcome in ("approved", "revise") and outcome != outcome_of(parcel.report)
+    if not (is_a_new_verdict or is_now_the_policy):
         return None
     return replace(parcel, job=job, report=report, time=time.time(), settings=settings, is_published=False)
 

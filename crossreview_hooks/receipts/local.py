@@ -25,7 +25,7 @@ def telling_runs(ledger: Ledger) -> list[RecordedRun]:
     for run in ledger.runs(limit=_MOST_RUNS):
         report, change = run.report, run.report.change
         if report.subject != "plan" and (report.blocking or not _is_narrowed(report)):
-            key = (change.base, change.head, change.revisions, report.verdict, report.weakened_by)
+            key = (change.base, change.head, change.revisions, report.verdict, report.weakened_by, report.departures)
             runs.setdefault(key, run)
     return list(runs.values())
 

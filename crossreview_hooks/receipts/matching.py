@@ -10,7 +10,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from crossreview_hooks.change.deltas import Delta, deltas_between, recognise
+from crossreview_hooks.change.deltas import Delta, Trees, deltas_between, recognise
 from crossreview_hooks.change.graph import Graph
 from crossreview_hooks.change.history import Listed
 from crossreview_hooks.change.repo import Repo
@@ -18,6 +18,7 @@ from crossreview_hooks.receipts.format import OUTCOMES, Branch, Outcome, Receipt
 
 PASSING: tuple[Outcome, ...] = ("approved", "exempt")
 _MOST_FOR_A_COMMIT = 100  # receipts, the newest. Each may be compared with all the others.
+_MOST_TWINS = 20  # receipts between the same two trees, the newest
 
 
 class Cover(Struct, frozen=True):
@@ -62,11 +63,13 @@ class Index:
     def __init__(self, receipts: Iterable[Receipt]) -> None:
         self._by_commit: dict[str, list[Receipt]] = defaultdict(list)
         self._by_delta: dict[Delta, list[Receipt]] = defaultdict(list)
+        self._by_trees: dict[Trees, list[Receipt]] = defaultdict(list)
         self._passing: set[Delta] = set()
         for receipt in sorted(receipts, key=lambda receipt: -receipt.time):
             for commit in receipt.commits:
                 if len(self._by_commit[commit]) < _MOST_FOR_A_COMMIT:
                     self._by_commit[commit].append(receipt)
+            self._by_trees[receipt.base, receipt.head].append(receipt)
             for delta in set(receipt.deltas):
                 self._by_delta[delta].append(receipt)
             if receipt.outcome in PASSING:
@@ -78,8 +81,17 @@ class Index:
         for receipt in self._by_commit.get(commit, ()):
             last = graph.commits.get(receipt.commit)
             if last and last.tree == receipt.head:
+                covers += [Cover((twin,), "rebased", last.id) for twin in self._disputing(receipt)]
                 covers.append(Cover((receipt,), "pushed", last.id))
         return covers
+
+    def _disputing(self, receipt: Receipt) -> list[Receipt]:
+        """If the same change was rejected under other commit ids, its receipts there. Rewording closes no finding."""
+        alike = self._by_trees[receipt.base, receipt.head][:_MOST_TWINS]
+        twins = [other for other in alike if other.commit != receipt.commit]
+        if any(twin.outcome == "revise" for twin in twins):
+            return twins
+        return []
 
     def recognise(self, repo: Repo, changes: Iterable[Delta]) -> dict[Delta, list[Delta]]:
         return recognise(repo, changes, self._by_delta, self._passing)

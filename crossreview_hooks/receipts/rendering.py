@@ -129,6 +129,8 @@ def _what_happened(receipts: Sequence[Receipt]) -> str:
         return f"skipped by the user: {last.skip}"
     if last.reviewer.name == "none":
         return "`reviewer` was none"
+    if not _reviewers(receipts):
+        return "no reviewer read it"
     return f"by {', '.join(_reviewers(receipts))}"
 
 

@@ -10,6 +10,8 @@ from crossreview_hooks.change.deltas import Delta, Trees, deltas_between, weighe
 from crossreview_hooks.change.graph import Graph, clean_merges, parents_outside
 from crossreview_hooks.change.history import Listed, span_of
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.config.load import uncommitted
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.receipts.format import (
@@ -81,7 +83,7 @@ def receipt_of(
         reviewer=Reviewer(reviewer.name[:MAX_TEXT], reviewer.model and reviewer.model[:MAX_TEXT], reviewer.reasoning),
         rules=tuple(filter(None, map(discretion.name, report.rules))),
         skip=skip,
-        weakened_by=report.weakened_by,
+        weakened_by=(*report.weakened_by, *(f"the author's own {name}" for name in report.departures)),
         gates=tuple(GateEntry(gate.id, gate.status, discretion.text(gate.reason)) for gate in results),
         read=tuple(read),
         unread=tuple(sorted(unread, key=lambda file: file.path)),  # where a withheld file stood would hint at its name
@@ -95,7 +97,7 @@ def outcome_of(report: Report) -> Outcome:
         return "revise"
     if report.verdict == "UNREVIEWED":
         return "unreviewed"
-    if report.skip_reason or report.reviewer.name == "none" or _may_pass_by_weakening(report):
+    if report.skip_reason or report.reviewer.name == "none" or report.departures or _may_pass_by_weakening(report):
         return "waived"
     if report.verdict == "SKIPPED":
         return "exempt"
@@ -104,7 +106,8 @@ def outcome_of(report: Report) -> Outcome:
 
 def _may_pass_by_weakening(report: Report) -> bool:
     """Whether a variable or a flag may have kept a gate, a file or a finding from counting."""
-    sources = set(report.weakened_by) - _ONLY_FOR_THE_EXIT_CODE
+    edits = set(map(uncommitted, Settings.__struct_fields__))  # `departures` says exactly whether those did
+    sources = set(report.weakened_by) - _ONLY_FOR_THE_EXIT_CODE - edits
     if not sources:
         return False
     has_left_out_a_file = any(file.status == "skipped" for file in report.files)

@@ -29,6 +29,7 @@ from crossreview_hooks.review.attempt import Attempt, attempt_of, earlier_review
 from crossreview_hooks.review.blocking import judge, with_dismissal
 from crossreview_hooks.review.calls import CallResult
 from crossreview_hooks.review.coverage import COVERED, Coverage
+from crossreview_hooks.review.departures import departures
 from crossreview_hooks.review.excerpts import with_excerpts
 from crossreview_hooks.review.run import Run, shared_dismissals
 from crossreview_hooks.review.secrets import Secrets
@@ -165,6 +166,7 @@ def _with_verdict(
         report,
         verdict=verdict,
         exit_code=code,
+        departures=departures(run, report),
         replayed=was_covered and not (report.usage.calls or report.problems),
         gates=_marked_with_findings(report.gates, report.findings),
         findings=tuple(sorted(report.findings, key=_worst_first)),

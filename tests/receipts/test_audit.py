@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from tests.support.samples import FLAWED, injection, module
+from tests.support.samples import FLAWED, eventually, injection, module
 from tests.support.standin import Hold, reply
-from tests.support.team import copy_of, statuses
+from tests.support.team import POLICY, copy_of, statuses
 
 SQUASH = ("merge -q --squash origin/work", "commit -qm Squash")
 MERGE = ("merge -q --no-ff origin/work -m Merge",)
@@ -128,6 +128,66 @@ def test_a_squash_is_no_better_than_its_worst_push(team, how):
     assert (statuses(audit), audit["exit_code"]) == (["skipped" if how == "skip" else "unreviewed"], 3)
 
 
+def test_an_authors_own_settings_pass_nothing_that_the_trunks_would_not(team_with):
+    team = team_with("receipts: true\nexclude: [data/]")
+    author = team.author
+
+    def push_under(settings, files):
+        tip = author.commit(files)
+        author.write({POLICY: f"background: false\nreceipts: true\n{settings}\n"})
+        pushed = team.push()
+        assert pushed.returncode == 0
+        (receipt,) = team.receipts(tip)
+        assert ("will not pass" in pushed.stderr) == (receipt["outcome"] == "waived")
+        return receipt["outcome"]
+
+    assert push_under("exclude: [data/, '*.md', unused/]", {"data/a.py": "a = 1\n", "a.md": "Words.\n"}) == "exempt"
+    assert push_under("exclude: [tax.py]", {"tax.py": module("tax")}) == "waived"
+    assert push_under("withhold: [fee.py]", {"fee.py": module("fee"), "cart.py": module("cart")}) == "waived"
+    assert push_under("gates: {logic: never}", {"sum.py": module("sum")}) == "waived"
+    for reader in (author, team.clone("-b", "work")):
+        audit = reader.json("audit")
+        assert [commit["passes"] for commit in reversed(audit["commits"])] == [True, False, False, False]
+        assert "the author's own gates" in audit["commits"][0]["reason"]
+
+    author.git("checkout", POLICY)
+    author.review("--branch")
+    eventually(lambda: len(team.receipts(author.git("rev-parse", "HEAD"))) == 2)
+    assert team.clone("-b", "work").crossreview("audit").returncode == 0
+
+    (author.home / ".config/crossreview").mkdir(parents=True)
+    (author.home / ".config/crossreview/config.yaml").write_text("block_on: critical\n")
+    team.model.script(reply(injection()))
+    assert push_under("exclude: [data/]", {"refunds.py": FLAWED}) == "waived"
+
+
+def test_a_policy_is_relaxed_on_the_trunk_first(team):
+    author = team.author
+    relaxed = "background: false\nreceipts: true\nexclude: [tax.py]\ngates: {performance: never}\n"
+    policy = author.commit({POLICY: relaxed})
+    team.push()
+    tax = author.commit({"tax.py": module("tax")})
+    team.push()
+    assert [team.receipts(tip)[-1]["outcome"] for tip in (policy, tax)] == ["approved", "waived"]
+    team.on_the_forge(f"merge -q {policy}", "push -q")
+    author.git("fetch", "-q")
+    team.push()
+    assert team.receipts(tax)[-1]["outcome"] == "exempt"
+
+
+def test_a_reworded_commit_keeps_its_finding_whoever_reviews_it_again(team_with):
+    team = team_with("receipts: true\nmode: warn")
+    team.author.commit({"refunds.py": FLAWED})
+    team.model.script(reply(injection()))
+    team.push()
+    teammate = team.clone("-b", "work")
+    teammate.crossreview("install")
+    teammate.git("commit", "--amend", "-qnm", "Reworded")
+    team.model.script(reply())
+    team.push("-f", "origin", "work", who=teammate)
+    assert statuses(teammate.json("audit")) == ["revise"]
+
+
 def test_each_status_in_each_format(team):
     author = team.author
     author.commit({"guide.md": "Words.\n"}, "Docs")
@@ -174,6 +234,8 @@ def test_without_receipts_the_ledger_answers(team_with):
     for narrowed in (["--gate", "logic"], ["--", "fee.py"], ["--trial"]):
         assert author.crossreview("review", "HEAD", *narrowed).returncode == 0
     assert statuses(author.json("audit", "HEAD^!")) == ["unreviewed"]
+    author.review("HEAD", env={"CROSSREVIEW_EXCLUDE": "*.py"})
+    assert author.crossreview("audit", "HEAD^!").returncode == 3
     author.review("HEAD")
     assert statuses(author.json("audit", "HEAD^!")) == ["approved"]
 
