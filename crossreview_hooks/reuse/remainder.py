@@ -117,7 +117,7 @@ def _possible_moves(question: Question) -> Iterator[tuple[Question, str, str]]:
 
 
 def nearest_reviewed_tree(question: Question) -> Known:
-    """The base, unless starting from a reviewed tree means sending fewer files, or continues an argument."""
+    """The base, unless starting from a reviewed tree means sending less, or continues an argument."""
     routes = question.routes_from(question.change.base)
     if not question.files:
         return routes.known_at_base()
@@ -126,9 +126,12 @@ def nearest_reviewed_tree(question: Question) -> Known:
     cost = {tree: sum(map(question.needs_review, paths)) for tree, paths in differing.items()}
     cost_from_base = sum(question.needs_review(file.path) for file in question.files)
     still_there = [tree for tree in trees if tree in cost]
+    own_trees = {commit.tree for commit in question.change.work}
     for tree in sorted(still_there, key=lambda tree: cost[tree]):
         known = routes.known_at(tree)
-        if known and (cost[tree] < cost_from_base or _is_earlier_attempt(question, known)):
+        # From one of the change's own commits, as many files still make a shorter diff.
+        is_less = cost[tree] < cost_from_base or (cost[tree] == cost_from_base and tree in own_trees)
+        if known and (is_less or _is_earlier_attempt(question, known)):
             return known
     return routes.known_at_base()
 
