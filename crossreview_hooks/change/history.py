@@ -37,6 +37,12 @@ def look_up_commits(repo: Repo, commits: Iterable[str]) -> list[Listed]:
     return _listed(repo, one_a_line(commits), "--no-walk")
 
 
+def first_parent_trees(repo: Repo, tip: str, count: int) -> list[str]:
+    """The trees of a commit and of the first parents behind it, newest first. Empty if the commit is gone."""
+    commits = _listed(repo, one_a_line([tip]), "--first-parent", f"--max-count={count}")
+    return [commit.tree for commit in reversed(commits)]
+
+
 def _listed(repo: Repo, request: bytes, *walk: str) -> list[Listed]:
     # The capital letters apply the mailmap, which may be what ties another address to us.
     fields = "%H%x00%T%x00%P%x00%an%x00%aN%x00%ae%x00%aE%x00%cn%x00%ce"

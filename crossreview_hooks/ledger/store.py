@@ -196,6 +196,15 @@ class Ledger:
             changes += list(of_that_kind)[:_RECENT]
         return list(dict.fromkeys(changes))
 
+    def revisions_of(self, base: str, head: str) -> str | None:
+        """The commits that the last run from this base to this head was of."""
+        query = "SELECT id, body FROM runs WHERE covers = 'commits' AND base = ? AND head = ? ORDER BY id DESC LIMIT 1"
+        for run_id, body in self._db.execute(query, (base, head)).fetchall():
+            report = self._decode("runs", run_id, body, _REPORT)
+            if report:
+                return report.change.revisions
+        return None
+
     def finding(self, finding_id: str) -> TrackedFinding | None:
         """The finding as it was last reported."""
         rows = self._db.execute("SELECT id, body FROM findings WHERE id = ?", (finding_id,))

@@ -6,8 +6,10 @@ Whatever differs from that result, such as the resolution of a conflict, is then
 from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import differences
+from crossreview_hooks.change.history import first_parent_trees
 from crossreview_hooks.change.merge import Merge, merge
 from crossreview_hooks.change.objects import edit_tree
+from crossreview_hooks.change.refs import is_object_id
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.ledger.links import Link, follow
 from crossreview_hooks.records import TrackedFinding
@@ -30,7 +32,7 @@ def rebased_link(question: Question, old_base: str, old_head: str) -> Link | Non
 
     likeliest = sorted(distance, key=lambda tree: len(distance[tree]))[:_BASES_TRIED]
     try:
-        merges = {former: merge(repo, former, old_head, base) for former in likeliest}
+        merges = {former: _moved(question, former, old_base, old_head) for former in likeliest}
     except GitError:  # some object has been pruned, so that work is reviewed again
         return None
     for former in sorted(merges, key=lambda former: _misses(question, merges[former])):
@@ -41,6 +43,24 @@ def rebased_link(question: Question, old_base: str, old_head: str) -> Link | Non
         if known:
             return _link(question, former, known, merged)
     return None
+
+
+def _moved(question: Question, former_base: str, old_base: str, old_head: str) -> Merge:
+    """The reviewed change from `former_base` to `old_head`, on today's base."""
+    repo, base = question.repo, question.change.base
+    merged = merge(repo, former_base, old_head, base)
+    if not merged.conflicts:
+        return merged
+
+    # Today's base may be one of the reviewed commits. The later ones then conflict with it only by building on it.
+    revisions = question.ledger.revisions_of(old_base, old_head) or ""
+    tip = revisions.rpartition("..")[2]
+    if not is_object_id(tip):
+        return merged
+    trees = first_parent_trees(repo, tip, _BASES_LISTED)
+    if former_base in trees and base in trees[: trees.index(former_base)]:
+        return merge(repo, base, old_head, base)
+    return merged
 
 
 def _former_bases(links: Links, tree: str) -> list[str]:

@@ -289,3 +289,32 @@ class TestRestacking:
         stack.git("rebase", "-q", "--onto", "main", "lower")
         stack.git("push", "-f", "origin", "upper")
         assert stack.json("ship")["ship"]["base"] == "main" and len(model.requests) == 2
+
+
+@pytest.mark.usefixtures("quick_codex")
+class TestOneFileEditedTwice:
+    @pytest.fixture(autouse=True)
+    def lower(self, project):
+        project.add_remote()
+        project.crossreview("install", "--hook", "pre-push")
+        project.git("switch", "-qc", "lower")
+        project.commit({"shop.py": module("shop") + "limit = 1\n"})
+
+    def test_a_review_of_the_whole_stack_sends_only_the_upper_branch(self, project, model):
+        project.git("push", "origin", "lower")
+        project.git("switch", "-qc", "upper")
+        project.commit({"shop.py": module("shop") + "limit = 2\n"})
+        assert project.json("ship", "--base", "main")["verdict"] == "APPROVED"
+        project.git("push", "origin", "upper")
+        (request,) = model.requests[1:]
+        assert "+limit = 2" in request.prompt and "+shop_0" not in request.prompt
+
+    def test_an_amendment_is_sent_alone_and_once(self, project, model):
+        project.commit({"shop.py": module("shop") + "limit = 2\n"})
+        project.git("push", "origin", "lower")
+        project.stage({"shop.py": "amended = 1\n" + module("shop") + "limit = 2\n"})
+        project.git("commit", "-q", "--amend", "--no-edit")
+        project.git("push", "-f", "origin", "lower")
+        assert project.json("ship")["replayed"]
+        (request,) = model.requests[1:]
+        assert "+amended" in request.prompt and "+limit" not in request.prompt
