@@ -10,7 +10,7 @@ from crossreview_hooks.commands import options as shared
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.jobs.client import Patience, mark_shown
-from crossreview_hooks.jobs.status import Status, find_status, wait_for_all
+from crossreview_hooks.jobs.status import Gap, Status, find_status, wait_for_all
 from crossreview_hooks.records import Report
 from crossreview_hooks.report.ending import step_lines
 from crossreview_hooks.report.look import Look
@@ -53,10 +53,21 @@ def _lines(state: Status, look: Look) -> Iterator[str]:
         yield from _where_it_stands(report, look)
     for gap in state.pushed_unreviewed:
         yield ""
-        yield from look.hang("Pushed unreviewed ", f"({one_line(gap.reason)}). Review it with:", 2)
-        yield f"  {range_command(gap.revisions)}"
+        yield from _gap_lines(gap, look)
     for weakened in state.weakened:
         yield from look.hang("Weakened: ", f"{one_line(weakened.label)}, by {', '.join(weakened.by)}", 2)
+
+
+def _gap_lines(gap: Gap, look: Look) -> Iterator[str]:
+    heading, action = "Pushed unreviewed ", "Review it with:"
+    if gap.is_rejected:
+        heading, action = "Pushed with a blocking finding ", "See it with:"
+    reason = f"({one_line(gap.reason)})."
+    if gap.is_settled_by_next_push:
+        yield from look.hang(heading, f"{reason} Your next push is approved, and will settle that.", 2)
+        return
+    yield from look.hang(heading, f"{reason} {action}", 2)
+    yield f"  {range_command(gap.revisions)}"
 
 
 def _where_it_stands(report: Report, look: Look) -> Iterator[str]:

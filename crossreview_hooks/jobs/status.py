@@ -1,18 +1,19 @@
 """Where this branch stands: what is running, covered and open, and what was pushed without a full review."""
 
 import time
+from typing import Literal
 
 from msgspec import Struct
 
 from crossreview_hooks.change import scopes
-from crossreview_hooks.change.history import list_commits
+from crossreview_hooks.change.history import Listed, list_commits
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.push import recent_pushes
-from crossreview_hooks.change.refs import commit_named, rebasing
+from crossreview_hooks.change.refs import commit_named, rebasing, remote_branch_with
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.stack import Footing
 from crossreview_hooks.change.trunk import find_trunk, read_remotes
-from crossreview_hooks.change.work import owed_among
+from crossreview_hooks.change.work import ids_of
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.bases import footing_of
 from crossreview_hooks.errors import CrossreviewError, UsageError
@@ -21,7 +22,7 @@ from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.jobs.client import Patience, follow, peek
 from crossreview_hooks.jobs.running import JobInfo, running_jobs
 from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
-from crossreview_hooks.records import Problem, Report
+from crossreview_hooks.records import PASSING, Problem, Report
 from crossreview_hooks.review.coverage import look_up
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.review.run import start_run
@@ -31,12 +32,16 @@ from crossreview_hooks.review.submodules import submodule_jobs
 _PUSHES = 5  # the latest ones are checked, however they were made
 _HOOK_RUNS = 50
 
+Standing = Literal["settled", "unreviewed", "rejected"]
+
 
 class Gap(Struct, frozen=True):
     """A push that no review covers, or that has a finding open."""
 
     revisions: str
     reason: str
+    is_rejected: bool = False  # it has been reviewed, and a finding blocks
+    is_settled_by_next_push: bool = False  # which holds these commits, and is approved
 
 
 class Weakened(Struct, frozen=True):
@@ -80,6 +85,9 @@ def find_status(repo: Repo, settings: Settings) -> Status:
     running = [job.info for job in running_jobs(repo)]
     is_starting = not running and is_reviewing_behind(repo)
     footing = _footing(repo, settings, change.branch)
+    approved = set()
+    if next_push.verdict in PASSING:
+        approved = {commit.id for commit in change.work}
     return Status(
         running=running,
         queued=queue.marker.exists() or is_starting,
@@ -88,7 +96,7 @@ def find_status(repo: Repo, settings: Settings) -> Status:
         base_notices=footing.notices if footing else (),
         next_push=next_push,
         uncommitted=_uncommitted(repo, settings, recent.last),
-        pushed_unreviewed=_gaps(repo, settings, change.branch, pushes),
+        pushed_unreviewed=_gaps(repo, settings, change.branch, pushes, approved),
         weakened=list(dict.fromkeys(weakened))[:_PUSHES],
     )
 
@@ -114,6 +122,7 @@ def _recent(ledger: Ledger, branch: str | None) -> _Recent:
         *ledger.runs(origin="pre-push", gap=False, limit=_HOOK_RUNS),
         *ledger.runs(origin="pre-commit", limit=_PUSHES),
     ]
+    hook_runs.sort(key=lambda run: run.id, reverse=True)
     let_through = [run.report for run in hook_runs if not run.report.exit_code]
     return _Recent(last, ledger.background_problems(branch), let_through)
 
@@ -128,13 +137,30 @@ def _uncommitted(repo: Repo, settings: Settings, last: Report | None) -> Report 
     return peek(repo, checked(repo, Job(change=change, settings=settings)))
 
 
-def _gaps(repo: Repo, settings: Settings, branch: str | None, pushes: list[Report]) -> list[Gap]:
+def _gaps(repo: Repo, settings: Settings, branch: str | None, pushes: list[Report], approved: set[str]) -> list[Gap]:
+    """`approved` are the commits of the next push, if it would pass."""
+    gaps = []
+    for revisions, reason in _suspects(repo, settings, branch, pushes).items():
+        standing = _standing_of_range(repo, settings, revisions)
+        if standing != "settled":
+            tip = revisions.partition("..")[2]
+            gaps.append(Gap(revisions, reason, standing == "rejected", tip in approved))
+    return gaps
+
+
+def _suspects(repo: Repo, settings: Settings, branch: str | None, pushes: list[Report]) -> dict[str, str]:
     """Pushes that the hook let through unapproved, on any branch, and this branch's that never met the hook."""
     suspects: dict[str, str] = {}
+    pushed_again = set()
     for report in pushes:
-        reason = _why_unapproved(report)
-        if reason and report.change.revisions and _is_still_owed(repo, report.change.revisions):
-            suspects.setdefault(report.change.revisions, reason)
+        reason, revisions = _why_unapproved(report), report.change.revisions
+        may_be_replaced = report.change.label in pushed_again
+        pushed_again.add(report.change.label)
+        if not (reason and revisions):
+            continue
+        owed = _owed_in(repo, revisions)
+        if owed and (not may_be_replaced or _is_on_a_remote(repo, owed)):
+            suspects.setdefault(revisions, reason)
 
     met_the_hook = {(report.change.revisions or "").partition("..")[2] for report in pushes}
     if branch:
@@ -144,7 +170,13 @@ def _gaps(repo: Repo, settings: Settings, branch: str | None, pushes: list[Repor
             start = before or _fork_point(repo, settings, branch)
             if start:
                 suspects[f"{start}..{after}"] = "pushed without the hook"
-    return [Gap(revisions, why) for revisions, why in suspects.items() if _is_unapproved(repo, settings, revisions)]
+    return suspects
+
+
+def _is_on_a_remote(repo: Repo, commits: list[Listed]) -> bool:
+    """False once a forced push has replaced them all. The oldest are enough to ask about: the rest build on them."""
+    ids = ids_of(commits)
+    return any(remote_branch_with(repo, commit.id) for commit in commits if ids.isdisjoint(commit.parents))
 
 
 def _why_unapproved(report: Report) -> str:
@@ -154,16 +186,17 @@ def _why_unapproved(report: Report) -> str:
     if report.passage == "warned":
         reasons.append(f"went ahead on a warning of {report.verdict}")
     if report.passage == "ahead":
-        reasons.append("went ahead of its review, which has not approved it")
+        reasons.append("went ahead of its review")
     if report.weakened_by:
         reasons.append(f"weakened by {', '.join(report.weakened_by)}")
     return ", ".join(reasons)
 
 
-def _is_still_owed(repo: Repo, revisions: str) -> bool:
+def _owed_in(repo: Repo, revisions: str) -> list[Listed]:
     """A later push may have had these commits reviewed along with its own."""
     start, _, end = revisions.partition("..")
-    return bool(owed_among(list_commits(repo, [end], [start]), owed_trees(repo)))
+    owed = owed_trees(repo)
+    return [commit for commit in list_commits(repo, [end], [start]) if commit.tree in owed]
 
 
 def _fork_point(repo: Repo, settings: Settings, branch: str) -> str | None:
@@ -185,20 +218,31 @@ def _footing(repo: Repo, settings: Settings, branch: str | None) -> Footing | No
         return None
 
 
-def _is_unapproved(repo: Repo, settings: Settings, revisions: str) -> bool:
+def _standing_of_range(repo: Repo, settings: Settings, revisions: str) -> Standing:
     try:
         job = checked(repo, Job(change=scopes.commit_range(repo, revisions), settings=settings))
-        return not job.is_skipped and _needs_approval(repo, job)
+        if job.is_skipped:
+            return "settled"
+        return _standing(repo, job)
     except CrossreviewError:  # those commits have since been pruned
-        return False
+        return "settled"
 
 
-def _needs_approval(repo: Repo, job: Job) -> bool:
-    def look(ledger: Ledger) -> bool:
+def _standing(repo: Repo, job: Job) -> Standing:
+    def look(ledger: Ledger) -> Standing:
         run = start_run(repo, ledger, job)
         coverage = look_up(run, run.subjects[0])
-        return coverage.has_work or coverage.was_rejected
+        if coverage.has_work:
+            return "unreviewed"
+        if coverage.was_rejected:
+            return "rejected"
+        return "settled"
 
-    if with_ledger(repo.state_dir, look):
-        return True
-    return any(_needs_approval(submodule, its_job) for _, submodule, its_job in submodule_jobs(repo, job))
+    standing = with_ledger(repo.state_dir, look)
+    if standing != "settled":
+        return standing
+    for _, submodule, its_job in submodule_jobs(repo, job):
+        standing = _standing(submodule, its_job)
+        if standing != "settled":
+            return standing
+    return "settled"

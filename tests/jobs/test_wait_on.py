@@ -60,6 +60,25 @@ def test_a_known_finding_stops_every_push_until_its_lines_change(team, model):
     assert push(team, "work:main").returncode == 0 and len(model.requests) == 3
 
 
+@pytest.mark.parametrize("amend", [[], ["--amend"]])
+def test_status_follows_a_rejected_push_until_its_fix_is_pushed(team, model, amend):
+    model.script(reply(injection()), reply())
+    team.commit({"refunds.py": FLAWED})
+    push(team, "work")
+    status = waited(team)
+    assert "Pushed with a blocking finding (went ahead of its review). See it with:" in status
+    assert "Pushed unreviewed" not in status
+
+    team.stage({"refunds.py": FIXED})
+    team.git("commit", "-qm", "Fix", *amend)
+    assert team.review("--push")["verdict"] == "APPROVED"
+    if not amend:
+        status = waited(team)
+        assert "will settle that" in status and "--range" not in status
+    assert push(team, "--force", "work").returncode == 0
+    assert "Pushed " not in waited(team)
+
+
 def test_a_secret_stops_it(team):
     team.commit({"a.py": f'TOKEN = "{fake_token()}"\n'})
     assert "VERDICT: REVISE" in push(team, "work").output and "work" not in team.git("ls-remote", "origin")

@@ -114,7 +114,7 @@ def test_a_rejection_that_was_skipped_onto_a_side_branch_still_stops_the_trunk(f
     model.script(reply(injection("holds.py")))
     assert feature.run("git", "push", "origin", "feature").returncode
     feature.git("push", "origin", "feature", env={"CROSSREVIEW_SKIP": "backup"})
-    assert "Pushed unreviewed" in feature.crossreview("status").stdout
+    assert "Pushed with a blocking finding (skipped: backup)" in feature.crossreview("status").stdout
     assert "VERDICT: REVISE" in feature.run("git", "push", "origin", "feature:main").output
 
 
