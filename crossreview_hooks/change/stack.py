@@ -143,7 +143,7 @@ def _release_line(branch: _Branch) -> Base | None:
 
 def _footing(branch: _Branch, base: Base, source: Source | None, inherited: set[str], notices: list[str]) -> Footing:
     if source:
-        notices = [f"The base is {base.revision}, {source.value}. What that has is left to its own review.", *notices]
+        notices = [f"The base is {base.revision}, {source.value}. Its commits are reviewed separately.", *notices]
     newest = next((commit for commit in branch.line if commit in inherited), None)
     if newest and not _holds(branch, base.revision, newest):
         notices.append(

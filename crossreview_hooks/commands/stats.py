@@ -43,7 +43,7 @@ def _lines(stats: Stats) -> Iterator[str]:
     if stats.stopped or stats.warned:
         yield f"Hooks     {stats.stopped:,} stopped, {stats.warned:,} went ahead on a warning"
     if stats.ahead:
-        yield f"Pushes    {stats.ahead:,} went ahead of their review (wait_on)"
+        yield f"Pushes    {stats.ahead:,} went ahead of review (wait_on)"
     yield f"Tokens    {usage.input_tokens:,} in ({usage.cached_input_tokens:,} cached), {usage.output_tokens:,} out"
     findings = stats.findings
     if findings.found:

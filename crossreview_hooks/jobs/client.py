@@ -148,7 +148,7 @@ def _see_through(
             return _as_things_stand(repo, job, Problem("running", message, f"{_WAIT_REMEDY}, and try again"), patience)
 
         if not running.worker:
-            patience.tell(Progress(f"joining the running review of {running.info.label}", is_headline=True))
+            patience.tell(Progress(f"joining a running review ({running.info.label})", is_headline=True))
         meanwhile()
         if not follow(running, patience):
             message = f"Waited {patience.seconds:.0f} s. The review goes on in the background, and nothing is lost."

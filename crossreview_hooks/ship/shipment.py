@@ -193,8 +193,8 @@ def _suite_changed(repo: Repo, change: Change, suite: Suite) -> str:
     if old == suite:
         return ""
     if not old.command:
-        was = "none"
-    elif old.required:
+        return f"This branch sets a test in {SHIP_FILE}. The base has none."
+    if old.required:
         was = f"`{old.command}`"
     else:
         was = f"`{old.command}`, not required"
