@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.history import is_cut_short, list_commits, span_of
+from crossreview_hooks.change.history import is_cut_short, list_commits, look_up_commits, span_of
 from crossreview_hooks.change.index import staged_tree, worktree_tree
 from crossreview_hooks.change.merge import merged_tree
 from crossreview_hooks.change.objects import empty_tree
@@ -62,7 +62,11 @@ def branch(
         footing = require_footing(repo, named_base, name, against, named)
         base = footing.base.revision
         tip = "HEAD" if name == current else f"refs/heads/{name}"
-        change = _between(repo, base, tip)
+        change = _between(repo, base, tip, footing.trunk_commit)
+        if against and _has_merge(repo, change):
+            usual = find_footing(repo, read_remotes(repo), named_base, name, named)
+            if usual and usual.trunk_commit and usual.base.branch == footing.base.branch:
+                change = _between(repo, base, tip, usual.trunk_commit)  # it names the branch below, as `ship` does
         change = replace(change, scope="branch", label=f"{base}..{name or 'HEAD'}", branch=name)
         change = replace(change, notices=footing.notices)
     if name != current:
@@ -70,6 +74,10 @@ def branch(
     if against:
         return replace(change, flags=("--branch", "--base", against))
     return replace(change, flags=("--branch",))
+
+
+def _has_merge(repo: Repo, change: Change) -> bool:
+    return any(len(commit.parents) > 1 for commit in look_up_commits(repo, change.commits))
 
 
 def require_footing(
@@ -163,11 +171,11 @@ def _branch_for(repo: Repo, revision: str) -> str | None:
     return current_branch(repo)
 
 
-def _between(repo: Repo, start: str, end: str) -> Change:
+def _between(repo: Repo, start: str, end: str, also_known: str | None = None) -> Change:
     tip = require_commit(repo, end)
     # The empty tree stands for "before the first commit", as it does in `git diff`.
     known = start if start == empty_tree(repo) else require_commit(repo, start)
-    commits = list_commits(repo, [tip], [known])
+    commits = list_commits(repo, [tip], filter(None, [known, also_known]))
     if is_cut_short(repo, commits):
         raise CrossreviewError(f"this clone is shallow, and ends before the change's base. {SHALLOW_REMEDY}")
     span = span_of(repo, tip, commits)

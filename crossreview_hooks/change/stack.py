@@ -58,6 +58,8 @@ class Footing(Struct, frozen=True):
     source: Source | None = None  # None for the trunk, and for a base that the user gave
     inherited: str | None = None  # the newest of the branch's commits that is another's work, if the trunk lacks it
     notices: tuple[str, ...] = ()
+    # Set in a stack, where a merge of the trunk brings in commits that the base lacks and that are not this branch's.
+    trunk_commit: str | None = None
 
 
 class _Branch(Struct, frozen=True):
@@ -150,7 +152,10 @@ def _footing(branch: _Branch, base: Base, source: Source | None, inherited: set[
             f"{branch.name} still has commits that its parent has since replaced, so they count as part of it. "
             f"To drop them: git rebase --onto {base.revision} {newest[:12]} {branch.name}"
         )
-    return Footing(base, source, newest, tuple(notices))
+    footing = Footing(base, source, newest, tuple(notices))
+    if source and not _is_long_lived(branch, base.branch or ""):
+        return replace(footing, trunk_commit=branch.trunk_commit)
+    return footing
 
 
 def _parents(branch: _Branch, release: Base | None, named: NamedBases, notices: list[str]) -> Iterator[_Parent]:

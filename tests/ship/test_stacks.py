@@ -178,6 +178,16 @@ def test_work_that_was_begun_on_a_release_branch_is_meant_for_it(on_stable, labe
     assert label() == "origin/main..fix"
 
 
+def test_a_merge_of_the_trunk_into_work_for_a_release_branch_is_reviewed(on_stable, cli):
+    on_stable.git("switch", "-q", "main")
+    on_stable.commit({"other.py": "other = 1\n"})
+    on_stable.git("push", "-q", "origin", "main")
+    on_stable.git("switch", "-qc", "fix", "--track", "origin/stable")
+    on_stable.commit({"fix.py": "fix = 1\n"})
+    on_stable.git("merge", "-q", "main")
+    assert "+other = 1" in cli("review", "--branch", "--show-prompt").out
+
+
 @pytest.mark.parametrize("how", ["--no-ff", "--squash"])
 def test_a_stack_stays_on_its_release_branch_when_the_parent_lands_there(on_stable, ship, how):
     for name in ("lower", "upper"):
@@ -283,6 +293,16 @@ class TestRestacking:
         assert stack.review("--branch")["replayed"]
         (request,) = model.requests[2:]
         assert "+amended" in request.prompt and "+lower_0" not in request.prompt and "+upper_0" not in request.prompt
+
+    def test_merging_the_trunk_into_the_upper_branch_is_free(self, stack, model):
+        stack.git("switch", "-q", "main")
+        stack.commit({"other.py": "other = 1\n"}, "Add other")
+        stack.git("push", "-q", "--no-verify", "origin", "main")
+        stack.git("switch", "-q", "upper")
+        stack.git("merge", "-q", "main")
+        for report in (stack.review("--branch"), stack.json("ship")):
+            assert [file["path"] for file in report["files"]] == ["more.py", "upper.py"]
+        assert report["ship"]["base"] == "lower" and len(model.requests) == 2
 
     def test_off_a_squashed_parent_is_free(self, stack, model):
         land_lower(stack, "--squash")
