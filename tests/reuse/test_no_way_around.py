@@ -76,9 +76,21 @@ def test_an_unrelated_edit_or_another_branch_name_keeps_the_finding(project, inl
     assert blocking(inline.review("branch")) == [(rejected, "refunds.py")]
 
 
+def test_a_new_branch_that_edits_every_file_blocks_once_the_old_one_is_gone(project, inline, rejected):
+    project.git("switch", "-qc", "second-try")
+    project.git("branch", "-qD", "feature")
+    project.commit({"refunds.py": "import os\n" + FLAWED, "other.py": "other = 2\n"})
+    assert blocking(inline.review("branch")) == [(rejected, "refunds.py")]
+
+
 def test_a_new_branch_that_edits_every_file_is_still_shown_the_finding(project, inline, rejected):
     project.git("switch", "-qc", "second-try")
     project.commit({"refunds.py": "import os\n" + FLAWED, "other.py": "other = 2\n"})
+    # It is stacked on `feature`. The finding is that branch's, but stops any push that holds it.
+    (found,) = inline.review("branch")["findings"]
+    assert (found["id"], found["state"], found["why_not_blocking"]) == (rejected, "open", "already open at the base")
+    assert blocking(inline.review("push")) == [(rejected, "refunds.py")]
+    project.git("branch", "-qD", "feature")
     assert blocking(inline.review("branch")) == [(rejected, "refunds.py")]
 
 
