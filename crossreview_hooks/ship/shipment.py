@@ -60,7 +60,8 @@ class Uncommitted(Struct, frozen=True):
         """A stash of everything would take the test command and the plan, and the next `ship` would check neither."""
         command = ["git", "stash", "-u"]
         if self.spared:
-            command += ["--", ":/", *(f":!/{path}" for path in self.spared)]
+            # Not the short form `:!/`, whose punctuation makes a name look like a password, and gets it masked.
+            command += ["--", ":/", *(f":(top,exclude){path}" for path in self.spared)]
         return shlex.join(command)
 
 

@@ -90,7 +90,7 @@ def test_a_branch_that_drops_the_test_says_so(project, ship):
 
 def test_uncommitted_code_is_refused_but_ctx_files_plans_and_their_logs_are_not(project, ship, cli):
     project.write(config("test -f refunds.py") | {FILE: "", "docs/PLAN-REVIEW-LOG.md": "", "PLAN.md": "x"})
-    project.write({"my rounds.txt": "# Plan Review Log: PLAN.md\n"})
+    project.write({"my rounds.txt": "# Plan Review Log: PLAN.md\n", "PLAN-REVIEW-LOG.md": "", "STATUS.md": ""})
     spared = project.git("status", "--porcelain", "-uall")
     project.write({"scratch.py": "", "README.md": "Edited\n", ".claude/ctx/a.py": ""})
     advice = cli("ship", code=2).err.partition("set it aside with: ")[2]
