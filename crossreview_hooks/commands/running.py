@@ -2,22 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.index import edited_among
-from crossreview_hooks.change.objects import could_be_in_a_tree
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.errors import GitError, TooLargeError, UsageError
+from crossreview_hooks.errors import TooLargeError, UsageError
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.install import framework
 from crossreview_hooks.jobs.client import Patience, get_reports, mark_shown
+from crossreview_hooks.jobs.edits import edited_since
 from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.records import Progress, Report
 from crossreview_hooks.review import pipeline
@@ -51,19 +49,7 @@ def run_jobs(repo: Repo, jobs: Sequence[Job], patience: Patience) -> Iterator[Re
             report = next(reports)
         if is_stashed and any(problem.kind == "running" for problem in report.problems):
             terminal.show(_STASHED, err=True)
-        yield replace(report, uncommitted=_edited_since(repo, report))
-
-
-def _edited_since(repo: Repo, report: Report) -> tuple[str, ...]:
-    """The blockers' files that the author has edited, perhaps to fix them, and left out of the change."""
-    paths = {finding.path for finding in report.blocking if could_be_in_a_tree(finding.path)}
-    is_staged = report.scope == "staged"
-    leaves_edits_out = is_staged or (report.change.revisions and report.scope != "worktree")
-    if not (paths and leaves_edits_out and repo.has_work_tree):
-        return ()
-    with suppress(GitError, OSError):  # a hint is not worth losing the report for
-        return tuple(edited_among(repo, paths, unstaged_only=is_staged))
-    return ()
+        yield replace(report, uncommitted=edited_since(repo, report))
 
 
 def deliver(

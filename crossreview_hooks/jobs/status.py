@@ -4,6 +4,7 @@ import time
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.history import Listed, list_commits
@@ -20,6 +21,7 @@ from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.ahead import is_reviewing_behind
 from crossreview_hooks.jobs.background import Queue
 from crossreview_hooks.jobs.client import Patience, follow, peek
+from crossreview_hooks.jobs.edits import edited_since
 from crossreview_hooks.jobs.running import JobInfo, running_jobs
 from crossreview_hooks.ledger.store import Ledger, owed_trees, with_ledger
 from crossreview_hooks.records import PASSING, Problem, Report
@@ -94,7 +96,7 @@ def find_status(repo: Repo, settings: Settings) -> Status:
         background=list(background),
         base=footing.base.revision if footing else None,
         base_notices=footing.notices if footing else (),
-        next_push=next_push,
+        next_push=replace(next_push, uncommitted=edited_since(repo, next_push)),
         uncommitted=_uncommitted(repo, settings, recent.last),
         pushed_unreviewed=_gaps(repo, settings, change.branch, pushes, approved),
         weakened=list(dict.fromkeys(weakened))[:_PUSHES],

@@ -99,6 +99,7 @@ def test_the_code_is_the_reviewed_trees_masked_and_inert_also_in_a_replay(hooked
         assert '      4 | title = "\\x1b]0;x\\x07\\u202e\\u200f"' in said
         assert fake_token() not in said and "unsaved" not in said
     assert "replayed" in again and "uncommitted edits to refunds.py" in again
+    assert "uncommitted edits to refunds.py" in hooked.crossreview("status").stdout
     assert fake_token().encode() not in (hooked.root / ".git/crossreview/ledger.sqlite").read_bytes()
 
     hooked.git("checkout", "refunds.py")
