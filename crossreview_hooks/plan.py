@@ -60,6 +60,11 @@ def own_lines(text: str) -> list[str]:
     return [line for line in text.splitlines() if not line.startswith("#") and line not in template]
 
 
+def is_unfilled(content: bytes | None) -> bool:
+    """Whether it is still the template that `plan --init` wrote."""
+    return content is not None and content.split() == _TEMPLATE.encode().split()
+
+
 def log_for(plan: Path, root: Path) -> Path:
     """Where a review of the plan itself is logged."""
     log = _log_beside(plan, root)

@@ -1,7 +1,7 @@
 import pytest
 
 from crossreview_hooks.context.documents import governing_documents
-from tests.support.samples import FIXED, fake_token, statuses
+from tests.support.samples import FIXED, FLAWED, fake_token, injection, statuses
 from tests.support.standin import finding, read, reply
 
 pytestmark = pytest.mark.usefixtures("quick_codex")
@@ -56,6 +56,14 @@ def test_at_the_cap_each_open_point_stands_beside_the_objection(project, model):
     assert "VERDICT: DEADLOCK" in (project.root / "other.md").read_text() and not (project.root / LOG).exists()
 
 
+def test_a_template_that_is_not_filled_in_is_never_sent(project, model):
+    project.crossreview("plan", "--init")
+    assert "PLAN.md is still the template" in project.crossreview("plan").stderr and not model.requests
+    project.stage({"cart.py": "total = 1\n"})
+    assert "as it is still the template" in " ".join(project.review()["notices"])
+    assert len(model.requests) == 1
+
+
 def test_init_overwrites_nothing_and_bad_plans_are_named(project, model, tmp_path):
     assert "does not exist" in project.crossreview("plan").stderr
     assert project.crossreview("plan", "--init").returncode == 0
@@ -95,6 +103,16 @@ def test_a_bare_review_picks_its_mode_and_hooks_leave_missing_steps_alone(projec
     model.script(reply())
     project.commit({"endpoint.py": "route = 1\n"})
     assert project.review("--branch", "--plan", "PLAN.md")["verdict"] == "APPROVED"
+
+
+def test_the_first_check_against_a_plan_is_round_one_however_many_the_code_took(project, model):
+    model.script(reply(injection()), reply())
+    for code in (FLAWED, FIXED):
+        project.stage({"refunds.py": code})
+        report = project.review("--staged")
+    assert (report["verdict"], report["round"]) == ("APPROVED", 2)
+    project.write({"PLAN.md": PLAN})
+    assert project.review("--staged", "--plan", "PLAN.md")["round"] == 1
 
 
 def test_an_old_plan_is_not_held_against_new_code(project, model):

@@ -18,7 +18,7 @@ from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import read_bytes
 from crossreview_hooks.ledger.plans import PlanRecord
 from crossreview_hooks.ledger.store import has_ledger, with_ledger
-from crossreview_hooks.plan import PLAN_NAME, default_plan
+from crossreview_hooks.plan import PLAN_NAME, default_plan, is_unfilled
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.review.plans import Plan, approved_for, is_same_text, load_plan
@@ -42,10 +42,10 @@ def find_plan(repo: Repo, settings: Settings, branch: Change, ctx: Ctx | None) -
 
     if name in Withheld(settings.withhold):
         return _not_checked(name, "it is withheld", bool(at_head or is_on_disk))
-    if at_head and at_head.strip() and not path.is_symlink() and (is_linked or at_head != at_base):
+    if at_head and _is_written(at_head) and not path.is_symlink() and (is_linked or at_head != at_base):
         return FoundPlan(load_plan(repo, path, _decoded(path, at_head)))
     on_disk = read_bytes(path) if is_on_disk else b""
-    if on_disk.strip() and (is_linked or not is_same_text(on_disk, at_base)):
+    if _is_written(on_disk) and (is_linked or not is_same_text(on_disk, at_base)):
         plan = load_plan(repo, path)
         shipped_on = _shipped_elsewhere(repo, plan, branch)
         if shipped_on and not is_linked:
@@ -57,7 +57,9 @@ def find_plan(repo: Repo, settings: Settings, branch: Change, ctx: Ctx | None) -
         notice = f"{name} was approved for this branch, and is gone. The code is held against the approved text."
         return FoundPlan(replace(load_plan(repo, path, approved.approved_text), file=None), (notice,))
     if is_linked:
-        return FoundPlan(load_plan(repo, path))  # which says that it is missing
+        return FoundPlan(load_plan(repo, path))  # which says that it is missing, or not filled in
+    if is_unfilled(on_disk or at_head):
+        return _not_checked(name, "it is still the template", True)
     return _not_checked(name, "this branch did not change it", at_head is not None)
 
 
@@ -81,6 +83,10 @@ def _default_path(repo: Repo, branch: Change) -> Path:
             if file.path.lower() == PLAN_NAME.lower():
                 return repo.root / file.path
     return path
+
+
+def _is_written(content: bytes) -> bool:
+    return bool(content.strip()) and not is_unfilled(content)
 
 
 def _not_checked(name: str, reason: str, exists: bool) -> FoundPlan:

@@ -60,6 +60,12 @@ class Coverage(Struct, frozen=True, kw_only=True):
         return 1
 
 
+def round_of(coverages: Sequence[Coverage]) -> int:
+    """Code and its plan are counted apart. Once one is approved, its rounds are not the other's."""
+    unsettled = [coverage for coverage in coverages if coverage.needs_reviewer or coverage.was_rejected]
+    return max(coverage.round_shown for coverage in unsettled or coverages)
+
+
 def look_up(run: Run, subject: Subject) -> Coverage:
     question = Question(
         repo=run.repo,

@@ -10,6 +10,7 @@ from crossreview_hooks.records import Problem, Progress, ReviewerInfo, is_at_lea
 from crossreview_hooks.review.anchor import Anchors
 from crossreview_hooks.review.calls import Call, Caller, CallResult, lasting_failures, make_calls, problem_from
 from crossreview_hooks.review.council import Role, members
+from crossreview_hooks.review.coverage import round_of
 from crossreview_hooks.review.reply import Claim
 from crossreview_hooks.review.run import Run
 from crossreview_hooks.review.select import Selection
@@ -103,5 +104,5 @@ def _announcement(run: Run, panel: Panel, selections: Sequence[Selection], call_
     if part_count > 1:
         size += f" over {part_count} parts"
     who = ", ".join(readiness.info.label for readiness in panel.ready.values())
-    this_round = max(selection.coverage.round_shown for selection in selections)
+    this_round = round_of([selection.coverage for selection in selections])
     return f"asking {who} · round {this_round} of {run.job.settings.max_rounds} · {size}"

@@ -22,7 +22,7 @@ from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.files import read_bytes, read_text
 from crossreview_hooks.ledger.plans import PlanRecord
 from crossreview_hooks.ledger.store import Ledger
-from crossreview_hooks.plan import PLAN_NAME, own_lines, title_of
+from crossreview_hooks.plan import PLAN_NAME, is_unfilled, own_lines, title_of
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import PlanInfo, Report
 from crossreview_hooks.text import digest, plural
@@ -69,6 +69,8 @@ def load_plan(repo: Repo, path: Path, text: str | None = None) -> Plan:
         if not path.exists():
             raise UsageError(f"{path} does not exist. {start}")
         text = read_text(path)
+        if is_unfilled(text.encode()):
+            raise UsageError(f"{os.path.relpath(path)} is still the template. Fill it in first.")
 
     content = text.encode(errors="backslashreplace")
     if not content.strip():

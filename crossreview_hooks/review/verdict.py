@@ -28,7 +28,7 @@ from crossreview_hooks.reuse.open_findings import concerns_change, has_lost_its_
 from crossreview_hooks.review.attempt import Attempt, attempt_of, earlier_reviewers
 from crossreview_hooks.review.blocking import judge, with_dismissal
 from crossreview_hooks.review.calls import CallResult
-from crossreview_hooks.review.coverage import COVERED, Coverage
+from crossreview_hooks.review.coverage import COVERED, Coverage, round_of
 from crossreview_hooks.review.departures import departures
 from crossreview_hooks.review.excerpts import with_excerpts
 from crossreview_hooks.review.run import Run, shared_dismissals
@@ -81,7 +81,7 @@ def conclude(run: Run, selections: Sequence[Selection], replies: Sequence[CallRe
     report = _blank_report(run)
     report = replace(
         report,
-        round=max(selection.coverage.round_shown for selection in selections),
+        round=round_of([selection.coverage for selection in selections]),
         reviewer=next(filter(None, reviewers), report.reviewer),
         usage=sum((attempt.usage for attempt in attempts), Usage()),
         summary="\n".join(filter(None, dict.fromkeys(summaries))),
