@@ -60,6 +60,28 @@ def test_calls_that_race_to_renew_the_token_all_succeed(codex, chatgpt, global_i
     assert login["tokens"]["refresh_token"] == chatgpt.refresh_token
 
 
+@pytest.mark.parametrize("store", ["auto", "keyring"])
+def test_global_instructions_are_not_sent_when_the_keyring_is_not_needed(project, model, store):
+    config = project.home / ".codex/config.toml"
+    config.write_text(f'cli_auth_credentials_store = "{store}"\n{model.codex_config()}')
+    (project.home / ".codex/AGENTS.md").write_text("PRIVATE NOTES\n")
+    project.stage({"refunds.py": FIXED})
+    model.script(reply())
+    assert project.review("--staged")["verdict"] == "APPROVED"
+    assert "PRIVATE NOTES" not in model.requests[0].text
+
+
+def test_nor_when_the_login_fell_back_to_a_file(project, chatgpt):
+    config = project.home / ".codex/config.toml"
+    lines = [line for line in config.read_text().splitlines() if "cli_auth_credentials_store" not in line]
+    config.write_text("\n".join(['cli_auth_credentials_store = "auto"', *lines]))
+    (project.home / ".codex/AGENTS.md").write_text("PRIVATE NOTES\n")
+    project.stage({"refunds.py": FIXED})
+    chatgpt.script(reply())
+    assert project.review("--staged")["verdict"] == "APPROVED"
+    assert "PRIVATE NOTES" not in chatgpt.requests[0].text
+
+
 def test_a_login_that_is_really_spent_says_to_log_in(codex, chatgpt):
     chatgpt.access_tokens.clear()
     chatgpt.refresh_token = "another"

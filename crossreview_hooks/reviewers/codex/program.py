@@ -59,6 +59,8 @@ _FACTS_SECONDS = 6 * 3600
 _VERSION = Regex(r"codex\S* ((\d+)\.(\d+)\S*)")
 # Plugins bring MCP servers of their own, and naming one of those while plugins are off is an error.
 _NO_PLUGINS = as_arguments({"features.plugins": False, "features.apps": False, "project_root_markers": []})
+# Or a renewed login could be filed in the keyring under our home, where the user's Codex would not find it.
+_LOGIN_IN_FILE = as_arguments({"cli_auth_credentials_store": "file"})
 
 _MANAGED_FILE = SYSTEM_DIR / "managed_config.toml"
 _QUERY_SECONDS = 20
@@ -75,6 +77,7 @@ class UserConfig(Struct, frozen=True, kw_only=True):
     custom_provider: bool = False  # one that may need no login
     own_endpoint: bool = False
     uses_keyring: bool = False
+    falls_back_to_file: bool = False  # for its login, where there is no keyring
     key_variables: tuple[str, ...] = ()  # those from which its provider takes credentials
     has_token_command: bool = False  # which may read any variable
 
@@ -120,14 +123,22 @@ class Codex:
     @property
     def sends_instructions(self) -> bool:
         """A login in the system's keyring is filed under the home's path, so no other home can use it."""
-        return self.config.uses_keyring and has_global_instructions(codex_home())
+        return self._needs_keyring and has_global_instructions(codex_home())
+
+    @property
+    def _needs_keyring(self) -> bool:
+        if not self.config.uses_keyring or self.config.custom_provider:
+            return False
+        if self._environment().get("CODEX_API_KEY"):
+            return False
+        return not (self.config.falls_back_to_file and os.path.exists(codex_home() / "auth.json"))
 
     @property
     def has_catalog(self) -> bool:
         return bool(self.facts.models) and CATALOG not in self.facts.rejected and not self.provider_rejects_catalog
 
     def home(self) -> Path:
-        if self.config.uses_keyring or not has_global_instructions(codex_home()):
+        if self._needs_keyring or not has_global_instructions(codex_home()):
             return codex_home()
         return home_without_instructions(codex_home())
 
@@ -141,6 +152,8 @@ class Codex:
         home = self.home()
         if home != codex_home():
             env["CODEX_HOME"] = str(home)
+            if self.config.uses_keyring:
+                command[2:2] = _LOGIN_IN_FILE  # after the subcommand, like all our options
         try:
             return run_client(
                 command,
@@ -228,6 +241,7 @@ def read_config() -> UserConfig:
         custom_provider=name != "openai" and not uses_login,
         own_endpoint=name != "openai" or bool(document.get("openai_base_url") or os.environ.get("OPENAI_BASE_URL")),
         uses_keyring=document.get("cli_auth_credentials_store") in ("keyring", "auto"),
+        falls_back_to_file=document.get("cli_auth_credentials_store") == "auto",
         key_variables=tuple(variable for variable in variables if isinstance(variable, str)),
         has_token_command="auth" in provider,
     )
