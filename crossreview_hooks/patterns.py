@@ -1,7 +1,7 @@
 """Match paths against the gitignore patterns in the settings."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from unicodedata import normalize
 
@@ -11,6 +11,7 @@ from crossreview_hooks.text import one_line
 
 _APART = "\0"  # stands between lists that are matched each on its own
 _BELOW = "\1"  # begins a list's first item, if that is the folder that the paths to be matched are in
+_NAMES = "\2"  # begins an item that holds exact paths, which may be too many to match as patterns
 _LONGEST_FOLDER = 4096  # no system can check out a longer path
 _AS_A_LIST = "Write one pattern for each item of a list, such as [customers/, '*.csv']."
 _BRACES = Regex(r"\{.*,.*\}")
@@ -30,12 +31,35 @@ def any_of(*lists: tuple[str, ...]) -> tuple[str, ...]:
 
 def as_seen_from(folder: str, patterns: tuple[str, ...]) -> tuple[str, ...]:
     """Patterns that match a path inside the folder just when these match the whole path."""
-    return any_of(*((_BELOW + folder, *one_list) for one_list in _separate_lists(patterns)))
+    written = without_names(patterns)
+    if matches(patterns, folder) and not matches(written, folder):  # `with_names` names the folder itself
+        return ("*",)
+    return any_of(*((_BELOW + folder, *one_list) for one_list in _separate_lists(written)))
 
 
 def exactly(path: str) -> str:
     """A pattern that matches this path alone."""
     return "/" + "".join(f"\\{character}" if character in "\\*?[] " else character for character in path)
+
+
+def with_names(patterns: tuple[str, ...], paths: Sequence[str]) -> tuple[str, ...]:
+    """Patterns that also match exactly these paths."""
+    if not paths:
+        return patterns
+    return any_of(patterns, (_NAMES + _APART.join(paths),))
+
+
+def without_names(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    """The patterns as they were before `with_names`."""
+    while patterns and patterns[-1].startswith(_NAMES):
+        patterns = patterns[:-2]
+    return patterns
+
+
+def is_excepted(patterns: tuple[str, ...], path: str) -> bool:
+    """Whether a `!` spells out this path, or a folder that it is in."""
+    exceptions = [pattern[1:].strip("/") for pattern in patterns if pattern.startswith("!")]
+    return any(f"{path}/".startswith(f"{exception}/") for exception in exceptions)
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
@@ -115,12 +139,19 @@ def _matches_list(patterns: tuple[str, ...], path: str) -> bool:
     """As in git, and unlike in pathspec, `!` cannot take a file back out of a folder that matches."""
     if patterns[0].startswith(_BELOW):
         return _matches_list(patterns[1:], f"{patterns[0].removeprefix(_BELOW)}/{path}")
+    if patterns[0].startswith(_NAMES):
+        return path in _names_in(patterns[0])
     if _matcher(patterns)(path):
         return True
     if not any(pattern.startswith("!") for pattern in patterns):
         return False
     slashes = [index for index, character in enumerate(path[:_LONGEST_FOLDER]) if character == "/"]
     return any(_matches_folder(patterns, path[:slash]) for slash in slashes)
+
+
+@cache
+def _names_in(item: str) -> frozenset[str]:
+    return frozenset(item.removeprefix(_NAMES).split(_APART))
 
 
 @lru_cache(maxsize=10_000)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from crossreview_hooks.agents.transcripts import Message, lines_backwards, parse_line
 from crossreview_hooks.change.index import edited_tree
@@ -19,12 +20,13 @@ from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo, open_repo
-from crossreview_hooks.config.load import load_settings, with_all_withheld
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.files import read_text
-from crossreview_hooks.patterns import matches
+from crossreview_hooks.patterns import matches, with_names
 from crossreview_hooks.privacy.mask import mask_as_file
+from crossreview_hooks.privacy.moved import with_all_withheld
 from crossreview_hooks.privacy.withheld import is_credential_file
 from crossreview_hooks.regex import SPACE, Regex
 from crossreview_hooks.view.readable import readable
@@ -135,7 +137,16 @@ def open_workspace(directory: Path | None = None, **flags: Any) -> Workspace:
     # Not by catching git's error: a repository that git refuses still has files that it withholds.
     if any((parent / ".git").exists() for parent in (directory, *directory.parents)):
         repo = open_repo(directory)
-    return Workspace(directory, repo, load_settings(repo, **flags))
+    return _with_moved_files(Workspace(directory, repo, load_settings(repo, **flags)))
+
+
+def _with_moved_files(workspace: Workspace) -> Workspace:
+    """What is attached, piped or in a conversation does not come through the view, but must be withheld alike."""
+    view = workspace.view() if workspace.settings.withhold else None
+    if not view:
+        return workspace
+    withhold = with_names(view.withheld.patterns, sorted(view.withheld.renamed))
+    return replace(workspace, settings=replace(workspace.settings, withhold=withhold))
 
 
 def without_private_files(output: bytes, workspace: Workspace) -> tuple[str, int]:

@@ -100,7 +100,7 @@ def _weakening_overrides(repo: Repo, settings: Settings, flags: Mapping[str, Any
     return tuple(dict.fromkeys(found))
 
 
-def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Settings:
+def with_every_withhold_list(repo: Repo, change: Change, settings: Settings) -> Settings:
     """Add what the trunks and the change's own trees withhold: the policy in the working tree may know none of it.
 
     Under `policy_from` the head has no say, or a change could withhold itself from review.
@@ -110,16 +110,27 @@ def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Setting
     if settings.policy_from:
         head_policy = None
 
+    lists = _withhold_lists(repo, [*policies, head_policy], must_be_valid=head_policy)
+    return replace(settings, withhold=any_of(settings.withhold, *lists))
+
+
+def withheld_at(repo: Repo, revisions: list[str]) -> tuple[str, ...]:
+    """What the policy file of any of these revisions withholds."""
+    policies = resolve(repo, *(f"{revision}:{POLICY_FILE}" for revision in revisions))
+    return any_of(*_withhold_lists(repo, policies, must_be_valid=None))
+
+
+def _withhold_lists(repo: Repo, policies: list[str | None], must_be_valid: str | None) -> list[tuple[str, ...]]:
     where = f"the reviewed change's {POLICY_FILE}"
-    lists = [settings.withhold]
-    for blob, content in read_blobs(repo, filter(None, [*policies, head_policy]), limit=MAX_TEXT_BYTES):
+    lists = []
+    for blob, content in read_blobs(repo, filter(None, policies), limit=MAX_TEXT_BYTES):
         try:
             written = parse_yaml(content, where).get("withhold")
             lists.append(convert({"withhold": written}, Settings, where).withhold)
         except UsageError:
-            if blob == head_policy:  # an old fault elsewhere must not block its own repair
+            if blob == must_be_valid:  # an old fault elsewhere must not block its own repair
                 raise
-    return replace(settings, withhold=any_of(*lists))
+    return lists
 
 
 def written_policy(repo: Repo, revision: str) -> dict[str, Any]:

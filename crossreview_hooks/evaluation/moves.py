@@ -9,9 +9,9 @@ from crossreview_hooks.change.past import commits_since
 from crossreview_hooks.change.records import Change, FileChange
 from crossreview_hooks.change.refs import commit_named
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.config.load import with_all_withheld
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.patterns import any_of, exactly, matches
+from crossreview_hooks.privacy.moved import with_all_withheld
 
 
 class Moves:

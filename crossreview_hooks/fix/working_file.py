@@ -67,6 +67,8 @@ def place_edit(file: WorkingFile, finding: Finding) -> PlacedEdit:
     places = places_of(edit.old_lines, file.shown)
     if not places and places_of(edit.new_lines, file.shown):
         raise CannotFixError(_APPLIED)
+    if not places and any("[MASKED" in line for line in edit.old_lines):  # perhaps for another file's sake
+        raise CannotFixError("its lines hold a secret, or have changed since the review")
     if not places:
         raise CannotFixError("its lines have changed since the review")
     if finding.excerpt.only_in == digest_of(file.shown):

@@ -4,6 +4,8 @@ import posixpath
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.objects import read_blobs, sizes
 from crossreview_hooks.change.records import EXECUTABLE, SUBMODULE, SYMLINK, FileChange
@@ -22,7 +24,7 @@ from crossreview_hooks.gates.skip_rules import (
     reason_in_content,
     reason_in_name,
 )
-from crossreview_hooks.patterns import matches
+from crossreview_hooks.patterns import is_excepted, matches, without_names
 from crossreview_hooks.privacy.withheld import Withheld, could_name_a_script, is_credential_file
 
 _LARGEST_WHOLE = 16 << 20  # bytes of one file that are held in memory to judge it
@@ -75,10 +77,13 @@ def skipped_files(repo: Repo, base: str, head: str, files: Sequence[FileChange],
 
 def skip_reason_by_name(path: str, settings: Settings) -> Skip | None:
     """The reason that a name gives. `skipped_files` also knows when not to believe it."""
-    if matches(settings.withhold, path):
+    is_withheld = matches(settings.withhold, path)
+    if is_withheld and matches(without_names(settings.withhold), path):
         return Skip.WITHHELD
     if is_credential_file(path):
         return Skip.CREDENTIALS
+    if is_withheld:
+        return Skip.RENAMED_FROM_WITHHELD
     if matches(settings.exclude, path):
         return Skip.EXCLUDED
     return _kind_that_needs_no_review(path, settings)
@@ -114,7 +119,9 @@ def is_bookkeeping(path: str, settings: Settings) -> bool:
 
 def is_unread_program(path: str, reason: Skip, settings: Settings) -> bool:
     """Whether a withheld file was renamed to a program. It must not be sent, and must not pass unread either."""
-    if reason != Skip.RENAMED_FROM_WITHHELD or skip_reason_by_name(path, settings):
+    if reason != Skip.RENAMED_FROM_WITHHELD:
+        return False
+    if skip_reason_by_name(path, replace(settings, withhold=without_names(settings.withhold))):
         return False
     return bool(kinds_of(path) & {"code", "shell", "test"})
 
@@ -123,7 +130,9 @@ def _comes_into_review(file: FileChange, settings: Settings) -> bool:
     old_reason = skip_reason_by_name(file.old_path, settings)
     if not (old_reason or may_be_vendored(file.old_path)) or skip_reason_by_name(file.path, settings):
         return False
-    return not (old_reason and old_reason.is_withheld)  # what was withheld stays so
+    if old_reason and old_reason.is_withheld:
+        return is_excepted(settings.withhold, file.path)  # otherwise what was withheld stays so
+    return True
 
 
 def _scripts_with_unlucky_names(repo: Repo, files: Sequence[FileChange]) -> frozenset[str]:
@@ -134,7 +143,7 @@ def _scripts_with_unlucky_names(repo: Repo, files: Sequence[FileChange]) -> froz
 
 
 def _by_settings(file: FileChange, withheld: Withheld, settings: Settings) -> Skip | None:
-    if matches(settings.withhold, file.path):
+    if matches(without_names(settings.withhold), file.path):
         return Skip.WITHHELD
     if file.path in withheld:
         if is_credential_file(file.path):

@@ -19,7 +19,7 @@ from crossreview_hooks.change.history import list_commits, look_up_commits
 from crossreview_hooks.change.notes import add_to_notes
 from crossreview_hooks.change.repo import Repo, enter_repo
 from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
-from crossreview_hooks.config.load import load_settings, weakening, with_all_withheld
+from crossreview_hooks.config.load import load_settings, weakening
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import DAY
@@ -27,6 +27,7 @@ from crossreview_hooks.jobs.client import peek
 from crossreview_hooks.jobs.outbox import Destination, Outbox, Parcel
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.privacy.mask import mask_record, mask_text
+from crossreview_hooks.privacy.moved import with_all_withheld
 from crossreview_hooks.receipts.format import Receipt, Terms, with_receipts
 from crossreview_hooks.receipts.matching import PASSING
 from crossreview_hooks.receipts.trust import policy_digest

@@ -1,6 +1,6 @@
 """Scan blobs, each only once, and write the masked forms of those that hold a secret."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
@@ -8,7 +8,7 @@ from crossreview_hooks.change.objects import keep_own_object, read_blobs, sizes,
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
-from crossreview_hooks.privacy.scan import Hit, apply_masks, find_masks, find_secrets
+from crossreview_hooks.privacy.scan import Hit, apply_masks, find_masks, find_secrets, without_overlap
 
 _SAVE_EVERY = 1000  # so that an interrupted first scan of a large repository is not lost
 
@@ -38,12 +38,12 @@ def masked_blobs(repo: Repo, blob_ids: Iterable[str]) -> dict[str, str]:
     return masked | fresh
 
 
-def write_masked(repo: Repo, text: bytes) -> str:
-    """The id of the masked form of a text that is no blob, and so is never stored as it is."""
-    name = fingerprint(text, user_key())
+def write_masked(repo: Repo, text: bytes, also: Sequence[Hit] = ()) -> str:
+    """The id of the masked form of a text, which is never stored as it is. `also` are further places to mask."""
+    name = fingerprint(repr(list(also)).encode() + text, user_key())
     form = recall(repo, "masked", [name], str).get(name)
     if not form or not keep_own_object(repo, form):
-        form = write_blob(repo, apply_masks(text, find_masks(text)))
+        form = write_blob(repo, apply_masks(text, without_overlap([*find_masks(text), *also])))
         remember(repo, "masked", {name: form})
     return form
 

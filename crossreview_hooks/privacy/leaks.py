@@ -1,6 +1,6 @@
 """The secrets that a change publishes: in its net diff, in any of its commits, or in a message or a note."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -54,8 +54,12 @@ def find_leaks(
     files: Sequence[FileChange],
     settings: Settings,
     dismissals: Mapping[str, Dismissal] | None = None,
+    mask: Callable[[bytes], bytes] = lambda text: text,
 ) -> Leaks:
-    """`files` are those of the change's net diff. Commits that one of the `dismissals` accepts are not scanned."""
+    """`files` are those of the change's net diff. Commits that one of the `dismissals` accepts are not scanned.
+
+    `mask` hides more in the rest of each secret's line, which its finding quotes.
+    """
     dismissals = dismissals or {}
     search = LeakSearch(repo, settings.max_file_kb)
     # A shared dismissal is anybody's text, and a name such as HEAD would accept every commit to come.
@@ -72,6 +76,7 @@ def find_leaks(
     if secrets:
         secrets, list_notices = _not_cleared(search, change, settings, secrets)
         notices += list_notices
+    secrets = [secret._replace(before=mask(secret.before), after=mask(secret.after)) for secret in secrets]
 
     findings = _findings(repo, commits, [secret for secret in secrets if secret.leak.blocks], dismissals)
     for_show = _one_for_each_file(secret for secret in secrets if not secret.leak.blocks)

@@ -40,20 +40,20 @@ def mask_text(text: str) -> str:
     for value in secret_values(os.environ.copy()):
         if value in masked:
             masked = masked.replace(value, mask_for(fingerprint(os.fsencode(value), user_key())))
-    data = _encoded(masked)
+    data = as_bytes(masked)
     # A mask can bring a name next to another value, or leave a piece that looks random by itself.
     for _ in range(_MOST_PASSES):
         hits = find_masks_in_message(data)
         if not hits:
             break
         data = apply_masks(data, hits)
-    return _decoded(data)
+    return as_text(data)
 
 
 def mask_as_file(text: str) -> str:
     """For the user's own text on its way to a model. A UUID or a long hex value in it is none of our ids."""
-    data = _encoded(text)
-    return mask_text(_decoded(apply_masks(data, find_masks(data))))
+    data = as_bytes(text)
+    return mask_text(as_text(apply_masks(data, find_masks(data))))
 
 
 def mask_for_screen(text: str) -> str:
@@ -61,15 +61,15 @@ def mask_for_screen(text: str) -> str:
     masked = mask_text(text)
     if masked == text:
         return text
-    data = _encoded(text)
+    data = as_bytes(text)
     pieces = []
     position = 0
     for start, end in _own_folders(data):
-        pieces += [mask_text(_decoded(data[position:start])), _decoded(data[start:end])]
+        pieces += [mask_text(as_text(data[position:start])), as_text(data[start:end])]
         position = end
     if not pieces:
         return masked
-    return "".join([*pieces, mask_text(_decoded(data[position:]))])
+    return "".join([*pieces, mask_text(as_text(data[position:]))])
 
 
 def _own_folders(data: bytes) -> Iterator[tuple[int, int]]:
@@ -78,7 +78,7 @@ def _own_folders(data: bytes) -> Iterator[tuple[int, int]]:
     for found in _PATH_START.finditer(data):
         start = found.end() - 1
         folder = _longest_folder(data[start : start + _LONGEST_PATH])
-        name = _decoded(folder)
+        name = as_text(folder)
         if start >= done_until and mask_text(name) != name and not any(find_common_tokens(folder)):
             done_until = start + len(folder)
             yield start, done_until
@@ -94,11 +94,11 @@ def _longest_folder(text: bytes) -> bytes:
     return folder
 
 
-def _encoded(text: str) -> bytes:
+def as_bytes(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def _decoded(data: bytes) -> str:
+def as_text(data: bytes) -> str:
     try:
         return data.decode(errors="surrogatepass")
     except UnicodeDecodeError:  # a mask cut a character in two

@@ -6,7 +6,7 @@ adds every value that looks random. Both depend on the bytes alone, and take tim
 
 import binascii
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
@@ -84,6 +84,29 @@ def find_masks_in_message(message: bytes) -> list[Hit]:
     return _with_random_values(text, _matches(text, _OWN_DETECTORS), _identifiers_in_message(text))
 
 
+def find_repeats(data: bytes, values: Mapping[bytes, Hit]) -> list[Hit]:
+    """The places of secrets that were found in other files, in order and without overlap."""
+    if not values:
+        return []
+    text = _without_masks(data)
+    hits = []
+    for start, value in _occurrences(text, values):
+        if _is_the_same_secret(text, start, value, values[value].grade):
+            hits.append(values[value]._replace(start=start, end=start + len(value)))
+    return without_overlap(hits)
+
+
+def is_worth_searching_for(value: bytes) -> bool:
+    """A long random value is not, since it is masked wherever it is, unless it can pass for a UUID or a digest."""
+    if not 4 <= len(value) <= 64:
+        return False
+    return len(value) < 20 or len(value) in (36, 40, 64) or not is_generated(value)
+
+
+def is_words(value: bytes) -> bool:
+    return bool(_WORDS.fullmatch(value))
+
+
 def mask_for(secret_fingerprint: str) -> str:
     return f"[MASKED:{secret_fingerprint[:4]}]"
 
@@ -114,7 +137,7 @@ def _in_every_width(data: bytes, find: Callable[[bytes], list[Hit]]) -> list[Hit
         is_wide = 3 * data.count(0, hit.start, hit.end) >= hit.end - hit.start
         if is_wide:
             hits.append(hit)
-    return _merged(hits)
+    return without_overlap(hits)
 
 
 def _widened(data: bytes, hits: Sequence[Hit]) -> Iterator[Hit]:
@@ -199,7 +222,7 @@ def _hits(data: bytes, matches: Sequence[Match]) -> list[Hit]:
     hits = []
     for start, end, rule, grade, value in matches:
         hits.append(Hit(start, end, fingerprints[value], rule, grade, is_allowed(start) or value in allowed_keys))
-    return _merged(hits)
+    return without_overlap(hits)
 
 
 def _allowed_places(data: bytes) -> Callable[[int], bool]:
@@ -218,7 +241,7 @@ def _allowed_places(data: bytes) -> Callable[[int], bool]:
     return lambda offset: bisect_right(edges, offset) % 2 == 1
 
 
-def _merged(hits: Iterable[Hit]) -> list[Hit]:
+def without_overlap(hits: Iterable[Hit]) -> list[Hit]:
     """Join the hits that overlap. The most certain of them names the whole."""
     merged: list[Hit] = []
     for hit in sorted(hits, key=lambda hit: hit.start):
@@ -238,7 +261,7 @@ def _with_random_values(data: bytes, matches: Sequence[Match], identifiers: Iter
     for span in random_spans(searched):
         spans += _left_to_mask(searched, uncovered, *span)
     random_values = [Match(start, end, KEY, Grade.HARMLESS, data[start:end]) for start, end in spans]
-    return _merged([*hits, *_hits(data, random_values)])
+    return without_overlap([*hits, *_hits(data, random_values)])
 
 
 def _left_to_mask(data: bytes, uncovered: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -278,11 +301,11 @@ def _identifiers_in_message(message: bytes) -> Iterator[tuple[int, int]]:
 
 
 def _repeats(data: bytes, matches: Sequence[Match]) -> Iterator[Match]:
-    """Wherever else the values stand. A long random one needs no search, since it is masked wherever it is."""
+    """Wherever else the values stand."""
     wanted = {}
     for match in sorted(matches, key=lambda match: match.grade):
         text = data[match.start : match.end]
-        if 4 <= len(text) <= 64 and (len(text) < 20 or len(text) in (36, 40, 64) or not is_generated(text)):
+        if is_worth_searching_for(text):
             wanted[text] = match
     for start, text in _occurrences(data, wanted):
         match = wanted[text]
@@ -313,7 +336,7 @@ def _is_the_same_secret(data: bytes, start: int, text: bytes, grade: Grade) -> b
     """A mere word counts only between quotes, since it may also be an identifier."""
     end = start + len(text)
     neighbours = data[max(start - 1, 0) : start] + data[end : end + 1]
-    is_word = _WORDS.fullmatch(text)
+    is_word = is_words(text)
     if (grade >= Grade.LIKELY and len(text) >= 8) or (len(text) >= 16 and not is_word):
         return True
     if not is_word:

@@ -55,15 +55,19 @@ class Withheld(Struct, frozen=True):
 def is_credential_file(path: str) -> bool:
     """Going by its name."""
     path = f"/{path.lower()}"
-    *folders, name = path.split("/")
-    if not _CREDENTIAL_NAME.fullmatch(name):
+    if not _CREDENTIAL_NAME.fullmatch(path.rpartition("/")[2]):
         return path.endswith(_CREDENTIAL_PATHS)
+    return not is_source_or_template(path)
+
+
+def is_source_or_template(path: str) -> bool:
+    *folders, name = path.lower().split("/")
     words = name.replace("_", ".").replace("-", ".").split(".")
     if not _TEMPLATE_WORDS.isdisjoint(words):
-        return False
+        return True
     suffix = posixpath.splitext(name)[1].lstrip(".")
     is_pipeline = suffix in ("yml", "yaml") and not _PIPELINE_FOLDERS.isdisjoint(folders)
-    return not (is_pipeline or suffix in _SOURCE_SUFFIXES or name.startswith(_BUILD_SCRIPTS))
+    return is_pipeline or suffix in _SOURCE_SUFFIXES or name.startswith(_BUILD_SCRIPTS)
 
 
 def could_name_a_script(path: str) -> bool:

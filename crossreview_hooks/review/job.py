@@ -11,7 +11,6 @@ from crossreview_hooks.change.history import MAX_LISTED
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import SHALLOW_REMEDY, messages
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.config.load import with_all_withheld
 from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.config.trusted import trusted_commit, with_trusted_words
 from crossreview_hooks.errors import UsageError
@@ -19,6 +18,7 @@ from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.plan import PLAN_NAME
 from crossreview_hooks.privacy.mask import mask_text
+from crossreview_hooks.privacy.moved import with_all_withheld
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.records import Builder, Dismissal, Origin, Problem, Report
 from crossreview_hooks.review.builders import remembered_builders

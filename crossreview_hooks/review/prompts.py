@@ -57,7 +57,7 @@ def write_prompts(run: Run, selection: Selection, context: PromptContext, roles:
                     earlier=tuple(finding.id for finding in earlier),
                     related=related,
                 )
-                calls.append(call)
+                calls.append(_without_secrets(run, call))
     return calls
 
 
@@ -73,7 +73,13 @@ def write_devils_prompts(run: Run, selections: Sequence[Selection], replies: Seq
             joint = [finding for finding in standing if _is_for_part(finding, selection.parts, number)]
             if answered:
                 devils_calls += _devils_calls(run, selection, answered, joint)
-    return devils_calls
+    return [_without_secrets(run, call) for call in devils_calls]
+
+
+def _without_secrets(run: Run, call: Call) -> Call:
+    """The author's words and earlier findings do not come through the view, and may repeat a secret of the change."""
+    mask = run.view.secrets.mask_text
+    return replace(call, opening=mask(call.opening), follow_up=mask(call.follow_up), material=mask(call.material))
 
 
 def _devils_calls(

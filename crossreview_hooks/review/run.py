@@ -12,7 +12,7 @@ from crossreview_hooks.change.records import FileChange
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import SHARED_DISMISSALS, Settings
 from crossreview_hooks.errors import UsageError
-from crossreview_hooks.gates.skips import files_between, skip_reason_by_name, withheld_in
+from crossreview_hooks.gates.skips import files_between, skip_reason_by_name
 from crossreview_hooks.ledger.dismissals import parse_shared
 from crossreview_hooks.ledger.store import Ledger, with_ledger, without_ledger
 from crossreview_hooks.records import Dismissal
@@ -52,14 +52,14 @@ def start_run(repo: Repo, ledger: Ledger, job: Job, watcher: Watcher | None = No
             raise
         shared = {}
 
-    withheld = withheld_in(repo, files, settings)
+    view = view_of(repo, change, settings, files)
     return Run(
         repo=repo,
         ledger=ledger,
-        view=view_of(repo, change, settings, withheld),
+        view=view,
         job=job,
         files=files,
-        subjects=subjects_of(repo, job, files, withheld),
+        subjects=subjects_of(repo, job, files, view.withheld),
         shared_dismissals=shared,
         threshold=_threshold(job, ledger, shared),
         watcher=watcher or Watcher(),

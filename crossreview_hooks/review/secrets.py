@@ -53,7 +53,9 @@ def scan_secrets(run: Run, selections: Sequence[Selection]) -> Secrets:
         change = replace(change, commits=change.commits[-settings.max_commits :])
         notices.append(f"Only the newest {settings.max_commits:,} commits were scanned for secrets.")
     with with_loose_files(run.repo, change.loose, settings.max_file_kb * 1000) as (repo, loose):
-        leaks = find_leaks(repo, change, (*run.files, *loose, *change.tagged_files), settings, run.threshold.dismissals)
+        files = (*run.files, *loose, *change.tagged_files)
+        dismissals = run.threshold.dismissals
+        leaks = find_leaks(repo, change, files, settings, dismissals, lambda line: run.view.secrets.mask(line))
     if len(loose) < len(change.loose):
         count = plural(len(change.loose) - len(loose), "untracked file")
         notices.append(f"The secret scan left out {count} of binary or bulk data, until you add them to git.")

@@ -15,7 +15,7 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import current_branch, tip_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Base, read_remotes
-from crossreview_hooks.config.load import load_settings, with_all_withheld
+from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import PLAN_LOG, Settings
 from crossreview_hooks.ctx.bases import branch_change, footing_of
 from crossreview_hooks.ctx.folder import INDEXES, open_folder, raw_bytes
@@ -23,6 +23,7 @@ from crossreview_hooks.ctx.lookup import Ctx, ctx_for_branch, find_ctx, load_all
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.plan import LOG_HEADING, PLAN_NAME
+from crossreview_hooks.privacy.moved import with_all_withheld
 from crossreview_hooks.review.branch_plan import FoundPlan, find_plan
 from crossreview_hooks.review.plans import Plan, load_plan
 from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite

@@ -9,6 +9,7 @@ from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.records import SUBMODULE, FileChange
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy.blobs import masked_blobs, write_masked
+from crossreview_hooks.privacy.known import KnownSecrets
 from crossreview_hooks.view.readable import is_notebook, readable
 
 
@@ -19,14 +20,16 @@ class FileVersion(NamedTuple):
     blob: str
 
 
-def shown_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVersion, str]:
+def shown_blobs(repo: Repo, versions: Iterable[FileVersion], known: KnownSecrets) -> dict[FileVersion, str]:
     """The blob that holds each version's readable and masked form. For most files that is their own."""
-    decoded = readable_blobs(repo, versions)
+    decoded = readable_blobs(repo, versions, known)
     masked = masked_blobs(repo, [blob for version, blob in decoded.items() if blob == version.blob])
     return {version: masked.get(blob, blob) for version, blob in decoded.items()}
 
 
-def readable_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVersion, str]:
+def readable_blobs(
+    repo: Repo, versions: Iterable[FileVersion], known: KnownSecrets | None = None
+) -> dict[FileVersion, str]:
     """As `shown_blobs`, but a file that is readable as it stands is not masked, so these are never to be sent."""
     paths: dict[str, list[str]] = {}
     for version in dict.fromkeys(versions):
@@ -36,8 +39,9 @@ def readable_blobs(repo: Repo, versions: Iterable[FileVersion]) -> dict[FileVers
         for path in paths[blob]:
             text = readable(path, data)
             form = blob
-            if text != data:
-                form = write_masked(repo, text)
+            repeats = known.places_in(text) if known else []
+            if repeats or text != data:
+                form = write_masked(repo, text, repeats)
             decoded[FileVersion(path, blob)] = form
     return decoded
 

@@ -1,6 +1,7 @@
 """The view: two trees as a model may see them. It reads git's objects, and masks each file when first asked."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +14,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.skip_rules import HEAD_BYTES, is_binary
 from crossreview_hooks.gates.skips import files_between, withheld_in
+from crossreview_hooks.privacy.known import KnownSecrets, secrets_of
 from crossreview_hooks.privacy.withheld import Withheld
 from crossreview_hooks.view.blobs import FileVersion, shown_blobs, versions_of, with_forms
 from crossreview_hooks.view.readable import readable
@@ -33,20 +35,22 @@ class ViewSpec(Struct, frozen=True, kw_only=True):
     max_bytes: int
 
 
-def view_of(repo: Repo, change: Change, settings: Settings, withheld: Withheld | None = None) -> "View":
-    """`withheld` is for a caller that has worked it out for this change already."""
-    if withheld is None:
-        withheld = withheld_in(repo, files_between(repo, change.base, change.head, settings), settings)
+def view_of(repo: Repo, change: Change, settings: Settings, files: Sequence[FileChange] | None = None) -> "View":
+    """`files` are those of the change, for a caller that has listed them already."""
+    if files is None:
+        files = files_between(repo, change.base, change.head, settings)
+    withheld = withheld_in(repo, files, settings)
     spec = ViewSpec(before=change.base, after=change.head, withheld=withheld, max_bytes=settings.max_file_kb * 1000)
-    return View(repo, spec)
+    return View(repo, spec, partial(secrets_of, repo, change, files, settings))
 
 
 class View:
     """Withheld and credential files do not exist here. It may be used from several threads."""
 
-    def __init__(self, repo: Repo, spec: ViewSpec) -> None:
+    def __init__(self, repo: Repo, spec: ViewSpec, find_secrets: Callable[[], KnownSecrets]) -> None:
         self.repo = repo
         self.spec = spec
+        self._find_secrets = find_secrets
         self._listings: dict[Side, list[TreeFile]] = {}
         self._shown_listings: dict[Side, list[TreeFile]] = {}
         self._readable_as_they_are: set[TreeFile] = set()  # finding that out is most of a large search's work
@@ -56,9 +60,14 @@ class View:
     def withheld(self) -> Withheld:
         return self.spec.withheld
 
+    @cached_property
+    def secrets(self) -> KnownSecrets:
+        """Those of the change, which are masked in every file. A replay with nothing to show never asks."""
+        return self._find_secrets()
+
     def patches(self, files: Sequence[FileChange], context: int = 3) -> list[Patch]:
         """The diff of files that are not withheld, between their masked texts."""
-        shown = with_forms(files, shown_blobs(self.repo, versions_of(files)))
+        shown = with_forms(files, shown_blobs(self.repo, versions_of(files), self.secrets))
         patches = read_patches(self.repo, shown, context=context)
         return [Patch(file, patch.hunks) for file, patch in zip(files, patches, strict=True)]
 
@@ -205,7 +214,7 @@ class View:
         for file, data in self._text_files(files):
             versions.append(FileVersion(file.path, file.blob))
             contents[file.blob] = data
-        shown = shown_blobs(self.repo, versions)
+        shown = shown_blobs(self.repo, versions, self.secrets)
         contents.update(read_blobs(self.repo, set(shown.values()) - contents.keys()))  # most are shown as they are
         for version in sorted(versions):
             yield version.path, contents[shown[version]]

@@ -4,9 +4,9 @@ import pytest
 
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.repo import open_repo
-from crossreview_hooks.config.load import with_all_withheld
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.patterns import matches
+from crossreview_hooks.privacy.moved import with_all_withheld
 from tests.support.pushes import commit_as_someone_else, pushed
 from tests.support.samples import fake_token
 

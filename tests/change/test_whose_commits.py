@@ -4,10 +4,10 @@ import pytest
 
 from crossreview_hooks.change import scopes
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.config.load import with_all_withheld
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ledger.store import owed_trees
 from crossreview_hooks.patterns import matches
+from crossreview_hooks.privacy.moved import with_all_withheld
 from tests.support.pushes import SOMEONE_ELSE, commit_as_someone_else, pushed
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import reply

@@ -203,8 +203,9 @@ def test_secrets_and_withheld_files_reach_neither_the_model_nor_the_record(proje
     model.script(reply(finding("client.py", f'TOKEN = "{token}"', problem=f"It holds {token}.")))
     result = project.crossreview("review", "--staged", "--focus", f"mind {token}")
     sent = model.requests[0].text
-    assert "TOKEN = " in sent and f"{private}_0 = 0" in sent
-    assert not any(hidden in sent for hidden in (token, f"{private}_new", f"{private}_5 ", ".env"))
+    assert "TOKEN = " in sent
+    assert not any(hidden in sent for hidden in (token, private, ".env"))
+    assert "A withheld file was renamed to a program" in result.output
     assert token not in result.output and "client.py:1 holds a secret" in result.stderr
     assert token.encode() not in (project.root / ".git/crossreview/ledger.sqlite").read_bytes()
 

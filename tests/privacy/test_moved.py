@@ -1,0 +1,105 @@
+"""A withheld file stays withheld after a commit has moved it."""
+
+import pytest
+
+from crossreview_hooks.change import scopes
+from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.privacy import moved
+from crossreview_hooks.view.tools import Toolbox
+from crossreview_hooks.view.view import view_of
+
+BODY = "".join(f"confidential_{number} = {number}\n" for number in range(9))
+POLICY = {".crossreview.yaml": "withhold: customers/\n"}
+
+
+def move(project, old, new):
+    project.git("mv", old, new)
+    project.git("commit", "-qm", "Move")
+
+
+@pytest.fixture
+def is_shown(project, repo):
+    """Whether any read tool gives the file or its name away."""
+
+    def is_shown(path):
+        change = scopes.staged(repo)
+        view = view_of(repo, change, moved.with_all_withheld(repo, change, load_settings(repo)))
+        tools = Toolbox(view, lambda _: None)
+        answers = [tools.use("read", {"path": path}).text, tools.use("search", {"pattern": "confidential"}).text]
+        return any("confidential_" in answer for answer in answers) or path in view.paths()
+
+    return is_shown
+
+
+def test_a_published_move_is_followed_in_a_new_clone(project, tmp_path):
+    project.commit(
+        POLICY | {"customers/a.json": BODY, "customers/rates.py": "def rate_for(x):\n    return 'confidential'\n"}
+    )
+    move(project, "customers", "clients")
+    project.git("clone", "-q", project.add_remote(), tmp_path / "clone")
+    clone = project.at(tmp_path / "clone")
+    clone.stage({"clients/a.json": BODY + "more\n", "pay.py": "from clients.rates import rate_for\nrate_for(1)\n"})
+    prompt = clone.crossreview("review", "--staged", "--show-prompt").stdout
+    assert "+rate_for(1)" in prompt
+    assert "confidential" not in prompt and "a.json" not in prompt
+
+
+def test_each_further_move_is_followed_and_no_commit_is_read_twice(project, is_shown, monkeypatch):
+    project.commit(POLICY | {"customers/a.json": BODY})
+    move(project, "customers", "clients")
+    assert not is_shown("clients/a.json")
+
+    read = []
+    real = moved.deletions_by_commit
+    monkeypatch.setattr(moved, "deletions_by_commit", lambda repo, commits: read.extend(commits) or real(repo, commits))
+    move(project, "clients", "people")
+    move(project, "people/a.json", "b.json")
+    assert not is_shown("b.json") and not is_shown("b.json")
+    assert len(read) == 2
+
+
+def test_a_move_from_before_the_pattern_was_written_is_not_followed(project, is_shown):
+    project.commit({"customers/a.json": BODY})
+    move(project, "customers", "clients")
+    project.commit(POLICY)
+    assert is_shown("clients/a.json")
+
+
+def test_a_move_on_a_branch_that_lacked_the_pattern_is_followed_through_the_merge(project, is_shown):
+    project.commit({"customers/a.json": BODY})
+    project.git("switch", "-qc", "tidy")
+    move(project, "customers", "clients")
+    project.git("switch", "-q", "main")
+    project.commit(POLICY)
+    project.git("merge", "-q", "--no-commit", "tidy")
+    assert not is_shown("clients/a.json")
+    project.git("commit", "-qm", "Merge")
+    assert not is_shown("clients/a.json")
+
+
+@pytest.mark.parametrize(("name", "shown"), [("settings.txt", False), (".env.example", True), ("settings.py", True)])
+def test_a_credential_file_is_followed_unless_it_becomes_a_template_or_a_program(project, is_shown, name, shown):
+    project.commit({".env": BODY})
+    move(project, ".env", name)
+    assert is_shown(name) == shown
+
+
+def test_a_moved_program_is_unreviewed_until_the_policy_says_what_it_is(project):
+    project.commit(POLICY | {"customers/rates.py": BODY})
+    move(project, "customers/rates.py", "rates.py")
+    project.stage({"rates.py": BODY + "more = 1\n"})
+    assert project.review("--staged")["verdict"] == "UNREVIEWED"
+
+    project.write({".crossreview.yaml": "withhold: [customers/, rates.py]\n"})
+    assert project.crossreview("review", "--staged").returncode == 0
+    project.write({".crossreview.yaml": "withhold: [customers/, '!rates.py']\n"})
+    assert "+more = 1" in project.crossreview("review", "--staged", "--show-prompt").stdout
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_the_advisor_is_not_given_a_moved_file(project, is_committed):
+    project.commit(POLICY | {"customers/a.json": BODY})
+    project.git("mv", "customers", "clients")
+    if is_committed:
+        project.git("commit", "-qm", "Move")
+    assert "is withheld" in project.crossreview("ask", "Is this sound?", "--file", "clients/a.json").stderr
