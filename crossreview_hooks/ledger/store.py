@@ -167,10 +167,22 @@ class Ledger:
 
     def runs_reporting(self, finding_id: str) -> Iterator[RecordedRun]:
         """The runs whose reports hold a finding, newest first."""
+        for run in self._runs_holding(encode(finding_id)):
+            if any(finding.id == finding_id for finding in run.report.findings):
+                yield run
+
+    def plan_reviews(self) -> Iterator[RecordedRun]:
+        """The runs that reviewed a plan itself, newest first."""
+        for run in self._runs_holding(b'"subject":"plan"'):
+            if run.report.subject == "plan":
+                yield run
+
+    def _runs_holding(self, text: bytes) -> Iterator[RecordedRun]:
+        """Searching the stored reports is far quicker than decoding them all."""
         query = f"SELECT id, time, body FROM runs WHERE {_SINCE} AND instr(body, ?) ORDER BY id DESC"
-        for run_id, when, body in self._db.execute(query, (0, encode(finding_id))):
+        for run_id, when, body in self._db.execute(query, (0, text)):
             report = self._decode("runs", run_id, body, _REPORT)
-            if report and any(finding.id == finding_id for finding in report.findings):
+            if report:
                 yield RecordedRun(run_id, when, report)
 
     def runs_as(self, decoder: Decoder[T], since: float) -> Iterator[T]:

@@ -25,6 +25,7 @@ from crossreview_hooks.ledger.store import Ledger
 from crossreview_hooks.plan import PLAN_NAME, is_unfilled, own_lines, title_of
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.records import PlanInfo, Report
+from crossreview_hooks.review.plan_records import plan_records
 from crossreview_hooks.text import digest, plural
 
 MAX_PLAN_BYTES = 400_000
@@ -102,7 +103,7 @@ def is_same_text(content: bytes, other: bytes | None) -> bool:
 
 def with_task(repo: Repo, ledger: Ledger, plan: Plan, *, is_answer: bool) -> Plan:
     """The plan, as a new version of an earlier one or as the first of a new task. An answer starts no task."""
-    records = ledger.plans(plan.path)
+    records = plan_records(repo, ledger, plan.path)
     if not records:
         return plan
     text = _text_of(repo, plan)
@@ -118,14 +119,14 @@ def with_task(repo: Repo, ledger: Ledger, plan: Plan, *, is_answer: bool) -> Pla
 
 def finish_task(repo: Repo, ledger: Ledger, plan: Plan) -> None:
     """So that the file's next plan is a new task, whatever its title."""
-    record = _same_task(ledger.plans(plan.path), _text_of(repo, plan))
+    record = _same_task(plan_records(repo, ledger, plan.path), _text_of(repo, plan))
     if record:
         ledger.add_plan(plan.path, replace(record, is_finished=True))
 
 
 def as_approved(repo: Repo, ledger: Ledger, plan: Plan, settings: Settings, branch: str | None) -> HeldPlan:
     """Whoever builds a plan can also edit it, so code is held against the text that was approved."""
-    records = ledger.plans(plan.path)
+    records = plan_records(repo, ledger, plan.path)
     approvals = [record for record in records if record.approved_blob]
     for approval in approvals:
         if approval.approved_blob == plan.blob:
@@ -195,7 +196,7 @@ def _is_our_next_work(repo: Repo, remotes: Remotes, record: PlanRecord, base: st
 
 def remember_plan(repo: Repo, ledger: Ledger, plan: Plan, report: Report) -> None:
     """For the step that writes the ledger. The report has been masked."""
-    before = _record_of(ledger, plan)
+    before = _record_of(repo, ledger, plan)
     is_approved = report.verdict == "APPROVED"
     if report.subject == "plan" and report.links:
         record = before
@@ -222,8 +223,8 @@ def _reviewed(before: PlanRecord | None, plan: Plan, text: str, is_approved: boo
     return replace(record, text=text)
 
 
-def _record_of(ledger: Ledger, plan: Plan) -> PlanRecord | None:
-    for record in ledger.plans(plan.path):
+def _record_of(repo: Repo, ledger: Ledger, plan: Plan) -> PlanRecord | None:
+    for record in plan_records(repo, ledger, plan.path):
         if record.task == plan.task:
             return record
     return None

@@ -1,6 +1,8 @@
 """What a release really stored, met by today's commands. record.py tells what was done to store it."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -90,6 +92,22 @@ def test_a_plan_goes_on_to_its_next_round_and_its_log_is_appended_to(upgraded, m
     assert [(found["title"], found["state"]) for found in report["findings"]] == [("There is no backup", "resolved")]
     log = (upgraded.root / LOG).read_text()
     assert log.startswith(logged) and "## Round 2" in log.removeprefix(logged)
+
+
+def test_code_is_held_against_a_plan_that_the_release_approved(upgraded):
+    def approval():
+        return upgraded.review("--branch", "--plan", "PLAN.md")["plan"]["approval"]
+
+    with closing(sqlite3.connect(upgraded.root / ".git/crossreview/ledger.sqlite")) as ledger, ledger:
+        approved = "CAST(json_set(CAST(body AS TEXT), '$.verdict', 'APPROVED') AS BLOB)"
+        ledger.execute(f"UPDATE runs SET body = {approved} WHERE origin = 'plan'")  # the recorded one was rejected
+    assert approval() == "approved"
+    upgraded.write({"PLAN.md": PLAN.replace("2. Add refunds.\n", "")})
+    assert approval() == "changed"
+
+
+def test_a_plan_that_the_release_rejected_has_no_approval(upgraded):
+    assert upgraded.review("--branch", "--plan", "PLAN.md")["plan"]["approval"] == "none"
 
 
 def test_the_ctx_folder_is_read_and_nothing_is_added_to_it_twice(upgraded):
