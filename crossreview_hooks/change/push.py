@@ -143,7 +143,17 @@ def pushed_changes(
             flags = ("--push",)
         name = update.remote_ref.removeprefix("refs/heads/").removeprefix("refs/")
         changes.append(replace(change, label=f"push of {name}", branch=branch, flags=flags, local_refs=local_refs))
-    return changes
+    return _from_the_bottom(changes)
+
+
+def _from_the_bottom(changes: list[Change]) -> list[Change]:
+    """A review of the top of a stack can build on those below, but does not cover them. Git's order is by name."""
+    tips = {change.work[-1].id for change in changes if change.work}
+
+    def height(change: Change) -> int:
+        return sum(commit.id in tips for commit in change.work[:-1])
+
+    return sorted(changes, key=height)
 
 
 def next_push(

@@ -19,6 +19,7 @@ from crossreview_hooks.reuse.route import Known, Links
 
 _BASES_TRIED = 4  # the likeliest former bases
 _BASES_LISTED = 500
+_STOPS_LISTED = 30
 
 
 def rebased_link(question: Question, old_base: str, old_head: str) -> Link | None:
@@ -26,9 +27,11 @@ def rebased_link(question: Question, old_base: str, old_head: str) -> Link | Non
     repo, base = question.repo, question.change.base
     if base in (old_base, old_head):
         return None
-    distance = differences(repo, _former_bases(question.links, old_base), base)
-    if base in distance:
+    former_bases = _former_bases(question.links, old_base)
+    if base in former_bases:
         return None  # the earlier change is built on this base, so it has not been moved
+    former_bases += _stops_on_the_way(question.links, old_head, {base, *former_bases})
+    distance = differences(repo, former_bases, base)
 
     likeliest = sorted(distance, key=lambda tree: len(distance[tree]))[:_BASES_TRIED]
     try:
@@ -72,6 +75,17 @@ def _former_bases(links: Links, tree: str) -> list[str]:
             break
         bases.append(behind[-1])
     return bases
+
+
+def _stops_on_the_way(links: Links, head: str, ends: set[str]) -> list[str]:
+    """The trees from which a change's later reviews went on, oldest first. In a stack, the branch below is one."""
+    stops = [head]
+    while len(stops) < _STOPS_LISTED:
+        starts = [link.start for link in links.arriving(stops[-1]) if link.start not in (*stops, *ends)]
+        if not starts:
+            break
+        stops.append(starts[-1])
+    return list(reversed(stops[1:]))
 
 
 def _misses(question: Question, merged: Merge) -> int:

@@ -329,6 +329,21 @@ class TestOneFileEditedTwice:
         (request,) = model.requests[1:]
         assert "+limit = 2" in request.prompt and "+shop_0" not in request.prompt
 
+    def test_a_stack_is_reviewed_from_the_bottom_whatever_its_names(self, project, model):
+        """Git lists the refs that the remote has by name, so `above` comes before `lower`."""
+        project.git("switch", "-qc", "above")
+        project.commit({"shop.py": module("shop") + "limit = 2\n"})
+        project.git("push", "origin", "above", "lower")
+        assert ["+shop_0" in request.prompt for request in model.requests] == [True, False]
+
+        project.git("switch", "-q", "lower")
+        project.stage({"shop.py": "amended = 1\n" + module("shop") + "limit = 1\n"})
+        project.git("commit", "-q", "--amend", "--no-edit")
+        project.git("rebase", "-q", "--onto", "lower", "above~1", "above")
+        project.git("push", "-f", "origin", "lower", "above")
+        (request,) = model.requests[2:]
+        assert "+amended" in request.prompt and "+limit" not in request.prompt
+
     def test_an_amendment_is_sent_alone_and_once(self, project, model):
         project.commit({"shop.py": module("shop") + "limit = 2\n"})
         project.git("push", "origin", "lower")
