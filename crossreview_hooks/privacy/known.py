@@ -10,6 +10,7 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.privacy.blobs import scan_blobs
 from crossreview_hooks.privacy.leaks import LeakSearch
 from crossreview_hooks.privacy.mask import as_bytes, as_text
+from crossreview_hooks.privacy.occurrences import ValueFinder
 from crossreview_hooks.privacy.scan import Hit, apply_masks, find_repeats, is_words, is_worth_searching_for
 from crossreview_hooks.privacy.values import PASSWORD, URL_PASSWORD, WHOLE_FILE, Grade
 
@@ -23,9 +24,10 @@ class KnownSecrets:
 
     def __init__(self, values: dict[bytes, Hit]) -> None:
         self._values = values
+        self._finder = ValueFinder(values)
 
     def places_in(self, data: bytes) -> list[Hit]:
-        return find_repeats(data, self._values)
+        return find_repeats(data, self._values, self._finder)
 
     def mask(self, data: bytes) -> bytes:
         return apply_masks(data, self.places_in(data))

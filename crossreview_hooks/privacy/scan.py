@@ -12,6 +12,7 @@ from typing import NamedTuple
 from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
 from crossreview_hooks.privacy.harmless import is_meant_to_be_committed
 from crossreview_hooks.privacy.names import find_named_values
+from crossreview_hooks.privacy.occurrences import ValueFinder
 from crossreview_hooks.privacy.places import find_lone_value, find_placed_values
 from crossreview_hooks.privacy.randomness import UUID, is_generated, random_spans, randomness
 from crossreview_hooks.privacy.spelling import spelt_spans
@@ -84,13 +85,13 @@ def find_masks_in_message(message: bytes) -> list[Hit]:
     return _with_random_values(text, _matches(text, _OWN_DETECTORS), _identifiers_in_message(text))
 
 
-def find_repeats(data: bytes, values: Mapping[bytes, Hit]) -> list[Hit]:
-    """The places of secrets that were found in other files, in order and without overlap."""
+def find_repeats(data: bytes, values: Mapping[bytes, Hit], finder: ValueFinder) -> list[Hit]:
+    """The places of secrets that were found in other files, in order and without overlap. `finder` finds them."""
     if not values:
         return []
     text = _without_masks(data)
     hits = []
-    for start, value in _occurrences(text, values):
+    for start, value in finder.occurrences(text):
         if _is_the_same_secret(text, start, value, values[value].grade):
             hits.append(values[value]._replace(start=start, end=start + len(value)))
     return without_overlap(hits)
@@ -307,29 +308,10 @@ def _repeats(data: bytes, matches: Sequence[Match]) -> Iterator[Match]:
         text = data[match.start : match.end]
         if is_worth_searching_for(text):
             wanted[text] = match
-    for start, text in _occurrences(data, wanted):
+    for start, text in ValueFinder(wanted).occurrences(data):
         match = wanted[text]
         if _is_the_same_secret(data, start, text, match.grade):
             yield match._replace(start=start, end=start + len(text), grade=Grade.HARMLESS)
-
-
-def _occurrences(data: bytes, texts: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
-    wanted = set(texts)
-    if len(wanted) < 300:
-        for text in wanted:
-            start = data.find(text)
-            while start >= 0:
-                yield start, text
-                start = data.find(text, start + len(text))
-        return
-    # One pass for all of them, so that a file full of secrets does not take quadratic time.
-    lengths: dict[bytes, set[int]] = {}
-    for text in wanted:
-        lengths.setdefault(text[:4], set()).add(len(text))
-    for start in range(len(data)):
-        for length in lengths.get(data[start : start + 4], ()):
-            if data[start : start + length] in wanted:
-                yield start, data[start : start + length]
 
 
 def _is_the_same_secret(data: bytes, start: int, text: bytes, grade: Grade) -> bool:

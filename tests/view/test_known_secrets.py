@@ -74,3 +74,13 @@ def test_common_words_stay_and_a_weak_password_is_masked_only_where_it_stands_al
     project.stage({"a.py": "".join(f'{name} = "{value}"\n' for name, value in named.items())})
     shown = tools_on_staged(repo).use("read", {"path": "old.py"}).text
     assert kept in shown and shown.count("[MASKED:") == 2
+
+
+def test_hundreds_of_them_in_an_untracked_file(project, model):
+    passwords = [f"{PASSWORD}{number}x" for number in range(400)]
+    project.write({".env": "".join(f"DB{number}_PASSWORD={value}\n" for number, value in enumerate(passwords))})
+    project.write({"b.py": "".join(f'go("{value}")\n' for value in passwords)})
+    model.script(reply())
+    result = project.crossreview("review", "--worktree")
+    assert model.requests[0].prompt.count('+go("[MASKED:') == len(passwords)
+    assert PASSWORD not in result.output
