@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from crossreview_hooks.change.deltas import Trees, deltas_between, same_file_by_file
 from crossreview_hooks.change.history import Listed, list_commits, look_up_commits
-from crossreview_hooks.change.merge import merged_tree
+from crossreview_hooks.change.merge import merge_commits
 from crossreview_hooks.change.objects import empty_tree, fetch_trees, one_a_line
 from crossreview_hooks.change.refs import merge_base, resolve, trees_of
 from crossreview_hooks.change.repo import Repo
@@ -138,9 +138,15 @@ def clean_merges(repo: Repo, graph: Graph, commits: Iterable[Listed]) -> set[str
     clean = set()
     for merge in merges.values():
         with suppress(GitError):  # an object is missing
-            if pairs.get(merge.id) in same or merged_tree(repo, merge.parents) == merge.tree:
+            if pairs.get(merge.id) in same or _is_made_without_conflict(repo, merge):
                 clean.add(merge.id)
     return clean
+
+
+def _is_made_without_conflict(repo: Repo, merge: Listed) -> bool:
+    """Keeping one side of a conflict drops the other's edit, and somebody chose that."""
+    tree, conflicts = merge_commits(repo, merge.parents)
+    return tree == merge.tree and not conflicts
 
 
 def _fork_tree(repo: Repo, graph: Graph, merge: Listed) -> str | None:

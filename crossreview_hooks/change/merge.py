@@ -104,14 +104,22 @@ def _moved_aside(path: bytes, entry: TreeEntry, other_side: _OtherSide) -> dict[
 
 def merged_tree(repo: Repo, commits: Sequence[str]) -> str:
     """What git would make of merging these commits. A diff against it holds only what the person did."""
+    tree, _ = merge_commits(repo, commits)
+    return tree
+
+
+def merge_commits(repo: Repo, commits: Sequence[str]) -> tuple[str, set[str]]:
+    """The merged tree, and the paths that conflict. One that cannot hold markers stays as the first commit has it."""
+    conflicts: set[str] = set()
     if not commits:
-        return empty_tree(repo)
+        return empty_tree(repo), conflicts
     tree, *others = trees_of(repo, *commits)
     for position, other in enumerate(others, 1):
         common = repo.text("merge-base", "--all", commits[position], *commits[:position], ok=(0, 1)).split()
         merged = merge(repo, merged_tree(repo, common), other, tree, markers=True)
         tree = edit_tree(repo, tree, merged.edits)
-    return tree
+        conflicts |= merged.conflicts
+    return tree, conflicts
 
 
 def _folders(path: bytes) -> list[bytes]:

@@ -87,7 +87,8 @@ def print_prompts(repo: Repo, job: Job) -> int:
 
 
 def skip_reason() -> str | None:
-    return os.environ.get("CROSSREVIEW_SKIP", "").strip() or None
+    reason = os.environ.get("CROSSREVIEW_SKIP", "").strip()
+    return reason.encode(errors="replace").decode() or None  # bytes that are not UTF-8 could not be stored
 
 
 def settings_unless_skipped(repo: Repo, **flags: Any) -> Settings:

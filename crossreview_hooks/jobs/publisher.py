@@ -17,7 +17,7 @@ from crossreview_hooks.change.destination import has_arrived, push_addresses
 from crossreview_hooks.change.graph import graph_of, parents_first
 from crossreview_hooks.change.history import list_commits, look_up_commits
 from crossreview_hooks.change.notes import add_to_notes
-from crossreview_hooks.change.repo import Repo, enter_repo
+from crossreview_hooks.change.repo import Repo, enter_repo, forget_git_variables
 from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
 from crossreview_hooks.config.load import load_settings, weakening
 from crossreview_hooks.config.model import Settings
@@ -202,10 +202,24 @@ def _providers(reviewers: tuple[str, ...]) -> set[str]:
     return {reviewer.partition("/")[0].strip().lower() for reviewer in reviewers}
 
 
-def main(root: Path, held_lock: int) -> None:
+def _emptied_from(root: Path) -> Outbox:
     repo = enter_repo(root)
     outbox = Outbox(repo)
     empty_outbox(repo, outbox)
+    return outbox
+
+
+def main(root: Path, held_lock: int) -> None:
+    try:
+        outbox = _emptied_from(root)
+    except (CrossreviewError, OSError):
+        if root.exists():
+            raise
+    if not root.exists():  # a linked worktree is often removed as soon as its branch is pushed
+        forget_git_variables()
+        repo = enter_repo(Path.cwd().parents[1])  # we run in the outbox, inside the common git directory
+        Outbox(repo).marker.touch()
+        outbox = _emptied_from(repo.main_worktree)
     os.close(held_lock)
     if outbox.marker.exists():  # a push came as we were leaving, and found the lock still held
         outbox.serve()

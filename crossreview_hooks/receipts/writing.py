@@ -1,6 +1,5 @@
 """From a report to its receipt. Only what is named here leaves the machine."""
 
-import posixpath
 from collections.abc import Collection, Container, Sequence
 
 from msgspec import Struct
@@ -12,8 +11,8 @@ from crossreview_hooks.change.history import Listed, span_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.load import uncommitted
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.privacy.withheld import Withheld
+from crossreview_hooks.receipts.discretion import Discretion
 from crossreview_hooks.receipts.format import (
     MAX_COMMITS,
     MAX_FINDINGS,
@@ -29,11 +28,8 @@ from crossreview_hooks.receipts.format import (
 )
 from crossreview_hooks.records import Report, TrackedFinding
 
-_WITHHELD_REASONS = {reason.value for reason in Skip if reason.is_withheld}
 _ONLY_FOR_THE_EXIT_CODE = {"--mode", "CROSSREVIEW_MODE", "CROSSREVIEW_ON_ERROR"}
-_HIDDEN = "[a withheld file]"
 _NO_PLACE = "selected by the change"
-_PUNCTUATION = "\"'`()[]<>,;!?"
 _MOST_STEPS = 1000
 
 
@@ -49,10 +45,7 @@ def receipt_of(
     report: Report, time: float, commit: str, gates: Container[str], withheld: Withheld | None, shared: Container[str]
 ) -> Receipt:
     """The report has been masked. `gates` are the ids in force, and `shared` those of the tracked dismissals."""
-    hidden = {file.path for file in report.files if file.reason in _WITHHELD_REASONS}
-    if withheld:  # under a skip, no file's reason says that it is withheld
-        hidden.update(file.path for file in report.files if file.path in withheld)
-    discretion = _Discretion(hidden, withheld)
+    discretion = Discretion(report.files, withheld)
     read = []
     unread = []
     for file in report.files:
@@ -69,7 +62,8 @@ def receipt_of(
     changed = {file.path for file in report.files}
     # A reviewer can file a finding under a gate that it made up, in any words.
     results = [gate for gate in report.gates if gate.id in gates]
-    if any(finding.scanned for finding in report.findings):  # a gate's reason names a line, which may be the secret's
+    # A gate's reason names a line, which may be a secret's, or in a submodule.
+    if discretion.submodules or any(finding.scanned for finding in report.findings):
         results = [gate if gate.status == "skipped" else replace(gate, reason=_NO_PLACE) for gate in results]
     findings = [_finding(finding, changed, gates, shared, discretion) for finding in report.findings[:MAX_FINDINGS]]
     return Receipt(
@@ -85,7 +79,7 @@ def receipt_of(
         skip=skip,
         weakened_by=(*report.weakened_by, *(f"the author's own {name}" for name in report.departures)),
         gates=tuple(GateEntry(gate.id, gate.status, discretion.text(gate.reason)) for gate in results),
-        read=tuple(read),
+        read=tuple(dict.fromkeys(read)),
         unread=tuple(sorted(unread, key=lambda file: file.path)),  # where a withheld file stood would hint at its name
         findings=tuple(findings),
         is_abridged=len(report.findings) > MAX_FINDINGS,
@@ -115,49 +109,12 @@ def _may_pass_by_weakening(report: Report) -> bool:
     return has_left_out_a_file or has_a_finding or "CROSSREVIEW_GATES" in sources
 
 
-class _Discretion:
-    """Keeps withheld files' names out. A reason may be in the user's words, or date from before one was withheld."""
-
-    def __init__(self, paths: Collection[str], withheld: Withheld | None) -> None:
-        self._paths = set(paths)
-        self._names = {posixpath.basename(path) for path in paths}
-        self._with_spaces = [name for name in (*self._paths, *self._names) if " " in name]
-        self._withheld = withheld
-        self._said: dict[str, str] = {}
-
-    def name(self, path: str) -> str:
-        if self._is_withheld(path) or len(path) > MAX_TEXT:
-            return ""
-        return path
-
-    def text(self, text: str) -> str:
-        if not (self._paths or self._withheld):
-            return text[:MAX_TEXT]
-        if text not in self._said:  # under a skip, every file and gate has the same reason
-            words = text
-            for name in self._with_spaces:
-                words = words.replace(name, _HIDDEN)
-            self._said[text] = " ".join(map(self._word, words[:MAX_TEXT].split()))[:MAX_TEXT]
-        return self._said[text]
-
-    def _is_withheld(self, path: str) -> bool:
-        return path in self._paths or (self._withheld is not None and path in self._withheld)
-
-    def _word(self, word: str) -> str:
-        path = word.partition(":")[0].rstrip(f".{_PUNCTUATION}").lstrip(_PUNCTUATION).removeprefix("./")
-        is_named = posixpath.basename(path) in self._names
-        looks_like_a_path = "." in path or "/" in path
-        if is_named or (looks_like_a_path and self._is_withheld(path)):
-            return _HIDDEN
-        return word
-
-
 def _finding(
     finding: TrackedFinding,
     changed: Container[str],
     gates: Container[str],
     shared: Container[str],
-    discretion: _Discretion,
+    discretion: Discretion,
 ) -> FindingEntry:
     entry = FindingEntry(
         id=finding.id,
@@ -174,7 +131,7 @@ def _finding(
         return entry
     entry = replace(entry, files=tuple(filter(None, map(discretion.name, finding.files))))
     is_a_real_file = finding.path in changed or finding.blob is not None
-    if not (is_a_real_file and discretion.name(finding.path)):
+    if not is_a_real_file or discretion.name(finding.path) != finding.path:
         return entry
     entry = replace(entry, path=finding.path)
     if finding.anchor == "found" and finding.excerpt:

@@ -12,6 +12,8 @@ from crossreview_hooks.change.refs import merge_base
 from crossreview_hooks.config.gates import GateSettings
 from crossreview_hooks.config.load import written_policy
 from crossreview_hooks.config.model import POLICY_FILE, Settings
+from crossreview_hooks.config.trusted import trusted_commit
+from crossreview_hooks.context.rules import governing, team_rules
 from crossreview_hooks.errors import UsageError
 from crossreview_hooks.gates.catalogue import is_built_in
 from crossreview_hooks.gates.skip_rules import Skip
@@ -42,13 +44,26 @@ def departures(run: Run, report: Report) -> tuple[str, ...]:
 
 def _commits_with_a_say(run: Run) -> Iterator[str]:
     """The trunk, and where the branch left it: a branch is not at fault for a policy that has changed since."""
-    trunk, work = run.job.rules_from, run.job.change.work
+    trunk, work = _teams_trunk(run), run.job.change.work
     if not trunk:
         return
     yield trunk
     fork = merge_base(run.repo, trunk, work[-1].id if work else "HEAD")
     if fork and fork != trunk:
         yield fork
+
+
+def _teams_trunk(run: Run) -> str | None:
+    """`base` and `policy_from` may be the author's own too, so the default branch's policy says where the trunk is."""
+    job = run.job
+    if not (job.settings.receipts and (job.settings.base or job.settings.policy_from)):
+        return job.rules_from
+    default = trusted_commit(run.repo, job.change, Settings())
+    with suppress(UsageError):
+        policy = written_policy(run.repo, default) if default else {}
+        if policy.get("receipts"):
+            return trusted_commit(run.repo, job.change, Settings(base=policy.get("base")))
+    return job.rules_from
 
 
 def _departures_from(policy: Settings, run: Run, report: Report) -> Iterator[str]:
@@ -65,12 +80,23 @@ def _departures_from(policy: Settings, run: Run, report: Report) -> Iterator[str
     if set(needed_gates) - {POLICY_FILE} and _has_weaker_gates(ours, policy):
         yield "gates"
 
+    read = [file.path for file in report.files if file.status in ("reviewed", "reused") and file.path != POLICY_FILE]
+    if read and policy.guidance.strip() not in ours.guidance:
+        yield "guidance"
+    if read and ours.rules != policy.rules and not _rule_files(run, policy, read) <= _rule_files(run, ours, read):
+        yield "rules"
+
     by_gate = {gate_id: gate.block_on for gate_id, gate in policy.gates.items() if gate.block_on}
     theirs = replace(run.threshold, block_on=policy.block_on, by_gate=by_gate)
     for finding in report.findings:
         is_a_note = finding.state == "open" and not (finding.scanned or run.threshold.is_serious(finding))
         if is_a_note and theirs.could_block(finding):
             yield "block_on"
+
+
+def _rule_files(run: Run, settings: Settings, paths: list[str]) -> set[int]:
+    rules = team_rules(run.repo, run.job.rules_from, settings, run.view.withheld)
+    return {rule.id for rule in governing(rules, paths) if rule.blob}
 
 
 def _settings_that_hide(names: Iterable[str], ours: Settings, policy: Settings) -> Iterator[str]:

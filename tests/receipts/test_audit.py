@@ -161,6 +161,35 @@ def test_an_authors_own_settings_pass_nothing_that_the_trunks_would_not(team_wit
     assert push_under("exclude: [data/]", {"refunds.py": FLAWED}) == "waived"
 
 
+@pytest.mark.parametrize("own", ["guidance: Be kind.", "guidance: Check sums.\nrules: []"])
+def test_a_review_without_the_teams_words_does_not_pass(project, team_with, own):
+    project.commit({"AGENTS.md": "Round half to even.\n"})
+    team = team_with("receipts: true\nguidance: Check sums.")
+    tip = team.author.commit({"tax.py": module("tax")})
+    team.author.write({POLICY: f"background: false\nreceipts: true\n{own}\n"})
+    assert "will not pass" in team.push().stderr
+    assert team.receipts(tip)[0]["outcome"] == "waived"
+
+
+def test_an_author_cannot_choose_whose_policy_is_the_trunks(team):
+    team.author.commit({POLICY: "background: false\nreceipts: true\nexclude: [tax.py]\nbase: origin/work\n"})
+    team.push("--no-verify", "origin", "work")
+    tip = team.author.commit({"tax.py": module("tax")})
+    team.push()
+    assert team.receipts(tip)[0]["outcome"] == "waived"
+
+
+def test_keeping_one_side_of_a_conflict_is_an_edit_even_where_no_marker_fits(project):
+    project.commit({"rates.bin": b"\0old"})
+    project.git("checkout", "-qb", "side")
+    project.commit({"rates.bin": b"\0theirs"})
+    project.git("checkout", "-q", "main")
+    project.commit({"rates.bin": b"\0ours"})
+    project.git("merge", "-s", "ours", "side", "-m", "Merge")
+    (merge,) = project.json("audit", "HEAD^!")["commits"]
+    assert (merge["status"], merge["way"]) == ("unreviewed", "edited")
+
+
 def test_a_policy_is_relaxed_on_the_trunk_first(team):
     author = team.author
     relaxed = "background: false\nreceipts: true\nexclude: [tax.py]\ngates: {performance: never}\n"

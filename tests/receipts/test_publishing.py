@@ -62,6 +62,44 @@ def test_a_receipt_says_what_the_review_rested_on_and_nothing_private(team_with)
         assert private not in everything
 
 
+def test_a_withheld_name_is_hidden_however_a_skip_spells_it(team_with):
+    team = team_with("receipts: true\nwithhold: [acme.py, /clients/]")
+    tip = team.author.commit({"acme.py": module("acme"), "clients/zen (old).py": module("zen")})
+    spellings = (
+        "see:acme.py, acme.py's bug, *ACME.PY* a/acme.py#L3 “acme.py” Zen (old).py /src/clients/x.py clients\\y.py"
+    )
+    assert team.push(env={"CROSSREVIEW_SKIP": f"caf\udce9 cart.py {spellings}"}).returncode == 0
+    assert team.receipts(tip)[0]["skip"].startswith("caf? cart.py see:[a withheld file], ")
+    for private in ("acme", "zen", "clients"):
+        assert private not in team.notes()[tip].lower()
+
+
+def test_no_file_in_a_submodule_is_named(team):
+    author = team.author
+    library = author.at(author.root.parent / "library")
+    author.git("init", "-q", library.root)
+    library.commit({".crossreview.yaml": "withhold: [acme.py]\n"})
+    author.git("-c", "protocol.file.allow=always", "submodule", "add", library.root, "lib")
+    author.git("commit", "-qnm", "Add the library")
+    team.push()
+    for lines, variables in ((1, {}), (2, {"CROSSREVIEW_SKIP": "outage"})):
+        author.at(author.root / "lib").commit({"acme.py": module("a", lines), "zenith.py": FLAWED * lines})
+        author.git("commit", "-aqnm", "Bump")
+        assert team.push(env=variables).returncode == 0
+    assert team.receipts(author.git("rev-parse", "HEAD~"))[0]["read"] == ["lib"]
+    assert len(team.notes()) == 3
+    for private in ("acme", "zenith"):
+        assert private not in str(team.notes())
+
+
+def test_a_worktree_may_be_removed_right_after_its_push(team):
+    linked = team.author.at(team.author.root.parent / "linked")
+    team.author.git("worktree", "add", "-qb", "linked", linked.root)
+    tip = linked.commit({"notes.md": "Words.\n"})
+    assert linked.run("sh", "-c", f"git push origin linked && git worktree remove '{linked.root}'").returncode == 0
+    eventually(lambda: tip in team.notes(), 30)
+
+
 def test_ten_pushes_at_once_lose_no_receipt(team):
     authors = [copy_of(team, f"author{number}") for number in range(10)]
     tips = [author.commit({f"notes{number}.md": "Words.\n"}) for number, author in enumerate(authors)]
