@@ -53,8 +53,17 @@ def _passes_over_a_finding(later: Cover, earlier: Cover) -> bool:
     """A second opinion on the very same code closes no finding that it was not shown."""
     if later.outcome not in PASSING or later.receipts[-1].head != earlier.receipts[-1].head:
         return False
-    blocking = {finding.id for finding in earlier.receipts[-1].findings if finding.blocking and not finding.scanned}
-    return not blocking <= {finding.id for receipt in later.receipts for finding in receipt.findings}
+    return not _still_open(earlier) <= {finding.id for receipt in later.receipts for finding in receipt.findings}
+
+
+def _still_open(cover: Cover) -> set[str]:
+    """The last push's blocking findings, and an earlier push's in files that nobody has changed since."""
+    *earlier, last = cover.receipts
+    findings = list(last.findings)
+    if earlier and last.branch:
+        final_blobs = {after for _, after in last.branch.whole.blobs if after}
+        findings += [finding for receipt in earlier for finding in receipt.findings if finding.blob in final_blobs]
+    return {finding.id for finding in findings if finding.blocking and not finding.scanned}
 
 
 class Index:
@@ -64,12 +73,15 @@ class Index:
         self._by_commit: dict[str, list[Receipt]] = defaultdict(list)
         self._by_delta: dict[Delta, list[Receipt]] = defaultdict(list)
         self._by_trees: dict[Trees, list[Receipt]] = defaultdict(list)
+        self._by_branch: dict[Trees, list[Receipt]] = defaultdict(list)
         self._passing: set[Delta] = set()
         for receipt in sorted(receipts, key=lambda receipt: -receipt.time):
             for commit in receipt.commits:
                 if len(self._by_commit[commit]) < _MOST_FOR_A_COMMIT:
                     self._by_commit[commit].append(receipt)
             self._by_trees[receipt.base, receipt.head].append(receipt)
+            if receipt.branch:
+                self._by_branch[receipt.branch.whole.base, receipt.head].append(receipt)
             for delta in set(receipt.deltas):
                 self._by_delta[delta].append(receipt)
             if receipt.outcome in PASSING:
@@ -82,6 +94,7 @@ class Index:
             last = graph.commits.get(receipt.commit)
             if last and last.tree == receipt.head:
                 covers += [Cover((twin,), "rebased", last.id) for twin in self._disputing(receipt)]
+                covers += self._rejected_before_squashing(receipt)
                 covers.append(Cover((receipt,), "pushed", last.id))
         return covers
 
@@ -92,6 +105,15 @@ class Index:
         if any(twin.outcome == "revise" for twin in twins):
             return twins
         return []
+
+    def _rejected_before_squashing(self, receipt: Receipt) -> list[Cover]:
+        """If the same change was pushed in parts and has an open finding there. Squashing closes none either."""
+        covers = []
+        for last in self._by_branch.get((receipt.base, receipt.head), [])[:_MOST_TWINS]:
+            if last.branch and last.commit != receipt.commit:
+                pushes = self._earlier_pushes(last, last.branch) or []
+                covers.append(Cover((*pushes, last), "squashed", receipt.commit))
+        return [cover for cover in covers if cover.outcome == "revise" and _still_open(cover)]
 
     def recognise(self, repo: Repo, changes: Iterable[Delta]) -> dict[Delta, list[Delta]]:
         return recognise(repo, changes, self._by_delta, self._passing)

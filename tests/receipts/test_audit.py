@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.support.samples import FLAWED, eventually, injection, module
+from tests.support.samples import FIXED, FLAWED, eventually, injection, module
 from tests.support.standin import Hold, reply
 from tests.support.team import POLICY, copy_of, statuses
 
@@ -215,6 +215,23 @@ def test_a_reworded_commit_keeps_its_finding_whoever_reviews_it_again(team_with)
     team.model.script(reply())
     team.push("-f", "origin", "work", who=teammate)
     assert statuses(teammate.json("audit")) == ["revise"]
+
+
+@pytest.mark.parametrize(("edit", "status"), [({"cart.py": "a = 1\n"}, "revise"), ({"refunds.py": FIXED}, "approved")])
+def test_squashing_a_branch_in_another_clone_closes_no_finding(team_with, edit, status):
+    team = team_with("receipts: true\nmode: warn")
+    team.author.commit({"refunds.py": FLAWED})
+    team.model.script(reply(injection()))
+    team.push()
+    teammate = team.clone("-b", "work")
+    teammate.crossreview("install")
+    team.model.script(reply())
+    teammate.commit(edit)
+    team.push(who=teammate)
+    teammate.git("reset", "--soft", "origin/main")
+    teammate.git("commit", "-qnm", "Squashed")
+    team.push("-f", "origin", "work", who=teammate)
+    assert statuses(team.clone("-b", "work").json("audit")) == [status]
 
 
 def test_each_status_in_each_format(team):
