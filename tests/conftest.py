@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -12,11 +13,17 @@ from crossreview_hooks.commands.main import main
 from tests.support.inline import Inline
 from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
+from tests.support.warm import warm_server
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cold: every process does its own start-up, with no warm server")
     # A shell starts a background job with Ctrl-C ignored. Every command under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all the modules and tests
 
 
 def pytest_xdist_auto_num_workers():
@@ -50,10 +57,18 @@ def first_commit(tmp_path_factory):
     return project.root
 
 
+@pytest.fixture(scope="session")
+def warm(tmp_path_factory):
+    with warm_server(scratch_env(tmp_path_factory.mktemp("warm-home"))) as variables:
+        yield variables
+
+
 @pytest.fixture
-def project(tmp_path, model, first_commit):
+def project(request, tmp_path, model, first_commit, warm):
     """A repository with one commit on main, whose user has real Codex pointed at `model`."""
-    project = Project(tmp_path / "repo", scratch_env(tmp_path / "home"), forks=True)
+    project = Project(tmp_path / "repo", scratch_env(tmp_path / "home"))
+    if not request.node.get_closest_marker("cold"):
+        project.env |= warm
     shutil.copytree(first_commit, project.root)
     project.use_codex(model)
     yield project

@@ -19,6 +19,8 @@ FLAW = "total = price / count"
 SKILLS = {f"crossreview:{name}" for name in ("build", "ctx", "devil", "grill", "ship")}
 QUIET_CLAUDE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
 
+pytestmark = pytest.mark.cold  # an agent's sandbox would not hold a fork of the warm server
+
 
 @pytest.fixture
 def plugin(project):

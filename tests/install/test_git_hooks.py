@@ -77,6 +77,7 @@ def test_no_hook_of_the_users_is_ever_lost(repo, script):
     assert "first" in (repo.git_dir / "hooks.before-crossreview/pre-push.1").read_text()
 
 
+@pytest.mark.cold
 def test_a_gui_client_finds_codex_and_node_and_imports_nothing_from_the_repository(project, model, script):
     odd = project.home / 'it\'s a "$dir" `x`'
     script(odd / "codex", f'touch "$HOME/asked"; exec {npm_client("codex")} "$@"')

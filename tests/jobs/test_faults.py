@@ -53,6 +53,7 @@ def flawed(project, model):
 
 
 @pytest.mark.parametrize("number", SIGNALS)
+@pytest.mark.cold
 def test_a_killed_command_loses_nothing_and_ctrl_c_cancels(flawed, model, number):
     model.script(held := Hold(reply(injection())))
     with flawed.start("crossreview", "review") as command:
@@ -66,6 +67,7 @@ def test_a_killed_command_loses_nothing_and_ctrl_c_cancels(flawed, model, number
     assert len(model.requests) == (2 if number == signal.SIGINT else 1)
 
 
+@pytest.mark.cold
 def test_ctrl_c_leaves_a_review_that_another_command_started(flawed, quick_codex, model):
     model.script(held := Hold(reply(injection())))
     with flawed.start("crossreview", "review") as owner:
@@ -79,6 +81,7 @@ def test_ctrl_c_leaves_a_review_that_another_command_started(flawed, quick_codex
 
 
 @pytest.mark.parametrize("number", SIGNALS)
+@pytest.mark.cold
 def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, model, number):
     model.script(held := Hold(), reply(injection()))
     with flawed.start("crossreview", "review") as command:
@@ -90,6 +93,7 @@ def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, mo
     assert flawed.review()["verdict"] == "REVISE"
 
 
+@pytest.mark.cold
 def test_the_scan_of_a_stopped_worker_is_not_done_again(project, model):
     project.stage({"slow.txt": ("auth=(" * 100 + "\n") * 6000})
     with project.start("crossreview", "review", "--staged") as command:
@@ -183,6 +187,7 @@ def test_a_full_or_read_only_disk(flawed, quick_codex, folder, options):
     assert flawed.review()["verdict"] == "REVISE"
 
 
+@pytest.mark.cold
 def test_state_is_private_and_the_repository_cannot_put_code_in_our_way(project, model):
     trap = f"open({str(project.home / 'ran')!r}, 'w')\n"
     project.stage(

@@ -8,7 +8,7 @@ def is_devil(request):
     return "<conclusion>" in request.prompt
 
 
-def test_members_sit_together_then_two_devils_and_a_dispute_is_shown_not_obeyed(project, model):
+def test_members_sit_together_then_two_devils_and_a_dispute_is_shown_not_obeyed(project, quick_codex, model):
     members, devils = threading.Barrier(3, timeout=60), threading.Barrier(2, timeout=60)
 
     def speak(request):

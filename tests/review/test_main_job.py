@@ -12,6 +12,7 @@ from tests.support.standin import Fail, Hold, Say, finding, reply
 GATES = ["injection", "auth", "secrets", "input", "performance", "logic", "error", "flow", "pattern", "test"]
 
 
+@pytest.mark.cold
 def test_a_push_is_stopped_by_a_finding_and_goes_through_after_the_fix(project, model):
     remote = project.add_remote()
     project.crossreview("install", "--hook", "pre-push")
@@ -192,6 +193,7 @@ def test_a_skip_works_with_a_broken_config_is_recorded_and_still_scans(project, 
     assert model.requests == []
 
 
+@pytest.mark.cold
 def test_secrets_and_withheld_files_reach_neither_the_model_nor_the_record(project, model):
     token, private = fake_token(), "customer_list_marker"
     project.commit({".env": f"NAME={private}\nA=1\nB=2\nC=3\nD=4\n", "keys/old.py": module(private)})
@@ -223,6 +225,7 @@ def test_a_branch_that_is_not_checked_out_keeps_what_it_withholds(project, model
     assert "private_rate" not in model.requests[0].text
 
 
+@pytest.mark.cold
 def test_what_is_staged_during_the_hook_is_reviewed_before_the_commit_passes(project, model):
     project.crossreview("install", "--hook", "pre-commit")
     project.stage({"a.py": "a = 1\n"})

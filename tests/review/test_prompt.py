@@ -20,7 +20,7 @@ def test_the_reviewer_is_told_the_real_threshold_in_every_round(project, inline,
     assert all(f"REVISE if a finding of {named} severity" in request.prompt for request in model.requests)
 
 
-def test_no_prompt_reads_as_a_request_to_attack(project):
+def test_no_prompt_reads_as_a_request_to_attack(project, quick_codex):
     project.stage({"refunds.py": FLAWED})
     project.write({"PLAN.md": "# Plan\n1. Refund.\n"})
     for command in (["review", "--staged", "--council"], ["review", "--staged", "--chain"], ["plan"]):
@@ -29,7 +29,7 @@ def test_no_prompt_reads_as_a_request_to_attack(project):
         assert "attack" not in shown.lower().replace("codex as attacker", "")
 
 
-def test_an_overruled_revise_is_reported_and_so_is_its_replay(project, model):
+def test_an_overruled_revise_is_reported_and_so_is_its_replay(project, quick_codex, model):
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection(severity="medium")))
     for _ in range(2):
@@ -54,7 +54,7 @@ def test_nothing_is_said_where_the_verdict_is_the_reviewers(project, inline, mod
         ("high", "APPROVED", "REVISE"),
     ],
 )
-def test_a_plans_revise_stands_from_medium_up(project, model, severity, said, verdict):
+def test_a_plans_revise_stands_from_medium_up(project, quick_codex, model, severity, said, verdict):
     project.write({"PLAN.md": "# Plan\n1. Drop the column.\n"})
     model.script(reply(finding("PLAN.md", "1. Drop the column.", gate="plan", severity=severity), verdict=said))
     first, replayed = project.json("plan"), project.json("plan")

@@ -15,7 +15,7 @@ def attempt(project, number):
     project.stage({"refunds.py": f"attempt = {number}\n{FLAWED}"})
 
 
-def test_rounds_end_in_deadlock_and_a_person_decides(project, model):
+def test_rounds_end_in_deadlock_and_a_person_decides(project, quick_codex, model):
     project.write({".crossreview.yaml": "max_rounds: 2\n"})
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection()), reply(earlier="open"))
@@ -126,7 +126,7 @@ def test_a_dismissal_survives_moved_lines_and_a_rebase_and_the_reviewer_is_told(
     assert "Only admins call this." in model.requests[-1].prompt and model.requests[-1].earlier == []
 
 
-def test_a_shared_dismissal_holds_in_a_teammates_clone(project, model, tmp_path):
+def test_a_shared_dismissal_holds_in_a_teammates_clone(project, quick_codex, model, tmp_path):
     project.git("switch", "-qc", "feature")
     project.commit({"refunds.py": FLAWED})
     model.script(reply(injection()))

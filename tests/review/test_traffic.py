@@ -17,7 +17,7 @@ def parts(name, count):
     return {f"{name}{number}/m.py": module(f"{name}{number}", 1300) for number in range(count)}
 
 
-def test_reviews_in_two_processes_share_eight_places(project, model):
+def test_reviews_in_two_processes_share_eight_places(project, quick_codex, model):
     for branch in ("east", "west"):
         project.git("switch", "-q", "-c", branch, "main")
         project.commit(parts(branch, 5))

@@ -6,7 +6,7 @@ from tests.support.samples import FLAWED, injection
 from tests.support.standin import Hold, reply
 
 
-def test_a_trials_finding_reaches_no_later_review(project, model):
+def test_a_trials_finding_reaches_no_later_review(project, quick_codex, model):
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection()))
     trial = project.crossreview("review", "--trial")
@@ -21,7 +21,7 @@ def test_a_trials_finding_reaches_no_later_review(project, model):
     assert "Order id is formatted" not in model.requests[-1].text
 
 
-def test_a_trial_knows_of_no_earlier_review_and_closes_nothing(project, model):
+def test_a_trial_knows_of_no_earlier_review_and_closes_nothing(project, quick_codex, model):
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection()))
     project.review()
@@ -37,7 +37,7 @@ def test_a_trial_knows_of_no_earlier_review_and_closes_nothing(project, model):
     assert project.review()["verdict"] == "REVISE"
 
 
-def test_a_real_review_does_not_wait_for_a_trial(project, model):
+def test_a_real_review_does_not_wait_for_a_trial(project, quick_codex, model):
     project.stage({"refunds.py": FLAWED})
     held = Hold(reply(injection()))
     model.script(held, reply())
@@ -48,7 +48,7 @@ def test_a_real_review_does_not_wait_for_a_trial(project, model):
         assert json.loads(trial.communicate(timeout=60)[0])["verdict"] == "REVISE"
 
 
-def test_a_trial_of_a_plan_starts_no_log(project):
+def test_a_trial_of_a_plan_starts_no_log(project, quick_codex):
     project.write({"PLAN.md": "# Plan\n\nRelease each hold.\n"})
     assert project.review("--trial")["verdict"] == "APPROVED"
     assert not (project.root / "PLAN-REVIEW-LOG.md").exists()

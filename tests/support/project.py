@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 
 from crossreview_hooks.files import private_dir
-from tests.support.forked import run_forked
 
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
@@ -47,10 +46,8 @@ def scratch_env(home):
 
 
 class Project:
-    def __init__(self, root, env, *, forks=False):
-        """With `forks`, `crossreview()` spares Python's start, for as long as nothing changes how that would go."""
+    def __init__(self, root, env):
         self.root, self.env, self.home = Path(root), dict(env), Path(env["HOME"])
-        self._forks_under = _start_up_variables(env) if forks else None
 
     def at(self, root):
         """The same user in another directory."""
@@ -81,18 +78,17 @@ class Project:
                 stdout, stderr = process.communicate(input, timeout)
             finally:
                 process.kill()
-        return _with_output(subprocess.CompletedProcess(command, process.returncode, stdout, stderr))
+        result = subprocess.CompletedProcess(command, process.returncode, stdout, stderr)
+        result.output = stdout + stderr
+        return result
 
     def git(self, *args, **options):
         result = self.run("git", *args, **options)
         assert result.returncode == 0, result.output
         return result.stdout.strip()
 
-    def crossreview(self, *args, env=None, input="", timeout=180):
-        env = self.env | (env or {})
-        if _start_up_variables(env) != self._forks_under:
-            return self.run("crossreview", *args, env=env, input=input, timeout=timeout)
-        return _with_output(run_forked(list(map(str, args)), self.root, env, input, timeout))
+    def crossreview(self, *args, **options):
+        return self.run("crossreview", *args, **options)
 
     def json(self, *args, **options):
         result = self.crossreview(*args, "--format", "json", **options)
@@ -129,14 +125,3 @@ class Project:
         self.git("remote", "add", name, remote)
         self.git("push", "-q", "--no-verify", "-u", name, "main")
         return remote
-
-
-def _start_up_variables(env):
-    """Those that choose the program, or that Python or an import reads."""
-    prefixes = ("PATH", "PYTHON", "LANG", "LC_", "TZ", "KF_")
-    return {name: value for name, value in env.items() if name.startswith(prefixes)}
-
-
-def _with_output(result):
-    result.output = result.stdout + result.stderr
-    return result

@@ -1,0 +1,127 @@
+"""Do crossreview's imports and load its scanner once, then run each program that a relay brings in a fork."""
+
+import fcntl
+import gc
+import importlib
+import marshal
+import multiprocessing
+import os
+import pkgutil
+import runpy
+import select
+import shutil
+import signal
+import socket
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+import crossreview_hooks
+from crossreview_hooks.gates.select import _scanners
+from crossreview_hooks.privacy.mask import warm_up
+from crossreview_hooks.regex import Regex
+from tests.support.warm_relay import circumstances
+
+_LIBRARIES = ("git", "pathspec", "tomlkit", "unidiff", "wcwidth", "yaml")
+# These import the MCP SDK or the vendors' SDKs, which few tests need and every fork would pay for.
+_HEAVY = ("__main__", "advisor.server", "reviewers.api.", "related.parser")
+_MOST_FILES = 100
+
+
+def load():
+    for library in _LIBRARIES:
+        importlib.import_module(library)
+    for module in pkgutil.walk_packages(crossreview_hooks.__path__, "crossreview_hooks."):
+        if not any(name in module.name for name in _HEAVY):
+            importlib.import_module(module.name)
+    warm_up()
+    _scanners(())
+    for regex in gc.get_objects():
+        if isinstance(regex, Regex):
+            regex.match(regex.pattern[:0])  # which compiles it
+    gc.freeze()
+
+
+def serve(listener):
+    """Until stdin closes."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
+        relay, _ = listener.accept()
+        if os.fork() == 0:
+            try:
+                listener.close()
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                _attend(relay)
+            finally:
+                os._exit(0)
+        relay.close()
+
+
+def _attend(relay):
+    size, files, _, _ = socket.recv_fds(relay, 4, _MOST_FILES)
+    request = marshal.loads(relay.recv(int.from_bytes(size), socket.MSG_WAITALL))
+    has_git = shutil.which("git", path=request["env"].get("PATH", ""))  # GitPython looks for it on import
+    if request["circumstances"] != circumstances() or not has_git:
+        return
+    relay.send(b"y")
+    program = multiprocessing.get_context("fork").Process(target=_run, args=(request, files, relay))
+    program.start()
+    for number in files:
+        os.close(number)
+    threading.Thread(target=_pass_on_signals, args=(relay, program), daemon=True).start()
+    program.join()
+    relay.send(b"%d" % program.exitcode)
+
+
+def _pass_on_signals(relay, program):
+    with suppress(OSError):
+        while number := relay.recv(1):
+            os.kill(program.pid, number[0])
+    program.kill()  # as the relay has been
+
+
+def _run(request, files, relay):
+    relay.close()
+    os.setsid()
+    os.chdir(request["cwd"])
+    os.umask(request["umask"])
+    os.environ.clear()
+    os.environ.update(request["env"])
+    _take_files(files, request["files"])
+    _take_ancestors(request["pid"])
+    match request["arguments"]:
+        case ["-P", "-m", module, *arguments]:
+            sys.argv = [module, *arguments]
+            del sys.modules[module]
+            runpy.run_module(module, run_name="__main__")
+        case ["-P", "-c", code, *arguments]:
+            sys.argv = ["-c", *arguments]
+            exec(code, {})
+        case arguments:
+            sys.argv = arguments
+            runpy.run_path(arguments[0], run_name="__main__")
+
+
+def _take_files(files, numbers):
+    """Give each the number that it has in the relay."""
+    sys.stdin.close()  # multiprocessing's, whose number may be needed
+    out_of_the_way = [fcntl.fcntl(file, fcntl.F_DUPFD, max(*files, *numbers) + 1) for file in files]
+    for file in files:
+        os.close(file)
+    for file, number in zip(out_of_the_way, numbers, strict=True):
+        os.dup2(file, number)
+        os.close(file)
+    sys.stdin = os.fdopen(0, errors="surrogateescape", closefd=False)
+
+
+def _take_ancestors(relays_pid):
+    """A hook looks up the git command and the framework that started it."""
+    start = psutil.Process.__init__
+    psutil.Process.__init__ = lambda process, pid=relays_pid: start(process, pid)
+
+
+if __name__ == "__main__":
+    load()
+    serve(socket.socket(fileno=int(sys.argv[1])))
