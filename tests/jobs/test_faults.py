@@ -9,6 +9,7 @@ import subprocess
 from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from crossreview_hooks.ledger.schema import FORMAT_VERSION
@@ -97,8 +98,8 @@ def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, mo
 def test_the_scan_of_a_stopped_worker_is_not_done_again(project, model):
     project.stage({"slow.txt": ("auth=(" * 100 + "\n") * 6000})
     with project.start("crossreview", "review", "--staged") as command:
-        eventually(lambda: list(project.root.glob(".git/crossreview/scans/*")) and processes(project))
-        eventually(lambda: list(project.root.glob(".git/crossreview/jobs/job-*/pid")))
+        eventually(lambda: any(map(Path.read_text, project.root.glob(".git/crossreview/jobs/job-*/pid"))))
+        eventually(lambda: psutil.Process(worker(project)).cpu_times().user > 1)  # past its start-up, and scanning
         os.kill(worker(project), signal.SIGTERM)
         assert command.wait() == 3
         assert "told to stop. Run it again. The secret scan did not finish" in command.stderr.read()
