@@ -154,7 +154,8 @@ def gates_for(path, text):
 
 def related_clues(text):
     source = Source("shop/cart.pl", as_file(text))
-    change = patch_of(source.path, source.text)
+    # With only equal lines, the two sides are the same at some lengths, and there is nothing to time.
+    change = patch_of(source.path, f"added = 1\n{source.text}")
     clues_in([change], {source.path: source})
     around_edits(source, edits_of(change))
 

@@ -178,7 +178,9 @@ def test_the_round_that_is_announced_is_the_one_that_is_reported(project, model,
     project.review("--branch")
     project.review("--branch", "--respond", "It cannot happen.")
     said = project.crossreview("ship").output
-    assert "round 2 of 5 · 1 call" in said and "round 1" not in said
+    # The code was approved in its second round. The check against the plan has a count of its own.
+    assert "round 1 of 5 · 1 call" in said and "round 1 of 5\n" in said
+    assert "round 2" not in said
 
 
 @pytest.mark.parametrize("is_overtaken", [False, True])
