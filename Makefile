@@ -8,8 +8,9 @@ BIN := .venv/bin
 
 .PHONY: test lint demo bench eval gate-recall reference clients
 
+# Without .pyc files, each of pytest's processes would compile every test anew.
 test: lint clients
-	PATH="$$PATH:$(CURDIR)/.tools/conda/bin" $(BIN)/pytest -q -n auto --dist worksteal
+	PYTHONDONTWRITEBYTECODE= PATH="$$PATH:$(CURDIR)/.tools/conda/bin" $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
