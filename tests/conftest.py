@@ -15,31 +15,11 @@ from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
 from tests.support.warm import warm_server
 
-MEMORY = "/dev/shm"  # scratch files are quicker there than on a disk
-
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "cold: every process does its own start-up, with no warm server")
     # A shell starts a background job with Ctrl-C ignored. Every command under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    is_xdist_worker = hasattr(config, "workerinput")
-    if not is_xdist_worker and not config.option.basetemp and _has_room(MEMORY):
-        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", MEMORY)
-
-
-def _has_room(folder):
-    """A container's is often small, and forbids running the hooks that tests write."""
-    if not os.access(folder, os.W_OK):
-        return False
-    return shutil.disk_usage(folder).free > 8 << 30 and not os.statvfs(folder).f_flag & os.ST_NOEXEC
-
-
-def pytest_sessionfinish(session, exitstatus):
-    """What failed is left to look at. Otherwise the memory is given back."""
-    if exitstatus == pytest.ExitCode.OK and not hasattr(session.config, "workerinput"):
-        folder = session.config._tmp_path_factory.getbasetemp()
-        if folder.is_relative_to(MEMORY):
-            shutil.rmtree(folder, ignore_errors=True)
 
 
 def pytest_collection_finish():
