@@ -11,6 +11,10 @@ EXECUTABLE = "100755"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 _ABSENT = "000000"
+_EMPTY_BLOBS = (  # under SHA-1 and SHA-256
+    "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391",
+    "473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
+)
 
 TreeEntry = tuple[str, str]  # a mode and an object id
 
@@ -104,6 +108,11 @@ class FileChange(Struct, frozen=True, kw_only=True):
         if not self.old_blob:
             return None
         return self.old_mode, self.old_blob
+
+    @property
+    def moves_content(self) -> bool:
+        """Git also calls it a rename when one empty file is deleted and any other is added."""
+        return self.status == "R" and self.old_blob not in _EMPTY_BLOBS
 
     @property
     def changes_mode(self) -> bool:

@@ -41,8 +41,8 @@ def command(name: str | None, output: str) -> None:
         return
     if not run:
         what = "no run is recorded yet"
-        if wanted is not None:
-            what = f"`{wanted}` is neither a run nor a finding nor a commit"
+        if name is not None:
+            what = f"`{one_line(name)}` is neither a run nor a finding nor a commit"
         raise UsageError(f"{what}. `crossreview log` lists the runs.")
 
     report = run.report

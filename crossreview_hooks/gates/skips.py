@@ -28,6 +28,8 @@ from crossreview_hooks.patterns import is_excepted, matches, without_names
 from crossreview_hooks.privacy.withheld import Withheld, could_name_a_script, is_credential_file
 
 _LARGEST_WHOLE = 16 << 20  # bytes of one file that are held in memory to judge it
+# Files that a machine or a model runs, or that say what is installed.
+_PROGRAM_KINDS = {"code", "shell", "test", "template", "deploy", "dependencies", "instructions"}
 
 
 def files_between(repo: Repo, base: str, head: str, settings: Settings) -> tuple[FileChange, ...]:
@@ -117,20 +119,23 @@ def is_bookkeeping(path: str, settings: Settings) -> bool:
     return reason is not None and reason.is_bookkeeping
 
 
-def is_unread_program(path: str, reason: Skip, settings: Settings) -> bool:
+def is_unread_program(repo: Repo, file: FileChange, reason: Skip, settings: Settings) -> bool:
     """Whether a withheld file was renamed to a program. It must not be sent, and must not pass unread either."""
-    if reason != Skip.RENAMED_FROM_WITHHELD:
+    if reason != Skip.RENAMED_FROM_WITHHELD or not file.blob or file.mode == SUBMODULE:
         return False
-    if skip_reason_by_name(path, replace(settings, withhold=without_names(settings.withhold))):
+    if skip_reason_by_name(file.path, replace(settings, withhold=without_names(settings.withhold))):
         return False
-    return bool(kinds_of(path) & {"code", "shell", "test"})
+    if file.mode == EXECUTABLE or kinds_of(file.path) & _PROGRAM_KINDS:
+        return True
+    openings = dict(read_blobs(repo, [file.blob], limit=2))
+    return openings[file.blob] == b"#!"
 
 
 def _comes_into_review(file: FileChange, settings: Settings) -> bool:
     old_reason = skip_reason_by_name(file.old_path, settings)
     if not (old_reason or may_be_vendored(file.old_path)) or skip_reason_by_name(file.path, settings):
         return False
-    if old_reason and old_reason.is_withheld:
+    if old_reason and old_reason.is_withheld and file.moves_content:
         return is_excepted(settings.withhold, file.path)  # otherwise what was withheld stays so
     return True
 

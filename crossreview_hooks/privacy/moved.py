@@ -98,7 +98,7 @@ class _History:
         moves = {}
         for file in changed_files(self._repo, f"{commit}^", commit):
             origin = origins.get(file.old_path, file.old_path)
-            if file.status == "R" and self._stays_withheld(file, origin):
+            if file.moves_content and self._stays_withheld(file, origin):
                 moves[file.path] = origin
         if not any(matches(self._committed, origin) for origin in moves.values()):
             return moves

@@ -272,7 +272,7 @@ def _is_deadlocked(result: SubjectResult, settings: Settings) -> bool:
 def _file_result(run: Run, file: FileChange, coverage: Coverage, attempt: Attempt) -> FileResult:
     remainder = coverage.remainder
     reason = remainder.skipped.get(file.path) or attempt.skipped.get(file.path)
-    if reason and file.blob and is_unread_program(file.path, reason, run.job.settings):
+    if reason and is_unread_program(run.repo, file, reason, run.job.settings):
         return FileResult(file.path, "unreviewed", _UNREAD_PROGRAM.reason)
     if reason:
         return FileResult(file.path, "skipped", reason.value)

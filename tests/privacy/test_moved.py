@@ -96,6 +96,37 @@ def test_a_moved_program_is_unreviewed_until_the_policy_says_what_it_is(project)
     assert "+more = 1" in project.crossreview("review", "--staged", "--show-prompt").stdout
 
 
+@pytest.mark.parametrize(
+    ("name", "opening", "mode", "verdict"),
+    [
+        (".github/workflows/ci.yml", "", 0o644, "UNREVIEWED"),
+        ("package.json", "", 0o644, "UNREVIEWED"),
+        ("AGENTS.md", "", 0o644, "UNREVIEWED"),
+        ("bin/release", "#!/bin/sh\n", 0o644, "UNREVIEWED"),
+        ("bin/release", "", 0o755, "UNREVIEWED"),
+        ("clients/a.json", "", 0o644, "SKIPPED"),
+    ],
+)
+def test_whatever_is_run_counts_as_a_program(project, name, opening, mode, verdict):
+    project.commit(POLICY | {"customers/a.txt": BODY})
+    project.commit({"customers/a.txt": None, name: BODY})
+    project.write({name: opening + BODY + "more\n"})
+    (project.root / name).chmod(mode)
+    project.git("add", name)
+    assert project.review("--staged")["verdict"] == verdict
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+@pytest.mark.parametrize(("old", "new"), [("customers/__init__.py", "shop/__init__.py"), (".env", "app.yaml")])
+def test_an_empty_file_hides_no_other_that_git_pairs_with_it(project, is_shown, old, new, is_committed):
+    project.commit(POLICY | {old: ""})
+    project.stage({old: None, new: ""})
+    if is_committed:
+        project.git("commit", "-qm", "Tidy")
+        project.stage({new: BODY})
+    assert is_shown(new)
+
+
 @pytest.mark.parametrize("is_committed", [False, True])
 def test_the_advisor_is_not_given_a_moved_file(project, is_committed):
     project.commit(POLICY | {"customers/a.json": BODY})
