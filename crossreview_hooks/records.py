@@ -55,7 +55,7 @@ _REASONS: dict[ProblemKind, str] = {
     "invalid": "the reply was invalid",
     "incomplete": "the reply left out a gate",
     "too_large": "the change is too large",
-    "withheld": "a program that was renamed from a withheld file",
+    "withheld": "a program or configuration that was renamed from a withheld file",
     "running": "the review is still running",
     "deferred": "not reviewed yet",
     "not_awaited": "left to the background",

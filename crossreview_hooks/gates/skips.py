@@ -28,8 +28,9 @@ from crossreview_hooks.patterns import is_excepted, matches, without_names
 from crossreview_hooks.privacy.withheld import Withheld, could_name_a_script, is_credential_file
 
 _LARGEST_WHOLE = 16 << 20  # bytes of one file that are held in memory to judge it
-# Files that a machine or a model runs, or that say what is installed.
-_PROGRAM_KINDS = {"code", "shell", "test", "template", "deploy", "dependencies", "instructions"}
+# Files that a machine or a model runs, or that say what is installed and how it behaves.
+_PROGRAM_KINDS = {"code", "shell", "test", "template", "deploy", "dependencies", "instructions", "config", "tooling"}
+_ENV_TEMPLATES = (".env.example", ".env.sample", ".env.template", ".env.dist")  # people copy them; nothing runs them
 
 
 def files_between(repo: Repo, base: str, head: str, settings: Settings) -> tuple[FileChange, ...]:
@@ -125,7 +126,11 @@ def is_unread_program(repo: Repo, file: FileChange, reason: Skip, settings: Sett
         return False
     if skip_reason_by_name(file.path, replace(settings, withhold=without_names(settings.withhold))):
         return False
-    if file.mode == EXECUTABLE or kinds_of(file.path) & _PROGRAM_KINDS:
+    if file.mode == EXECUTABLE:
+        return True
+    if file.path.endswith(_ENV_TEMPLATES):
+        return False
+    if kinds_of(file.path) & _PROGRAM_KINDS:
         return True
     openings = dict(read_blobs(repo, [file.blob], limit=2))
     return openings[file.blob] == b"#!"

@@ -39,7 +39,7 @@ from crossreview_hooks.reviewers.environment import in_unattended_ci
 
 _UNREAD_PROGRAM = Problem(
     "withheld",
-    "A withheld file was renamed to a program, and was not sent.",
+    "A withheld file was renamed to a program or configuration, and was not sent.",
     "If it is still private, add its new name to `withhold`. "
     "To have it reviewed, add that name with a `!` before it, in quotes.",
 )

@@ -104,7 +104,8 @@ def test_a_moved_program_is_unreviewed_until_the_policy_says_what_it_is(project)
         ("AGENTS.md", "", 0o644, "UNREVIEWED"),
         ("bin/release", "#!/bin/sh\n", 0o644, "UNREVIEWED"),
         ("bin/release", "", 0o755, "UNREVIEWED"),
-        ("clients/a.json", "", 0o644, "SKIPPED"),
+        ("clients/a.csv", "", 0o644, "SKIPPED"),
+        (".env.example", "", 0o644, "SKIPPED"),
     ],
 )
 def test_whatever_is_run_counts_as_a_program(project, name, opening, mode, verdict):
@@ -114,6 +115,14 @@ def test_whatever_is_run_counts_as_a_program(project, name, opening, mode, verdi
     (project.root / name).chmod(mode)
     project.git("add", name)
     assert project.review("--staged")["verdict"] == verdict
+
+
+def test_a_detour_through_a_credential_files_name_does_not_pass_an_edit(project):
+    project.commit({"auth.yaml": BODY})
+    project.git("switch", "-qc", "work")
+    move(project, "auth.yaml", "auth.env")
+    project.commit({"auth.env": None, "auth.yaml": BODY + "admin: anyone\n"})
+    assert project.review("--range", "main..work", "--policy-from", "main")["verdict"] == "UNREVIEWED"
 
 
 @pytest.mark.parametrize("is_committed", [False, True])
