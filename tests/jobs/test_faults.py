@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import stat
 import subprocess
+import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -17,6 +18,12 @@ from tests.support.samples import FLAWED, eventually, injection, module
 from tests.support.standin import Hold, read, reply
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
+WITH_A_SHORT_SECOND_TRY = """
+from crossreview_hooks.commands.main import main
+from crossreview_hooks.jobs import client
+client._SECOND_TRY_SECONDS /= 10
+main()
+"""
 
 
 def users_files(project):
@@ -55,7 +62,7 @@ def flawed(project, model):
 
 @pytest.mark.parametrize("number", SIGNALS)
 @pytest.mark.cold
-def test_a_killed_command_loses_nothing_and_ctrl_c_cancels(flawed, model, number):
+def test_a_killed_command_loses_nothing_and_ctrl_c_cancels(flawed, quick_codex, model, warm, number):
     model.script(held := Hold(reply(injection())))
     with flawed.start("crossreview", "review") as command:
         assert held.reached.wait(60)
@@ -64,7 +71,7 @@ def test_a_killed_command_loses_nothing_and_ctrl_c_cancels(flawed, model, number
     if number == signal.SIGINT:
         eventually(lambda: not processes(flawed))
     held.release.set()
-    assert flawed.review()["verdict"] == "REVISE"
+    assert flawed.review(env=warm)["verdict"] == "REVISE"
     assert len(model.requests) == (2 if number == signal.SIGINT else 1)
 
 
@@ -83,7 +90,7 @@ def test_ctrl_c_leaves_a_review_that_another_command_started(flawed, quick_codex
 
 @pytest.mark.parametrize("number", SIGNALS)
 @pytest.mark.cold
-def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, model, number):
+def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, model, warm, number):
     model.script(held := Hold(), reply(injection()))
     with flawed.start("crossreview", "review") as command:
         assert held.reached.wait(60)
@@ -91,13 +98,14 @@ def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, mo
         assert command.wait() == 3
     eventually(lambda: not processes(flawed))
     held.release.set()
-    assert flawed.review()["verdict"] == "REVISE"
+    flawed.use_quick_codex()
+    assert flawed.review(env=warm)["verdict"] == "REVISE"
 
 
 @pytest.mark.cold
 def test_the_scan_of_a_stopped_worker_is_not_done_again(project, model):
     project.stage({"slow.txt": ("auth=(" * 100 + "\n") * 6000})
-    with project.start("crossreview", "review", "--staged") as command:
+    with project.start(sys.executable, "-c", WITH_A_SHORT_SECOND_TRY, "review", "--staged") as command:
         eventually(lambda: any(map(Path.read_text, project.root.glob(".git/crossreview/jobs/job-*/pid"))))
         eventually(lambda: psutil.Process(worker(project)).cpu_times().user > 1)  # past its start-up, and scanning
         os.kill(worker(project), signal.SIGTERM)
@@ -189,7 +197,7 @@ def test_a_full_or_read_only_disk(flawed, quick_codex, folder, options):
 
 
 @pytest.mark.cold
-def test_state_is_private_and_the_repository_cannot_put_code_in_our_way(project, model):
+def test_state_is_private_and_the_repository_cannot_put_code_in_our_way(project, quick_codex):
     trap = f"open({str(project.home / 'ran')!r}, 'w')\n"
     project.stage(
         {"yaml.py": trap, "git/__init__.py": trap, "crossreview_hooks/__init__.py": trap, "a.py": module("a")}

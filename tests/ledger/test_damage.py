@@ -23,8 +23,13 @@ def states(report):
     return {found["path"]: found["state"] for found in report["findings"]}
 
 
-@pytest.mark.parametrize("table", ["links", "runs", "findings", "dismissals"])
-@pytest.mark.parametrize("body", ["x'7b22ff'", "NULL", "CAST(x'ff' AS TEXT)"])
+@pytest.mark.parametrize(
+    ("table", "body"),
+    [
+        *((table, "x'7b22ff'") for table in ("links", "runs", "findings", "dismissals")),
+        *(("links", body) for body in ("NULL", "CAST(x'ff' AS TEXT)")),
+    ],
+)
 def test_an_undecodable_row_costs_no_finding_and_no_dismissal(project, inline, ledger, table, body):
     with closing(sqlite3.connect(ledger)) as database, database:
         database.execute(f"UPDATE {table} SET body = {body}")

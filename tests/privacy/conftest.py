@@ -5,17 +5,7 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.privacy.leaks import find_leaks
 from crossreview_hooks.privacy.mask import warm_up
-from tests.support.project import Project, scratch_env
-
-
-@pytest.fixture
-def project(tmp_path):
-    """As the shared fixture, without the model that nothing here calls."""
-    project = Project(tmp_path / "repo", scratch_env(tmp_path / "home"))
-    project.root.mkdir()
-    project.git("init", "-q")
-    project.commit({"README.md": "# Shop\n"}, "Start")
-    return project
+from tests.support.project import scratch_env
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ def test_what_a_private_remote_has_is_new_to_a_public_one(hooked):
 
 
 def test_a_long_history_gives_one_finding_and_one_step_accepts_it(hooked):
-    add_history(hooked, 2100, secret_every=70)
+    add_history(hooked, 1050, secret_every=35)  # more than one batch of commits
     stopped = push(hooked, "public", "main")
     assert stopped.returncode
     assert len(stopped.output.splitlines()) < 50

@@ -1,5 +1,6 @@
 """`audit` and `show COMMIT`, in a fresh clone that has none of the reviewed commits unless they were merged."""
 
+import itertools
 import json
 import random
 
@@ -330,14 +331,13 @@ def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team):
         assert " <img" not in markdown
 
 
-@pytest.mark.parametrize("left_out", ["blob:none", "tree:0"])
-def test_a_partial_clone_knows_a_squash_and_a_merge(team, left_out):
+def test_a_partial_clone_knows_a_squash_and_a_merge(team):
     team.server.git("config", "uploadpack.allowFilter", "true")
     start = two_pushes(team)
     team.on_the_forge("checkout -q -b merged", *MERGE, "checkout -q main", *SQUASH, "push -q origin main merged")
-    for branch in ("main", "merged"):
+    for branch, left_out in itertools.product(("main", "merged"), ("blob:none", "tree:0")):
         audit = team.clone("-b", branch, f"--filter={left_out}").json("audit", f"{start}..HEAD")
-        assert set(statuses(audit)) == {"approved"}
+        assert set(statuses(audit)) == {"approved"}, (branch, left_out)
 
 
 def test_ci_waits_for_a_receipt_that_is_on_its_way(team_with):

@@ -4,7 +4,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from msgspec.structs import replace
 
+from crossreview_hooks.jobs.outbox import Outbox
 from tests.install.configs import config, local
 from tests.support.samples import FLAW, FLAWED, eventually, fake_token, injection, module
 from tests.support.standin import Hold, finding, reply
@@ -182,7 +184,14 @@ def test_receipts_go_only_where_their_push_went_and_run_no_hook(team):
     assert author.git("for-each-ref", "refs/notes") == ""
 
 
-def test_a_remote_that_wants_a_password_gets_no_prompt(team):
+def end_the_wait_for_git(outbox):
+    """A hook that no `git push` started has its push given some seconds to arrive."""
+    for path, parcel in outbox.parcels():
+        outbox.save(path, replace(parcel, time=parcel.time - 60))
+    outbox.serve()
+
+
+def test_a_remote_that_wants_a_password_gets_no_prompt(team, repo):
     class WantsAPassword(BaseHTTPRequestHandler):
         def do_GET(self):
             self.send_response(401)
@@ -199,12 +208,13 @@ def test_a_remote_that_wants_a_password_gets_no_prompt(team):
     author.git("config", "core.askPass", askpass)
     base, tip = author.git("rev-parse", "HEAD"), author.commit({"cart.py": module("cart")})
     with HTTPServer(("127.0.0.1", 0), WantsAPassword) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/shop.git"
         author.git("remote", "set-url", "origin", url)
         author.git("update-ref", "refs/remotes/origin/work", tip)  # as git would after the push
         refs = f"refs/heads/work {tip} refs/heads/main {base}\n"
         result = author.crossreview("hook", "pre-push", "origin", url, input=refs, env={"GIT_ASKPASS": str(askpass)})
+        end_the_wait_for_git(Outbox(repo))
         team.settle()
         server.shutdown()
     assert result.returncode == 0

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.samples import FIXED, FLAWED, fake_token, injection, module, statuses
 from tests.support.standin import reply
-from tests.support.team import POLICY
+from tests.support.team import POLICY, copy_of
 
 
 @pytest.fixture
@@ -61,23 +61,26 @@ def test_only_the_bases_policy_can_say_trust(team_with):
     assert statuses(team.clone("-b", "work").review("--branch"))["cart.py"] == "reviewed"
 
 
-@pytest.mark.parametrize(
-    ("policy", "variables"),
-    [
-        ("", {"CROSSREVIEW_SKIP": "in a hurry"}),
-        ("", {"CROSSREVIEW_REASONING": "low"}),
-        ("", {"CROSSREVIEW_EXCLUDE": "tax.py"}),
-        ("reviewer: none", {}),
-        ("reviewer: codex/small", {}),
-        ("block_on: critical", {}),
-        ("gates: {logic: never}", {}),
-    ],
-)
-def test_a_review_on_other_terms_does_not_count(team, policy, variables):
+OTHER_TERMS = [
+    ("", {"CROSSREVIEW_SKIP": "in a hurry"}),
+    ("", {"CROSSREVIEW_REASONING": "low"}),
+    ("", {"CROSSREVIEW_EXCLUDE": "tax.py"}),
+    ("reviewer: none", {}),
+    ("reviewer: codex/small", {}),
+    ("block_on: critical", {}),
+    ("gates: {logic: never}", {}),
+]
+
+
+def test_no_review_on_other_terms_counts(team):
+    """Each author has a ledger of their own, and adds a receipt to the same commit."""
     tip = team.author.commit({"cart.py": module("cart"), "tax.py": module("tax")})
-    team.author.write({POLICY: f"background: false\nreceipts: trust\n{policy}\n"})
-    assert team.push(env=variables).returncode == 0
-    assert team.receipts(tip)
+    for number, (policy, variables) in enumerate(OTHER_TERMS):
+        author = copy_of(team, f"author{number}")
+        author.write({POLICY: f"background: false\nreceipts: trust\n{policy}\n"})
+        team.server.git("update-ref", "-d", "refs/heads/work")
+        assert team.push(who=author, env=variables).returncode == 0
+    assert len(team.receipts(tip)) == len(OTHER_TERMS)
     assert set(statuses(in_ci(team)).values()) == {"reviewed"}
 
 

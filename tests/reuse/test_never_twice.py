@@ -29,7 +29,7 @@ def assert_replayed(report, verdict="APPROVED"):
     assert (report["verdict"], report["replayed"], report["usage"]["calls"]) == (verdict, True, 0)
 
 
-def test_reruns_amends_squashes_and_other_worktrees_through_the_real_commands(feature, model, tmp_path):
+def test_reruns_amends_squashes_and_other_worktrees_through_the_real_commands(feature, quick_codex, model, tmp_path):
     feature.write({"a.py": module("a"), "b.py": module("b")})
     assert feature.review("--worktree")["verdict"] == "APPROVED"
     feature.git("add", "-A")

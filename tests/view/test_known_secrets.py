@@ -76,7 +76,7 @@ def test_common_words_stay_and_a_weak_password_is_masked_only_where_it_stands_al
     assert kept in shown and shown.count("[MASKED:") == 2
 
 
-def test_hundreds_of_them_in_an_untracked_file(project, model):
+def test_hundreds_of_them_in_an_untracked_file(project, quick_codex, model):
     passwords = [f"{PASSWORD}{number}x" for number in range(400)]
     project.write({".env": "".join(f"DB{number}_PASSWORD={value}\n" for number, value in enumerate(passwords))})
     project.write({"b.py": "".join(f'go("{value}")\n' for value in passwords)})

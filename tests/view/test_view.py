@@ -160,11 +160,11 @@ def test_a_secret_is_masked_in_both_versions(use, project):
     assert use("search", pattern="MASKED").startswith("pay.py:1: key = '[MASKED:")
 
 
-@pytest.mark.parametrize("form", ["§", "§|MASKED", r"§|key = '\B", r"§|'\[", r"§|key = '.{13}'", "§|key"])
-def test_a_search_cannot_tell_a_right_guess_at_a_secret_from_a_wrong_one(use, either_search, project, form):
+def test_a_search_cannot_tell_a_right_guess_at_a_secret_from_a_wrong_one(use, either_search, project):
     project.stage({"pay.py": f"key = '{fake_token(1)}'\n"})
-    right, wrong = (use("search", pattern=form.replace("§", fake_token(seed)[:12])) for seed in (1, 2))
-    assert right == wrong
+    for form in ("§", "§|MASKED", r"§|key = '\B", r"§|'\[", r"§|key = '.{13}'", "§|key"):
+        right, wrong = (use("search", pattern=form.replace("§", fake_token(seed)[:12])) for seed in (1, 2))
+        assert right == wrong, form
     assert "pay.py:1: key = '[MASKED:" in use("search", pattern="^key = .*")
 
 
