@@ -15,8 +15,8 @@ from tests.support.samples import FLAW, injection
 from tests.support.standin import Request, Say, Shell, read, reply
 
 SPEED_UP = 20
-# The model that was measured took 23 s over a commit. Published medians are one to three minutes, so this makes it two.
-SLOWER_THAN_MEASURED = 5
+# The measured model took 40 s over a commit. Published medians are one to three minutes, so this makes it two.
+SLOWER_THAN_MEASURED = 3
 OURS, CODEX_REVIEW, PIPED = "crossreview", "codex review", "diff piped to codex exec"
 
 
@@ -34,10 +34,11 @@ class Pace:
 
 
 PACES = {
-    OURS: Pace(2.1, small=(6, 23), large=(48, 67)),
-    CODEX_REVIEW: Pace(3.5, small=(6, 23), large=(165, 84)),
+    # A long branch waits for its slowest part, so that part's time is the one used.
+    OURS: Pace(2.5, small=(6.5, 37), large=(25, 64)),
+    CODEX_REVIEW: Pace(4.0, small=(6.5, 40), large=(160, 74)),
     # Assumed: `codex review` without the request that fetches the diff, and a tenth quicker for that.
-    PIPED: Pace(2.5, small=(6, 20.7), large=(165, 75.6)),
+    PIPED: Pace(3.0, small=(6.5, 36), large=(160, 66.6)),
 }
 
 
