@@ -12,6 +12,20 @@ from crossreview_hooks.files import private_dir
 BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
 
+# Without the last two, each commit and push starts a further git to see whether it should tidy up.
+_GIT_CONFIG = """[user]
+name = Test
+email = test@example.invalid
+[init]
+defaultBranch = main
+[gc]
+auto = 0
+[maintenance]
+auto = false
+[receive]
+autogc = false
+"""
+
 _QUICK_CODEX = f"""#!/bin/sh
 case $1 in
     --version) echo codex-cli 0.173.0 ;;
@@ -32,9 +46,7 @@ def scratch_env(home):
     tools.mkdir(parents=True, exist_ok=True)
     if not (tools / "git").exists():
         (tools / "git").symlink_to(shutil.which("git"))
-    (home / ".gitconfig").write_text(
-        "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"
-    )
+    (home / ".gitconfig").write_text(_GIT_CONFIG)
     return {
         "HOME": str(home),
         "PATH": f"{BIN}:{tools}:/usr/bin:/bin",
