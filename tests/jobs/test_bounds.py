@@ -58,7 +58,7 @@ def test_each_tag_adds_the_same_to_the_ledger(hooked):
     "variable",
     ["EXCLUDE=*", "WITHHOLD=*.py", "REVIEWER=none", "BLOCK_ON=critical", "MODE=warn", "POLICY_FROM=lenient"],
 )
-def test_a_variable_that_weakens_a_hook_is_recorded_by_name(hooked, model, variable):
+def test_a_variable_that_weakens_a_hook_is_recorded_by_name(hooked, model, cli, variable):
     hooked.git("switch", "-qc", "lenient")
     hooked.commit({".crossreview.yaml": "exclude: ['*.py']\n"})
     hooked.git("switch", "-qc", "work", "main")
@@ -67,7 +67,7 @@ def test_a_variable_that_weakens_a_hook_is_recorded_by_name(hooked, model, varia
     name, _, value = f"CROSSREVIEW_{variable}".partition("=")
     hooked.git("push", "origin", "work", env={name: value})
     for command in (["log", "--skips"], ["status"], ["stats"]):
-        assert name in hooked.crossreview(*command).stdout
+        assert name in cli(*command).out
     assert "VERDICT: REVISE" in hooked.run("git", "push", "origin", "work:refs/heads/next").stderr
 
 

@@ -15,6 +15,17 @@ MERGE = ("merge -q --no-ff origin/work -m Merge",)
 REBASE = ("cherry-pick main..origin/work",)
 
 
+@pytest.fixture
+def audit_in(cli, monkeypatch):
+    """`audit` in the test's own process, for tests that need many."""
+
+    def audit(clone, *arguments, code):
+        monkeypatch.chdir(clone.root)
+        return json.loads(cli("audit", *arguments, "--format", "json", code=code).out)
+
+    return audit
+
+
 def two_pushes(team):
     """Three commits, two of them to a file that main then edits too. Returns main's new tip."""
     team.edit_hot(team.author, 10)
@@ -44,7 +55,7 @@ def test_reviewed_work_is_known_after_a_merge_a_squash_or_a_rebase(team):
             assert statuses(team.reader.json("show", "HEAD~2")) == ["approved"]
 
 
-def test_other_work_is_never_called_reviewed(team):
+def test_other_work_is_never_called_reviewed(team, audit_in):
     author, forge = team.author, team.forge
     first = author.commit({"cart.py": module("cart"), "guard.py": module("guard")})
     last = team.edit_hot(author, 10)
@@ -53,11 +64,11 @@ def test_other_work_is_never_called_reviewed(team):
     team.on_the_forge()
     forge.git("config", "core.editor", "true")
 
-    def after(*steps):
+    def after(*steps, code=3):
         forge.git("reset", "-q", "--hard", start)
         for step in steps:
             step() if callable(step) else forge.run("git", *step.split())
-        return statuses(forge.json("audit", f"{start}..HEAD"))
+        return statuses(audit_in(forge, f"{start}..HEAD", code=code))
 
     def add(name):
         return lambda: forge.stage({name: module(name[:-3])})
@@ -73,7 +84,7 @@ def test_other_work_is_never_called_reviewed(team):
 
     merging, squashing = f"merge --no-ff --no-commit {last}", f"merge --squash {last}"
     reviewed = ["approved", "approved"]
-    assert after(squashing, "commit -m Squash") == ["approved"]
+    assert after(squashing, "commit -m Squash", code=0) == ["approved"]
     assert after(f"merge --ff-only {first}") == ["unreviewed"]
     assert after(f"cherry-pick {last}") == ["unreviewed"]
     assert after(f"cherry-pick {last} {first}") == ["unreviewed"] * 2
@@ -287,15 +298,15 @@ def test_without_receipts_the_ledger_answers(team_with):
     assert statuses(author.json("audit", "HEAD^!")) == ["approved"]
 
 
-def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team):
+def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team, audit_in):
     tip = team.author.commit({"cart.py": module("cart")})
     team.push()
     (good,) = team.receipts(tip)
     reader = team.clone("-b", "work")
 
-    def audit_with(note):
+    def audit_with(note, code=3):
         team.write_note(tip, note if isinstance(note, bytes) else json.dumps(note).encode())
-        return reader.json("audit")
+        return audit_in(reader, code=code)
 
     tree_for_a_blob = good["whole"] | {"blobs": [[good["base"], good["head"]]], "head": good["base"]}
     faulty = [
@@ -318,7 +329,7 @@ def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team):
         assert "no valid receipt" in audit["notices"][0]
     assert "Upgrade" in audit_with(good | {"version": 2})["notices"][0]
     assert statuses(audit_with(good | {"commits": [], "whole": tree_for_a_blob})) == ["unreviewed"]
-    assert statuses(audit_with(b"\xff\n" + json.dumps(good | {"later": "field"}).encode())) == ["approved"]
+    assert statuses(audit_with(b"\xff\n" + json.dumps(good | {"later": "field"}).encode(), code=0)) == ["approved"]
 
     words = "\x1b[2J\n::error::x | [a](http://example.invalid) <img src=x>"
     audit_with(good | {"outcome": "waived", "skip": words, "read": [words], "reviewer": {"name": words}})

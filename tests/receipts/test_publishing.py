@@ -222,12 +222,12 @@ def test_a_remote_that_wants_a_password_gets_no_prompt(team, repo):
     assert not asked.exists()
 
 
-def test_the_setting_is_checked(project):
+def test_the_setting_is_checked(project, cli):
     project.write({POLICY: "receipts: always\n"})
-    assert "`always` is not one of true, false, trust" in project.crossreview("gates").output
+    assert "`always` is not one of true, false, trust" in cli("gates", code=2).err
     for value in ("on", "Trust", "no", "'true'"):
         project.write({POLICY: f"receipts: {value}\n"})
-        assert project.crossreview("gates").returncode == 0
+        cli("gates", code=0)
 
 
 @pytest.mark.parametrize("runner", ["pre-commit", "prek"])

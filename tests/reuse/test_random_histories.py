@@ -10,7 +10,8 @@ import pytest
 
 from tests.support.standin import Fail, Say, finding, reply
 
-SEEDS = sorted({*range(int(os.environ.get("HISTORY_SEEDS", 5))), 10, 41, 112})  # the last three reach rare routes
+# Seeds 10, 41 and 112 have each shown a fault, and 3 reaches the routes that they miss.
+SEEDS = sorted({*range(int(os.environ.get("HISTORY_SEEDS", 0))), 3, 10, 41, 112})
 STEPS = 30
 HIGH = {"max_rounds": 1000, "reasoning": "high"}
 

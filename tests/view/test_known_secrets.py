@@ -33,7 +33,7 @@ def test_it_is_not_sent_printed_or_stored(project, model):
 
 
 @pytest.mark.parametrize("source", ["removed", "credential file", "untracked", "commit on the way"])
-def test_wherever_the_change_holds_it(project, source):
+def test_wherever_the_change_holds_it(project, cli, source):
     scope = ["--staged"]
     if source == "removed":
         project.commit({"a.py": NAMED})
@@ -49,7 +49,7 @@ def test_wherever_the_change_holds_it(project, source):
         project.commit({"a.py": None})
         scope = ["--branch", "--uncommitted"]
     project.stage({"b.py": BARE})
-    prompt = project.crossreview("review", *scope, "--show-prompt").stdout
+    prompt = cli("review", *scope, "--show-prompt").out
     assert '+go("[MASKED:' in prompt and PASSWORD not in prompt
 
 
