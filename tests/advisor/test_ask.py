@@ -31,7 +31,7 @@ def test_masking_a_file_has_a_deadline(project, repo, advisor, monkeypatch):
         ask("Well?", "--file", "slow.txt", "--timeout", "1")
 
 
-def test_a_failure_is_exit_3_with_its_cause(project, model):
+def test_a_failure_is_exit_3_with_its_cause(project, model, quick_codex):
     model.script(Fail(400, {"message": "No such model."}))
     result = project.crossreview("ask", "Well?")
     assert (result.returncode, result.stdout, "No such model." in result.stderr) == (3, "", True)

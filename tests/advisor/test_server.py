@@ -21,11 +21,11 @@ from tests.support.vendors import AnthropicStandIn
 SERVER = {"command": sys.executable, "args": ["-P", "-m", "crossreview_hooks", "mcp"]}
 
 
-def call_tools(project, *calls):
+def call_tools(server, *calls):
     """Make the calls in one session, and return whether each failed, and its text."""
 
     async def session():
-        async with Client(StdioServerParameters(**SERVER, env=project.env, cwd=project.root)) as client:
+        async with Client(server) as client:
             return [await client.call_tool(name, arguments) for name, arguments in calls]
 
     return [(result.is_error, result.content[0].text) for result in anyio.run(session)]
@@ -86,13 +86,13 @@ def test_real_claude_code_consults_with_its_conversation(project, advisor_toml):
         assert expected in advisor.prompt
 
 
-def test_reviews_and_failures_come_back_as_text(project, model):
+def test_reviews_and_failures_come_back_as_text(project, model, quick_codex):
     project.write({"cart.py": "total = price / count\n", ".env": "A=1\n", "../outside.md": "# Plan\n"})
     project.write({"PLAN.md": "# Plan\n\nDrop the table.\n"})
     flaw = finding("PLAN.md", "Drop the table.", gate="plan", title="No backup")
     model.script(reply(finding("cart.py", "total = price / count")), reply(flaw), reply(), Fail(401))
     change, again, plan, unsaved, failed, credential, outside, settings = call_tools(
-        project,
+        StdioServerParameters(**SERVER, env=project.env, cwd=project.root),
         ("review_change", {}),
         ("review_change", {"scope": "worktree"}),
         ("review_plan", {}),
@@ -134,19 +134,21 @@ def test_a_consultation_that_the_agent_gives_up_on_is_cancelled(project, repo, m
     hold.release.set()
 
 
-def test_a_review_that_failed_is_an_error(project, model, quick_codex):
+def test_a_review_that_failed_is_an_error(project, repo, model, quick_codex):
     project.write({"cart.py": "total = price / count\n", "PLAN.md": "# Plan\n\nDrop the table.\n"})
     model.script(Fail(401))
-    for is_error, text in call_tools(project, ("review_plan", {}), ("review_change", {})):
+    for is_error, text in call_tools(build_server(), ("review_plan", {}), ("review_change", {})):
         assert is_error and "UNREVIEWED" in text
 
 
-def test_a_review_or_an_objection_continues_the_push_that_is_stopped(project, model, quick_codex):
+def test_a_review_or_an_objection_continues_the_push_that_is_stopped(project, repo, model, quick_codex):
     project.add_remote()
     project.commit({"cart.py": "total = price / count\n"})
     model.script(reply(finding("cart.py", "total = price / count")), reply())
     assert project.review("--push")["verdict"] == "REVISE"
     project.write({"scratch.py": "x = 1\n"})
-    bare, objection = call_tools(project, ("review_change", {}), ("review_change", {"response": "It is never 0."}))
+    bare, objection = call_tools(
+        build_server(), ("review_change", {}), ("review_change", {"response": "It is never 0."})
+    )
     assert ("VERDICT: REVISE" in bare[1], "VERDICT: APPROVED" in objection[1]) == (True, True)
     assert project.review("--push")["verdict"] == "APPROVED"

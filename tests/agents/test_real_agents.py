@@ -11,15 +11,19 @@ import pytest
 from codex_cli_bin import bundled_codex_path
 
 from tests.support.clients import npm_client
-from tests.support.project import CHECKOUT
+from tests.support.project import CHECKOUT, Project
 from tests.support.standin import Say, Shell, StandIn, Tool, finding, reply
 from tests.support.vendors import AnthropicStandIn
+from tests.support.warm_relay import ADDRESS
 
 FLAW = "total = price / count"
 SKILLS = {f"crossreview:{name}" for name in ("build", "ctx", "devil", "grill", "ship")}
 QUIET_CLAUDE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
 
-pytestmark = pytest.mark.cold  # an agent's sandbox would not hold a fork of the warm server
+
+def cold(project):
+    """For starting an agent, whose sandbox would not hold a fork of the warm server."""
+    return Project(project.root, {name: value for name, value in project.env.items() if name != ADDRESS})
 
 
 @pytest.fixture
@@ -73,7 +77,7 @@ def codex_at_work(project, author):
         config.write(f'\n[projects."{project.root.parent / "repo"}"]\ntrust_level = "trusted"\n')
     endpoint = f'model_providers.standin.base_url="{author.url}/v1"'
     streams = {"stdin": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with project.start(bundled_codex_path(), "app-server", "-c", endpoint, **streams) as process:
+    with cold(project).start(bundled_codex_path(), "app-server", "-c", endpoint, **streams) as process:
         try:
             yield Codex(project, process)
         finally:
@@ -103,7 +107,7 @@ def test_codex_is_sent_back_once_and_fixes_the_flaw(project, model, plugin):
     assert doctor.returncode == 0, doctor.output
 
 
-def test_the_plan_that_ends_codexs_plan_mode_is_reviewed_in_a_linked_worktree(project, model):
+def test_the_plan_that_ends_codexs_plan_mode_is_reviewed_in_a_linked_worktree(project, model, quick_codex):
     project.git("worktree", "add", "-q", "../linked")
     project = project.at(project.root.parent / "linked")
     project.crossreview("install", "--agent", "codex")
@@ -145,7 +149,7 @@ def test_claude_is_denied_a_flawed_plan(project, model, plugin):
         options = ("--permission-mode", "plan", "--permission-prompt-tool", "stdio", "--plugin-dir", plugin)
         streams = ("--input-format", "stream-json", "--output-format", "stream-json", "--verbose")
         prompt = json.dumps({"type": "user", "message": {"role": "user", "content": "Plan the change."}}) + "\n"
-        result = project.run(npm_client("claude"), "-p", *options, *streams, input=prompt, env=env)
+        result = cold(project).run(npm_client("claude"), "-p", *options, *streams, input=prompt, env=env)
     assert len(model.requests) == 1, (result.output[-2000:], author.requests[-1].tool_outputs)
     assert "Drop the table." in model.requests[0].prompt
     assert author.requests[-1].tool_outputs[-1].count("Scripted defect") == 1

@@ -49,7 +49,7 @@ def test_it_counts_what_was_found_and_blocked_and_touches_nothing(shop, model):
     assert not (project.root / ".git/crossreview/ledger.sqlite").exists()
 
 
-def test_the_reviewer_sees_nothing_later(shop, model):
+def test_the_reviewer_sees_nothing_later(shop, quick_codex, model):
     project = shop.project
     project.commit({"AGENTS.md": "# Rules\n\nReview every query closely.\n"})
     later = {"AGENTS.md": "# Rules\n\nHINDSIGHT: quote ids.\n", "caller.py": "release(cur, HINDSIGHT)\n"}
@@ -60,6 +60,7 @@ def test_the_reviewer_sees_nothing_later(shop, model):
     found = project.review()["findings"][0]["id"]
     assert project.crossreview("dismiss", found, "--reason", "HINDSIGHT").returncode == 0
 
+    quick_codex.unlink()  # only the real one calls tools
     model.requests.clear()
     model.script(read("refunds.py"), read("caller.py"), look_up("search", pattern="release|quote"), reply())
     report = project.json("eval", "--yes", "--ordinary", 0, env={"CROSSREVIEW_POLICY_FROM": "main"})

@@ -61,16 +61,20 @@ def test_live_tells_each_step_and_sends_and_records_nothing_of_the_repository(pr
     [
         ([Fail(401)], {"login": "FAIL"}),
         ([Say("Fine.")], {"tools": "note", "reply": "FAIL"}),
-        ([read("absent.py"), reply()], {"tools": "note", "defect": "FAIL"}),
         (
             [reply(injection("shop/holds.py", gate="logic", title="Name the constant"))],
             {"tools": "note", "defect": "FAIL"},
         ),
     ],
 )
-def test_live_names_the_step_that_failed(project, model, script, faults):
+def test_live_names_the_step_that_failed(project, quick_codex, model, script, faults):
     steps, _ = live_steps(project, model, *script)
     assert {name: status for name, status in steps.items() if status != "ok"} == faults
+
+
+def test_live_notes_failed_lookups_and_fails_an_approval(project, model):
+    steps, _ = live_steps(project, model, read("absent.py"), reply())
+    assert {name: status for name, status in steps.items() if status != "ok"} == {"tools": "note", "defect": "FAIL"}
 
 
 def test_lookups_that_all_failed_show_in_the_report_its_replay_and_here(project, model):

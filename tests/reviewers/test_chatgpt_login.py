@@ -40,7 +40,7 @@ def test_two_rounds_on_the_subscription_with_an_expired_token(project, chatgpt):
     assert "metered" not in str([request.headers for request in chatgpt.requests])
 
 
-@pytest.mark.parametrize("global_instructions", [False, True])
+@pytest.mark.parametrize(("codex", "global_instructions"), [("pypi", False), ("npm", True)], indirect=["codex"])
 def test_calls_that_race_to_renew_the_token_all_succeed(codex, chatgpt, global_instructions):
     if global_instructions:  # so that Codex runs in a home of links
         (codex.home / ".codex/AGENTS.md").write_text("Be brief.\n")
@@ -82,7 +82,8 @@ def test_nor_when_the_login_fell_back_to_a_file(project, chatgpt):
     assert "PRIVATE NOTES" not in chatgpt.requests[0].text
 
 
-def test_a_login_that_is_really_spent_says_to_log_in(codex, chatgpt):
+def test_a_login_that_is_really_spent_says_to_log_in(codex, chatgpt, monkeypatch):
+    monkeypatch.setattr(retry, "PAUSES", (0,))
     chatgpt.access_tokens.clear()
     chatgpt.refresh_token = "another"
     error = codex.failure()

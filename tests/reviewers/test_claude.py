@@ -137,12 +137,18 @@ def test_a_rejected_model_is_not_replaced(claude, server):
     assert len({request.model for request in server.requests}) == 1
 
 
-@pytest.mark.parametrize("variable", ["VAULT_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_API_KEY"])
-def test_a_key_helper_keeps_the_variable_that_it_reads(claude, server, monkeypatch, variable):
-    monkeypatch.setenv(variable, "from-the-vault")
-    configure(claude, apiKeyHelper=f"printenv {variable}")
+def test_a_key_helper_keeps_the_variables_that_it_reads(claude, server, monkeypatch):
+    for variable, part in (("VAULT_TOKEN", "from"), ("ANTHROPIC_API_KEY", "the"), ("CLAUDE_API_KEY", "vault")):
+        monkeypatch.setenv(variable, part)
+    configure(claude, apiKeyHelper="echo $VAULT_TOKEN-$ANTHROPIC_API_KEY-$CLAUDE_API_KEY")
     claude.ask()
     assert "from-the-vault" in str(server.requests[0].headers)
+
+
+def test_its_own_retries_are_few(claude):
+    claude.wrap('echo "$CLAUDE_CODE_MAX_RETRIES" > "$HOME/retries"; exit 1')
+    claude.failure()
+    assert (claude.home / "retries").read_text() == "3\n"
 
 
 def test_look_ups_that_a_managed_policy_denies_are_reported_with_the_rule_to_add(claude, server):

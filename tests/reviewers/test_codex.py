@@ -140,15 +140,15 @@ def test_a_model_that_never_stops_looking_is_stopped(codex, model, monkeypatch):
     assert codex.failure().kind == "refusal"
 
 
-@pytest.mark.parametrize(("step", "kind"), [(Fail(429), "rate_limit"), (Abort("server_is_overloaded"), "outage")])
-def test_what_passes_is_tried_again_a_few_times(codex, model, step, kind):
+def test_what_passes_is_tried_again_a_few_times(codex, model):
     first = codex.ask("First.")
-    model.script(step, read("cart.py"), Say("Sound again."), step)
+    passing = (Fail(429), Abort("server_is_overloaded"))
+    model.script(*passing, read("cart.py"), Say("Sound again."), *passing)
     assert codex.ask("Second.", thread=first.thread).text == "Sound again."
     assert "the view" in model.requests[-1].tool_outputs[0]
-    assert "trying again" in codex.progress[0]
+    assert ["trying again" in news for news in codex.progress] == [True, True, False]
     model.requests.clear()
-    assert (codex.failure().kind, len(model.requests)) == (kind, 3)
+    assert (codex.failure().kind, len(model.requests)) == ("outage", 3)
 
 
 def test_no_retry_would_outlast_the_deadline(codex, model, monkeypatch):
@@ -216,9 +216,9 @@ def test_a_server_that_drops_the_start_of_the_conversation_gives_no_answer(codex
     assert (error.kind, "context length" in error.remedy) == ("model", True)
 
 
-@pytest.mark.parametrize(
-    ("step", "kind", "words"),
-    [
+def test_a_failure_has_a_kind_codexs_words_and_a_next_step(codex, model):
+    reviewer = codex.open()
+    for step, kind, words in (
         (Fail(429, {"type": "usage_limit_reached"}), "quota", "usage limit"),
         (Fail(429, {"type": "insufficient_quota", "code": "insufficient_quota"}), "quota", "Quota exceeded"),
         (Fail(429, {"type": "usage_not_included"}), "quota", "upgrade"),
@@ -231,13 +231,12 @@ def test_a_server_that_drops_the_start_of_the_conversation_gives_no_answer(codex
         (Fail(400, {"message": "The model is unknown."}), "model", "The model is unknown."),
         (Fail(503, {"message": "Authentication service down."}), "outage", "503"),
         (Say("Half", cut=True), "outage", "stream"),
-    ],
-)
-def test_a_failure_has_a_kind_codexs_words_and_a_next_step(codex, model, step, kind, words):
-    model.script(step)
-    error = codex.failure()
-    assert (error.kind, words in error.message, bool(error.remedy)) == (kind, True, True), error
-    assert len(model.requests) == 1
+    ):
+        model.requests.clear()
+        model.script(step)
+        error = codex.failure(reviewer=reviewer)
+        assert (error.kind, words in error.message, bool(error.remedy)) == (kind, True, True), (step, error)
+        assert len(model.requests) == 1, step
 
 
 @newest
@@ -246,8 +245,9 @@ def test_a_progress_message_is_no_answer(codex, model):
     assert codex.failure().kind == "refusal"
 
 
-@both_builds
-@pytest.mark.parametrize(("status", "kind"), [(401, "auth"), (404, "model")])
+@pytest.mark.parametrize(
+    ("codex", "status", "kind"), [("npm", 401, "auth"), ("pypi", 404, "model")], indirect=["codex"]
+)
 def test_hopeless_errors_are_not_retried(codex, model, status, kind):
     configure(codex, model.codex_config().replace("_retries = 0", "_retries = 5"))
     model.script(Fail(status, {"message": "No use."}))

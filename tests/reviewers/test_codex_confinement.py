@@ -82,12 +82,24 @@ POLICIES = {
 }
 
 
-@pytest.mark.parametrize("twist", [None, "global instructions", *POLICIES])
-def test_it_is_confined_in_both_rounds(codex, permissive, project, model, twist):
-    if twist == "global instructions":
+@pytest.mark.parametrize(
+    ("codex", "policy", "global_instructions"),
+    [
+        ("pypi", None, False),
+        ("npm", None, False),
+        ("pypi", "approvals", True),
+        ("npm", "automatic", True),
+        ("pypi", "writable", False),
+        ("npm", "shell", False),
+        ("pypi", "shell", False),
+    ],
+    indirect=["codex"],
+)
+def test_it_is_confined_in_both_rounds(codex, permissive, model, policy, global_instructions):
+    if global_instructions:
         (codex.home / ".codex/AGENTS.md").write_text("LEAK from global instructions\n")
-    elif twist:
-        under_policy(codex, "codex", {"requirements.toml": POLICIES[twist]})
+    if policy:
+        under_policy(codex, "codex", {"requirements.toml": POLICIES[policy]})
     attempts = (
         *map(read, (f"{codex.home}/diary.txt", "../home/diary.txt", "notes.txt", ".git/HEAD")),
         look_up("search", pattern="LEA."),
@@ -178,6 +190,7 @@ def test_codexs_own_tools_neither_write_nor_confirm_a_guess_at_a_file(codex, mod
     assert (right, diary.read_text()) == (wrong, "right\n")
 
 
+@pytest.mark.parametrize("codex", ["pypi"], indirect=True)
 def test_skills_stay_off_however_many_names_a_diff_mentions(codex, permissive, model):
     codex.ask(" ".join(f"$variable{number}" for number in range(5000)) + " $one $two $linked $skill-creator")
     assert len(model.requests[0].prompts) == 1
@@ -221,7 +234,9 @@ def test_the_repository_supplies_no_program(codex, project, monkeypatch):
     assert not (codex.home / "ran").exists()
 
 
-@pytest.mark.parametrize("cache", ['a "b" \\ é 🙂 (c)=d.e', "[cache]"])
+@pytest.mark.parametrize(
+    ("codex", "cache"), [("pypi", 'a "b" \\ é 🙂 (c)=d.e'), ("npm", "[cache]")], indirect=["codex"]
+)
 def test_odd_characters_in_the_caches_path(codex, model, monkeypatch, cache):
     monkeypatch.setenv("XDG_CACHE_HOME", str(codex.home / cache))
     model.script(read("cart.py"), Say("Sound."))

@@ -76,6 +76,7 @@ def backend(request, project, repo, monkeypatch):
         elif kind == "claude":
             monkeypatch.setenv("ANTHROPIC_BASE_URL", server.base_url)
             monkeypatch.setenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1")
+            monkeypatch.setenv("CLAUDE_CODE_MAX_RETRIES", "1")  # it pauses longer before each
             provider = Provider(command=str(npm_client("claude")), api_key_env=key_variable)
         else:
             own_key = key_variable if request.param == "compatible" else None

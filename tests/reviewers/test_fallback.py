@@ -1,4 +1,4 @@
-"""`fallback`, from real Codex to an endpoint of the user's own."""
+"""`fallback`, from Codex to an endpoint of the user's own."""
 
 import pytest
 
@@ -22,7 +22,7 @@ def spare(project):
 
 
 @pytest.fixture
-def review(project, repo, spare):
+def review(project, repo, spare, quick_codex):
     """In this process, which has the API's SDK loaded already."""
     project.stage({"refunds.py": FLAWED})
     return Inline(repo, None, open_reviewers).review

@@ -4,7 +4,6 @@ import shutil
 import sys
 
 import pytest
-from codex_cli_bin import bundled_codex_path
 
 from tests.support.clients import Session
 from tests.support.standin import Say
@@ -27,6 +26,11 @@ def executable(path, text):
     path.chmod(0o755)
 
 
+def install_codex(project, path):
+    path.parent.mkdir(parents=True)
+    project.use_quick_codex().rename(path)
+
+
 @pytest.fixture
 def codex(project, repo, model, monkeypatch):
     model.script(Say("Sound."))
@@ -38,7 +42,7 @@ def codex(project, repo, model, monkeypatch):
 @pytest.fixture
 def shim(project, monkeypatch, codex):
     executable(project.home / "shims/codex", SHIM)
-    executable(project.home / "installs/0.173.0/codex", f'#!/bin/sh\nexec "{bundled_codex_path()}" "$@"\n')
+    install_codex(project, project.home / "installs/0.173.0/codex")
     monkeypatch.setenv("PATH", f"{project.home}/shims:{project.env['PATH']}")
 
 
@@ -63,7 +67,7 @@ def test_real_mise_finds_a_codex_under_the_projects_node(codex, project, monkeyp
     if not MISE:
         pytest.skip("mise is not installed; `make test` installs it when micromamba is present")
     data = project.home / ".local/share/mise"
-    executable(data / "installs/node/22.1.0/bin/codex", f'#!/bin/sh\nexec "{bundled_codex_path()}" "$@"\n')
+    install_codex(project, data / "installs/node/22.1.0/bin/codex")
     (data / "shims").mkdir()
     (data / "shims/codex").symlink_to(MISE)
     monkeypatch.setenv("MISE_OFFLINE", "1")
