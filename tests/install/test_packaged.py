@@ -72,7 +72,7 @@ def user(project):
 
 
 @pytest.fixture
-def runner(user, framework):
+def runner(user, framework, quick_codex):
     name, store, config = framework
     user.env |= store
     user.commit({".pre-commit-config.yaml": config})
