@@ -98,7 +98,8 @@ def code_of(line: str, path: str) -> str:
 
 def is_decorator(line: str) -> bool:
     """Or an annotation, or an attribute."""
-    return bool(_DECORATOR.match(line))
+    could_be = line.lstrip().startswith(("@", "#", "["))  # few lines do, and a match costs far more
+    return could_be and bool(_DECORATOR.match(line))
 
 
 def indent_of(line: str) -> int:
