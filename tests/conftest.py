@@ -1,7 +1,9 @@
 import gc
+import io
 import os
 import shutil
 import signal
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +12,8 @@ import pytest
 
 from crossreview_hooks.change.repo import open_repo
 from crossreview_hooks.commands.main import main
+from crossreview_hooks.context.related.records import RelatedCode
+from crossreview_hooks.review import gather, pipeline
 from tests.support.inline import Inline
 from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
@@ -115,3 +119,36 @@ def cli(repo, monkeypatch, capsys):
         return SimpleNamespace(out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def inline_commands(inline, quick_codex, monkeypatch, capsys):
+    """`project.crossreview`, `.json` and `.review` run in the test's process, with no worker.
+
+    The reviewer is `inline`'s, and shows no progress. A hook that git starts still has a worker and the quick Codex.
+    """
+
+    def run(project, *args, env=None):
+        with monkeypatch.context() as patch, pytest.raises(SystemExit) as ended:
+            for name, value in (env or {}).items():
+                patch.setenv(name, value)
+            patch.chdir(project.root)
+            patch.setattr("sys.argv", ["crossreview", *map(str, args)])
+            patch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO()))
+            patch.setattr(pipeline, "replay", replay_or_review)
+            main()
+        result = subprocess.CompletedProcess(args, ended.value.code, *capsys.readouterr())
+        result.output = result.stdout + result.stderr
+        return result
+
+    def replay_or_review(run):
+        return replay(run) or pipeline.review(run, inline.reviewers)
+
+    replay = pipeline.replay
+    monkeypatch.setattr(Project, "crossreview", run)
+
+
+@pytest.fixture
+def no_related_code(monkeypatch):
+    """Spares reviews in this process the search for it. Not for a test that something stays out of a prompt."""
+    monkeypatch.setattr(gather, "gather_related", lambda run, selection: (RelatedCode(),) * len(selection.parts))

@@ -19,6 +19,11 @@ def module(name, lines=30):
     return "".join(f"{name}_{number} = {number}\n" for number in range(lines))
 
 
+def bulk(name, kilobytes):
+    """A module of that size. Its lines are long, since a review's work goes by the line."""
+    return "".join(f"{name}_{number} = {number}  # ".ljust(249, "-") + "\n" for number in range(kilobytes * 4))
+
+
 def fake_token(seed=1):
     return "ghp_" + "".join(random.Random(seed).choices(string.ascii_letters + string.digits, k=36))
 
