@@ -4,7 +4,6 @@ from crossreview_hooks.context.documents import governing_documents
 from tests.support.samples import FIXED, FLAWED, fake_token, injection, statuses
 from tests.support.standin import finding, read, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
 PLAN = "# Plan: refunds\n\n## Approach\n1. Drop the column.\n2. Add the endpoint.\n"
 LOG = "PLAN-REVIEW-LOG.md"
 
@@ -13,8 +12,7 @@ def flaw(**fields):
     return finding("PLAN.md", "1. Drop the column.", **{"gate": "plan", "title": "No rollback"} | fields)
 
 
-def test_rounds_on_one_thread_an_append_only_log_and_approval_of_exact_content(project, model, quick_codex):
-    quick_codex.unlink()
+def test_rounds_on_one_thread_an_append_only_log_and_approval_of_exact_content(project, model):
     project.write(
         {"PLAN.md": PLAN + f"Key {fake_token()}\n", "draft.py": "uncommitted = 1\n", "CONTEXT.md": "**Hold**: x\n"}
     )
@@ -43,7 +41,7 @@ def test_rounds_on_one_thread_an_append_only_log_and_approval_of_exact_content(p
     assert not project.json("plan")["replayed"]
 
 
-def test_at_the_cap_each_open_point_stands_beside_the_objection(project, model):
+def test_at_the_cap_each_open_point_stands_beside_the_objection(project, inline_commands, model):
     project.write({"PLAN.md": PLAN})
     model.script(reply(flaw()), reply(earlier="open"))
     project.crossreview("plan", "--rounds", "2", "--log", "other.md")
@@ -56,7 +54,7 @@ def test_at_the_cap_each_open_point_stands_beside_the_objection(project, model):
     assert "VERDICT: DEADLOCK" in (project.root / "other.md").read_text() and not (project.root / LOG).exists()
 
 
-def test_a_template_that_is_not_filled_in_is_never_sent(project, model):
+def test_a_template_that_is_not_filled_in_is_never_sent(project, inline_commands, model):
     project.crossreview("plan", "--init")
     assert "PLAN.md is still the template" in project.crossreview("plan").stderr and not model.requests
     project.stage({"cart.py": "total = 1\n"})
@@ -64,7 +62,7 @@ def test_a_template_that_is_not_filled_in_is_never_sent(project, model):
     assert len(model.requests) == 1
 
 
-def test_init_overwrites_nothing_and_bad_plans_are_named(project, model, tmp_path):
+def test_init_overwrites_nothing_and_bad_plans_are_named(project, inline_commands, model, tmp_path):
     assert "does not exist" in project.crossreview("plan").stderr
     assert project.crossreview("plan", "--init").returncode == 0
     assert "## Out of scope" in (project.root / "PLAN.md").read_text()
@@ -83,7 +81,7 @@ def test_init_overwrites_nothing_and_bad_plans_are_named(project, model, tmp_pat
     assert model.requests == []
 
 
-def test_a_bare_review_picks_its_mode_and_hooks_leave_missing_steps_alone(project, model):
+def test_a_bare_review_picks_its_mode_and_hooks_leave_missing_steps_alone(project, inline_commands, model):
     project.add_remote()
     project.git("switch", "-qc", "feature")
     project.write({"PLAN.md": PLAN})
@@ -105,7 +103,7 @@ def test_a_bare_review_picks_its_mode_and_hooks_leave_missing_steps_alone(projec
     assert project.review("--branch", "--plan", "PLAN.md")["verdict"] == "APPROVED"
 
 
-def test_the_first_check_against_a_plan_is_round_one_however_many_the_code_took(project, model):
+def test_the_first_check_against_a_plan_is_round_one_however_many_the_code_took(project, inline_commands, model):
     model.script(reply(injection()), reply())
     for code in (FLAWED, FIXED):
         project.stage({"refunds.py": code})
@@ -115,7 +113,7 @@ def test_the_first_check_against_a_plan_is_round_one_however_many_the_code_took(
     assert project.review("--staged", "--plan", "PLAN.md")["round"] == 1
 
 
-def test_an_old_plan_is_not_held_against_new_code(project, model):
+def test_an_old_plan_is_not_held_against_new_code(project, inline_commands, model):
     project.commit({"PLAN.md": PLAN})
     project.git("switch", "-qc", "feature")
     project.stage({"refunds.py": FIXED})
@@ -134,13 +132,13 @@ def test_the_nearest_glossary_and_the_enclosing_records_govern(touched, expected
     assert governing_documents(TREE, touched) == [TREE[index] for index in expected]
 
 
-def test_an_old_plan_does_not_divert_a_bare_review_from_a_secret(project, model):
+def test_an_old_plan_does_not_divert_a_bare_review_from_a_secret(project, inline_commands, model):
     project.commit({"PLAN.md": PLAN})
     project.stage({".env": f"TOKEN={fake_token()}\n"})
     assert (project.review()["verdict"], model.requests) == ("REVISE", [])
 
 
-def test_ctx_files_do_not_hide_the_branch_and_the_advice_reviews_the_same_thing(project, model):
+def test_ctx_files_do_not_hide_the_branch_and_the_advice_reviews_the_same_thing(project, quick_codex, model):
     project.git("switch", "-qc", "feature")
     project.commit({"refunds.py": FIXED, "docs/the plan.md": PLAN})
     project.write({".claude/ctx/shop_resume.md": "# Shop\n"})

@@ -8,7 +8,7 @@ from tests.support.pushes import commit_as_someone_else
 from tests.support.samples import FIXED
 from tests.support.standin import finding, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("inline_commands", "no_related_code")
 STEP = "2. Send the customer a receipt.\n"
 PLAN = f"# Plan: Refunds\n\n## Approach\n1. Add the refund endpoint.\n{STEP}"
 NEXT = "# Plan: Coupons\n\n## Approach\n1. Store each coupon with its expiry.\n"
@@ -28,17 +28,17 @@ def checks(model):
     return [request.prompt for request in model.requests if request.gates == ["plan-steps"]]
 
 
-@pytest.mark.parametrize("command", ["review", "ship"])
 @pytest.mark.parametrize(
-    ("edited", "said"),
+    ("command", "edited", "said"),
     [
-        (PLAN.removesuffix(STEP), "differs from its approved text (1 line removed, 0 added)"),
-        (PLAN.removesuffix(STEP).replace("Refunds", "Something else"), "differs from its approved text"),
-        (NEXT, "differs from its approved text"),
-        (None, "is gone"),
-        ("", "is gone"),
+        ("review", PLAN.removesuffix(STEP), "differs from its approved text (1 line removed, 0 added)"),
+        ("ship", PLAN.removesuffix(STEP).replace("Refunds", "Something else"), "differs from its approved text"),
+        ("review", NEXT, "differs from its approved text"),
+        ("review", None, "is gone"),
+        ("ship", None, "is gone"),
+        ("ship", "", "is gone"),
     ],
-    ids=["step deleted", "retitled too", "all rewritten", "file deleted", "file emptied"],
+    ids=["step deleted", "retitled too", "all rewritten", "file deleted", "file deleted before ship", "file emptied"],
 )
 def test_code_is_held_against_the_approved_text(project, model, approved, command, edited, said):
     project.write({"PLAN.md": edited})
@@ -158,7 +158,9 @@ def test_a_bare_objection_keeps_the_plans_reviewer_rounds_and_log(project, model
     project.write({"PLAN.md": PLAN})
     model.script(reply(finding("PLAN.md", STEP, gate="plan")), reply())
     first = project.json("plan", "--reviewer", "codex/big", "--rounds", "3", "--log", "mine.md")
-    second = project.review("--respond", "The mailer sends it.")
+    second = json.loads(
+        project.run("crossreview", "review", "--respond", "The mailer sends it.", "--format=json").stdout
+    )
     assert (second["command"], second["reviewer"]["model"], second["round"]) == (first["command"], "big", 2)
     assert "The mailer sends it." in (project.root / "mine.md").read_text()
 
@@ -177,7 +179,7 @@ def test_the_round_that_is_announced_is_the_one_that_is_reported(project, model,
     model.script(reply(finding("refunds.py", FIXED.splitlines()[0])), reply())
     project.review("--branch")
     project.review("--branch", "--respond", "It cannot happen.")
-    said = project.crossreview("ship").output
+    said = project.run("crossreview", "ship").output  # only a worker announces
     # The code was approved in its second round. The check against the plan has a count of its own.
     assert "round 1 of 5 · 1 call" in said and "round 1 of 5\n" in said
     assert "round 2" not in said

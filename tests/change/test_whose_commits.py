@@ -12,7 +12,7 @@ from tests.support.pushes import SOMEONE_ELSE, commit_as_someone_else, pushed
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("inline_commands")
 
 
 def paths(repo, *changes):

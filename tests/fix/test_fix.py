@@ -10,6 +10,7 @@ import pytest
 from tests.support.samples import FLAW, FLAWED, fake_token, injection, module
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 BOUND = 'cur.execute("DELETE FROM holds WHERE id = ?", (order_id,))'
 GUARDED = f"check(order_id)\n    {BOUND}"
 PATH = "shop/refunds.py"
@@ -43,19 +44,15 @@ def content(project, path=PATH):
     return (project.root / path).read_bytes().decode()
 
 
-@pytest.mark.parametrize(
-    ("typed", "code", "applies"), [("y\n", 0, True), ("n\n", 0, False), ("\n", 0, False), ("", 2, False)]
-)
-def test_it_shows_a_diff_asks_and_touches_only_the_file(
-    project, reviewed, cli, model, monkeypatch, typed, code, applies
-):
+def test_it_shows_a_diff_asks_and_touches_only_the_file(project, reviewed, cli, model, monkeypatch):
     ids = reviewed()
     (project.root / PATH).chmod(0o750)
     index, head = project.git("ls-files", "--stage"), project.git("rev-parse", "HEAD")
-    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-    said = cli("fix", *ids, code=code).out
-    assert f"@@ -1,2 +1,2 @@\n def release(cur, order_id):\n-    {FLAW}\n+    {BOUND}\n" in said
-    assert content(project) == FLAWED.replace(FLAW, BOUND if applies else FLAW)
+    for typed, code, line in [("n\n", 0, FLAW), ("\n", 0, FLAW), ("", 2, FLAW), ("y\n", 0, BOUND)]:
+        monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+        said = cli("fix", *ids, code=code).out
+        assert f"@@ -1,2 +1,2 @@\n def release(cur, order_id):\n-    {FLAW}\n+    {BOUND}\n" in said
+        assert content(project) == FLAWED.replace(FLAW, line), typed
     assert (project.git("ls-files", "--stage"), project.git("rev-parse", "HEAD")) == (index, head)
     assert ((project.root / PATH).stat().st_mode & 0o777, len(model.requests)) == (0o750, 1)
 
@@ -72,11 +69,16 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize("form", SAVED_AS)
-def test_the_encoding_and_line_ends_stay(project, reviewed, cli, form):
+def test_the_encoding_and_line_ends_stay(project, inline, model, cli):
+    def saved(text):
+        return {f"{form}.py": save(text) for form, save in SAVED_AS.items()}
+
     text = f"# Libère les réservations déjà payées\n{FLAWED}"
-    cli("fix", *reviewed(SAVED_AS[form](text), replacement=GUARDED), "--yes")
-    assert (project.root / PATH).read_bytes() == SAVED_AS[form](text.replace(FLAW, GUARDED))
+    files = saved(text)
+    project.commit(files)
+    model.script(reply(*(injection(path, line=3, replacement=GUARDED) for path in files)))
+    cli("fix", *(found["id"] for found in inline.review("HEAD~..HEAD")["findings"]), "--yes")
+    assert {path: (project.root / path).read_bytes() for path in files} == saved(text.replace(FLAW, GUARDED))
 
 
 def test_a_checkout_with_other_line_ends_and_moved_lines_is_fixed(project, reviewed, cli):

@@ -8,6 +8,7 @@ import pytest
 from tests.support.samples import FIXED, FLAWED, injection, module, open_findings, statuses
 from tests.support.standin import reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 OUTSIDE = "outside the paths that were given"
 
 
@@ -134,7 +135,7 @@ def test_an_ambiguous_or_unknown_word_is_an_error(project, model, history, cli, 
     assert not model.requests
 
 
-def test_files_outside_the_paths_are_skipped_and_reviewed_later(project, model, quick_codex):
+def test_files_outside_the_paths_are_skipped_and_reviewed_later(project, model, inline_commands):
     project.add_remote()
     project.crossreview("install", "--hook", "pre-push")
     project.commit({"a.py": module("a"), "refunds.py": FLAWED})
@@ -157,7 +158,7 @@ def test_files_outside_the_paths_are_skipped_and_reviewed_later(project, model, 
     assert project.run("git", "push").returncode == 1
 
 
-def test_a_narrowed_review_costs_no_second_reading_of_the_rest(project, model, quick_codex):
+def test_a_narrowed_review_costs_no_second_reading_of_the_rest(project, inline_commands, model):
     project.stage({"a.py": module("a"), "b.py": module("b")})
     project.review()
     assert statuses(project.review("a.py")) == {"a.py": "reused", "b.py": "skipped"}
@@ -166,7 +167,7 @@ def test_a_narrowed_review_costs_no_second_reading_of_the_rest(project, model, q
     assert (project.review()["replayed"], len(model.requests)) == (True, 2)
 
 
-def test_what_was_dropped_or_not_held_against_the_plan_is_not_passed_over(project, model, quick_codex):
+def test_what_was_dropped_or_not_held_against_the_plan_is_not_passed_over(project, inline_commands, model):
     project.commit({"PLAN.md": "# Plan\n\n1. Add a and b.\n"})
     project.stage({"a.py": module("a"), "b.py": module("b")})
     project.review("--plan", "PLAN.md", "a.py")
@@ -182,7 +183,7 @@ def test_what_was_dropped_or_not_held_against_the_plan_is_not_passed_over(projec
     assert any("-b_7" in request.prompt for request in model.requests)
 
 
-def test_the_printed_command_continues_the_same_review(project, model, quick_codex):
+def test_the_printed_command_continues_the_same_review(project, inline_commands, model):
     project.commit({"refunds.py": FLAWED, "other.py": module("other")})
     model.script(reply(injection()), reply())
     first = project.review("HEAD", "--reviewer", "codex", "refunds.py")

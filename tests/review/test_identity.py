@@ -5,6 +5,7 @@ import pytest
 from tests.support.samples import FLAW, FLAWED, fake_token, injection, module
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 GUARD = "require_admin(user)"
 
 

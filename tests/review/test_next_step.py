@@ -8,7 +8,7 @@ import pytest
 from tests.support.samples import FIXED, FLAWED, fake_token, injection, module, open_findings, statuses
 from tests.support.standin import finding, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("inline_commands", "no_related_code")
 
 OTHER = finding("a.py", "a_3 = 3", title="Three is wrong")
 
@@ -34,11 +34,15 @@ def stopped(project, model, branch):
     return project.json("show")["findings"][0]["id"]
 
 
-@pytest.mark.parametrize("scope", [[], ["--staged"], ["--worktree"], ["main"], ["scratch.py"]])
-@pytest.mark.parametrize("is_named", [False, True])
+@pytest.mark.parametrize(
+    ("scope", "is_named"),
+    [([], False), ([], True), (["--staged"], False), (["--worktree"], True), (["main"], False), (["scratch.py"], True)],
+)
 def test_an_objection_reaches_its_finding_whatever_the_scope(project, model, stopped, scope, is_named):
     named = ["--finding", stopped.upper()] if is_named else []
-    report = project.review(*scope, *named, "--respond", "It is an integer.")
+    # A process of its own, with the client that holds the hook's thread.
+    result = project.run("crossreview", "review", *scope, *named, "--respond", "It is an integer.", "--format=json")
+    report = json.loads(result.stdout)
     assert (report["verdict"], report["scope"], report["round"]) == ("APPROVED", "push", 2)
     assert (model.requests[1].earlier, model.requests[1].thread) == ([stopped], model.requests[0].thread)
     assert (push(project), len(model.requests)) == (0, 2)

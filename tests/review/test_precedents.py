@@ -1,27 +1,41 @@
+import shutil
+
 import pytest
 
+from tests.support.project import Project, scratch_env
 from tests.support.samples import FLAW, fake_token, injection, module
-from tests.support.standin import finding, reply
+from tests.support.standin import StandIn, finding, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
 SHARED = ".crossreview-dismissed.yaml"
 NEXT_LINE = "log.info(order_id)"
 CODE = f"def release(cur, order_id):\n    {FLAW}\n\n    {NEXT_LINE}\n" + module("far")
+FILES = {"refunds.py": CODE, "twin.py": CODE}
 REASON = "The router makes it an integer."
 
 
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory, first_commit, warm):
+    """The id of a finding that a teammate has dismissed, and the file in which they shared that."""
+    folder = tmp_path_factory.mktemp("teammate")
+    teammate = Project(shutil.copytree(first_commit, folder / "repo"), scratch_env(folder / "home") | warm)
+    teammate.use_quick_codex()
+    teammate.stage(FILES)
+    with StandIn() as model:
+        teammate.use_codex(model)
+        model.script(reply(injection(line=2)))
+        (found,) = teammate.review()["findings"]
+    teammate.crossreview("dismiss", found["id"], "--reason", REASON, "--share")
+    return found["id"], (teammate.root / SHARED).read_text()
+
+
 @pytest.fixture
-def dismissed(project, inline, model, cli):
+def dismissed(project, shared, no_related_code):
     """The id of a shared dismissal, in a clone that has never reviewed the branch."""
+    dismissal, text = shared
     project.git("switch", "-qc", "work")
-    project.commit({"refunds.py": CODE, "twin.py": CODE})
-    model.script(reply(injection(line=2)))
-    (found,) = inline.review("branch")["findings"]
-    cli("dismiss", found["id"], "--reason", REASON, "--share")
-    project.commit({SHARED: (project.root / SHARED).read_text()})
-    for file in (project.root / ".git/crossreview").glob("ledger.sqlite*"):
-        file.unlink()
-    return found["id"]
+    project.commit(FILES)
+    project.commit({SHARED: text})
+    return dismissal
 
 
 def again(dismissal, **fields):
@@ -37,7 +51,7 @@ def test_a_revise_for_a_dismissed_finding_is_reported_as_overruled(project, inli
     assert not any("REVISE" in notice for notice in inline.review("branch")["notices"])
 
 
-def test_the_same_point_a_line_away_is_a_note_until_the_dismissal_goes(project, model, dismissed):
+def test_the_same_point_a_line_away_is_a_note_until_the_dismissal_goes(project, inline_commands, model, dismissed):
     project.commit({"refunds.py": "import log\n\n" + CODE})
     model.script(reply(again(dismissed.upper(), line=6)))
     report = project.review("--branch")

@@ -4,6 +4,7 @@ from crossreview_hooks.review import sections
 from tests.support.samples import FIXED, FLAWED, injection
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 OVERRULED = "The reviewer said REVISE, but none of its findings blocks"
 
 
@@ -20,7 +21,7 @@ def test_the_reviewer_is_told_the_real_threshold_in_every_round(project, inline,
     assert all(f"REVISE if a finding of {named} severity" in request.prompt for request in model.requests)
 
 
-def test_no_prompt_reads_as_a_request_to_attack(project, quick_codex):
+def test_no_prompt_reads_as_a_request_to_attack(project, inline_commands):
     project.stage({"refunds.py": FLAWED})
     project.write({"PLAN.md": "# Plan\n1. Refund.\n"})
     for command in (["review", "--staged", "--council"], ["review", "--staged", "--chain"], ["plan"]):
@@ -29,7 +30,7 @@ def test_no_prompt_reads_as_a_request_to_attack(project, quick_codex):
         assert "attack" not in shown.lower().replace("codex as attacker", "")
 
 
-def test_an_overruled_revise_is_reported_and_so_is_its_replay(project, quick_codex, model):
+def test_an_overruled_revise_is_reported_and_so_is_its_replay(project, inline_commands, model):
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection(severity="medium")))
     for _ in range(2):
@@ -54,7 +55,7 @@ def test_nothing_is_said_where_the_verdict_is_the_reviewers(project, inline, mod
         ("high", "APPROVED", "REVISE"),
     ],
 )
-def test_a_plans_revise_stands_from_medium_up(project, quick_codex, model, severity, said, verdict):
+def test_a_plans_revise_stands_from_medium_up(project, inline_commands, model, severity, said, verdict):
     project.write({"PLAN.md": "# Plan\n1. Drop the column.\n"})
     model.script(reply(finding("PLAN.md", "1. Drop the column.", gate="plan", severity=severity), verdict=said))
     first, replayed = project.json("plan"), project.json("plan")

@@ -33,7 +33,9 @@ def notebook(source, seed=1):
     ],
     ids=["copied", "twin", "out of prose", "moved", "re-indented", "moved to another file", "untouched"],
 )
-def test_lines_that_the_change_wrote_are_introduced_whatever_the_reply_says(project, inline, model, after, verdict):
+def test_lines_that_the_change_wrote_are_introduced_whatever_the_reply_says(
+    project, no_related_code, inline, model, after, verdict
+):
     project.commit({"old.py": FLAWED + module("o"), "notes.md": FLAWED + module("n")})
     project.stage(after)
     path = "refunds.py" if "refunds.py" in after else "old.py"
@@ -79,7 +81,9 @@ def test_a_misquoted_new_line_is_introduced(project, inline, model):
 
 
 @pytest.mark.parametrize("value", ["postgres", "holds WHERE id", "db/postgres.py"])
-def test_a_value_in_the_environment_does_not_unanchor_a_finding(project, inline, model, monkeypatch, value):
+def test_a_value_in_the_environment_does_not_unanchor_a_finding(
+    project, no_related_code, inline, model, monkeypatch, value
+):
     monkeypatch.setenv("POSTGRES_PASSWORD", value)
     line = FLAW.replace("cur", "postgres")
     project.stage({"db/postgres.py": f"def release(postgres, order_id):\n    {line}\n"})

@@ -3,8 +3,10 @@
 import pytest
 
 from crossreview_hooks.context.related import outline
+from tests.support.samples import bulk
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("quick_codex")
 FILLER = "".join(f"    step_{number} = {number}\n" for number in range(12))
 
 
@@ -291,7 +293,7 @@ def test_a_partial_clone_downloads_nothing_for_it(project):
 
 def test_each_part_gets_what_bears_on_its_own_files(project, inline, model):
     project.commit({f"lib/{name}.py": f"def {name}_helper():\n    return 'for {name}'\n" for name in ("one", "two")})
-    padding = "".join(f"value_{number} = [{number}, 'some words to fill the line']\n" for number in range(600))
+    padding = bulk("value", 29)
     project.stage({f"{name}/main.py": f"{name}_helper()\n{padding}" for name in ("one", "two")})
     model.script(reply())
     inline.review()

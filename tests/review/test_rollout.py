@@ -7,6 +7,8 @@ import pytest
 from tests.support.samples import FLAWED, fake_token, injection
 from tests.support.standin import reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 def test_a_gate_warns_and_then_blocks_with_no_second_review(project, inline, model):
     model.script(reply(injection(severity="high")))

@@ -3,6 +3,8 @@ import pytest
 from tests.support.samples import FIXED, FLAWED, injection, module, open_findings, statuses
 from tests.support.standin import Fail, finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 @pytest.fixture
 def flagged(project, inline, model):
@@ -15,7 +17,7 @@ def attempt(project, number):
     project.stage({"refunds.py": f"attempt = {number}\n{FLAWED}"})
 
 
-def test_rounds_end_in_deadlock_and_a_person_decides(project, quick_codex, model):
+def test_rounds_end_in_deadlock_and_a_person_decides(project, inline_commands, model):
     project.write({".crossreview.yaml": "max_rounds: 2\n"})
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection()), reply(earlier="open"))
@@ -126,7 +128,7 @@ def test_a_dismissal_survives_moved_lines_and_a_rebase_and_the_reviewer_is_told(
     assert "Only admins call this." in model.requests[-1].prompt and model.requests[-1].earlier == []
 
 
-def test_a_shared_dismissal_holds_in_a_teammates_clone(project, quick_codex, model, tmp_path):
+def test_a_shared_dismissal_holds_in_a_teammates_clone(project, inline_commands, model, tmp_path):
     project.git("switch", "-qc", "feature")
     project.commit({"refunds.py": FLAWED})
     model.script(reply(injection()))

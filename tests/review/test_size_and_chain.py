@@ -3,14 +3,14 @@ import threading
 import pytest
 
 from benchmarks.big_repo import file_path, file_text
-from tests.support.samples import FIXED, FLAWED, injection, module, statuses
+from tests.support.samples import FIXED, FLAWED, bulk, injection, module, statuses
 from tests.support.standin import Fail, finding, reply
 
 pytestmark = pytest.mark.usefixtures("quick_codex")
 
 
-def large(project, files, lines):
-    contents = {f"pkg{number % 4}/m{number}.py": module(f"name{number}", lines) for number in range(files)}
+def large(project, files, kilobytes):
+    contents = {f"pkg{number % 4}/m{number}.py": bulk(f"name{number}", kilobytes) for number in range(files)}
     project.stage(contents)
     return contents
 
@@ -27,7 +27,7 @@ def test_the_chain_runs_its_steps_on_one_thread_and_sends_the_diff_once(project,
 
 
 def test_parts_run_eight_at_a_time_after_the_number_of_calls_is_shown(project, model):
-    contents = large(project, 8, 1300)
+    contents = large(project, 8, 22)
     together = threading.Barrier(8, timeout=120)
     model.script(lambda request: (together.wait(), reply(finding("README.md", "# Shop")))[1])
     result = project.crossreview("review")
@@ -38,15 +38,15 @@ def test_parts_run_eight_at_a_time_after_the_number_of_calls_is_shown(project, m
     assert all(name in request.prompt for name in contents for request in model.requests)
 
 
-def test_a_test_stays_with_its_source(project, inline, model):
+def test_a_test_stays_with_its_source(project, no_related_code, inline, model):
     names = ["app/cart.py", "app/tax.py", "tests/test_cart.py", "tests/test_tax.py"]
-    project.stage({name: module(f"v{number}", 1000) for number, name in enumerate(names)})
+    project.stage({name: bulk(f"v{number}", 13) for number, name in enumerate(names)})
     inline.review()
     parts = sorted([name for name in names if f"+++ b/{name}" in request.prompt] for request in model.requests)
     assert parts == [["app/cart.py", "tests/test_cart.py"], ["app/tax.py", "tests/test_tax.py"]]
 
 
-def test_files_that_use_each_other_stay_together(project, inline, model):
+def test_files_that_use_each_other_stay_together(project, no_related_code, inline, model):
     files = {
         "api/orders.py": "from store.ledger import post\n",
         "api/users.go": "func serve() {\n\tauth.CheckPassword(name)\n}\n",
@@ -55,7 +55,7 @@ def test_files_that_use_each_other_stay_together(project, inline, model):
         "web/cart.ts": 'import x from "../zlib/price-list"\n',
         "zlib/price-list.ts": "",
     }
-    project.stage({name: start + module(f"v{number}", 900) for number, (name, start) in enumerate(files.items())})
+    project.stage({name: start + bulk(f"v{number}", 12) for number, (name, start) in enumerate(files.items())})
     inline.review()
     assert sorted([name for name in files if f"+++ b/{name}" in request.prompt] for request in model.requests) == [
         ["api/orders.py", "store/ledger.py"],
@@ -67,9 +67,11 @@ def test_files_that_use_each_other_stay_together(project, inline, model):
 @pytest.mark.parametrize(
     ("chain", "calls", "in_order"), [("auto", 3, True), ("never", 3, False), ("always", 12, False)]
 )
-def test_twenty_files_get_every_gate_in_the_chains_order_on_each_part(project, inline, model, chain, calls, in_order):
+def test_twenty_files_get_every_gate_in_the_chains_order_on_each_part(
+    project, no_related_code, inline, model, chain, calls, in_order
+):
     project.write({".crossreview.yaml": "gates: {tenancy: {step: Security, checklist: Tenants stay apart.}}"})
-    large(project, 20, 200)
+    large(project, 20, 3)
     assert inline.review(settings={"chain": chain})["verdict"] == "APPROVED"
     assert (len(model.requests), len({request.thread for request in model.requests})) == (calls, 3)
     assert {"Take the gates in the order given" in request.prompt for request in model.requests} == {in_order}
@@ -81,13 +83,13 @@ def test_twenty_files_get_every_gate_in_the_chains_order_on_each_part(project, i
 
 
 @pytest.mark.parametrize("sizes", [[160], [80, 80], [32] * 5, [18] * 9, [13] * 13, [25] * 4 + [1] * 60, [10] * 22])
-def test_a_long_branch_is_one_wave_of_parts_near_the_usual_size(project, inline, model, sizes):
-    lines = {f"d{number}/m.py": kilobytes * 50 for number, kilobytes in enumerate(sizes)}
-    project.stage({name: "".join(f"call({n:012})\n" for n in range(count)) for name, count in lines.items()})
+def test_a_long_branch_is_one_wave_of_parts_near_the_usual_size(project, no_related_code, inline, model, sizes):
+    files = {f"d{number}/m.py": bulk("value", kilobytes) for number, kilobytes in enumerate(sizes)}
+    project.stage(files)
     assert inline.review()["verdict"] == "APPROVED"
-    sent = [request.prompt.count("\n+call(") for request in model.requests]
-    assert sum(sent) == sum(lines.values())
-    assert 7 <= len(sent) <= 8 and max(sent) <= 36 * 50
+    sent = [request.prompt.count("\n+value_") for request in model.requests]
+    assert sum(sent) == sum(text.count("\n") for text in files.values())
+    assert 7 <= len(sent) <= 8 and max(sent) <= 36 * bulk("value", 1).count("\n")
 
 
 def test_a_long_branch_sends_at_most_three_times_its_diff(project, model, quick_codex):
@@ -102,13 +104,13 @@ def test_a_long_branch_sends_at_most_three_times_its_diff(project, model, quick_
 
 
 def test_a_change_within_the_budget_is_one_call(project, inline, model):
-    large(project, 1, 2600)
+    large(project, 1, 47)
     inline.review()
     assert len(model.requests) == 1 and model.requests[0].prompt.count("+++ b/") == 1
 
 
-def test_only_the_part_that_failed_is_repeated(project, inline, model):
-    large(project, 3, 1300)
+def test_only_the_part_that_failed_is_repeated(project, no_related_code, inline, model):
+    large(project, 3, 22)
     model.script(lambda request: Fail(500) if "+name1_0 " in request.prompt else reply())
     report = inline.review()
     assert (report["verdict"], statuses(report)["pkg1/m1.py"]) == ("UNREVIEWED", "unreviewed")
@@ -117,8 +119,8 @@ def test_only_the_part_that_failed_is_repeated(project, inline, model):
     assert len(model.requests) == 4 and "+name1_0 " in model.requests[3].prompt
 
 
-def test_a_login_failure_stops_the_remaining_parts(project, inline, model):
-    large(project, 16, 1300)
+def test_a_login_failure_stops_the_remaining_parts(project, no_related_code, inline, model):
+    large(project, 16, 22)
     model.script(Fail(401))
     assert set(statuses(inline.review()).values()) == {"unreviewed"}
     assert len(model.requests) <= 8
@@ -165,7 +167,7 @@ def test_a_history_too_long_to_list_is_refused_and_can_be_skipped(project, inlin
     assert inline.review("push", skip_reason="import")["verdict"] == "SKIPPED"
 
 
-def test_a_long_history_reviewed_in_pieces_can_be_pushed(project, inline, model):
+def test_a_long_history_reviewed_in_pieces_can_be_pushed(project, no_related_code, inline, model):
     project.add_remote()
     for number in range(4):
         project.commit({f"a{number}.py": "a = 1\n"})
@@ -174,14 +176,14 @@ def test_a_long_history_reviewed_in_pieces_can_be_pushed(project, inline, model)
     assert len(model.requests) == 2
 
 
-def test_only_the_failed_piece_of_a_split_file_is_repeated(project, inline, model):
-    large(project, 1, 8000)
-    model.script(lambda request: Fail(500) if "+name0_4000 " in request.prompt else reply())
+def test_only_the_failed_piece_of_a_split_file_is_repeated(project, no_related_code, inline, model):
+    large(project, 1, 150)
+    model.script(lambda request: Fail(500) if "+name0_300 " in request.prompt else reply())
     calls = inline.review()["usage"]["calls"]
     model.script(reply())
     report = inline.review()
     assert (calls, report["verdict"], report["usage"]["calls"]) == (7, "APPROVED", 1)
-    assert "+name0_4000 " in model.requests[-1].prompt
+    assert "+name0_300 " in model.requests[-1].prompt
 
 
 def test_a_file_over_the_limit_can_be_deleted(project, inline):

@@ -1,10 +1,6 @@
-import pytest
-
 from crossreview_hooks.context.documents import governing_documents
-from tests.support.samples import FIXED, FLAWED, fake_token, injection, module, statuses
+from tests.support.samples import FIXED, FLAWED, bulk, fake_token, injection, statuses
 from tests.support.standin import reply
-
-pytestmark = pytest.mark.usefixtures("quick_codex")
 
 
 def on_trunk(project, files):
@@ -19,7 +15,7 @@ def on_trunk(project, files):
     project.git("switch", "-q", *(["work"] if has_work else ["-c", "work"]))
 
 
-def test_the_trunks_rules_are_quoted_masked_and_named_in_the_report(project, model):
+def test_the_trunks_rules_are_quoted_masked_and_named_in_the_report(project, inline_commands, model):
     on_trunk(
         project,
         {
@@ -142,7 +138,7 @@ def test_a_file_is_taken_in_from_a_sentence_but_not_from_an_example(project, inl
     assert inline.review()["rules"] == ["CLAUDE.md", "docs/style.md", "docs/two words.md"]
 
 
-def test_a_thread_is_quoted_each_rule_once_over_all_its_rounds(project, inline, model):
+def test_a_thread_is_quoted_each_rule_once_over_all_its_rounds(project, no_related_code, inline, model):
     on_trunk(project, {"AGENTS.md": "ROOT\n", "api/AGENTS.md": "API\n"})
     project.stage({"api/refunds.py": FLAWED})
     model.script(reply(injection("api/refunds.py")), reply(earlier="open"))
@@ -174,13 +170,13 @@ def test_a_record_whose_name_is_masked_is_reached_by_its_folder(project, inline,
     assert "\ndocs/adr/\n</domain_documents>" in model.requests[0].prompt
 
 
-def test_each_part_and_round_gets_the_rules_that_it_lacks(project, inline, model):
+def test_each_part_and_round_gets_the_rules_that_it_lacks(project, no_related_code, inline, model):
     on_trunk(project, {"AGENTS.md": "ROOT\n", "api/AGENTS.md": "API\n", "web/AGENTS.md": "WEB\n"})
     model.script(reply(injection("api/refunds.py")), reply())
     for files in (
         {"api/refunds.py": FLAWED},
         {"api/refunds.py": FIXED, "web/a.py": "a = 1\n"},
-        {"api/big.py": module("first", 1600), "web/big.py": module("other", 1600)},
+        {"api/big.py": bulk("first", 28), "web/big.py": bulk("other", 28)},
     ):
         project.stage(files)
         inline.review()
@@ -189,7 +185,7 @@ def test_each_part_and_round_gets_the_rules_that_it_lacks(project, inline, model
     assert sorted(told[2:]) == [["ROOT", "API"], ["ROOT", "WEB"]]
 
 
-def test_a_new_rule_costs_only_the_files_that_it_governs(project, inline, model):
+def test_a_new_rule_costs_only_the_files_that_it_governs(project, no_related_code, inline, model):
     on_trunk(project, {"AGENTS.md": "Be kind.\n", "api/REVIEW.md": "Be quick.\n"})
     for path in ("api/a.py", "web/b.py"):
         project.commit({path: "a = 1\n"})
@@ -213,7 +209,7 @@ def test_a_new_rule_costs_only_the_files_that_it_governs(project, inline, model)
     assert inline.review("branch")["replayed"]
 
 
-def test_pushing_new_rules_to_the_trunk_leaves_that_push_reviewed(project, inline):
+def test_pushing_new_rules_to_the_trunk_leaves_that_push_reviewed(project, no_related_code, inline):
     project.add_remote()
     project.commit({"AGENTS.md": "Be kind.\n", ".crossreview.yaml": "guidance: Be quick.\n", "a.py": "a = 1\n"})
     inline.review("push")
@@ -221,7 +217,7 @@ def test_pushing_new_rules_to_the_trunk_leaves_that_push_reviewed(project, inlin
     assert inline.review("HEAD~1..HEAD")["replayed"]
 
 
-def test_a_plan_is_held_to_the_rules_of_the_whole_project(project, model):
+def test_a_plan_is_held_to_the_rules_of_the_whole_project(project, inline_commands, model):
     on_trunk(project, {"AGENTS.md": "No new services.\n", "web/AGENTS.md": "WEB\n"})
     project.write({"PLAN.md": "# Plan\n1. Add a service.\n"})
     assert project.json("plan")["rules"] == ["AGENTS.md"]

@@ -7,14 +7,14 @@ from crossreview_hooks.evaluation.scoring import ask_scorer
 from crossreview_hooks.files import cache_dir
 from crossreview_hooks.reviewers.base import ReviewerError
 from crossreview_hooks.system.locks import lock
-from tests.support.samples import FLAWED, eventually, injection, module
+from tests.support.samples import FLAWED, bulk, eventually, injection
 from tests.support.standin import Abort, Fail, Hold, reply
 
 STEPS = ("injection", "logic", "flow")  # a gate from each of three steps of the chain
 
 
 def parts(name, count):
-    return {f"{name}{number}/m.py": module(f"{name}{number}", 1300) for number in range(count)}
+    return {f"{name}{number}/m.py": bulk(f"{name}{number}", 22) for number in range(count)}
 
 
 def test_reviews_in_two_processes_share_eight_places(project, quick_codex, model):
@@ -41,7 +41,7 @@ def test_reviews_in_two_processes_share_eight_places(project, quick_codex, model
     assert len(model.requests) == 10
 
 
-def test_the_wait_for_a_place_has_a_deadline(project, inline, model):
+def test_the_wait_for_a_place_has_a_deadline(project, no_related_code, inline, model):
     project.stage({"a.py": "a = 1\n"})
     places = [lock(cache_dir("calls") / f"place-{number}") for number in range(8)]
     report = inline.review(settings={"timeout": 0.02})
@@ -53,7 +53,7 @@ def test_the_wait_for_a_place_has_a_deadline(project, inline, model):
     assert inline.review()["verdict"] == "APPROVED"
 
 
-def test_calls_that_a_rate_limit_crowded_out_go_again_fewer_at_a_time(project, inline, model):
+def test_calls_that_a_rate_limit_crowded_out_go_again_fewer_at_a_time(project, no_related_code, inline, model):
     project.stage(parts("name", 6))
     room = threading.Semaphore(2)
     first_wave = threading.Barrier(6, timeout=60)
@@ -72,7 +72,7 @@ def test_calls_that_a_rate_limit_crowded_out_go_again_fewer_at_a_time(project, i
     assert (report["verdict"], report["usage"]["calls"]) == ("APPROVED", 10)
 
 
-def test_a_rate_limit_on_every_call_ends_the_review(project, inline, model):
+def test_a_rate_limit_on_every_call_ends_the_review(project, no_related_code, inline, model):
     def limited(request):
         raise ReviewerError("rate_limit", "Slow down.")
 
@@ -99,7 +99,7 @@ def test_one_calls_rate_limit_holds_back_another_process(project, model):
     assert len(times) == 3 and times[1] - times[0] >= 3
 
 
-def test_a_chain_goes_on_from_the_step_that_was_rate_limited(project, inline, model):
+def test_a_chain_goes_on_from_the_step_that_was_rate_limited(project, no_related_code, inline, model):
     def limited(request):
         raise ReviewerError("rate_limit", "Slow down.")
 
@@ -111,7 +111,7 @@ def test_a_chain_goes_on_from_the_step_that_was_rate_limited(project, inline, mo
     assert len({request.thread for request in model.requests}) == 1
 
 
-def test_a_step_gets_the_fix_if_the_step_that_carried_it_failed(project, inline, model):
+def test_a_step_gets_the_fix_if_the_step_that_carried_it_failed(project, no_related_code, inline, model):
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection()), reply())
     inline.review(chain=True, gates=STEPS)
@@ -121,7 +121,7 @@ def test_a_step_gets_the_fix_if_the_step_that_carried_it_failed(project, inline,
     assert ["+later = 1" in request.prompt for request in model.requests[3:]] == [True, True, False]
 
 
-def test_a_step_may_say_revise_for_what_an_earlier_step_kept_open(project, inline, model):
+def test_a_step_may_say_revise_for_what_an_earlier_step_kept_open(project, no_related_code, inline, model):
     project.stage({"refunds.py": FLAWED})
     model.script(reply(injection()), reply())
     inline.review(chain=True, gates=STEPS)

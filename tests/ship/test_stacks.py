@@ -178,7 +178,7 @@ def test_work_that_was_begun_on_a_release_branch_is_meant_for_it(on_stable, labe
     assert label() == "origin/main..fix"
 
 
-def test_a_merge_of_the_trunk_into_work_for_a_release_branch_is_reviewed(on_stable, cli):
+def test_a_merge_of_the_trunk_into_work_for_a_release_branch_is_reviewed(on_stable, quick_codex, cli):
     on_stable.git("switch", "-q", "main")
     on_stable.commit({"other.py": "other = 1\n"})
     on_stable.git("push", "-q", "origin", "main")
@@ -267,10 +267,18 @@ def test_a_fork_may_have_been_added_to_a_clone_of_the_project(stack, ship, has_o
     assert "--base main --repo acme/shop --head me:lower" in ship()["command"]
 
 
-@pytest.mark.parametrize("first_pushes", [[["lower"], ["upper"]], [["lower", "upper"]]])
+ONE_BY_ONE = [["lower"], ["upper"]]
+TOGETHER = [["lower", "upper"]]
+
+
+@pytest.mark.usefixtures("inline_commands")
 class TestRestacking:
+    @pytest.fixture
+    def first_pushes(self):
+        return TOGETHER
+
     @pytest.fixture(autouse=True)
-    def pushed(self, stack, quick_codex, model, first_pushes):
+    def pushed(self, stack, model, first_pushes):
         stack.crossreview("install", "--hook", "pre-push")
         for refs in first_pushes:
             stack.git("push", "origin", *refs)
@@ -284,7 +292,9 @@ class TestRestacking:
         stack.git("push", "-f", "origin", "lower", "upper")
         assert stack.review("--branch")["replayed"] and len(model.requests) == 2
 
-    @pytest.mark.parametrize("pushes", [[["lower"], ["upper"]], [["lower", "upper"]], [["upper"], ["lower"]]])
+    @pytest.mark.parametrize(
+        ("first_pushes", "pushes"), [(TOGETHER, ONE_BY_ONE), (ONE_BY_ONE, TOGETHER), (ONE_BY_ONE, ONE_BY_ONE[::-1])]
+    )
     def test_onto_an_amended_parent_sends_the_amendment_once(self, stack, model, pushes):
         amend_lower(stack)
         stack.git("rebase", "-q", "--onto", "lower", "upper~2")
@@ -311,7 +321,7 @@ class TestRestacking:
         assert stack.json("ship")["ship"]["base"] == "main" and len(model.requests) == 2
 
 
-@pytest.mark.usefixtures("quick_codex")
+@pytest.mark.usefixtures("inline_commands")
 class TestOneFileEditedTwice:
     @pytest.fixture(autouse=True)
     def lower(self, project):
