@@ -7,7 +7,7 @@ import pytest
 
 from crossreview_hooks.reviewers import retry
 from tests.support.chatgpt import ChatGptStandIn
-from tests.support.clients import codex_session
+from tests.support.clients import codex_session, without_launcher
 from tests.support.samples import FIXED, FLAWED, eventually, injection
 from tests.support.standin import Fail, Say, read, reply
 
@@ -23,7 +23,7 @@ def chatgpt(project):
 def codex(request, project, chatgpt, repo, monkeypatch):
     monkeypatch.setattr(retry, "PAUSES", (0.2, 0.2))
     chatgpt.script(Say("Sound."))
-    return codex_session(project, monkeypatch, request.param)
+    return without_launcher(codex_session(project, monkeypatch, request.param))
 
 
 def test_two_rounds_on_the_subscription_with_an_expired_token(project, chatgpt):

@@ -14,7 +14,7 @@ from crossreview_hooks.reviewers import lookups, retry
 from crossreview_hooks.reviewers.base import ReviewerError, failure, kind_of
 from crossreview_hooks.reviewers.codex import confinement
 from crossreview_hooks.reviewers.codex.events import login_remedy
-from tests.support.clients import CODEX_TOOLS, cart_view, codex_session
+from tests.support.clients import CODEX_TOOLS, cart_view, codex_session, without_launcher
 from tests.support.standin import Abort, Fail, Hold, Say, look_up, read
 
 both_builds = pytest.mark.parametrize("codex", ["pypi", "npm"], indirect=True)
@@ -25,7 +25,7 @@ newest = pytest.mark.parametrize("codex", ["npm"], indirect=True)
 def codex(request, project, repo, model, monkeypatch):
     monkeypatch.setattr(retry, "PAUSES", (0, 0))
     model.script(Say("Sound."))
-    return codex_session(project, monkeypatch, getattr(request, "param", "pypi"))
+    return without_launcher(codex_session(project, monkeypatch, getattr(request, "param", "pypi")))
 
 
 def configure(codex, text):

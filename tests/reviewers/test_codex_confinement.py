@@ -7,7 +7,7 @@ import pytest
 
 from crossreview_hooks.config.model import Provider
 from crossreview_hooks.reviewers.codex.confinement import home_without_instructions, return_login
-from tests.support.clients import CODEX_TOOLS, codex_session, under_policy
+from tests.support.clients import CODEX_TOOLS, codex_session, npm_client, under_policy, without_launcher
 from tests.support.standin import Fail, Say, Shell, Tool, look_up, read
 
 
@@ -18,7 +18,7 @@ def skill(name):
 @pytest.fixture(params=["pypi", "npm"])
 def codex(request, project, repo, model, monkeypatch):
     model.script(Say("Sound."))
-    return codex_session(project, monkeypatch, request.param)
+    return without_launcher(codex_session(project, monkeypatch, request.param))
 
 
 @pytest.fixture
@@ -224,6 +224,8 @@ def test_the_process_gets_what_a_login_needs_and_no_git_variable_marker_or_forei
 
 
 def test_the_repository_supplies_no_program(codex, project, monkeypatch):
+    if codex.provider["command"]:  # npm's launcher looks for node on PATH
+        codex.provider["command"] = str(npm_client("codex"))
     for name in ("codex", "node", "node_modules/.bin/codex", "node_modules/.bin/node", "bwrap"):
         project.write({name: f"#!/bin/sh\ntouch {codex.home}/ran\n"})
         (project.root / name).chmod(0o755)

@@ -43,14 +43,14 @@ def test_the_fallback_reviews_the_report_says_why_and_a_push_sends_nothing_again
     assert (len(model.requests), len(spare.requests)) == (1, 1)
 
 
-def test_a_later_report_still_names_the_fallback_and_that_it_is_the_authors_vendor(project, review, model, spare):
+def test_a_later_report_still_names_the_fallback_and_that_it_is_the_authors_vendor(project, review, model, monkeypatch):
     project.git("switch", "-qc", "work")
     project.commit({"refunds.py": FIXED}, "Refund\n\nCo-authored-by: Claude <noreply@anthropic.com>")
     model.script(QUOTA, reply())
-    project.env["CROSSREVIEW_FALLBACK"] = "spare/claude-tiny"
-    assert "the same vendor (anthropic)" in project.review("--branch")["notices"][1]
+    monkeypatch.setenv("CROSSREVIEW_FALLBACK", "spare/claude-tiny")
+    assert "the same vendor (anthropic)" in review("branch")["notices"][1]
     project.commit({"other.py": module("other")})
-    report = project.review("--branch")
+    report = review("branch")
     (notice,) = report["notices"]
     assert (report["reviewer"]["name"], "reviewed earlier by spare" in notice) == ("codex", True)
     assert "in place of codex" in notice

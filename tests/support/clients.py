@@ -99,6 +99,14 @@ def under_policy(session, directory, files):
     session.wrap(f"""[ "$LAID" ] || LAID=1 exec unshare -rm sh -c '{mount} && exec "$0" "$@"' "$0" "$@" """)
 
 
+def without_launcher(session):
+    """Start npm's Codex directly, where node is not the point: a first call starts Codex seven times."""
+    if session.provider["command"] == str(NPM_BIN / "codex"):
+        for program in NPM_BIN.parent.glob("@openai/codex-*/vendor/*/bin/codex"):
+            session.provider["command"] = str(program)
+    return session
+
+
 def codex_session(project, monkeypatch, build):
     """`build` is "pypi" for the `codex` extra, or "npm" for the newest release."""
     if build == "pypi":
