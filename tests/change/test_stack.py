@@ -12,5 +12,6 @@ def test_a_branch_that_holds_all_of_this_one_is_no_base_for_it(project, repo):
     project.commit({"upper.py": "upper = 1\n"})
     assert find_footing(repo, read_remotes(repo), None, "upper").base.branch == "lower"
 
-    project.git("branch", "-f", "lower", "upper")
+    project.git("switch", "-q", "lower")
+    project.git("merge", "-q", "--ff-only", "upper")
     assert find_footing(repo, read_remotes(repo), None, "upper").base.branch == "main"
