@@ -57,11 +57,8 @@ def branch_with(project, name, files):
     project.commit(files)
 
 
-@pytest.mark.parametrize(
-    ("runner", "hook"),
-    [("pre-commit", "pre-commit"), ("prek", "pre-commit"), ("prek", "pre-push")],
-    indirect=["runner"],
-)
+@both_runners
+@pytest.mark.parametrize("hook", ["pre-commit", "pre-push"])
 def test_what_is_typed_during_a_review_survives(project, model, adopt, hook):
     adopt(local(hook))
     command = ("git", "commit", "-m", "Refunds") if hook == "pre-commit" else ("git", "push", "origin", "work")
@@ -213,6 +210,7 @@ def test_a_commit_makes_the_first_push_ready(project, adopt, no_model):
     assert not (project.root / ".git/hooks/post-commit.legacy").exists()
 
 
+@both_runners
 def test_the_script_does_what_the_configuration_says(project, adopt, runner, no_model, leak):
     adopt(local("pre-push", alias="gate"))
     project.commit(leak)
