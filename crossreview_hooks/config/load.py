@@ -11,7 +11,7 @@ from crossreview_hooks.change.objects import read_blobs, read_file
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import require_commit, resolve
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
+from crossreview_hooks.change.trunk import Remotes, find_trunk, published_copy
 from crossreview_hooks.config.document import convert, parse_yaml
 from crossreview_hooks.config.gates import as_one_text, expand_shorthand
 from crossreview_hooks.config.model import PERSONAL, POLICY_FILE, USER_ONLY, Settings
@@ -100,12 +100,12 @@ def _weakening_overrides(repo: Repo, settings: Settings, flags: Mapping[str, Any
     return tuple(dict.fromkeys(found))
 
 
-def with_every_withhold_list(repo: Repo, change: Change, settings: Settings) -> Settings:
+def with_every_withhold_list(repo: Repo, remotes: Remotes, change: Change, settings: Settings) -> Settings:
     """Add what the trunks and the change's own trees withhold: the policy in the working tree may know none of it.
 
     Under `policy_from` the head has no say, or a change could withhold itself from review.
     """
-    revisions = [*_trunks(repo, settings, change.branch), change.base, change.head]
+    revisions = [*_trunks(repo, remotes, settings, change.branch), change.base, change.head]
     *policies, head_policy = resolve(repo, *(f"{revision}:{POLICY_FILE}" for revision in revisions))
     if settings.policy_from:
         head_policy = None
@@ -138,9 +138,8 @@ def written_policy(repo: Repo, revision: str) -> dict[str, Any]:
     return _policy(repo, revision)
 
 
-def _trunks(repo: Repo, settings: Settings, branch: str | None) -> list[str]:
+def _trunks(repo: Repo, remotes: Remotes, settings: Settings, branch: str | None) -> list[str]:
     """The trunk and every remote's default branch, in a form that no local branch of the same name can stand for."""
-    remotes = read_remotes(repo)
     push_remote = remotes.push_remote(branch)
     trunks = [remotes.default_branch(remote) for remote in remotes.branches]
     trunk = find_trunk(repo, remotes, settings.base, push_remote)

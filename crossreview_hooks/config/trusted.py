@@ -7,19 +7,18 @@ from msgspec.structs import replace
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import commit_named, merge_base, resolve
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
+from crossreview_hooks.change.trunk import Remotes, find_trunk, published_copy
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.errors import UsageError
 
 
-def trusted_commit(repo: Repo, change: Change, settings: Settings) -> str | None:
+def trusted_commit(repo: Repo, remotes: Remotes, change: Change, settings: Settings) -> str | None:
     """`policy_from`, else the trunk. If that holds the change already, or there is none: the commit before it."""
     if settings.policy_from:
         return commit_named(repo, settings.policy_from)
     first = change.work[0].id if change.work else None
     revisions = [f"{first}^" if first else "HEAD"]
-    remotes = read_remotes(repo)
     push_remote = remotes.push_remote(change.branch)
     trunk = find_trunk(repo, remotes, settings.base, push_remote)
     if trunk:

@@ -10,6 +10,7 @@ from crossreview_hooks.change.objects import fetch_trees
 from crossreview_hooks.change.records import EXECUTABLE, Change, FileChange
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.change.trunk import Remotes, read_remotes
 from crossreview_hooks.config.load import with_every_withhold_list, withheld_at
 from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.patterns import is_excepted, matches, with_names, without_names
@@ -26,10 +27,15 @@ _NEARBY = 200  # commits, among which an earlier answer is looked for first
 Origins = dict[str, str]  # for each later name of a file, the name under which it was withheld
 
 
-def with_all_withheld(repo: Repo, change: Change, settings: Settings) -> Settings:
-    """The settings, withholding what any policy that bears on the change does, and wherever that has been moved."""
+def with_all_withheld(repo: Repo, change: Change, settings: Settings, remotes: Remotes | None = None) -> Settings:
+    """The settings, withholding what any policy that bears on the change does, and wherever that has been moved.
+
+    `remotes` is for a caller that has just read them.
+    """
+    if remotes is None:
+        remotes = read_remotes(repo)
     settings = replace(settings, withhold=without_names(settings.withhold))
-    settings = with_every_withhold_list(repo, change, settings)
+    settings = with_every_withhold_list(repo, remotes, change, settings)
     patterns = settings.withhold
 
     revisions = ["HEAD", "MERGE_HEAD"]
@@ -54,11 +60,13 @@ def _origins_at(repo: Repo, tip: str, patterns: tuple[str, ...]) -> Origins:
 
     depth = _DEPTH if patterns else _DEPTH_FOR_CREDENTIALS
     for count in (_NEARBY, depth):
-        known = recall(repo, topic, newest_commits(repo, tip, count), Origins)
-        if known:
+        commits = newest_commits(repo, tip, count)
+        known = recall(repo, topic, commits, Origins)
+        if known or len(commits) < count:
             break
     origins = {name: origin for earlier in known.values() for name, origin in earlier.items()}
-    commits = newest_commits(repo, tip, depth, list(known))
+    if known:
+        commits = newest_commits(repo, tip, depth, list(known))
     if patterns:
         fetch_trees(repo, commits)
     origins = _History(repo, tip, patterns, committed).follow(commits[::-1], origins)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from crossreview_hooks.change.refs import merge_base
+from crossreview_hooks.change.trunk import read_remotes
 from crossreview_hooks.config.gates import GateSettings
 from crossreview_hooks.config.load import written_policy
 from crossreview_hooks.config.model import POLICY_FILE, Settings
@@ -58,11 +59,12 @@ def _teams_trunk(run: Run) -> str | None:
     job = run.job
     if not (job.settings.receipts and (job.settings.base or job.settings.policy_from)):
         return job.rules_from
-    default = trusted_commit(run.repo, job.change, Settings())
+    remotes = read_remotes(run.repo)
+    default = trusted_commit(run.repo, remotes, job.change, Settings())
     with suppress(UsageError):
         policy = written_policy(run.repo, default) if default else {}
         if policy.get("receipts"):
-            return trusted_commit(run.repo, job.change, Settings(base=policy.get("base")))
+            return trusted_commit(run.repo, remotes, job.change, Settings(base=policy.get("base")))
     return job.rules_from
 
 

@@ -11,6 +11,7 @@ from crossreview_hooks.change.history import MAX_LISTED
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import SHALLOW_REMEDY, messages
 from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.change.trunk import Remotes, read_remotes
 from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.config.trusted import trusted_commit, with_trusted_words
 from crossreview_hooks.errors import UsageError
@@ -130,8 +131,9 @@ def checked(repo: Repo, job: Job) -> Job:
     """The job, ready to run: with all that is withheld, its plan as approved, and its reviewer. Raises UsageError."""
     settings = job.settings
     if not job.skip_reason:
-        job = _with_trusted_rules(repo, job)
-        settings = with_all_withheld(repo, job.change, job.settings)
+        remotes = read_remotes(repo)
+        job = _with_trusted_rules(repo, remotes, job)
+        settings = with_all_withheld(repo, job.change, job.settings, remotes)
     _check_options(job, settings)
 
     job = replace(job, settings=settings, notices=(*job.notices, *job.change.notices))
@@ -190,8 +192,8 @@ def _with_reviewer(repo: Repo, job: Job, remembered: list[Builder]) -> Job:
     return replace(job, reviewer=choice.spec, accepted=choice.accepted, builders=tuple(builders))
 
 
-def _with_trusted_rules(repo: Repo, job: Job) -> Job:
-    commit = trusted_commit(repo, job.change, job.settings)
+def _with_trusted_rules(repo: Repo, remotes: Remotes, job: Job) -> Job:
+    commit = trusted_commit(repo, remotes, job.change, job.settings)
     settings = with_trusted_words(repo, job.change, job.settings, commit)
     notices = job.notices
     if settings != job.settings:
