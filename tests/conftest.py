@@ -18,10 +18,11 @@ from tests.support.inline import Inline
 from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
 from tests.support.warm import warm_server
+from tests.support.warm_codex import WarmCodex
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "cold: every process does its own start-up, with no warm server")
+    config.addinivalue_line("markers", "cold: every process does its own start-up, and Codex has never been used")
     # A shell starts a background job with Ctrl-C ignored. Every command under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -67,14 +68,23 @@ def warm(tmp_path_factory):
         yield variables
 
 
+@pytest.fixture(scope="session")
+def warm_codex(tmp_path_factory):
+    return WarmCodex(tmp_path_factory)
+
+
 @pytest.fixture
-def project(request, tmp_path, model, first_commit, warm):
+def project(request, tmp_path, model, first_commit, warm, warm_codex):
     """A repository with one commit on main, whose user has real Codex pointed at `model`."""
     project = Project(tmp_path / "repo", scratch_env(tmp_path / "home"))
-    if not request.node.get_closest_marker("cold"):
-        project.env |= warm
     shutil.copytree(first_commit, project.root)
     project.use_codex(model)
+    if not request.node.get_closest_marker("cold"):
+        project.env |= warm
+        # Codex runs this long script twice a call, to name the system in its user agent. A file serves as well.
+        (project.home / "bin/lsb_release").symlink_to(shutil.which("false"))
+        if {"quick_codex", "inline"}.isdisjoint(request.fixturenames):
+            warm_codex.give(project)
     yield project
     # Detached workers must not outlive their test.
     for pid_file in (project.root / ".git").glob("**/pid"):

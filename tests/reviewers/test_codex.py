@@ -22,10 +22,14 @@ newest = pytest.mark.parametrize("codex", ["npm"], indirect=True)
 
 
 @pytest.fixture
-def codex(request, project, repo, model, monkeypatch):
+def codex(request, project, repo, model, monkeypatch, warm_codex):
     monkeypatch.setattr(retry, "PAUSES", (0, 0))
     model.script(Say("Sound."))
-    return without_launcher(codex_session(project, monkeypatch, getattr(request, "param", "pypi")))
+    build = getattr(request, "param", "pypi")
+    session = without_launcher(codex_session(project, monkeypatch, build))
+    if build == "npm" and not request.node.get_closest_marker("cold"):
+        warm_codex.give(project, session.provider["command"])
+    return session
 
 
 def configure(codex, text):
@@ -39,6 +43,7 @@ def unready(reviewer):
 
 
 @both_builds
+@pytest.mark.cold
 def test_a_call_is_one_lean_request_with_the_prompt_as_given(codex, model):
     prompt = "  Review $HOME, naïve\r\n\\u0024 text.\n"
     readiness = codex.open().prepare()
@@ -70,6 +75,7 @@ def test_an_effort_that_the_model_lacks_is_refused(codex):
     assert (error.kind, "high" in error.remedy) == ("model", True)
 
 
+@pytest.mark.cold
 def test_a_warm_prepare_starts_no_process_until_the_configuration_changes(codex, model, monkeypatch):
     first = codex.open().prepare()
     with monkeypatch.context() as patch:
@@ -79,6 +85,13 @@ def test_a_warm_prepare_starts_no_process_until_the_configuration_changes(codex,
     assert codex.open().prepare().info.model == "another"
 
 
+@both_builds
+def test_the_other_tests_start_with_a_codex_that_is_known(codex, monkeypatch):
+    monkeypatch.delattr(subprocess, "Popen")
+    assert codex.open().prepare().reads_files
+
+
+@pytest.mark.cold
 def test_a_damaged_cache_is_rebuilt(codex):
     codex.open().prepare()
     for pattern in ("*.models.json", "*.json"):
@@ -328,6 +341,7 @@ def test_a_rejected_economy_option_is_dropped_and_remembered(codex, model, monke
 
 
 @both_builds
+@pytest.mark.cold
 def test_a_rejected_or_ignored_safety_option_stops_the_review(codex, monkeypatch):
     monkeypatch.setitem(confinement.SAFETY, "retired_guard", False)
     error = codex.failure()

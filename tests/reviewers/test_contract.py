@@ -60,7 +60,7 @@ class Backend:
 
 
 @pytest.fixture(params=BACKENDS)
-def backend(request, project, repo, monkeypatch):
+def backend(request, project, repo, monkeypatch, warm_codex):
     spec, kind, server_class, key_variable = BACKENDS[request.param]
     monkeypatch.setattr(retry, "PAUSES", (0,))
     for other in BACKENDS.values():
@@ -72,6 +72,8 @@ def backend(request, project, repo, monkeypatch):
         server.script(ANSWER)
         if kind == "codex":
             project.use_codex(server)
+            project.env[key_variable] = key
+            warm_codex.give(project)
             provider = Provider()
         elif kind == "claude":
             monkeypatch.setenv("ANTHROPIC_BASE_URL", server.base_url)

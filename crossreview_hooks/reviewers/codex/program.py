@@ -112,7 +112,7 @@ class Codex:
         self.program = program
         self.config = config
         self.facts = facts
-        self.catalog = _catalog_beside(file)
+        self.catalog = catalog_beside(file)
         # What a provider rejects today it may take tomorrow, so these last for one review.
         self.why_no_tools = facts.why_no_tools
         self.provider_rejects_catalog = False
@@ -190,13 +190,13 @@ def open_codex(setup: Setup, deadline: Deadline) -> Codex:
             env = _environment(setup, config, place, subscription=True)
             return run_client([str(program), *arguments], cwd=place.directory, env=env, deadline=deadline, **streams)
 
-        file = scratch_dir() / f"codex-{_fingerprint(setup, program, place)}.json"
+        file = facts_file(setup, program, place)
         facts = _remembered(file)
         if not facts:
             remove_old(scratch_dir().iterdir(), days=2)
             _check_version(run, program)
             needs_login = not (config.custom_provider or _has_key(setup))
-            facts = _find_facts(run, program, needs_login, _catalog_beside(file))
+            facts = _find_facts(run, program, needs_login, catalog_beside(file))
             write_atomic(file, msgspec.json.encode(facts))
         return Codex(setup, program, config, place, facts, file)
 
@@ -281,10 +281,12 @@ def _environment(setup: Setup, config: UserConfig, place: StartingPlace, *, subs
     return env
 
 
-def _fingerprint(setup: Setup, program: Path, place: StartingPlace) -> str:
+def facts_file(setup: Setup, program: Path, place: StartingPlace) -> Path:
+    """Its name changes with anything that could change the facts."""
     files = [program, *_config_files(), SYSTEM_DIR / "requirements.toml", codex_home() / "auth.json"]
     circumstances = (__version__, sys.executable, str(place.directory), str(_has_key(setup)))
-    return digest(*circumstances, *map(_stamp, files))[:32]
+    fingerprint = digest(*circumstances, *map(_stamp, files))[:32]
+    return scratch_dir() / f"codex-{fingerprint}.json"
 
 
 def _stamp(path: Path) -> str:
@@ -295,7 +297,7 @@ def _stamp(path: Path) -> str:
     return f"{path} {status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
-def _catalog_beside(file: Path) -> Path:
+def catalog_beside(file: Path) -> Path:
     return file.with_suffix(".models.json")
 
 
@@ -305,7 +307,7 @@ def _remembered(file: Path) -> CodexFacts | None:
         age = abs(time.time() - file.stat().st_mtime)
     except (OSError, ValueError):
         return None
-    if age > _FACTS_SECONDS or (facts.models and not _catalog_beside(file).exists()):
+    if age > _FACTS_SECONDS or (facts.models and not catalog_beside(file).exists()):
         return None
     return facts
 
