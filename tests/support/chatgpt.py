@@ -54,9 +54,11 @@ class ChatGptStandIn(StandIn):
             f'chatgpt_base_url = "{self.url}/backend-api/"\nopenai_base_url = "{self.url}/backend-api/codex"\n'
             "check_for_update_on_startup = false\nanalytics.enabled = false\nfeedback.enabled = false\n"
         )
+        (self.home / "no-certificates").mkdir(exist_ok=True)
         return {
             "CODEX_CA_CERTIFICATE": str(self.home / "authority.pem"),
             "CODEX_REFRESH_TOKEN_URL_OVERRIDE": f"{self.url}/oauth/token",
+            "SSL_CERT_DIR": str(self.home / "no-certificates"),  # or it reads all of the system's for each connection
         }
 
     def new_token(self):
