@@ -12,8 +12,8 @@ import pytest
 
 from crossreview_hooks.change.repo import open_repo
 from crossreview_hooks.commands.main import main
-from crossreview_hooks.context.related.records import RelatedCode
 from crossreview_hooks.review import gather, pipeline
+from tests.support import no_related
 from tests.support.inline import Inline
 from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
@@ -23,6 +23,7 @@ from tests.support.warm_codex import WarmCodex
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "cold: every process does its own start-up, and Codex has never been used")
+    config.addinivalue_line("markers", "related_code: search for it, though the file uses `no_related_code`")
     # A shell starts a background job with Ctrl-C ignored. Every command under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -159,6 +160,9 @@ def inline_commands(inline, quick_codex, monkeypatch, capsys):
 
 
 @pytest.fixture
-def no_related_code(monkeypatch):
-    """Spares reviews in this process the search for it. Not for a test that something stays out of a prompt."""
-    monkeypatch.setattr(gather, "gather_related", lambda run, selection: (RelatedCode(),) * len(selection.parts))
+def no_related_code(request, project, monkeypatch):
+    """Spares inline and warm reviews the search for it. Not for a test that something stays out of a prompt."""
+    if request.node.get_closest_marker("related_code"):
+        return
+    monkeypatch.setattr(gather, "gather_related", no_related.gather_nothing)
+    project.env[no_related.VARIABLE] = "1"

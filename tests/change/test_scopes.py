@@ -14,7 +14,7 @@ from crossreview_hooks.review.scope import default_change, working_tree
 from tests.support.pushes import pushed
 from tests.support.samples import module
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 ZERO = "0" * 40
 
 

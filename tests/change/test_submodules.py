@@ -8,6 +8,7 @@ from tests.support.pushes import commit_as_someone_else, pushed
 from tests.support.samples import FLAWED, fake_token, injection
 from tests.support.standin import reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 ON_DEMAND = ("git", "push", "--recurse-submodules=on-demand", "origin")
 
 

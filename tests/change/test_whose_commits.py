@@ -12,7 +12,7 @@ from tests.support.pushes import SOMEONE_ELSE, commit_as_someone_else, pushed
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import reply
 
-pytestmark = pytest.mark.usefixtures("inline_commands")
+pytestmark = pytest.mark.usefixtures("inline_commands", "no_related_code")
 
 
 def paths(repo, *changes):
@@ -201,6 +201,7 @@ def test_a_rejected_commit_that_got_to_a_side_branch_stops_every_later_push(work
     assert work.review("--push")["verdict"] == "REVISE"
 
 
+@pytest.mark.related_code
 def test_a_skip_is_owed_until_it_has_been_reviewed(work, model, repo):
     work.crossreview("install", "--hook", "pre-push")
     work.commit({"skipped.py": "skipped = 1\n"})

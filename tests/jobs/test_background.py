@@ -4,7 +4,7 @@ from crossreview_hooks.system.locks import lock
 from tests.support.samples import FIXED, FLAWED, eventually, fake_token, injection, module
 from tests.support.standin import Abort, Fail, Hold, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 
 
 @pytest.fixture
@@ -20,6 +20,7 @@ def waited(project, **options):
     return project.crossreview("status", "--wait", **options).stdout
 
 
+@pytest.mark.related_code
 def test_a_burst_of_commits_is_one_review_and_the_push_replays_it(hooked, model):
     for name in "abc":
         hooked.commit({f"{name}.py": module(name)})

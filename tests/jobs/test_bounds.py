@@ -9,7 +9,7 @@ import pytest
 from tests.support.samples import FLAWED, eventually, injection
 from tests.support.standin import Hold, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ from crossreview_hooks.ledger.schema import FORMAT_VERSION
 from tests.support.samples import FLAWED, eventually, injection, module
 from tests.support.standin import Hold, read, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
 WITH_A_SHORT_SECOND_TRY = """
 from crossreview_hooks.commands.main import main
@@ -114,6 +115,7 @@ def test_the_scan_of_a_stopped_worker_is_not_done_again(project, model):
 
 
 @pytest.mark.parametrize("number", SIGNALS)
+@pytest.mark.related_code
 def test_a_signal_at_each_git_step(flawed, quick_codex, model, number):
     """A wrapper around git signals its caller at the first use of each subcommand, over successive runs."""
     wrapper, seen = flawed.home / "bin/git", flawed.home / "steps"
@@ -140,6 +142,7 @@ def test_a_hang_ends_at_the_deadline(flawed, model):
     held.release.set()
 
 
+@pytest.mark.related_code
 def test_two_worktrees_review_at_once_and_each_sees_its_own_tree(project, model, tmp_path):
     project.git("worktree", "add", "-q", "-b", "side", tmp_path / "side")
     side = project.at(tmp_path / "side")
@@ -197,6 +200,7 @@ def test_a_full_or_read_only_disk(flawed, quick_codex, folder, options):
 
 
 @pytest.mark.cold
+@pytest.mark.related_code
 def test_state_is_private_and_the_repository_cannot_put_code_in_our_way(project, quick_codex):
     trap = f"open({str(project.home / 'ran')!r}, 'w')\n"
     project.stage(

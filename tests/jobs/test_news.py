@@ -8,7 +8,7 @@ from tests.support.samples import FIXED, FLAWED, eventually, fake_token, injecti
 from tests.support.screen import in_terminal
 from tests.support.standin import reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 
 
 @pytest.fixture

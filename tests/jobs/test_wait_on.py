@@ -4,7 +4,7 @@ from tests.support.pushes import commit_as_someone_else
 from tests.support.samples import FIXED, FLAWED, fake_token, injection, module
 from tests.support.standin import Fail, Hold, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 POLICY = "wait_on: [main, release/*]\nbackground: false\nbackground_per_day: 0\n"
 
 

@@ -10,6 +10,7 @@ from tests.support.samples import FIXED, FLAWED, eventually, injection, module
 from tests.support.standin import Hold, reply
 from tests.support.team import POLICY, copy_of, statuses
 
+pytestmark = pytest.mark.usefixtures("inline_commands", "no_related_code")
 SQUASH = ("merge -q --squash origin/work", "commit -qm Squash")
 MERGE = ("merge -q --no-ff origin/work -m Merge",)
 REBASE = ("cherry-pick main..origin/work",)
@@ -163,7 +164,7 @@ def test_an_authors_own_settings_pass_nothing_that_the_trunks_would_not(team_wit
         assert "the author's own gates" in audit["commits"][0]["reason"]
 
     author.git("checkout", POLICY)
-    author.review("--branch")
+    author.run("crossreview", "review", "--branch")  # with a worker, which has the receipt published
     eventually(lambda: len(team.receipts(author.git("rev-parse", "HEAD"))) == 2)
     assert team.clone("-b", "work").crossreview("audit").returncode == 0
 

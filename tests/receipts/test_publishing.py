@@ -12,6 +12,8 @@ from tests.support.samples import FLAW, FLAWED, eventually, fake_token, injectio
 from tests.support.standin import Hold, finding, reply
 from tests.support.team import NOTES, POLICY, copy_of
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 def server_hook(team, script):
     hook = team.remote / "hooks/pre-receive"
@@ -32,6 +34,7 @@ def test_nothing_is_published_or_imported_by_default(team_with):
     assert not (team.author.root / ".git/crossreview/outbox").exists()
 
 
+@pytest.mark.related_code
 def test_a_receipt_says_what_the_review_rested_on_and_nothing_private(team_with):
     team = team_with("receipts: true\nwithhold: [clients/]")
     author, token = team.author, fake_token()
@@ -64,6 +67,7 @@ def test_a_receipt_says_what_the_review_rested_on_and_nothing_private(team_with)
         assert private not in everything
 
 
+@pytest.mark.related_code
 def test_a_withheld_name_is_hidden_however_a_skip_spells_it(team_with):
     team = team_with("receipts: true\nwithhold: [acme.py, /clients/]")
     tip = team.author.commit({"acme.py": module("acme"), "clients/zen (old).py": module("zen")})
@@ -76,6 +80,7 @@ def test_a_withheld_name_is_hidden_however_a_skip_spells_it(team_with):
         assert private not in team.notes()[tip].lower()
 
 
+@pytest.mark.related_code
 def test_no_file_in_a_submodule_is_named(team):
     author = team.author
     library = author.at(author.root.parent / "library")

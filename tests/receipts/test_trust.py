@@ -8,6 +8,8 @@ from tests.support.samples import FIXED, FLAWED, fake_token, injection, module, 
 from tests.support.standin import reply
 from tests.support.team import POLICY, copy_of
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 @pytest.fixture
 def team(team_with):
@@ -23,6 +25,7 @@ def in_ci(team, *options, env=None):
     return report
 
 
+@pytest.mark.related_code
 def test_ci_replays_what_receipts_cover_and_sends_the_rest(team):
     team.edit_hot(team.author, 10)
     team.push()
@@ -124,6 +127,7 @@ def test_a_finding_that_was_only_warned_of_blocks_and_its_fix_is_sent(team):
     assert (report["verdict"], [found["state"] for found in report["findings"]]) == ("APPROVED", ["resolved"])
 
 
+@pytest.mark.related_code
 def test_a_notes_words_reach_no_prompt_and_a_rejection_is_never_replayed_as_approval(team):
     tip = team.author.commit({"cart.py": module("cart")})
     team.push()

@@ -5,7 +5,7 @@ import pytest
 from tests.support.samples import FIXED, FLAWED, injection, module, statuses
 from tests.support.standin import Fail, finding, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 GUARDED = module("top", 10) + "order_id = int(order_id)\n" + FLAWED + module("pad")
 UNGUARDED = GUARDED.replace("order_id = int(order_id)\n", "")
 
@@ -118,6 +118,7 @@ def test_a_rejection_that_was_skipped_onto_a_side_branch_still_stops_the_trunk(f
     assert "VERDICT: REVISE" in feature.run("git", "push", "origin", "feature:main").output
 
 
+@pytest.mark.related_code
 def test_a_skip_that_others_have_built_on_does_not_make_their_work_ours(feature, model):
     feature.crossreview("install", "--hook", "pre-push")
     feature.commit({"skipped.py": "skipped = 1\n"})

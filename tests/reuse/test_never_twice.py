@@ -5,6 +5,8 @@ import pytest
 from tests.support.samples import FLAWED, injection, module, statuses
 from tests.support.standin import reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 @pytest.fixture
 def feature(project):

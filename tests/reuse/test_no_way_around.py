@@ -7,6 +7,8 @@ import pytest
 from tests.support.samples import FIXED, FLAW, FLAWED, injection, module, open_findings, statuses
 from tests.support.standin import Fail, finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 @pytest.fixture
 def rejected(project, inline, model):
@@ -23,6 +25,7 @@ def blocking(report):
     return [(found["id"], found["path"]) for found in report["findings"] if found["blocking"]]
 
 
+@pytest.mark.related_code
 def test_stage_a_edit_to_b_pass_stage_b(project, inline, model):
     project.stage({"a.py": "version = 'A'\n"})
     project.write({"a.py": "version = 'B'\n"})

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 PLAN = "# Plan: refunds\n\n1. Drop the column.\n"
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from tests.support.standin import Fail, Say, finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 # Seeds 10, 41 and 112 have each shown a fault, and 3 reaches the routes that they miss.
 SEEDS = sorted({*range(int(os.environ.get("HISTORY_SEEDS", 0))), 3, 10, 41, 112})
 STEPS = 30

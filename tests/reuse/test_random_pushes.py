@@ -19,6 +19,7 @@ from crossreview_hooks.review.job import Job
 from tests.support.pushes import SOMEONE_ELSE, hook_input
 from tests.support.standin import Say, finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 SEEDS = range(int(os.environ.get("HISTORY_SEEDS", 4)))
 STEPS = 35
 

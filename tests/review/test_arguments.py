@@ -8,7 +8,7 @@ import pytest
 from tests.support.samples import FIXED, FLAWED, injection, module, open_findings, statuses
 from tests.support.standin import reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 OUTSIDE = "outside the paths that were given"
 
 
@@ -135,6 +135,7 @@ def test_an_ambiguous_or_unknown_word_is_an_error(project, model, history, cli, 
     assert not model.requests
 
 
+@pytest.mark.related_code
 def test_files_outside_the_paths_are_skipped_and_reviewed_later(project, model, inline_commands):
     project.add_remote()
     project.crossreview("install", "--hook", "pre-push")

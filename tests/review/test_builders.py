@@ -5,7 +5,7 @@ import pytest
 from tests.support.samples import FIXED, FLAWED, injection
 from tests.support.standin import reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 OTHER = "codex/claude-large"  # the same client, and another vendor's model
 
 

@@ -1,7 +1,11 @@
 import threading
 
+import pytest
+
 from tests.support.samples import FIXED, FLAWED, injection
 from tests.support.standin import Fail, finding, reply
+
+pytestmark = pytest.mark.usefixtures("no_related_code")
 
 
 def is_devil(request):

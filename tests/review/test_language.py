@@ -1,7 +1,11 @@
 """The `language` setting."""
 
+import pytest
+
 from tests.support.samples import FIXED, FLAWED, injection
 from tests.support.standin import reply
+
+pytestmark = pytest.mark.usefixtures("no_related_code")
 
 
 def test_english_adds_nothing_to_the_prompt(project, inline, model):

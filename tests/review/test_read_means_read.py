@@ -11,7 +11,7 @@ import pytest
 from tests.support.samples import FIXED, FLAW, FLAWED, fake_token, injection, module, statuses
 from tests.support.standin import reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 
 
 def notebook(source, seed=1):
@@ -33,9 +33,7 @@ def notebook(source, seed=1):
     ],
     ids=["copied", "twin", "out of prose", "moved", "re-indented", "moved to another file", "untouched"],
 )
-def test_lines_that_the_change_wrote_are_introduced_whatever_the_reply_says(
-    project, no_related_code, inline, model, after, verdict
-):
+def test_lines_that_the_change_wrote_are_introduced_whatever_the_reply_says(project, inline, model, after, verdict):
     project.commit({"old.py": FLAWED + module("o"), "notes.md": FLAWED + module("n")})
     project.stage(after)
     path = "refunds.py" if "refunds.py" in after else "old.py"
@@ -58,6 +56,7 @@ def test_quoting_the_line_that_a_new_one_replaces_does_not_talk_it_down(project,
 
 
 @pytest.mark.parametrize("renamed", [False, True])
+@pytest.mark.related_code
 def test_a_finding_under_a_masked_name_holds_in_another_shell(project, inline, model, monkeypatch, renamed):
     password = "shop" + "2024db"
     path = f"{password}/holds.py"
@@ -81,9 +80,7 @@ def test_a_misquoted_new_line_is_introduced(project, inline, model):
 
 
 @pytest.mark.parametrize("value", ["postgres", "holds WHERE id", "db/postgres.py"])
-def test_a_value_in_the_environment_does_not_unanchor_a_finding(
-    project, no_related_code, inline, model, monkeypatch, value
-):
+def test_a_value_in_the_environment_does_not_unanchor_a_finding(project, inline, model, monkeypatch, value):
     monkeypatch.setenv("POSTGRES_PASSWORD", value)
     line = FLAW.replace("cur", "postgres")
     project.stage({"db/postgres.py": f"def release(postgres, order_id):\n    {line}\n"})
@@ -138,6 +135,7 @@ def test_skipped_untracked_files_are_listed_and_scanned_but_not_copied(project, 
     assert stored.isdisjoint(project.git("hash-object", *skipped).split())
 
 
+@pytest.mark.related_code
 def test_a_partial_clone_fetches_in_one_batch(project, tmp_path):
     for version in (1, 2):
         project.commit({f"m{number}.py": f"m{number} = {version}\n" for number in range(20)})
@@ -165,6 +163,7 @@ def push_bump(project):
     return project.run("git", "push", "--recurse-submodules=on-demand", "origin", "main")
 
 
+@pytest.mark.related_code
 def test_a_submodules_unpublished_commits_are_reviewed_with_the_push(project, library, model):
     hidden = {"inner/a.py": "inner_marker = 1\n", "outer/a.py": "outer_marker = 1\n"}
     library.commit({"refunds.py": FLAWED, ".crossreview.yaml": "withhold: [inner/]\n"} | hidden)
@@ -194,6 +193,7 @@ def test_a_bump_to_published_commits_is_skipped_and_says_so(project, library, mo
     assert "VERDICT: SKIPPED" in passed.stderr and "submodule" in passed.stderr and not model.requests
 
 
+@pytest.mark.related_code
 def test_a_secret_in_a_file_or_branch_name_is_not_printed_or_stored(project, model):
     token = fake_token()
     project.git("switch", "-qc", f"try-{token}")

@@ -8,6 +8,7 @@ from crossreview_hooks.review.reply import parse_reply, reply_schema
 from tests.support.samples import FLAWED, injection
 from tests.support.standin import Say, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 APPROVAL = json.dumps({"verdict": "APPROVED", "summary": "", "gates": [], "findings": [], "earlier": []})
 
 

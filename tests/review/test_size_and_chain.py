@@ -26,7 +26,7 @@ def test_the_chain_runs_its_steps_on_one_thread_and_sends_the_diff_once(project,
     assert (report["verdict"], statuses(report, "gates")["performance"]) == ("REVISE", "skipped")
 
 
-def test_parts_run_eight_at_a_time_after_the_number_of_calls_is_shown(project, model):
+def test_parts_run_eight_at_a_time_after_the_number_of_calls_is_shown(project, no_related_code, model):
     contents = large(project, 8, 22)
     together = threading.Barrier(8, timeout=120)
     model.script(lambda request: (together.wait(), reply(finding("README.md", "# Shop")))[1])

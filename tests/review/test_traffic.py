@@ -17,7 +17,7 @@ def parts(name, count):
     return {f"{name}{number}/m.py": bulk(f"{name}{number}", 22) for number in range(count)}
 
 
-def test_reviews_in_two_processes_share_eight_places(project, quick_codex, model):
+def test_reviews_in_two_processes_share_eight_places(project, no_related_code, quick_codex, model):
     for branch in ("east", "west"):
         project.git("switch", "-q", "-c", branch, "main")
         project.commit(parts(branch, 5))
@@ -81,7 +81,7 @@ def test_a_rate_limit_on_every_call_ends_the_review(project, no_related_code, in
     assert (inline.review()["verdict"], len(model.requests)) == ("UNREVIEWED", 3)
 
 
-def test_one_calls_rate_limit_holds_back_another_process(project, model):
+def test_one_calls_rate_limit_holds_back_another_process(project, no_related_code, model):
     times = []
 
     def answer(request):

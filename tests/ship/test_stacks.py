@@ -10,6 +10,8 @@ from tests.ctx.driving import child
 from tests.support.samples import FLAWED, injection, module
 from tests.support.standin import reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 @pytest.fixture
 def stack(project):

@@ -22,6 +22,8 @@ import crossreview_hooks
 from crossreview_hooks.gates.select import _scanners
 from crossreview_hooks.privacy.mask import warm_up
 from crossreview_hooks.regex import Regex
+from crossreview_hooks.review import gather
+from tests.support import no_related
 from tests.support.warm_relay import circumstances
 
 _LIBRARIES = ("git", "pathspec", "tomlkit", "unidiff", "wcwidth", "yaml")
@@ -91,6 +93,8 @@ def _run(request, files, relay):
     os.environ.update(request["env"])
     _take_files(files, request["files"])
     _take_ancestors(request["pid"])
+    if no_related.VARIABLE in os.environ:
+        gather.gather_related = no_related.gather_nothing
     match request["arguments"]:
         case ["-P", "-m", module, *arguments]:
             sys.argv = [module, *arguments]
