@@ -6,7 +6,6 @@ import signal
 import sqlite3
 import stat
 import subprocess
-import sys
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -19,11 +18,11 @@ from tests.support.standin import Hold, read, reply
 
 pytestmark = pytest.mark.usefixtures("no_related_code")
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]
-WITH_A_SHORT_SECOND_TRY = """
-from crossreview_hooks.commands.main import main
-from crossreview_hooks.jobs import client
-client._SECOND_TRY_SECONDS /= 10
-main()
+# As sitecustomize.py, it reaches both the command and its worker.
+WITH_A_TENTH_OF_EACH_TIME_LIMIT = """
+import signal
+set_timer = signal.setitimer
+signal.setitimer = lambda which, seconds: set_timer(which, seconds / 10)
 """
 
 
@@ -106,7 +105,8 @@ def test_a_killed_worker_is_unreviewed_and_takes_its_reviewer_with_it(flawed, mo
 @pytest.mark.cold
 def test_the_scan_of_a_stopped_worker_is_not_done_again(project, model):
     project.stage({"slow.txt": ("auth=(" * 100 + "\n") * 6000})
-    with project.start(sys.executable, "-c", WITH_A_SHORT_SECOND_TRY, "review", "--staged") as command:
+    (project.home / "sitecustomize.py").write_text(WITH_A_TENTH_OF_EACH_TIME_LIMIT)
+    with project.start("crossreview", "review", "--staged", env={"PYTHONPATH": str(project.home)}) as command:
         eventually(lambda: any(map(Path.read_text, project.root.glob(".git/crossreview/jobs/job-*/pid"))))
         eventually(lambda: psutil.Process(worker(project)).cpu_times().user > 1)  # past its start-up, and scanning
         os.kill(worker(project), signal.SIGTERM)
