@@ -165,4 +165,43 @@ def no_related_code(request, project, monkeypatch):
     if request.node.get_closest_marker("related_code"):
         return
     monkeypatch.setattr(gather, "gather_related", no_related.gather_nothing)
+    monkeypatch.setenv(no_related.VARIABLE, "1")
     project.env[no_related.VARIABLE] = "1"
+
+
+@pytest.fixture(scope="session")
+def saved_states():
+    return {}
+
+
+@pytest.fixture
+def once(project, model, tmp_path, tmp_path_factory, saved_states):
+    """`once(build, *arguments)` makes a starting state in the first test that asks for it, and copies it for the rest.
+
+    The state is the test's folder, the model's requests and the result. It is not the model's script.
+    Every test must call it from the same state, and `build` must leave nothing running.
+    """
+
+    def build_or_copy(build, *arguments):
+        key = (build.__code__, repr(arguments))
+        if key not in saved_states:
+            result = build(*arguments)
+            folder = tmp_path_factory.mktemp("saved")
+            # The user's tools and Codex's settings belong to each test.
+            shutil.copytree(tmp_path, folder, ignore=shutil.ignore_patterns("bin", "config.toml"), dirs_exist_ok=True)
+            saved_states[key] = (folder, tmp_path, list(model.requests), result)
+            return result
+
+        folder, first_path, requests, result = saved_states[key]
+        working_directory = Path.cwd()
+        for path in tmp_path.iterdir():
+            if path != project.home:
+                shutil.rmtree(path)
+        shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+        os.chdir(working_directory)  # which may have been replaced
+        for config in tmp_path.glob("*/.git/config"):  # which has the remote's address
+            config.write_text(config.read_text().replace(str(first_path), str(tmp_path)))
+        model.requests[:] = requests
+        return result
+
+    return build_or_copy

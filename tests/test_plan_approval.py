@@ -16,12 +16,16 @@ LOG = "PLAN-REVIEW-LOG.md"
 
 
 @pytest.fixture
-def approved(project, model):
+def approved(project, model, once):
     """An approved, untracked plan, and a commit on its branch."""
-    project.git("switch", "-qc", "work")
-    project.write({"PLAN.md": PLAN})
-    assert project.json("plan")["verdict"] == "APPROVED"
-    project.commit({"refunds.py": FIXED})
+
+    def build():
+        project.git("switch", "-qc", "work")
+        project.write({"PLAN.md": PLAN})
+        assert project.json("plan")["verdict"] == "APPROVED"
+        project.commit({"refunds.py": FIXED})
+
+    once(build)
 
 
 def checks(model):

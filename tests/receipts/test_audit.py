@@ -37,8 +37,28 @@ def two_pushes(team):
     return team.edit_hot(team.forge, 12)
 
 
-def test_reviewed_work_is_known_after_a_merge_a_squash_or_a_rebase(team):
-    start = two_pushes(team)
+@pytest.fixture
+def start(team, once):
+    """Main's tip after `two_pushes`."""
+    return once(lambda: two_pushes(team))
+
+
+@pytest.fixture
+def warned(team_with, once):
+    """A team whose author has pushed a flaw on a warning. From here on the reviewer approves."""
+    team = team_with("receipts: true\nmode: warn")
+
+    def build():
+        team.author.commit({"refunds.py": FLAWED})
+        team.model.script(reply(injection()))
+        team.push()
+
+    once(build)
+    team.model.script(reply())
+    return team
+
+
+def test_reviewed_work_is_known_after_a_merge_a_squash_or_a_rebase(team, start):
     original = team.author.git("rev-parse", "HEAD")
     team.on_the_forge()
     for commands, count in ((SQUASH, 1), (REBASE, 3), (MERGE, 4)):
@@ -217,28 +237,20 @@ def test_a_policy_is_relaxed_on_the_trunk_first(team):
     assert team.receipts(tax)[-1]["outcome"] == "exempt"
 
 
-def test_a_reworded_commit_keeps_its_finding_whoever_reviews_it_again(team_with):
-    team = team_with("receipts: true\nmode: warn")
-    team.author.commit({"refunds.py": FLAWED})
-    team.model.script(reply(injection()))
-    team.push()
+def test_a_reworded_commit_keeps_its_finding_whoever_reviews_it_again(warned):
+    team = warned
     teammate = team.clone("-b", "work")
     teammate.crossreview("install")
     teammate.git("commit", "--amend", "-qnm", "Reworded")
-    team.model.script(reply())
     team.push("-f", "origin", "work", who=teammate)
     assert statuses(teammate.json("audit")) == ["revise"]
 
 
 @pytest.mark.parametrize(("edit", "status"), [({"cart.py": "a = 1\n"}, "revise"), ({"refunds.py": FIXED}, "approved")])
-def test_squashing_a_branch_in_another_clone_closes_no_finding(team_with, edit, status):
-    team = team_with("receipts: true\nmode: warn")
-    team.author.commit({"refunds.py": FLAWED})
-    team.model.script(reply(injection()))
-    team.push()
+def test_squashing_a_branch_in_another_clone_closes_no_finding(warned, edit, status):
+    team = warned
     teammate = team.clone("-b", "work")
     teammate.crossreview("install")
-    team.model.script(reply())
     teammate.commit(edit)
     team.push(who=teammate)
     teammate.git("reset", "--soft", "origin/main")
@@ -343,9 +355,8 @@ def test_faulty_notes_are_ignored_and_hostile_text_stays_text(team, audit_in):
         assert " <img" not in markdown
 
 
-def test_a_partial_clone_knows_a_squash_and_a_merge(team):
+def test_a_partial_clone_knows_a_squash_and_a_merge(team, start):
     team.server.git("config", "uploadpack.allowFilter", "true")
-    start = two_pushes(team)
     team.on_the_forge("checkout -q -b merged", *MERGE, "checkout -q main", *SQUASH, "push -q origin main merged")
     for branch, left_out in itertools.product(("main", "merged"), ("blob:none", "tree:0")):
         audit = team.clone("-b", branch, f"--filter={left_out}").json("audit", f"{start}..HEAD")

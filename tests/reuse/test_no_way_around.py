@@ -11,14 +11,20 @@ pytestmark = pytest.mark.usefixtures("no_related_code")
 
 
 @pytest.fixture
-def rejected(project, inline, model):
+def rejected(project, inline, model, once):
     """A branch whose one commit got REVISE. From here on the reviewer raises nothing, and closes nothing."""
-    project.add_remote()
-    project.git("switch", "-qc", "feature")
-    project.commit({"refunds.py": FLAWED + module("pad"), "other.py": module("other")})
-    model.script(reply(injection()), reply(earlier=None))
-    (found,) = inline.review("branch")["findings"]
-    return found["id"]
+
+    def build():
+        project.add_remote()
+        project.git("switch", "-qc", "feature")
+        project.commit({"refunds.py": FLAWED + module("pad"), "other.py": module("other")})
+        model.script(reply(injection()))
+        (found,) = inline.review("branch")["findings"]
+        return found["id"]
+
+    blocker = once(build)
+    model.script(reply(earlier=None))
+    return blocker
 
 
 def blocking(report):

@@ -25,13 +25,19 @@ def push(project):
 
 
 @pytest.fixture
-def stopped(project, model, branch):
+def stopped(project, model, branch, once):
     """The id of the finding that has stopped a push. A scratch file lies around, and the reviewer will give way."""
-    project.commit({"refunds.py": FLAWED})
-    model.script(reply(injection()), reply())
-    assert push(project) == 1
-    project.write({"scratch.py": module("scratch")})
-    return project.json("show")["findings"][0]["id"]
+
+    def build():
+        project.commit({"refunds.py": FLAWED})
+        model.script(reply(injection()))
+        assert push(project) == 1
+        project.write({"scratch.py": module("scratch")})
+        return project.json("show")["findings"][0]["id"]
+
+    blocker = once(build)
+    model.script(reply())
+    return blocker
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_an_edit_inside_a_submodule_is_uncommitted_code(project, cli, branch):
     assert "not what ships: lib." in cli("ship", code=2).err
 
 
-def test_an_edit_made_during_the_review_stops_the_tests(project, model, ship):
+def test_an_edit_made_during_the_review_stops_the_tests(project, quick_codex, model, ship):
     project.commit(config("touch ran"))
 
     def edit_and_approve(request):

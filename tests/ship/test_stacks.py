@@ -280,10 +280,15 @@ class TestRestacking:
         return TOGETHER
 
     @pytest.fixture(autouse=True)
-    def pushed(self, stack, model, first_pushes):
-        stack.crossreview("install", "--hook", "pre-push")
-        for refs in first_pushes:
-            stack.git("push", "origin", *refs)
+    def pushed(self, stack, quick_codex, no_related_code, model, first_pushes, once):
+        """It comes before the fixtures that marks ask for, so it names those that its pushes need."""
+
+        def build(pushes):
+            stack.crossreview("install", "--hook", "pre-push")
+            for refs in pushes:
+                stack.git("push", "origin", *refs)
+
+        once(build, first_pushes)
         assert len(model.requests) == 2
 
     def test_onto_a_newer_trunk_is_free(self, stack, model):
