@@ -45,7 +45,7 @@ def check_linear(parser):
     for frame, unit in _repetitions(parser):
         short = frame.replace(HOLE, _repeated(unit, length // _GROWTH))
         long = frame.replace(HOLE, _repeated(unit, length))
-        if all(_grows_too_fast(parser, short, long) for _attempt in range(6)):
+        if all(_grows_too_fast(parser, short, long) for _attempt in range(3)):
             pytest.fail(f"time grows faster than the text, for {unit!r} repeated in {frame!r}")
 
 
