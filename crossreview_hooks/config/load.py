@@ -59,11 +59,12 @@ def _weakening_edits(repo: Repo, settings: Settings) -> list[str]:
     """Nobody else sees an edit that is not committed. With no committed policy, the file is just the user's own."""
     if settings.policy_from:
         return []
-    (committed,) = resolve(repo, f"HEAD:{POLICY_FILE}")
-    if not committed:
+    (blob,) = resolve(repo, f"HEAD:{POLICY_FILE}")
+    if not blob:
         return []
+    committed = dict(read_blobs(repo, [blob]))[blob]
     path = repo.root / POLICY_FILE
-    if path.is_file() and read_bytes(path) == read_file(repo, "HEAD", POLICY_FILE):
+    if path.is_file() and read_bytes(path) == committed:
         return []
     try:
         usual = _merged(repo, {"policy_from": "HEAD"})

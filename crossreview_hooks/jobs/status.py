@@ -14,7 +14,7 @@ from crossreview_hooks.change.refs import commit_named, rebasing, remote_branch_
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.stack import Footing
 from crossreview_hooks.change.trunk import find_trunk, read_remotes
-from crossreview_hooks.change.work import ids_of
+from crossreview_hooks.change.work import ids_of, owed_among
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.bases import footing_of
 from crossreview_hooks.errors import CrossreviewError, UsageError
@@ -197,8 +197,9 @@ def _why_unapproved(report: Report) -> str:
 def _owed_in(repo: Repo, revisions: str) -> list[Listed]:
     """A later push may have had these commits reviewed along with its own."""
     start, _, end = revisions.partition("..")
-    owed = owed_trees(repo)
-    return [commit for commit in list_commits(repo, [end], [start]) if commit.tree in owed]
+    commits = list_commits(repo, [end], [start])
+    owed = owed_among(commits, owed_trees(repo))
+    return [commit for commit in commits if commit.id in owed]
 
 
 def _fork_point(repo: Repo, settings: Settings, branch: str) -> str | None:

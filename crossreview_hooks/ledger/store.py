@@ -387,8 +387,9 @@ def with_ledger(state_dir: Path, work: Callable[[Ledger], T]) -> T:
                 ledger = Ledger(database, notice)
                 result = work(ledger)
                 ledger.set_damaged_rows_aside()
-                if notice or ledger.untold_notice():
-                    _leave_notice(state_dir, ledger.untold_notice())
+                untold = ledger.untold_notice()
+                if notice or untold:
+                    _leave_notice(state_dir, untold)
                 return result
         except sqlite3.Error as error:
             is_damage = isinstance(error, DamagedError) or getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE
