@@ -14,7 +14,8 @@ from pathlib import Path
 from benchmarks.gate_recall import borrow
 from benchmarks.harness import table
 from crossreview_hooks.change.past import read_log
-from crossreview_hooks.change.repo import Repo, run_git
+from crossreview_hooks.change.process import run_git
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.evaluation.mentions import find_mentions
 from crossreview_hooks.evaluation.search import find_cases, own_names

@@ -18,8 +18,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files, read_patches
+from crossreview_hooks.change.process import run_git
 from crossreview_hooks.change.records import Patch
-from crossreview_hooks.change.repo import Repo, open_repo, run_git
+from crossreview_hooks.change.repo import Repo, open_repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.select import CONTEXT_LINES, select_gates
 from crossreview_hooks.gates.skips import skipped_files

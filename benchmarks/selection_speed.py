@@ -18,7 +18,8 @@ from functools import partial
 from pathlib import Path
 
 from crossreview_hooks.change.diff import changed_files, read_patches
-from crossreview_hooks.change.repo import open_repo, run_git
+from crossreview_hooks.change.process import run_git
+from crossreview_hooks.change.repo import open_repo
 from crossreview_hooks.config.model import Settings
 
 RUNS = 5

@@ -5,7 +5,8 @@ import posixpath
 from collections.abc import Collection, Iterable
 
 from crossreview_hooks.change.objects import read_blobs, scratch_dir
-from crossreview_hooks.change.repo import NO_HOOKS, Repo, run_git
+from crossreview_hooks.change.process import NO_HOOKS, run_git
+from crossreview_hooks.change.repo import Repo
 
 _MARKS = {b"linguist-generated": "generated", b"linguist-vendored": "vendored"}
 _LARGEST_FILE = 1 << 20
@@ -46,13 +47,11 @@ def _check_attributes(repo: Repo, files: dict[bytes, str], paths: Collection[byt
 def _attribute_files(repo: Repo, tree: str, paths: Collection[bytes]) -> dict[bytes, str]:
     """The blob of each .gitattributes above the paths."""
     names = [folder + b".gitattributes" for folder in _folders_above(paths)]
-    request = b"".join(b"%s:%s\n" % (tree.encode(), name) for name in names)
-    rows = repo.git("cat-file", "--batch-check", stdin=request).split(b"\n")
+    headers = repo.reader.headers([f"{tree}:{os.fsdecode(name)}" for name in names], fetch=True)
     files = {}
-    for name, row in zip(names, rows, strict=False):
-        fields = row.split(b" ")  # the id, kind and size, or else the name and `missing`
-        if fields[1] == b"blob" and fields[-1].isdigit():
-            files[name] = fields[0].decode()
+    for name, header in zip(names, headers, strict=True):
+        if header and header.kind == "blob":
+            files[name] = header.id
     return files
 
 

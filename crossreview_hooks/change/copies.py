@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from crossreview_hooks.change.repo import NO_HOOKS, run_git
+from crossreview_hooks.change.process import NO_HOOKS, run_git
 
 BEFORE = "before"  # the branch of the first commit
 # The user's own filters, templates and hooks have no business there.

@@ -17,7 +17,6 @@ from msgspec.structs import replace
 from crossreview_hooks.change.diff import ChangedSpan, changed_spans
 from crossreview_hooks.change.merge import merge
 from crossreview_hooks.change.objects import (
-    NO_FETCH,
     edit_tree,
     empty_tree,
     fetch_missing,
@@ -27,6 +26,7 @@ from crossreview_hooks.change.objects import (
     sizes,
     write_blobs,
 )
+from crossreview_hooks.change.process import NO_FETCH
 from crossreview_hooks.change.records import SUBMODULE
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import GitError

@@ -12,8 +12,9 @@ import msgspec
 from msgspec import Struct
 
 from crossreview_hooks.change.history import list_commits, shallow_ends
+from crossreview_hooks.change.process import NO_HOOKS, start_git
 from crossreview_hooks.change.refs import merge_base, resolve
-from crossreview_hooks.change.repo import NO_HOOKS, Repo, start_git
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Remotes
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.files import write_atomic

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
-from crossreview_hooks.change.objects import NO_FETCH, fetch_missing, fetch_trees, one_a_line, sizes
+from crossreview_hooks.change.objects import fetch_missing, fetch_trees, one_a_line, sizes
+from crossreview_hooks.change.process import NO_FETCH, failure, start_git
 from crossreview_hooks.change.records import PLAIN_FILE, SUBMODULE, FileChange, Hunk, Line, Patch, TreeEntry
-from crossreview_hooks.change.repo import Repo, start_git
-from crossreview_hooks.errors import GitError, TooLargeError
+from crossreview_hooks.change.repo import Repo
+from crossreview_hooks.errors import TooLargeError
 
 _RAW = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none")
 _RENAMES = ("-M", "-l1000")
@@ -98,8 +99,7 @@ def read_patches(
     """
     if not files:
         return []
-    old = _numbered_tree(repo, [file.old_entry for file in files])
-    new = _numbered_tree(repo, [file.entry for file in files])
+    old, new = _numbered_trees(repo, [file.old_entry for file in files], [file.entry for file in files])
     arguments = ("diff-tree", *_PATCH, "--ignore-submodules=none", f"-U{context}", old, new, "--")
     with start_git(*arguments, cwd=repo.root, env=repo.env) as process:
         assert process.stdout and process.stderr
@@ -110,7 +110,7 @@ def read_patches(
             if len(output) > max_bytes:
                 raise TooLargeError(f"The diff of {len(files):,} files is over {max_bytes // 1000:,} kB.")
         if process.wait():
-            raise GitError(f"git failed: {process.stderr.read().decode(errors='replace').strip()}")
+            raise failure(process.stderr.read(), process.returncode)
     hunks: list[list[Hunk]] = [[] for _ in files]
     for section in (b"\n" + output).split(_SECTION)[1:]:
         number, _, rest = section.partition(b" ")
@@ -130,8 +130,9 @@ class ChangedSpan(NamedTuple):
 def changed_spans(repo: Repo, pairs: Sequence[tuple[str, str]]) -> dict[tuple[str, str], list[ChangedSpan]]:
     """Where each pair of blobs differs."""
     pairs = list(dict.fromkeys(pairs))
-    old = _numbered_tree(repo, [(PLAIN_FILE, blob) for blob, _ in pairs])
-    new = _numbered_tree(repo, [(PLAIN_FILE, blob) for _, blob in pairs])
+    old_side = [(PLAIN_FILE, blob) for blob, _ in pairs]
+    new_side = [(PLAIN_FILE, blob) for _, blob in pairs]
+    old, new = _numbered_trees(repo, old_side, new_side)
     output = repo.git("diff-tree", *_PATCH, "-U0", "--inter-hunk-context=0", old, new, "--")
     spans: dict[tuple[str, str], list[ChangedSpan]] = {pair: [] for pair in pairs}
     for section in (b"\n" + output).split(_SECTION)[1:]:
@@ -168,7 +169,12 @@ def parse_hunks(section: bytes) -> list[Hunk]:
     return hunks
 
 
-def _numbered_tree(repo: Repo, entries: Sequence[TreeEntry | None]) -> str:
+def _numbered_trees(repo: Repo, old: Sequence[TreeEntry | None], new: Sequence[TreeEntry | None]) -> list[str]:
+    rows = [*_numbered_rows(old), "", *_numbered_rows(new), ""]  # a blank line ends each tree
+    return repo.text("mktree", "--missing", "--batch", stdin=one_a_line(rows)).split()
+
+
+def _numbered_rows(entries: Sequence[TreeEntry | None]) -> list[str]:
     rows = []
     for number, entry in enumerate(entries):
         if not entry:
@@ -178,7 +184,7 @@ def _numbered_tree(repo: Repo, entries: Sequence[TreeEntry | None]) -> str:
             rows.append(f"{SUBMODULE} commit {blob}\t{number}")
         else:
             rows.append(f"{PLAIN_FILE} blob {blob}\t{number}")
-    return repo.text("mktree", "--missing", stdin=one_a_line(rows))
+    return rows
 
 
 def differences(repo: Repo, trees: Sequence[str], target: str) -> dict[str, list[str]]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from crossreview_hooks.change.merge import merged_tree
-from crossreview_hooks.change.objects import NO_FETCH, empty_tree, fetch_trees, one_a_line
+from crossreview_hooks.change.objects import empty_tree, fetch_trees, one_a_line
+from crossreview_hooks.change.process import NO_FETCH
 from crossreview_hooks.change.records import Commit
 from crossreview_hooks.change.repo import Repo
 

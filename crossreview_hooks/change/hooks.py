@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from crossreview_hooks.change.repo import Repo, run_git
+from crossreview_hooks.change.process import run_git
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.regex import Regex
 
 OWN_DIRECTORY = "crossreview-hooks"  # in the common git directory, which no tracked file can reach

@@ -6,7 +6,15 @@ from itertools import accumulate
 from msgspec import Struct
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.objects import edit_tree, empty_tree, read_blobs, scratch_dir, sizes, write_blob
+from crossreview_hooks.change.objects import (
+    edit_tree,
+    empty_tree,
+    read_blobs,
+    read_object,
+    scratch_dir,
+    sizes,
+    write_blob,
+)
 from crossreview_hooks.change.records import FileChange, TreeEntry
 from crossreview_hooks.change.refs import trees_of
 from crossreview_hooks.change.repo import Repo
@@ -132,7 +140,7 @@ def _deletion_conflict(repo: Repo, ours: FileChange, theirs: FileChange) -> Tree
     if len(kept) != 1 or not _can_merge(repo, kept):
         return None
     mode, blob = kept[0]
-    content = dict(read_blobs(repo, [blob]))[blob]
+    content = read_object(repo, blob)
     return mode, write_blob(repo, b"<<<<<<< changed on one side, deleted on the other\n" + content)
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from crossreview_hooks.change.objects import NO_FETCH, one_a_line
+from crossreview_hooks.change.objects import one_a_line
+from crossreview_hooks.change.process import NO_FETCH
 from crossreview_hooks.change.repo import Repo
 
 

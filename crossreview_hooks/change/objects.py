@@ -3,18 +3,17 @@
 import hashlib
 import os
 import tempfile
-import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
-from crossreview_hooks.change.records import TreeEntry
-from crossreview_hooks.change.repo import Repo, start_git
+from crossreview_hooks.change.process import NO_FETCH, start_git
+from crossreview_hooks.change.records import SUBMODULE, TreeEntry
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import GitError
 
-NO_FETCH = {"GIT_NO_LAZY_FETCH": "1"}  # in a partial clone, asking for an absent object would download it
 _LONGEST_PATH = 4096
+_FOLDER = "040000"
 
 
 def empty_tree(repo: Repo) -> str:
@@ -65,17 +64,9 @@ def sizes(repo: Repo, ids: Iterable[str], *, fetch: bool = True) -> dict[str, in
     wanted = dict.fromkeys(ids)
     if not wanted:
         return {}
-    env = NO_FETCH
     if fetch:
         fetch_missing(repo, wanted)
-        env = {}
-    found = {}
-    for row in repo.text("cat-file", "--batch-check", stdin=one_a_line(wanted), env=env).splitlines():
-        fields = row.split()
-        if len(fields) == 3:
-            name, _, size = fields
-            found[name] = int(size)
-    return found
+    return {header.id: header.size for header in repo.reader.headers(wanted, fetch=fetch) if header}
 
 
 def read_blobs(repo: Repo, ids: Iterable[str], *, limit: int | None = None) -> Iterator[tuple[str, bytes]]:
@@ -84,30 +75,12 @@ def read_blobs(repo: Repo, ids: Iterable[str], *, limit: int | None = None) -> I
     if not wanted:
         return
     fetch_missing(repo, wanted)
-    with start_git("cat-file", "--batch", "--buffer", cwd=repo.root, env=repo.env) as process:
-        assert process.stdin and process.stdout
-        # Fed from a thread: git stops reading when nobody drains its output.
-        threading.Thread(target=_feed, args=(process.stdin, one_a_line(wanted)), daemon=True).start()
-        for name in wanted:
-            yield name, _next_object(process.stdout, name, limit)
+    yield from repo.reader.contents(wanted, limit=limit)
 
 
-def _next_object(stream: IO[bytes], name: str, limit: int | None) -> bytes:
-    """`cat-file --batch` writes a header, the content, and a line break."""
-    header = stream.readline().split()
-    if len(header) != 3:
-        raise GitError(f"the object {name} is missing from the repository")
-    size = int(header[2])
-    if limit is None:
-        limit = size
-    data = stream.read(min(size, limit))
-    left = size + 1 - len(data)
-    while left:
-        skipped = stream.read(min(left, 1 << 20))
-        if not skipped:
-            raise GitError(f"the object {name} is damaged")
-        left -= len(skipped)
-    return data
+def read_object(repo: Repo, name: str) -> bytes:
+    ((_, content),) = repo.reader.contents([name])
+    return content
 
 
 def could_be_in_a_tree(path: str) -> bool:
@@ -118,23 +91,44 @@ def could_be_in_a_tree(path: str) -> bool:
 
 
 def blob_at(repo: Repo, tree: str, path: str) -> str | None:
-    """The id of the file at a path."""
+    """The id of the file at a path.
+
+    Git's `tree:path` would download the file in a partial clone, and give one answer for "none" and for "unreadable".
+    """
     if not could_be_in_a_tree(path):
         return None
-    entry = repo.git("--literal-pathspecs", "ls-tree", "-z", tree, "--", path)
-    if not entry:
+    mode, found = _FOLDER, f"{tree}^{{tree}}"
+    for name in os.fsencode(path).split(b"/"):
+        if mode != _FOLDER:
+            return None
+        entry = _entry_named(repo, found, name)
+        if not entry:
+            return None
+        mode, found = entry
+    if mode in (_FOLDER, SUBMODULE):
         return None
-    _, kind, blob, *_ = entry.split(maxsplit=3)
-    if kind != b"blob":
-        return None
-    return blob.decode()
+    return found
+
+
+def _entry_named(repo: Repo, tree: str, wanted: bytes) -> TreeEntry | None:
+    """A tree is a run of entries. Each is a mode, a space, a name, a NUL, and an id in binary."""
+    data = read_object(repo, tree)
+    id_bytes = hashlib.new(repo.object_format).digest_size
+    start = 0
+    while start < len(data):
+        id_start = data.index(b"\0", start) + 1
+        mode, _, name = data[start : id_start - 1].partition(b" ")
+        start = id_start + id_bytes
+        if name == wanted:
+            return mode.decode().zfill(6), data[id_start:start].hex()
+    return None
 
 
 def read_file(repo: Repo, tree: str, path: str) -> bytes | None:
     blob = blob_at(repo, tree, path)
     if not blob:
         return None
-    return repo.git("cat-file", "blob", blob)
+    return read_object(repo, blob)
 
 
 def write_blob(repo: Repo, data: bytes) -> str:
@@ -207,8 +201,3 @@ def _quoted(path: Path) -> str:
     """With every byte in octal, since the repository's own path may hold a line break."""
     escapes = "".join(f"\\{byte:03o}" for byte in os.fsencode(path))
     return f'"{escapes}"'
-
-
-def _feed(stream: IO[bytes], data: bytes) -> None:
-    with suppress(OSError, ValueError), stream:  # the reader may stop early
-        stream.write(data)

@@ -1,26 +1,19 @@
 """Questions about commits and branches, and pushing a branch."""
 
-import os
 from collections.abc import Sequence
 
-from crossreview_hooks.change.objects import NO_FETCH, one_a_line
-from crossreview_hooks.change.repo import Repo, run_git
+from crossreview_hooks.change.objects import one_a_line
+from crossreview_hooks.change.process import run_git
+from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import GitError, UsageError
 
 SHALLOW_REMEDY = "Fetch the missing history with `git fetch --unshallow` (in GitHub Actions: `fetch-depth: 0`)."
 
 
 def resolve(repo: Repo, *names: str) -> list[str | None]:
-    """The object id of each revision, or None. Names go in on stdin, so none can be taken for an option."""
-    if not names:
-        return []
-    request = b"".join(os.fsencode(name.replace("\n", " ")) + b"\n" for name in names)
-    env = NO_FETCH
-    if any(":" in name for name in names):  # a file in a commit, which a partial clone may have to download
-        env = {}
-    answer = repo.git("cat-file", "--batch-check=%(objectname)", stdin=request, env=env)
-    rows = answer.decode(errors="replace").split("\n")[:-1]
-    return [row if is_object_id(row) else None for row in rows]
+    """The object id of each revision, or None."""
+    names_a_file = any(":" in name for name in names)  # which a partial clone may have to download
+    return [header.id if header else None for header in repo.reader.headers(names, fetch=names_a_file)]
 
 
 def is_object_id(text: str) -> bool:
@@ -58,7 +51,13 @@ def require_commit(repo: Repo, name: str) -> str:
 
 
 def trees_of(repo: Repo, *commits: str) -> list[str]:
-    return repo.text("rev-parse", *(f"{commit}^{{tree}}" for commit in commits)).split()
+    trees = []
+    headers = repo.reader.headers([f"{commit}^{{tree}}" for commit in commits], fetch=True)
+    for commit, header in zip(commits, headers, strict=True):
+        if not header:
+            raise GitError(f"the tree of {commit} is missing from the repository")
+        trees.append(header.id)
+    return trees
 
 
 def current_branch(repo: Repo) -> str | None:

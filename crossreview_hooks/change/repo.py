@@ -1,14 +1,14 @@
-"""Find a repository and run git in it, distrusting the settings and variables that git would inherit."""
+"""Find a repository and run git in it, whatever variables git would inherit."""
 
 import os
-import subprocess
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
 
+from crossreview_hooks.change.batch import ObjectReader
+from crossreview_hooks.change.process import NO_HOOKS, run_git
 from crossreview_hooks.errors import GitError, UsageError
 from crossreview_hooks.files import private_dir, write_atomic
 
@@ -19,51 +19,6 @@ REPOSITORY_VARIABLES = (
     *("GIT_CONFIG", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE", "GIT_INTERNAL_SUPER_PREFIX", "GIT_DIFF_OPTS"),
     *("GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS"),
 )
-_OPTIONS = (
-    "--no-replace-objects",
-    "--no-optional-locks",
-    *("-c", "core.useReplaceRefs=false"),
-    *("-c", "core.fsmonitor=false"),
-    *("-c", "core.splitIndex=false"),
-    *("-c", "diff.suppressBlankEmpty=false"),
-    *("-c", "log.showSignature=false"),
-    *("-c", "i18n.logOutputEncoding=UTF-8"),
-)
-NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")  # writing any index would run post-index-change
-
-
-@contextmanager
-def start_git(*args: str, cwd: Path, env: Mapping[str, str]) -> Iterator["subprocess.Popen[bytes]"]:
-    """Start git with all three streams piped. It is ended on leaving the block."""
-    try:
-        from git.cmd import Git  # it takes 30 ms, and fails if there is no git
-    except ImportError as error:
-        raise GitError("git is not on PATH. Install git 2.34 or later.") from error
-
-    runner = Git(cwd).execute(["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env))
-    assert runner.proc
-    with runner.proc as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-    runner.proc = None
-
-
-def run_git(
-    *args: str,
-    cwd: Path,
-    env: Mapping[str, str],
-    stdin: bytes = b"",
-    ok: Collection[int] = (0,),
-) -> bytes:
-    """Run git to its end and return its output. An exit code outside `ok` raises GitError."""
-    with start_git(*args, cwd=cwd, env=env) as process:
-        output, errors = process.communicate(stdin)
-    if process.returncode not in ok:
-        said = errors.decode(errors="replace").strip() or f"exit code {process.returncode}"
-        raise GitError(f"{GitError.PREFIX}{said}")
-    return output
 
 
 class Repo(Struct, frozen=True, kw_only=True, dict=True):
@@ -122,6 +77,10 @@ class Repo(Struct, frozen=True, kw_only=True, dict=True):
             "GIT_INDEX_FILE": str(self.state_dir / "no-index"),  # loading the real one costs time
             "GIT_TERMINAL_PROMPT": "0",
         }
+
+    @cached_property
+    def reader(self) -> ObjectReader:
+        return ObjectReader(self.root, self.env, is_partial=self.is_partial)
 
     def git(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, ok: Collection[int] = (0,)

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.objects import read_blobs, read_file
+from crossreview_hooks.change.objects import read_blobs, read_file, read_object
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import require_commit, resolve
 from crossreview_hooks.change.repo import Repo
@@ -62,7 +62,7 @@ def _weakening_edits(repo: Repo, settings: Settings) -> list[str]:
     (blob,) = resolve(repo, f"HEAD:{POLICY_FILE}")
     if not blob:
         return []
-    committed = dict(read_blobs(repo, [blob]))[blob]
+    committed = read_object(repo, blob)
     path = repo.root / POLICY_FILE
     if path.is_file() and read_bytes(path) == committed:
         return []

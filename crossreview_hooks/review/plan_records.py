@@ -1,6 +1,6 @@
 """What the ledger knows of a plan's file, including an approval by release 0.1.0, which kept runs but no plans."""
 
-from crossreview_hooks.change.objects import blob_at, read_blobs, sizes
+from crossreview_hooks.change.objects import blob_at, read_object, sizes
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.ledger.plans import PlanRecord
 from crossreview_hooks.ledger.store import Ledger
@@ -25,7 +25,7 @@ def plan_records(repo: Repo, ledger: Ledger, path: str) -> list[PlanRecord]:
     blob = blob_at(repo, tree, path)
     if not blob or not sizes(repo, [blob], fetch=False):
         return records
-    content = dict(read_blobs(repo, [blob]))[blob]
+    content = read_object(repo, blob)
     text = mask_text(content.decode(errors="replace"))
     approval = PlanRecord(
         path=path, task=_FIRST_TASK, text=text, approved_text=text, approved_blob=blob, branch=report.change.branch

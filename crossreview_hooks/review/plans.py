@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.history import list_commits
-from crossreview_hooks.change.objects import read_blobs, read_file, write_blob
+from crossreview_hooks.change.objects import read_file, read_object, write_blob
 from crossreview_hooks.change.refs import commit_named
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Remotes, published_copy, read_remotes
@@ -231,7 +231,7 @@ def _record_of(repo: Repo, ledger: Ledger, plan: Plan) -> PlanRecord | None:
 
 
 def _text_of(repo: Repo, plan: Plan) -> str:
-    return dict(read_blobs(repo, [plan.blob]))[plan.blob].decode()
+    return read_object(repo, plan.blob).decode()
 
 
 def _is_settled(record: PlanRecord) -> bool:
