@@ -86,6 +86,8 @@ def read_remotes(repo: Repo) -> Remotes:
     for key in config:
         if key.startswith("remote.") and key.endswith(".url"):
             branches[key.removeprefix("remote.").removesuffix(".url")] = {}
+    if not branches:
+        return Remotes({}, {}, config)
 
     heads = {}
     longest_first = sorted(branches, key=len, reverse=True)  # a remote's name may have a slash in it

@@ -13,7 +13,6 @@ import shutil
 import signal
 import socket
 import sys
-import threading
 from contextlib import suppress
 
 import psutil
@@ -48,44 +47,60 @@ def load():
 
 def serve(listener):
     """Until stdin closes."""
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    while sys.stdin not in select.select([listener, sys.stdin], [], [])[0]:
-        relay, _ = listener.accept()
-        if os.fork() == 0:
-            try:
-                listener.close()
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                _attend(relay)
-            finally:
-                os._exit(0)
+    endings, writing_end = socket.socketpair()
+    writing_end.setblocking(False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(writing_end.fileno())
+    programs = {}  # by the socket of their relay
+    while sys.stdin not in (ready := select.select([sys.stdin, listener, endings, *programs], [], [])[0]):
+        for relay in programs.keys() & ready:
+            _pass_on_a_signal(relay, programs[relay])
+        if endings in ready:
+            endings.recv(4096)
+        for relay in [relay for relay, program in programs.items() if not program.is_alive()]:
+            _report_the_end(relay, programs.pop(relay))
+        if listener in ready:
+            _accept(listener, programs, [endings, writing_end])
+
+
+def _accept(listener, programs, other_sockets):
+    """A relay that is hung up on starts its program in the usual way."""
+    relay, _ = listener.accept()
+    size, files, _, _ = socket.recv_fds(relay, 4, _MOST_FILES)
+    with suppress(EOFError, ConnectionError):  # a test has killed the relay
+        request = marshal.loads(relay.recv(int.from_bytes(size), socket.MSG_WAITALL))
+        has_git = shutil.which("git", path=request["env"].get("PATH", ""))  # GitPython looks for it on import
+        if request["circumstances"] == circumstances() and has_git:
+            relay.send(b"y")
+            sockets = [relay, listener, *programs, *other_sockets]
+            programs[relay] = multiprocessing.get_context("fork").Process(target=_run, args=(request, files, sockets))
+            programs[relay].start()
+    for number in files:
+        os.close(number)
+    if relay not in programs:
         relay.close()
 
 
-def _attend(relay):
-    size, files, _, _ = socket.recv_fds(relay, 4, _MOST_FILES)
-    request = marshal.loads(relay.recv(int.from_bytes(size), socket.MSG_WAITALL))
-    has_git = shutil.which("git", path=request["env"].get("PATH", ""))  # GitPython looks for it on import
-    if request["circumstances"] != circumstances() or not has_git:
-        return
-    relay.send(b"y")
-    program = multiprocessing.get_context("fork").Process(target=_run, args=(request, files, relay))
-    program.start()
-    for number in files:
-        os.close(number)
-    threading.Thread(target=_pass_on_signals, args=(relay, program), daemon=True).start()
-    program.join()
-    relay.send(b"%d" % program.exitcode)
-
-
-def _pass_on_signals(relay, program):
+def _pass_on_a_signal(relay, program):
     with suppress(OSError):
-        while number := relay.recv(1):
+        if number := relay.recv(1):
             os.kill(program.pid, number[0])
+            return
     program.kill()  # as the relay has been
+    program.join()
 
 
-def _run(request, files, relay):
-    relay.close()
+def _report_the_end(relay, program):
+    with relay, suppress(OSError):
+        relay.send(b"%d" % program.exitcode)
+    program.close()
+
+
+def _run(request, files, servers_sockets):
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    for each in servers_sockets:
+        each.close()
     os.setsid()
     os.chdir(request["cwd"])
     os.umask(request["umask"])

@@ -5,6 +5,7 @@ The SDKs would each read every proxy variable in a way of their own, and fail on
 
 import ssl
 from contextlib import suppress
+from functools import cache
 from ipaddress import ip_address, ip_network
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,12 +20,22 @@ def http_options(address: str) -> dict[str, Any]:
     """For an httpx client that talks to this address alone."""
     proxy = _proxy_for(address)
     uses_tls = "https" in (urlsplit(address).scheme, proxy and proxy.url.scheme)
+    certificates = _users_certificates() if uses_tls else _usual_certificates()
+    return {"proxy": proxy, "verify": certificates, "trust_env": False}
+
+
+def _users_certificates() -> ssl.SSLContext:
     try:
-        certificates: ssl.SSLContext = httpx2.create_ssl_context(trust_env=uses_tls)
+        return httpx2.create_ssl_context()
     except OSError as error:
         message = f"The certificates that SSL_CERT_FILE or SSL_CERT_DIR names cannot be loaded: {error.strerror}."
         raise ReviewerError("setup", message, "Correct that variable, or unset it.") from error
-    return {"proxy": proxy, "verify": certificates, "trust_env": False}
+
+
+@cache
+def _usual_certificates() -> ssl.SSLContext:
+    """A plain address needs them only if it redirects. They take 14 ms to load."""
+    return httpx2.create_ssl_context(trust_env=False)
 
 
 def _proxy_for(address: str) -> httpx2.Proxy | None:
