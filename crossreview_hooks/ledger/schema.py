@@ -42,6 +42,10 @@ MIGRATIONS = (
     CREATE TABLE plans (id TEXT PRIMARY KEY, path TEXT, body BLOB);
     CREATE TABLE builders (key TEXT, vendor TEXT, reviewer TEXT, PRIMARY KEY (key, vendor, reviewer));
     """,
+    """
+    CREATE TABLE early_plan_reviews (run INTEGER PRIMARY KEY);
+    INSERT INTO early_plan_reviews SELECT id FROM runs WHERE instr(body, CAST('"subject":"plan"' AS BLOB));
+    """,
 )
 FORMAT_VERSION = len(MIGRATIONS)
 _LAST_LIKELY_VERSION = 100

@@ -167,20 +167,20 @@ class Ledger:
 
     def runs_reporting(self, finding_id: str) -> Iterator[RecordedRun]:
         """The runs whose reports hold a finding, newest first."""
-        for run in self._runs_holding(encode(finding_id)):
+        # Searching the stored reports is far quicker than decoding them all.
+        for run in self._runs_where("instr(body, ?)", encode(finding_id)):
             if any(finding.id == finding_id for finding in run.report.findings):
                 yield run
 
-    def plan_reviews(self) -> Iterator[RecordedRun]:
-        """The runs that reviewed a plan itself, newest first."""
-        for run in self._runs_holding(b'"subject":"plan"'):
+    def early_plan_reviews(self) -> Iterator[RecordedRun]:
+        """The runs that had reviewed a plan itself when this ledger was converted, newest first."""
+        for run in self._runs_where("id IN (SELECT run FROM early_plan_reviews)"):
             if run.report.subject == "plan":
                 yield run
 
-    def _runs_holding(self, text: bytes) -> Iterator[RecordedRun]:
-        """Searching the stored reports is far quicker than decoding them all."""
-        query = f"SELECT id, time, body FROM runs WHERE {_SINCE} AND instr(body, ?) ORDER BY id DESC"
-        for run_id, when, body in self._db.execute(query, (0, text)):
+    def _runs_where(self, condition: str, *values: bytes) -> Iterator[RecordedRun]:
+        query = f"SELECT id, time, body FROM runs WHERE {_SINCE} AND {condition} ORDER BY id DESC"
+        for run_id, when, body in self._db.execute(query, (0, *values)):
             report = self._decode("runs", run_id, body, _REPORT)
             if report:
                 yield RecordedRun(run_id, when, report)

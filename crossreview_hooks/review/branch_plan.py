@@ -21,6 +21,7 @@ from crossreview_hooks.ledger.store import has_ledger, with_ledger
 from crossreview_hooks.plan import PLAN_NAME, default_plan, is_unfilled
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.withheld import Withheld
+from crossreview_hooks.review.plan_records import plan_records
 from crossreview_hooks.review.plans import Plan, approved_for, is_same_text, load_plan
 
 
@@ -105,7 +106,7 @@ def _decoded(path: Path, content: bytes) -> str:
 def _records(repo: Repo, name: str) -> list[PlanRecord]:
     if not has_ledger(repo):  # asking would start one, and a trial leaves no trace
         return []
-    return with_ledger(repo.state_dir, lambda ledger: ledger.plans(name))
+    return with_ledger(repo.state_dir, lambda ledger: plan_records(repo, ledger, name))
 
 
 def _shipped_elsewhere(repo: Repo, plan: Plan, branch: Change) -> str | None:

@@ -34,7 +34,7 @@ def plan_records(repo: Repo, ledger: Ledger, path: str) -> list[PlanRecord]:
 
 
 def _last_review_without_a_task(ledger: Ledger, path: str) -> Report | None:
-    for run in ledger.plan_reviews():
+    for run in ledger.early_plan_reviews():
         if not run.report.plan and run.report.change.label == path:
             return run.report
     return None

@@ -94,16 +94,29 @@ def test_a_plan_goes_on_to_its_next_round_and_its_log_is_appended_to(upgraded, m
     assert log.startswith(logged) and "## Round 2" in log.removeprefix(logged)
 
 
+def approve_the_plan(upgraded):
+    """The release rejected the recorded one."""
+    with closing(sqlite3.connect(upgraded.root / ".git/crossreview/ledger.sqlite")) as ledger, ledger:
+        approved = "CAST(json_set(CAST(body AS TEXT), '$.verdict', 'APPROVED') AS BLOB)"
+        ledger.execute(f"UPDATE runs SET body = {approved} WHERE origin = 'plan'")
+
+
 def test_code_is_held_against_a_plan_that_the_release_approved(upgraded):
     def approval():
         return upgraded.review("--branch", "--plan", "PLAN.md")["plan"]["approval"]
 
-    with closing(sqlite3.connect(upgraded.root / ".git/crossreview/ledger.sqlite")) as ledger, ledger:
-        approved = "CAST(json_set(CAST(body AS TEXT), '$.verdict', 'APPROVED') AS BLOB)"
-        ledger.execute(f"UPDATE runs SET body = {approved} WHERE origin = 'plan'")  # the recorded one was rejected
+    approve_the_plan(upgraded)
     assert approval() == "approved"
     upgraded.write({"PLAN.md": PLAN.replace("2. Add refunds.\n", "")})
     assert approval() == "changed"
+
+
+def test_deleting_a_plan_that_the_release_approved_does_not_escape_it(upgraded, model):
+    approve_the_plan(upgraded)
+    upgraded.write({"PLAN.md": None})
+    report = upgraded.review()
+    assert report["plan"]["approval"] == "approved"
+    assert any("2. Add refunds." in request.prompt for request in model.requests)
 
 
 def test_a_plan_that_the_release_rejected_has_no_approval(upgraded):
