@@ -13,6 +13,7 @@ from crossreview_hooks.commands.main import COMMANDS, cli
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.schema import policy_schema
 from crossreview_hooks.errors import UsageError
+from crossreview_hooks.ledger.schema import FORMAT_VERSION
 from crossreview_hooks.records import FileResult, Finding, GateResult, Report
 from scripts.reference import generated
 from tests.support.project import CHECKOUT
@@ -109,3 +110,7 @@ def test_the_manual_names_every_field_of_the_json_report():
     manual = (CHECKOUT / "docs/reports.md").read_text()
     fields = [name for record in (Report, Finding, GateResult, FileResult) for name in record.__struct_fields__]
     assert [name for name in fields if f"`{name}`" not in manual] == []
+
+
+def test_the_manual_gives_the_ledgers_format_version():
+    assert f"`user_version`, now {FORMAT_VERSION}." in (CHECKOUT / "docs/reuse.md").read_text()
