@@ -19,6 +19,7 @@ from crossreview_hooks.advisor.shareable import open_workspace, recent_conversat
 from crossreview_hooks.agents.transcripts import codex_thread, find_transcript
 from crossreview_hooks.change.repo import Repo, open_repo
 from crossreview_hooks.config.load import load_settings
+from crossreview_hooks.ctx.bases import branch_change
 from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.jobs.client import Patience, get_report, mark_shown
 from crossreview_hooks.jobs.continuing import ending_of, this_or_the_push
@@ -200,7 +201,7 @@ def _review_change(
     repo = open_repo()
     settings = load_settings(repo, base=base or None)
     if base:
-        change = change_of(repo, settings, "branch")
+        change = branch_change(repo, settings, against=base)
     elif scope == "auto":
         # Not the staged part first, as on the command line: an agent that asks means all of its work.
         change = default_change(repo, settings, staged_first=False)

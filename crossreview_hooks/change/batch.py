@@ -13,7 +13,11 @@ from typing import IO, NamedTuple
 from crossreview_hooks.change.process import NO_FETCH, NO_HOOKS, failure, start_git
 from crossreview_hooks.errors import GitError
 
-_COMPLAINTS_KEPT = 5
+_COMPLAINTS_KEPT = 20  # lines. A failed download takes about six, and the cause is the first.
+_MOST_READERS = 4  # that keep idle processes. Each process holds three pipes, and a push may open a hundred submodules.
+
+_readers_with_processes: "weakref.WeakSet[ObjectReader]" = weakref.WeakSet()
+_readers_lock = threading.Lock()
 
 
 class Header(NamedTuple):
@@ -31,8 +35,15 @@ class ObjectReader:
         self._is_partial = is_partial
         self._idle: defaultdict[tuple[str, bool], list[_CatFile]] = defaultdict(list)
 
-    def headers(self, names: Collection[str], *, fetch: bool) -> list[Header | None]:
+    def ids(self, names: Collection[str], *, fetch: bool) -> list[str | None]:
         """What each revision names, or None. Names go in on stdin, so none can be taken for an option."""
+        if not names:
+            return []
+        with self._asking("--batch-check=%(objectname)", names, fetch=fetch) as git:
+            return [git.next_id() for _ in names]
+
+    def headers(self, names: Collection[str], *, fetch: bool) -> list[Header | None]:
+        """Unlike `ids`, this opens each object, so a damaged one is None too."""
         if not names:
             return []
         with self._asking("--batch-check", names, fetch=fetch) as git:
@@ -44,7 +55,7 @@ class ObjectReader:
             for name in names:
                 header = git.next_header()
                 if not header:
-                    raise GitError(f"the object {name} is missing from the repository")
+                    raise GitError(f"the object {name} is missing or damaged")
                 yield name, git.next_content(header, limit)
 
     @contextmanager
@@ -64,6 +75,22 @@ class ObjectReader:
             git.close()
             raise
         idle.append(git)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """Once too many readers have idle processes, only this one keeps its own."""
+        with _readers_lock:
+            _readers_with_processes.discard(self)
+            if len(_readers_with_processes) >= _MOST_READERS:
+                for other in _readers_with_processes:
+                    other._close_idle()
+                _readers_with_processes.clear()
+            _readers_with_processes.add(self)
+
+    def _close_idle(self) -> None:
+        for idle in list(self._idle.values()):
+            while git := _one_that_runs(idle):
+                git.close()
 
 
 def _one_that_runs(idle: list["_CatFile"]) -> "_CatFile | None":
@@ -104,11 +131,14 @@ class _CatFile:
         else:  # git stops reading while nobody takes its answers
             threading.Thread(target=_feed, args=(self._requests, request), daemon=True).start()
 
+    def next_id(self) -> str | None:
+        answer = self._next_line()
+        if " " in answer:  # it is the name, and `missing` or `ambiguous`
+            return None
+        return answer
+
     def next_header(self) -> Header | None:
-        line = self._answers.readline()
-        if not line.endswith(b"\n"):
-            raise self._failure()
-        *words, size = line.decode(errors="replace").split()
+        *words, size = self._next_line().split()
         if not size.isdigit():  # it is `missing` or `ambiguous`
             return None
         object_id, kind = words
@@ -126,6 +156,12 @@ class _CatFile:
                 raise GitError(f"the object {header.id} is damaged")
             left -= len(skipped)
         return data
+
+    def _next_line(self) -> str:
+        line = self._answers.readline()
+        if not line.endswith(b"\n"):
+            raise self._failure()
+        return line[:-1].decode(errors="replace")
 
     def _failure(self) -> GitError:
         code = self._process.wait()

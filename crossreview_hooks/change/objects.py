@@ -113,6 +113,8 @@ def blob_at(repo: Repo, tree: str, path: str) -> str | None:
 def _entry_named(repo: Repo, tree: str, wanted: bytes) -> TreeEntry | None:
     """A tree is a run of entries. Each is a mode, a space, a name, a NUL, and an id in binary."""
     data = read_object(repo, tree)
+    if b" %s\0" % wanted not in data:  # which spares a large folder the walk
+        return None
     id_bytes = hashlib.new(repo.object_format).digest_size
     start = 0
     while start < len(data):

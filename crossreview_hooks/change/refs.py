@@ -13,7 +13,7 @@ SHALLOW_REMEDY = "Fetch the missing history with `git fetch --unshallow` (in Git
 def resolve(repo: Repo, *names: str) -> list[str | None]:
     """The object id of each revision, or None."""
     names_a_file = any(":" in name for name in names)  # which a partial clone may have to download
-    return [header.id if header else None for header in repo.reader.headers(names, fetch=names_a_file)]
+    return repo.reader.ids(names, fetch=names_a_file)
 
 
 def is_object_id(text: str) -> bool:
@@ -52,11 +52,11 @@ def require_commit(repo: Repo, name: str) -> str:
 
 def trees_of(repo: Repo, *commits: str) -> list[str]:
     trees = []
-    headers = repo.reader.headers([f"{commit}^{{tree}}" for commit in commits], fetch=True)
-    for commit, header in zip(commits, headers, strict=True):
-        if not header:
+    found = repo.reader.ids([f"{commit}^{{tree}}" for commit in commits], fetch=True)
+    for commit, tree in zip(commits, found, strict=True):
+        if not tree:
             raise GitError(f"the tree of {commit} is missing from the repository")
-        trees.append(header.id)
+        trees.append(tree)
     return trees
 
 

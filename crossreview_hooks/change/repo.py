@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -30,7 +31,6 @@ class Repo(Struct, frozen=True, kw_only=True, dict=True):
     objects: Path
     index: Path  # a temporary one under `commit -a` and `commit <path>`
     object_format: str
-    shallow: bool
     has_work_tree: bool
     committing: bool  # git has started us for a commit
     scratch_objects: Path | None = None  # a store that takes new objects for a while, in place of our own
@@ -47,6 +47,11 @@ class Repo(Struct, frozen=True, kw_only=True, dict=True):
             return self.common_dir.parent
         return self.root
 
+    @property
+    def shallow(self) -> bool:
+        """Asked anew each time, since the user may fetch the rest of the history while we run."""
+        return (self.common_dir / "shallow").exists()
+
     def is_in_git_dir(self, directory: Path) -> bool:
         """Tracked files can pose as a bare repository, hooks and all, but only to someone who stands inside it."""
         return directory.resolve().is_relative_to(self.git_dir.resolve())
@@ -59,7 +64,12 @@ class Repo(Struct, frozen=True, kw_only=True, dict=True):
     @cached_property
     def is_partial(self) -> bool:
         """Whether this is a partial clone, which downloads objects when they are asked for."""
-        return any((self.objects / "pack").glob("*.promisor"))
+        if any((self.objects / "pack").glob("*.promisor")):
+            return True
+        # A clone made with `--reference` may have no pack of its own. A wrong yes costs only time.
+        with suppress(FileNotFoundError):
+            return b"promisor" in (self.common_dir / "config").read_bytes()
+        return False
 
     @cached_property
     def own_objects(self) -> Path:
@@ -104,14 +114,14 @@ def open_repo(directory: Path | None = None) -> Repo:
     """The repository around a directory. Default: the current one."""
     directory = directory or Path.cwd()
     questions = (
-        *("--show-object-format", "--is-shallow-repository", "--is-inside-work-tree", "--path-format=absolute"),
+        *("--show-object-format", "--is-inside-work-tree", "--path-format=absolute"),
         *("--git-dir", "--git-common-dir", "--git-path", "objects", "--git-path", "index", "--show-cdup"),
     )
     try:
         output = run_git("rev-parse", *questions, cwd=directory, env={})
     except GitError as error:
         raise UsageError(error.complaint) from error
-    object_format, shallow, inside, git_dir, common_dir, objects, index, up, *_ = os.fsdecode(output).split("\n")
+    object_format, inside, git_dir, common_dir, objects, index, up, *_ = os.fsdecode(output).split("\n")
     return Repo(
         root=(directory / up).resolve(),
         git_dir=Path(git_dir),
@@ -119,7 +129,6 @@ def open_repo(directory: Path | None = None) -> Repo:
         objects=Path(objects),
         index=Path(index),
         object_format=object_format,
-        shallow=shallow == "true",
         has_work_tree=inside == "true",
         committing="GIT_INDEX_FILE" in os.environ,
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from crossreview_hooks.change.objects import read_blobs, read_file, read_object
+from crossreview_hooks.change.objects import blob_at, read_blobs, read_file, read_object
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import require_commit, resolve
 from crossreview_hooks.change.repo import Repo
@@ -59,7 +59,7 @@ def _weakening_edits(repo: Repo, settings: Settings) -> list[str]:
     """Nobody else sees an edit that is not committed. With no committed policy, the file is just the user's own."""
     if settings.policy_from:
         return []
-    (blob,) = resolve(repo, f"HEAD:{POLICY_FILE}")
+    blob = policy_blob(repo, "HEAD")
     if not blob:
         return []
     committed = read_object(repo, blob)
@@ -107,7 +107,7 @@ def with_every_withhold_list(repo: Repo, remotes: Remotes, change: Change, setti
     Under `policy_from` the head has no say, or a change could withhold itself from review.
     """
     revisions = [*_trunks(repo, remotes, settings, change.branch), change.base, change.head]
-    *policies, head_policy = resolve(repo, *(f"{revision}:{POLICY_FILE}" for revision in revisions))
+    *policies, head_policy = (policy_blob(repo, revision) for revision in revisions)
     if settings.policy_from:
         head_policy = None
 
@@ -117,8 +117,16 @@ def with_every_withhold_list(repo: Repo, remotes: Remotes, change: Change, setti
 
 def withheld_at(repo: Repo, revisions: list[str]) -> tuple[str, ...]:
     """What the policy file of any of these revisions withholds."""
-    policies = resolve(repo, *(f"{revision}:{POLICY_FILE}" for revision in revisions))
+    policies = [policy_blob(repo, revision) for revision in revisions]
     return any_of(*_withhold_lists(repo, policies, must_be_valid=None))
+
+
+def policy_blob(repo: Repo, revision: str) -> str | None:
+    """None only if there is no such revision or file. A damaged policy must not pass for one that withholds nothing."""
+    (found,) = resolve(repo, revision)
+    if not found:
+        return None
+    return blob_at(repo, found, POLICY_FILE)
 
 
 def _withhold_lists(repo: Repo, policies: list[str | None], must_be_valid: str | None) -> list[tuple[str, ...]]:

@@ -8,8 +8,8 @@ from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import commit_named, merge_base, resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Remotes, find_trunk, published_copy
-from crossreview_hooks.config.load import load_settings
-from crossreview_hooks.config.model import POLICY_FILE, Settings
+from crossreview_hooks.config.load import load_settings, policy_blob
+from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import UsageError
 
 
@@ -36,8 +36,7 @@ def with_trusted_words(repo: Repo, change: Change, settings: Settings, commit: s
     """If the change's head has a policy other than that commit's, `guidance` and `rules` are as the commit has them."""
     if settings.policy_from:
         return settings
-    ours, theirs = resolve(repo, f"{change.head}:{POLICY_FILE}", f"{commit or change.base}:{POLICY_FILE}")
-    if ours == theirs:
+    if policy_blob(repo, change.head) == policy_blob(repo, commit or change.base):
         return settings
     trusted = load_settings(None)
     if commit:

@@ -93,7 +93,7 @@ def test_more_questions_and_warnings_than_a_pipe_holds(project, repo):
 
 def test_a_question_that_ends_git_does_not_spoil_the_next(project, repo):
     with pytest.raises(GitError, match="no upstream"):
-        repo.reader.headers(["HEAD", "@{upstream}"], fetch=False)
+        resolve(repo, "HEAD", "@{upstream}")
     assert resolve(repo, "HEAD") == [project.git("rev-parse", "HEAD")]
 
 
