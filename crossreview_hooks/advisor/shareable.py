@@ -1,6 +1,7 @@
 """What may be sent to an advisor: the project's files, and the end of the agent's conversation.
 
 A tool's call or output is left out if it names a private file, in any way that shells, git and grep spell one.
+A private file's lines are left out wherever else they appear.
 """
 
 import codecs
@@ -14,8 +15,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from crossreview_hooks.advisor.private_lines import LEFT_OUT, PrivateLines
 from crossreview_hooks.agents.transcripts import Message, lines_backwards, parse_line
-from crossreview_hooks.change.index import edited_tree
+from crossreview_hooks.change.index import edited_tree, paths_on_disk
 from crossreview_hooks.change.objects import empty_tree
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import resolve
@@ -47,7 +49,8 @@ _PREFIX = Regex(r"^[^:=]*[:=]")  # as in `HEAD:name` and `--file=name`
 _COLOUR = Regex(r"\x1b\[[\d;]*[mK]")
 _FIELD = Regex(r'(?m)^"\w+": "')  # begins the first line of a result's field
 _GIT_QUOTED = Regex(r'"(?:\\.|[^"\\\n])*"')
-_DIFF_HEADER = Regex(rf"(?m)^(?:\+\+\+|---) ({_GIT_QUOTED.pattern}|[^\t\r\n]+)")
+_MARGIN = " |*/\\_>"  # what may stand before a diff's lines, in `git log --graph` or in a quotation
+_DIFF_HEADER = Regex(rf"(?m)^[ |*/\\_>]*(?:\+\+\+|---) ({_GIT_QUOTED.pattern}|[^\t\r\n]+)")
 _SEARCH_HIT = Regex(rf"(?m)^({_GIT_QUOTED.pattern}|[^\s:][^:\n]*):")
 _HEADING = Regex(r"(?m)^(?:==> (.+) <==$|(\S.*)\n\d+[:-])")  # of `head`, or of a search by file
 
@@ -93,6 +96,14 @@ class Workspace(Struct, frozen=True):
         if "\0" in text:
             raise UsageError(f"{path} is not UTF-8 text")
         return readable(path.name, text.encode()).decode()
+
+    def private_lines(self) -> PrivateLines:
+        if self.repo and self.repo.has_work_tree:
+            names = paths_on_disk(self.repo)
+        else:
+            names = os.listdir(self.root)
+        private = [name for name in names if is_credential_file(name) or matches(self.settings.withhold, name)]
+        return PrivateLines(self.root / name for name in private)
 
     def names_private_file(self, text: str, *, is_output: bool) -> bool:
         """Whether a tool's call or output has to do with a file that may not be sent, as far as names can tell."""
@@ -152,16 +163,27 @@ def _with_moved_files(workspace: Workspace) -> Workspace:
 def without_private_files(output: bytes, workspace: Workspace) -> tuple[str, int]:
     """A command's output, such as a diff, and how many of its parts had to be left out. It is not masked yet."""
     text = _COLOUR.sub("", readable("", output).decode())
-    parts: list[list[str]] = [[]]
-    for line in text.split("\n"):
-        if line.startswith("diff "):
-            parts.append([])
-        parts[-1].append(line)
     kept = []
-    for part in map("\n".join, parts):
+    for part in _by_file(text):
         is_private = workspace.names_private_file(part, is_output=True)
         kept.append(_PRIVATE if is_private else part)
-    return "\n".join(kept), kept.count(_PRIVATE)
+    text = workspace.private_lines().taken_from("\n".join(kept))
+    return text, text.count(_PRIVATE) + text.count(LEFT_OUT)
+
+
+def _by_file(text: str) -> list[str]:
+    """The text, cut where each file's diff begins."""
+    parts: list[list[str]] = [[]]
+    narrowest = len(text)
+    for line in text.split("\n"):
+        content = line.lstrip(_MARGIN)
+        margin = len(line) - len(content)
+        # Further in, it may be a line of the file, and what follows it would be cut off from the file's name.
+        if content.startswith("diff ") and margin <= narrowest:
+            narrowest = margin
+            parts.append([])
+        parts[-1].append(line)
+    return ["\n".join(part) for part in parts]
 
 
 def recent_conversation(path: Path, limit: int, workspace: Workspace) -> str:
@@ -201,6 +223,7 @@ def _tail(path: Path, limit: int, share: int) -> tuple[list[Message], bool]:
 
 def _shareable(messages: list[Message], workspace: Workspace) -> list[str]:
     private: dict[str, bool] = {}  # by call
+    private_lines = workspace.private_lines()
     texts = []
     for kind, text, call in messages:
         if kind == "tool call":
@@ -212,7 +235,7 @@ def _shareable(messages: list[Message], workspace: Workspace) -> list[str]:
                 continue  # its call was dropped, so nothing says what it holds
             if private[call] or workspace.names_private_file(text, is_output=True):
                 text = _PRIVATE
-        texts.append(f"[{kind}]\n{text}")
+        texts.append(f"[{kind}]\n{private_lines.taken_from(text)}")
     return texts
 
 

@@ -56,6 +56,14 @@ def untracked_paths(repo: Repo) -> list[bytes]:
     return listing.split(b"\0")[:-1]
 
 
+def paths_on_disk(repo: Repo) -> list[str]:
+    """Tracked, untracked and ignored. An ignored folder, which may be huge, is listed by its name and a slash."""
+    index = {"GIT_INDEX_FILE": str(repo.index)}
+    listing = repo.git("ls-files", "--cached", "--others", "--exclude-standard", "-z", env=index)
+    listing += repo.git("ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z", env=index)
+    return os.fsdecode(listing).split("\0")[:-1]
+
+
 @contextmanager
 def with_loose_files(
     repo: Repo, loose: Sequence[LooseFile], most_bytes: int

@@ -152,3 +152,16 @@ def test_a_review_or_an_objection_continues_the_push_that_is_stopped(project, re
     )
     assert ("VERDICT: REVISE" in bare[1], "VERDICT: APPROVED" in objection[1]) == (True, True)
     assert project.review("--push")["verdict"] == "APPROVED"
+
+
+def test_a_base_that_is_given_is_used_even_on_a_stack(project, repo, model, quick_codex):
+    project.git("switch", "-qc", "lower")
+    project.commit({"cart.py": "total = price / count\n"})
+    project.git("switch", "-qc", "upper", "--track", "lower")
+    project.commit({"tax.py": "rate = 1\n"})
+    model.script(reply(finding("cart.py", "total = price / count")))
+    whole, mistyped = call_tools(
+        build_server(), ("review_change", {"base": "main"}), ("review_change", {"base": "mian"})
+    )
+    assert "VERDICT: REVISE" in whole[1]
+    assert mistyped[0] and "mian" in mistyped[1]

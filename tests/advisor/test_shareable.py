@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from crossreview_hooks.advisor.shareable import open_workspace, recent_conversation
+from crossreview_hooks.advisor.shareable import open_workspace, recent_conversation, without_private_files
 from crossreview_hooks.agents import transcripts
 from crossreview_hooks.agents.transcripts import find_transcript, lines_backwards
 from tests.advisor.samples import THREAD, codex_transcript, fake_key, item, ran, said, write_lines
@@ -62,6 +62,7 @@ def test_secrets_are_masked_under_any_escaping(read):
         ("git diff", "--- a/board notes.txt\t\n+++ /dev/null\n-CONTENT", False),
         ("git diff", '+++ "w/\\351\\241\\247.csv"\n+CONTENT', False),
         ("git diff --color --no-prefix", "\x1b[1m+++ board notes.txt\x1b[m\t\n+CONTENT", False),
+        ("git log -p --graph", "* commit 1\n| | +++ b/legal/deal.txt\n| | +CONTENT", False),
         ("git grep C", '"\\351\\241\\247.csv":CONTENT', False),
         ("grep -r C .", "a.py:C\n./board notes.txt:CONTENT", False),
         ("rg --heading -n C", "board notes.txt\n1:CONTENT", False),
@@ -82,6 +83,31 @@ def test_what_came_from_a_credential_or_withheld_file_is_left_out(project, read,
     project.write({".crossreview.yaml": "withhold: [legal/, /board notes.txt, /顧.csv]\n", "legal/deal.txt": "CONTENT"})
     project.write({"board notes.txt": "CONTENT"})
     assert ("CONTENT" in read(*ran(command, output))) == shown
+
+
+def test_a_private_files_lines_are_left_out_though_nothing_names_it(project, read):
+    project.commit({".crossreview.yaml": "withhold: [legal/, data/]\n", ".gitignore": ".env\ndata/\n"})
+    project.commit({"legal/deal.txt": "\ufeffAcme pays 40 million\r\nno\r\n"})
+    project.write({".env": 'HOST="db.shop.internal"\n', "data/2027/all.csv": "7,Ada Example,Lisbon" * 9})
+    printed = 'Loaded:\nHOST="db.shop.internal"\n     1\tAcme pays 40 million\nno\n' + "7,Ada Example,Lisbon" * 9
+
+    conversation = read(*ran("python dump.py", printed), said("assistant", "It says: Acme pays 40 million"))
+    piped, left_out = without_private_files(printed.encode(), open_workspace())
+    for text in (conversation, piped):
+        assert [word for word in ("Loaded", "internal", "Acme", "\nno\n", "Ada") if word in text] == [
+            "Loaded",
+            "\nno\n",
+        ]
+    assert left_out == 2
+
+
+@pytest.mark.parametrize("options", [["--graph"], ["--line-prefix=> "], []])
+def test_a_private_files_past_is_left_out_of_a_piped_log(project, repo, options):
+    project.commit({".crossreview.yaml": "withhold: [legal/]\n", "legal/deal.txt": "diff of terms\n", "pay.py": "x\n"})
+    project.commit({"legal/deal.txt": "diff of terms\nthe old price\n", "pay.py": "total = 1\n"})
+    project.commit({"legal/deal.txt": None})
+    piped, _ = without_private_files(project.git("log", "-p", *options).encode(), open_workspace())
+    assert ("the old price" in piped, "+total = 1" in piped) == (False, True)
 
 
 def test_a_result_whose_call_is_unknown_is_left_out(read):
