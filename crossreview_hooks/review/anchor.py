@@ -92,11 +92,14 @@ class Anchors(Struct, frozen=True, dict=True):
         return claim.line not in place.numbers and len(list(place.among.find(claim.quote))) > 1
 
     def _real_path(self, path: str) -> str:
-        """Undo a mask in the name, and drop a leading ./, a/ or b/, or a directory that the model made up."""
+        """Undo a mask in the name, restore the folders that the model left out, and drop those that it made up."""
         if self._exists(path):
             return path
         if _LEFT_OUT.search(path):
             return next((real for real in self.patches if path.endswith(mask_text(real))), path)
+        longer = [real for real in self.patches if real.endswith("/" + path.removeprefix("./"))]
+        if len(longer) == 1 and not self._exists(path.removeprefix("./")):
+            return longer[0]
         if not path.startswith(("/", "./", "a/", "b/")):
             return path
         parts = path.split("/")[-_DEEPEST_PATH:]

@@ -121,6 +121,13 @@ def test_the_verdict_comes_from_the_findings_and_none_is_dropped(project, no_rel
     assert len(model.requests) == 1
 
 
+def test_a_finding_that_leaves_out_its_files_folder_blocks(project, no_related_code, inline, model):
+    project.stage({"src/shop/refunds.py": FLAWED})
+    model.script(reply(finding("refunds.py", "the id is put into the query")))
+    report = inline.review()
+    assert (report["verdict"], report["findings"][0]["path"]) == ("REVISE", "src/shop/refunds.py")
+
+
 def test_a_lost_quote_is_asked_for_once_and_the_answer_cannot_drop_the_finding(
     project, no_related_code, inline_commands, model
 ):

@@ -132,3 +132,10 @@ def test_no_dismissal_reaches_a_scanned_secret_beside_it(project, inline, model,
     model.script(reply(finding("keys.py", "use(old)", gate="secrets", dismissal=first["id"])))
     blocking = {found["line"] for found in inline.review()["findings"] if found["blocking"]}
     assert blocking == {2, second["line"]}
+
+
+@pytest.mark.parametrize(("title", "verdict"), [("Every hold is deleted", "REVISE"), (None, "APPROVED")])
+def test_a_dismissal_does_not_hide_a_graver_defect_in_its_lines(project, inline, model, dismissed, title, verdict):
+    claim = injection(line=2, severity="critical")
+    model.script(reply(claim | {"title": title or claim["title"]}))
+    assert inline.review("branch")["verdict"] == verdict
