@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from crossreview_hooks.change.history import shallow_ends
 from crossreview_hooks.change.objects import blob_at, read_blobs, read_file, read_object, sizes, write_blob, write_blobs
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import open_repo
@@ -110,12 +111,40 @@ def test_a_process_that_was_killed_is_replaced(repo):
 def test_one_process_serves_many_questions_and_ends_with_the_repository(project, repo):
     opened = open_repo()
     for _ in range(5):
-        read_file(opened, "HEAD", "README.md")
+        resolve(opened, "HEAD")
     assert len(readers_in(repo.root)) == 1
 
     del opened
     gc.collect()
     assert readers_in(repo.root) == []
+
+
+@needs_proc
+def test_many_open_repositories_keep_few_processes(project, repo):
+    opened = [open_repo() for _ in range(12)]
+    answers = {read_file(one, "HEAD", "README.md") for one in opened * 2}
+    assert answers == {b"# Shop\n"}
+    assert len(readers_in(repo.root)) <= 4
+
+
+def test_a_partial_clone_that_borrows_its_objects_downloads_no_commit_that_it_is_asked_about(project, repo, tmp_path):
+    remote = project.add_remote()
+    project.git("-C", remote, "config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", "--bare", f"file://{remote}", tmp_path / "cache.git")
+    options = ("--filter=blob:none", "--reference", tmp_path / "cache.git")
+    project.git("clone", "-q", *options, f"file://{remote}", tmp_path / "clone")
+    theirs = project.commit({"theirs.py": "x = 1\n"})
+    project.git("push", "-q")
+    assert resolve(open_repo(tmp_path / "clone"), f"{theirs}^{{commit}}") == [None]
+
+
+def test_a_clone_stops_being_shallow_while_it_is_open(project, repo, tmp_path):
+    project.commit({"a.py": "x = 1\n"})
+    project.git("clone", "-q", "--depth=1", f"file://{project.root}", tmp_path / "clone")
+    clone = open_repo(tmp_path / "clone")
+    assert len(shallow_ends(clone)) == 1
+    project.at(clone.root).git("fetch", "-q", "--unshallow")
+    assert shallow_ends(clone) == set()
 
 
 @pytest.mark.parametrize("object_format", ["sha1", "sha256"])
