@@ -141,9 +141,10 @@ def _uncommitted(repo: Repo, settings: Settings, last: Report | None) -> Report 
 
 def _gaps(repo: Repo, settings: Settings, branch: str | None, pushes: list[Report], approved: set[str]) -> list[Gap]:
     """`approved` are the commits of the next push, if it would pass."""
+    with_secrets = {report.change.revisions for report in pushes if _has_secret(report)}
     gaps = []
     for revisions, reason in _suspects(repo, settings, branch, pushes).items():
-        standing = _standing_of_range(repo, settings, revisions)
+        standing = _standing_of_range(repo, settings, revisions, had_secret=revisions in with_secrets)
         if standing != "settled":
             tip = revisions.partition("..")[2]
             gaps.append(Gap(revisions, reason, standing == "rejected", tip in approved))
@@ -221,9 +222,15 @@ def _footing(repo: Repo, settings: Settings, branch: str | None) -> Footing | No
         return None
 
 
-def _standing_of_range(repo: Repo, settings: Settings, revisions: str) -> Standing:
+def _has_secret(report: Report) -> bool:
+    return any(finding.scanned for finding in report.blocking)
+
+
+def _standing_of_range(repo: Repo, settings: Settings, revisions: str, *, had_secret: bool) -> Standing:
     try:
         job = checked(repo, Job(change=scopes.commit_range(repo, revisions), settings=settings))
+        if had_secret and _has_secret(peek(repo, job)):  # it may have been dismissed since
+            return "rejected"
         if job.is_skipped:
             return "settled"
         return _standing(repo, job)

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.samples import FLAWED, eventually, injection
+from tests.support.samples import FLAWED, eventually, fake_token, injection
 from tests.support.standin import Hold, reply
 
 pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
@@ -104,3 +104,14 @@ def test_a_warning_and_a_stop_look_different(hooked, model):
     assert hooked.crossreview("log", "--skips").stdout == warned + "\n"
     assert "1 stopped, 1 went ahead on a warning" in hooked.crossreview("stats").stdout
     assert "went ahead on a warning" in hooked.crossreview("status").stdout
+
+
+def test_status_lists_a_secret_that_went_out_on_a_warning_until_it_is_dismissed(hooked):
+    hooked.write({".crossreview.yaml": "mode: warn\n"})
+    hooked.commit({"pay.py": f'TOKEN = "{fake_token()}"\n'})
+    hooked.git("push", "origin", "main")
+    assert "went ahead on a warning" in hooked.crossreview("status").stdout
+
+    (secret,) = hooked.json("show")["findings"]
+    hooked.crossreview("dismiss", secret["id"], "--reason", "Rotated.")
+    assert "went ahead on a warning" not in hooked.crossreview("status").stdout
