@@ -25,6 +25,8 @@ _MARK = "# Added by `crossreview install --advisor`; `crossreview uninstall` rem
 _MARK_LINE = Regex(rf"{escape(_MARK)}\r?\n")
 _ENTRY = Regex(rf"{_MARK_LINE.pattern}\[mcp_servers\.{NAME}\]\r?\n(?:\w+ = .*\n)*")
 _MIN_TOOL_SECONDS = 3600
+# -P: Codex starts the server in the project, whose files must not be imported in place of ours.
+_ARGUMENTS = ["-P", "-m", "crossreview_hooks", "mcp"]
 # Codex starts a server with little more than HOME and PATH.
 _FORWARDED = (
     *("CODEX_HOME", "CODEX_ADVISOR_CONFIG", "CODEX_ADVISOR_CHILD", "CLAUDE_CONFIG_DIR", INSIDE_REVIEWER),
@@ -70,9 +72,7 @@ def _register(path: Path, text: str | None) -> str:
     document = parse_toml(text or "", path).unwrap()
     entry = document.get("mcp_servers", {}).get(NAME)
     if entry:
-        if _MARK not in (text or "") or Path(entry.get("command", "")).exists():
-            return f"{path} already has an MCP server named {NAME}, which was left as it is"
-        text = _unregistered(text or "", path)  # ours, from an installation that is gone
+        return _point_here(path, text or "", entry)
     block = f"{_MARK}\n[mcp_servers.{NAME}]\n{tomlkit.dumps(_entry(document))}"
     edited = _with_block(text, block)
     if not _is_valid(edited):
@@ -80,6 +80,18 @@ def _register(path: Path, text: str | None) -> str:
     private_dir(path.parent)
     write_atomic(path, edited.encode())
     return f"Registered the advisor in {path}. Restart Codex to use it"
+
+
+def _point_here(path: Path, text: str, entry: dict[str, Any]) -> str:
+    """Have an entry that another installation of ours wrote start this one. The user's edits to it are kept."""
+    python = os.path.abspath(sys.executable)
+    written = tomlkit.dumps({"command": entry.get("command", "")}).rstrip()
+    before, mark, ours = text.partition(_MARK)
+    if written not in ours or entry.get("args") != _ARGUMENTS or entry["command"] == python:
+        return f"{path} already has an MCP server named {NAME}, which was left as it is"
+    ours = ours.replace(written, tomlkit.dumps({"command": python}).rstrip(), 1)
+    write_atomic(path, (before + mark + ours).encode())
+    return f"The advisor in {path} now starts this installation. Restart Codex to use it"
 
 
 def _entry(codex_config: dict[str, Any]) -> dict[str, Any]:
@@ -90,9 +102,8 @@ def _entry(codex_config: dict[str, Any]) -> dict[str, Any]:
         *(provider.get("env_key") for provider in codex_config.get("model_providers", {}).values()),
     ]
     return {
-        # -P: Codex starts the server in the project, whose files must not be imported in place of ours.
         "command": os.path.abspath(sys.executable),
-        "args": ["-P", "-m", "crossreview_hooks", "mcp"],
+        "args": _ARGUMENTS,
         "env_vars": list(dict.fromkeys([*_FORWARDED, *filter(None, keys)])),
         "startup_timeout_sec": 30,
         "tool_timeout_sec": max(_MIN_TOOL_SECONDS, round(4 * settings.timeout)),

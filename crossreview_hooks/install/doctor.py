@@ -14,7 +14,7 @@ from crossreview_hooks.agents.optin import Agent, read_opt_in
 from crossreview_hooks.change.hooks import git_version, hooks_directory, own_directory, uses_lfs
 from crossreview_hooks.change.refs import SHALLOW_REMEDY, commit_named, current_branch
 from crossreview_hooks.change.repo import Repo
-from crossreview_hooks.change.trunk import TRUNK_NAMES, find_trunk, read_remotes
+from crossreview_hooks.change.trunk import TRUNK_NAMES, Base, find_trunk, read_remotes
 from crossreview_hooks.config.load import load_settings, user_file
 from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.errors import CrossreviewError
@@ -28,7 +28,9 @@ from crossreview_hooks.install.legacy import is_frameworks
 from crossreview_hooks.install.lfs import may_upload
 from crossreview_hooks.install.script import content, read_script
 from crossreview_hooks.jobs.background import Queue
+from crossreview_hooks.ledger.schema import FORMAT_VERSION
 from crossreview_hooks.ledger.store import with_ledger
+from crossreview_hooks.patterns import matches_branch
 from crossreview_hooks.privacy.mask import mask_text, warm_up
 from crossreview_hooks.reviewers.base import ReviewerError
 from crossreview_hooks.reviewers.environment import Host, codex_home
@@ -38,6 +40,7 @@ from crossreview_hooks.text import digest
 
 CheckStatus = Literal["ok", "note", "FAIL"]
 _OLDEST_GIT = (2, 34)
+_PRINT_LEDGER_FORMAT = "from crossreview_hooks.ledger.schema import MIGRATIONS; print(len(MIGRATIONS))"
 
 
 class Check(Struct, frozen=True):
@@ -81,6 +84,7 @@ def check_trunk(repo: Repo, settings: Settings) -> Iterator[Check]:
     trunk = find_trunk(repo, remotes, settings.base, remotes.push_remote(branch))
     if trunk and commit_named(repo, trunk.revision):
         yield Check("trunk", "ok", trunk.revision)
+        yield from _check_wait_on(trunk, settings)
         return
 
     likely_names = [*TRUNK_NAMES, remotes.config.get("init.defaultbranch")]
@@ -99,6 +103,14 @@ def check_trunk(repo: Repo, settings: Settings) -> Iterator[Check]:
     if repo.shallow:
         steps.append(f"This clone is shallow. {SHALLOW_REMEDY}")
     yield Check("trunk", "FAIL", detail, steps)
+
+
+def _check_wait_on(trunk: Base, settings: Settings) -> Iterator[Check]:
+    if settings.wait_on is None or not trunk.branch:
+        return
+    if not matches_branch(settings.wait_on, trunk.remote or "", trunk.branch):
+        detail = f"it does not list {trunk.branch}, so a push to the trunk goes ahead of its review"
+        yield Check("wait_on", "note", detail, [f"Add {trunk.branch} to `wait_on`, unless you mean that."])
 
 
 def check_reviewers(repo: Repo | None, settings: Settings) -> Iterator[Check]:
@@ -203,8 +215,8 @@ def check_agent(repo: Repo, agent: Agent) -> Iterator[Check]:
         yield Check(name, "FAIL", f"{path} lacks them", again)
     elif agent == "codex" and not (repo.root / ".codex").is_dir():
         yield Check(name, "FAIL", "Codex does not look for them in this worktree", again)
-    elif not _starts(own_directory(repo) / "agent"):
-        yield Check(name, "FAIL", "the program that they start is gone", again)
+    elif fault := _fault_in_program(own_directory(repo) / "agent"):
+        yield Check(name, "FAIL", fault, again)
     elif document.get("disableAllHooks"):
         yield Check(name, "FAIL", f"{path} sets `disableAllHooks`", ["Remove that setting."])
     elif agent == "codex" and not _codex_has_approved(path):
@@ -220,8 +232,9 @@ def _git_hook(repo: Repo, hook: str) -> Check | None:
     found = hook_state(repo, hook)
     again = [f"  crossreview install --hook {hook}"]
     if found.script and found.active:
-        if not _starts(found.script):
-            return Check(hook, "FAIL", f"the program is no longer installed for {_python(found.script)}", again)
+        fault = _fault_in_program(found.script)
+        if fault:
+            return Check(hook, "FAIL", fault, again)
         if hook == "pre-push" and _predates_lfs(found.script) and uses_lfs(repo):
             return Check(hook, "FAIL", "an earlier release wrote it, and it does not upload for Git LFS", again)
         return Check(hook, "ok", str(found.script))
@@ -255,14 +268,20 @@ def _python(path: Path) -> str:
     return script.python
 
 
-def _starts(script: Path) -> bool:
+def _fault_in_program(script: Path) -> str | None:
+    """What is wrong with the copy of crossreview that a hook's script starts."""
     python = _python(script)
+    gone = f"the program is no longer installed for {python or script}"
     if not (python and os.access(python, os.X_OK) and os.access(script, os.X_OK)):
-        return False
+        return gone
     if python == sys.executable:
-        return True
-    probe = subprocess.run([python, "-E", "-P", "-c", "import crossreview_hooks"], capture_output=True, check=False)
-    return probe.returncode == 0
+        return None
+    probe = subprocess.run([python, "-E", "-P", "-c", _PRINT_LEDGER_FORMAT], capture_output=True, check=False)
+    if probe.returncode:
+        return gone
+    if probe.stdout.strip() != b"%d" % FORMAT_VERSION:
+        return f"it starts another release, in {python}, which cannot share this one's ledger"
+    return None
 
 
 def _codex_has_approved(path: Path) -> bool:

@@ -74,10 +74,11 @@ def test_the_users_own_entry_is_neither_replaced_nor_removed(repo, config):
     assert config.read_text() == mine
 
 
-def test_an_entry_whose_installation_is_gone_is_renewed(repo, config):
+@pytest.mark.parametrize("python", ["/gone/python", "/bin/sh"])
+def test_an_entry_of_another_installation_is_pointed_at_this_one_with_its_edits(repo, config, python):
     install_advisor(repo.root)
-    working = config.read_text()
-    config.write_text(working.replace(sys.executable, "/gone/python"))
+    working = config.read_text().replace("startup_timeout_sec = 30", "startup_timeout_sec = 90")
+    config.write_text(working.replace(sys.executable, python))
     install_advisor(repo.root)
     assert config.read_text() == working
 

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from crossreview_hooks.regex import Regex
@@ -32,6 +34,19 @@ def test_every_fault_is_named_with_its_next_command(project):
     assert failed == ["reviewer", "pre-commit", "pre-push", "claude"]
     for remedy in ("login", "install --hook pre-commit", "pre-commit install -t pre-push", "install --agent claude"):
         assert remedy in text
+
+
+def test_hooks_that_start_another_release_fail_and_a_trunk_that_never_waits_is_noted(project, quick_codex):
+    project.write({".crossreview.yaml": "wait_on: [master]\n"})
+    project.crossreview("install", "--hook", "pre-push", "--agent", "claude")
+    old_python = project.home / "old-python"
+    old_python.write_text("#!/bin/sh\necho 1\n")  # the ledger's format, as release 0.1.0 gives it
+    old_python.chmod(0o755)
+    for script in (project.root / ".git/hooks/pre-push", project.root / ".git/crossreview-hooks/agent"):
+        script.write_text(script.read_text().replace(sys.executable, str(old_python)))
+    failed, text = doctor(project)
+    assert (failed, text.count("another release")) == (["pre-push", "claude"], 2)
+    assert "does not list main" in text
 
 
 def test_broken_settings_do_not_hide_the_rest(project):
