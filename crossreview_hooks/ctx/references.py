@@ -1,5 +1,6 @@
 """Rewrite the references to a renamed ctx, and leave alone the branches, source paths and words that look like them."""
 
+import os
 from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,12 @@ from crossreview_hooks.regex import SPACE, Regex, escape
 _BEFORE_CHARS = 30
 _AFTER_CHARS = 300  # more than any name has
 _BRANCH_NAME = Regex(rf"[{SPACE}*:：`]{{1,6}}[^{SPACE}|]+")
-_COMMAND = Regex(r"(?:ctx(?: (?:show|update|done|fork|branch|chain))?[ =:：]{1,2}|crossreview ship |\[\[)`?$")
+_COMMAND = Regex(
+    r"(?:ctx(?: (?:show|update|done|fork|branch|chain))?[ =:：]{1,2}|crossreview (?:ship|review|gates) |\[\[)`?$"
+)
+_IN_OUR_ENTRY = Regex(r"\d (?:Finished|Forked|Forked from|Active, as) $")  # as a command wrote it on a Timeline
+# What comes before the first word of a line, a list item, a heading, a cell, a value or a link.
+_STARTS_AN_ITEM = Regex(r"(?:(?:^|\n) *(?:[-+]|#+|\d+\.)?|[|:：\[\]])[ `*]*$")
 
 
 class _Mention(Struct, frozen=True):
@@ -40,6 +46,11 @@ class _Mention(Struct, frozen=True):
     @property
     def in_children_folder(self) -> bool:
         return self.before.lower().endswith(f"{CHILDREN}/")
+
+    def extended(self, length: int) -> "_Mention":
+        """With that many of the following characters as part of its name."""
+        name = self.name + self.after[:length]
+        return _Mention(self.start, self.end + length, name, self.before, self.after[length:])
 
 
 class References:
@@ -73,7 +84,7 @@ class References:
         old, new = self._old, self._new
         rewriter.replace(old, new, _is_parent_file)
         rewriter.replace(old, new, _is_project_folder)
-        rewriter.replace(old, new, self._leads_to_a_theme)
+        rewriter.replace(old, new, lambda mention: self._leads_to_a_theme(rewriter, mention))
         if self._is_only_one or within_ctx == old:
             rewriter.replace_bare(old, new)
 
@@ -89,7 +100,7 @@ class References:
         else:
             new_file = f"{CHILDREN}/{new}"
 
-        rewriter.replace(old, new, _is_whole_name)
+        rewriter.replace(old, new, lambda mention: self._is_full_name(rewriter, mention))
         if in_project:
             rewriter.replace(theme, new_file, _is_file_beside)
         if in_project or self._is_only_one:
@@ -99,15 +110,27 @@ class References:
                 rewriter.replace(other, f"../{self._project}/{other}", _is_file_beside)
                 rewriter.replace_bare(other, f"{self._project}/{other}")
 
-    def _leads_to_a_theme(self, mention: _Mention) -> bool:
+    def _leads_to_a_theme(self, rewriter: "_Rewriter", mention: _Mention) -> bool:
         """`shop` in `shop/refunds`."""
         if not mention.after.startswith("/") or not _may_begin_ctx_path(mention):
             return False
-        rest = mention.after[1:]
-        lowered = rest.lower()
-        return any(
-            lowered.startswith(theme.lower()) and _ends_path(theme, rest[len(theme) :]) for theme in self._themes
-        )
+        rest = mention.after[1:].lower()
+        for theme in self._themes:
+            if rest.startswith(theme.lower()) and self._is_full_name(rewriter, mention.extended(len(theme) + 1)):
+                return True
+        return False
+
+    def _is_full_name(self, rewriter: "_Rewriter", mention: _Mention) -> bool:
+        """`shop/refunds`, or a path to its file. A ctx is often named after a folder, which is not being renamed."""
+        if not (_may_begin_ctx_path(mention) and _ends_path(mention.name, mention.after)):
+            return False
+        is_file = _is_markdown_suffix(mention.after)
+        if mention.in_children_folder or (is_file and mention.in_a_path):
+            return True
+        path = mention.name
+        if is_file:
+            path += mention.after[: len(".md")]
+        return not os.path.lexists(self._folder.repo.root / path) or rewriter.means_the_ctx(mention)
 
     @cached_property
     def _names(self) -> dict[Path, str]:
@@ -158,6 +181,14 @@ class _Rewriter:
         """A word by itself counts only where the text is naming a ctx."""
         self.replace(name, new, lambda mention: _stands_alone(mention) and self._names_a_ctx(mention))
 
+    def means_the_ctx(self, mention: _Mention) -> bool:
+        """For a full name that is also a path in the repository."""
+        if (self._in_title(mention.start) and not self._is_index) or _IN_OUR_ENTRY.search(mention.before):
+            return True
+        if self._is_index and not (_COMMAND.search(mention.before) or _STARTS_AN_ITEM.search(mention.before)):
+            return False
+        return self._names_a_ctx(mention)
+
     def result(self) -> Document:
         text = self._document.text
         pieces = []
@@ -181,12 +212,13 @@ class _Rewriter:
         return self._in_list_of_names(mention.start) and not follows_a_word and not precedes_a_word
 
     def _in_list_of_names(self, offset: int) -> bool:
-        if self._is_index:
-            return True
-        title_start, title_end = self._document.title_span
-        if self._is_own and title_start <= offset < title_end:
+        if self._is_index or (self._is_own and self._in_title(offset)):
             return True
         return self._sub_contexts is not None and self._sub_contexts.start <= offset < self._sub_contexts.end
+
+    def _in_title(self, offset: int) -> bool:
+        title_start, title_end = self._document.title_span
+        return title_start <= offset < title_end
 
     @cached_property
     def _sub_contexts(self) -> Section | None:
@@ -264,11 +296,6 @@ def _is_parent_file(mention: _Mention) -> bool:
 def _is_project_folder(mention: _Mention) -> bool:
     """`shop` in `projects/shop`."""
     return mention.in_children_folder and _ends_word(mention.name, mention.after)
-
-
-def _is_whole_name(mention: _Mention) -> bool:
-    """`shop/refunds`, or a path to its file."""
-    return _may_begin_ctx_path(mention) and _ends_path(mention.name, mention.after)
 
 
 def _is_file_beside(mention: _Mention) -> bool:

@@ -51,6 +51,19 @@ def test_every_reference_is_rewritten_and_nothing_else(project, cli, old, new, s
     assert everything(project) == files(stage)
 
 
+@pytest.mark.parametrize(("old", "new", "name"), [("refunds", "returns", "shop/returns"), ("shop", "my", "my/refunds")])
+def test_a_folder_of_the_same_name_is_not_renamed(project, cli, old, new, name):
+    commands = "Run: cd shop/refunds && pytest ../shop/refunds && git log -- shop/refunds\n"
+    status = commands + "- {0}: 🔄\n`crossreview review {0}`\nprojects/{0}.md\n"
+    project.write({"shop/refunds/api.py": "", "STATUS.md": status.format("shop/refunds")})
+    cli("ctx", "create", "shop/refunds")
+    cli("ctx", "done", "refunds")
+    cli("ctx", "rename", old, new)
+    assert read(project, "STATUS.md") == status.format(name)
+    assert read(project, child(name)).startswith(f"# {name}\n")
+    assert f"Finished {name}" in read(project, f"{CTX}/{name.partition('/')[0]}_resume.md")
+
+
 def test_a_theme_moves_to_another_project_and_keeps_its_place_in_the_chain(project, cli):
     for theme in "abc":
         cli("ctx", "create", f"shop/{theme}")
