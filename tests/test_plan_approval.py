@@ -64,7 +64,29 @@ def test_ship_checks_an_untracked_plan_once_and_always_says_whether_it_did(proje
     project.commit({"coupons.py": "coupons = []\n"})
     said = " ".join(project.crossreview("ship").stdout.split())
     assert "as it was shipped with work" in said and "Not checked against a plan." in said
+    report = project.json("review")
+    assert "as it was shipped with work" in " ".join(report["notices"]) and report["verdict"] == "APPROVED"
     assert len(checks(model)) == 1
+
+
+def test_a_deleted_plan_can_still_be_named(project, model, approved):
+    project.write({"PLAN.md": None})
+    report = project.json("review", "--branch", "--plan", "PLAN.md")
+    assert STEP in checks(model)[0] and report["command"].endswith("--plan PLAN.md")
+    assert project.json("ship", "--plan", "PLAN.md")["plan"]["approval"] == "approved"
+
+
+def test_a_bare_review_says_that_the_plan_of_the_ctx_is_missing(project, approved):
+    project.write({".claude/ctx/projects/shop/refunds.md": "**Branch**: work\n**Plan**: lost.md\n"})
+    assert "lost.md, as the ctx names it but it does not exist" in " ".join(project.json("review")["notices"])
+
+
+def test_a_skip_names_a_missing_step(project, model, approved):
+    missing = reply(finding("PLAN.md", STEP, gate="plan-steps", title="No receipt"))
+    model.script(lambda request: missing if request.gates == ["plan-steps"] else reply())
+    assert project.json("ship")["verdict"] == "REVISE"
+    shipped = project.crossreview("ship", env={"CROSSREVIEW_SKIP": "provider is down"})
+    assert "Blocking findings left open" in shipped.stdout and "No receipt" in shipped.stdout
 
 
 def test_a_check_that_fails_opens_the_summary(project, model, approved):

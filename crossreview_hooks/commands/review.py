@@ -27,8 +27,8 @@ from crossreview_hooks.jobs.client import mark_shown
 from crossreview_hooks.jobs.continuing import ending_of, first_with_open, open_findings, report_objected_to
 from crossreview_hooks.plan import check_log, existing_log, log_for
 from crossreview_hooks.records import Report
+from crossreview_hooks.review.branch_plan import named_plan
 from crossreview_hooks.review.job import Job, checked
-from crossreview_hooks.review.plans import load_plan
 from crossreview_hooks.review.scope import default_job, plan_job
 from crossreview_hooks.text import typed_ids
 
@@ -127,7 +127,8 @@ def _target(repo: Repo, request: _Request) -> Target:
 
     job = replace(target.job, gates=request.gates, chain=request.chain, council=request.council)
     if target.plan and not job.plan:
-        job = replace(job, plan=load_plan(repo, target.plan))
+        found = named_plan(repo, settings, job.change, target.plan)
+        job = replace(job, plan=found.plan, notices=(*job.notices, *found.notices))
     if target.ctx and target.ctx.plan and not job.plan:
         name = os.path.relpath(target.ctx.plan)
         notice = f"The code was not checked against the ctx's plan. To check it, add: --plan {shlex.quote(name)}"

@@ -24,6 +24,7 @@ from crossreview_hooks.records import PASSING, Report
 from crossreview_hooks.report.markup import code
 from crossreview_hooks.review.job import Job, checked
 from crossreview_hooks.ship.config import SHIP_FILE
+from crossreview_hooks.ship.left_open import with_findings_left_open
 from crossreview_hooks.ship.pull_request import (
     Proposal,
     check_can_create,
@@ -54,6 +55,7 @@ class ShipResult(Struct, kw_only=True):
     pushed: bool = False
     url: str | None = None
     uncommitted: tuple[str, ...] = ()
+    left_open: tuple[str, ...] = ()  # the ids of the blocking findings that a skip passed over
 
 
 @click.command()
@@ -86,7 +88,10 @@ def command(ctx: str | None, plan: Path | None, create: bool, test_timeout: floa
     def say(text: str) -> None:
         terminal.show(text, err=for_program)
 
-    report = _review(repo, shipment, flags, err=for_program)
+    job = _job(repo, shipment, flags)
+    if job.is_skipped:
+        shipment = with_findings_left_open(repo, shipment, job, plan)
+    report = _review(repo, shipment, job, err=for_program)
     say(f"\n{plan_statement(report, one_line)}")
     result = _first_result(shipment)
     try:
@@ -104,8 +109,7 @@ def command(ctx: str | None, plan: Path | None, create: bool, test_timeout: floa
     return exit_code
 
 
-def _review(repo: Repo, shipment: Shipment, flags: dict[str, Any], *, err: bool) -> Report:
-    """A program gets its document at the very end, so until then the report is shown on stderr."""
+def _job(repo: Repo, shipment: Shipment, flags: dict[str, Any]) -> Job:
     job = Job(
         change=shipment.change,
         settings=shipment.settings,
@@ -115,9 +119,13 @@ def _review(repo: Repo, shipment: Shipment, flags: dict[str, Any], *, err: bool)
         skip_reason=skip_reason(),
         weakened_by=weakening(repo, shipment.settings, flags | {"base": None}),
         options=shared.to_be_repeated(flags),
-        notices=shipment.notices,
     )
-    job = checked(repo, job)
+    return checked(repo, job)
+
+
+def _review(repo: Repo, shipment: Shipment, job: Job, *, err: bool) -> Report:
+    """A program gets its document at the very end, so until then the report is shown on stderr."""
+    job = replace(job, notices=(*shipment.notices, *job.notices))
     log = None
     if shipment.plan:
         log = existing_log(repo.root / shipment.plan.path, repo.root)
@@ -128,6 +136,7 @@ def _review(repo: Repo, shipment: Shipment, flags: dict[str, Any], *, err: bool)
 
 def _first_result(shipment: Shipment) -> ShipResult:
     result = ShipResult(branch=shipment.branch, commit=shipment.commit, base=shipment.target.branch)
+    result.left_open = tuple(finding.id for finding in shipment.left_open if finding.blocking)
     if shipment.ctx:
         result.ctx = shipment.ctx.name
     if shipment.plan:

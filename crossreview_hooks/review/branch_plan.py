@@ -1,5 +1,6 @@
 """Which plan a branch is meant to carry out. A bare `review`, `ship` and `plan --init` all ask here."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.objects import read_file
 from crossreview_hooks.change.records import Change
-from crossreview_hooks.change.refs import current_branch
+from crossreview_hooks.change.refs import current_branch, tip_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.ctx.bases import footing_of
@@ -28,6 +29,28 @@ from crossreview_hooks.review.plans import Plan, approved_for, is_same_text, loa
 class FoundPlan(Struct, frozen=True):
     plan: Plan | None = None
     notices: tuple[str, ...] = ()  # why a plan that is there is not this branch's, or where this one came from
+    is_left_over: bool = False  # the file is the uncommitted plan of another branch
+
+
+def plan_to_check(repo: Repo, settings: Settings, branch: Change, ctx: Ctx | None, named: Path | None) -> FoundPlan:
+    """For `ship`, which does not go on without the plan that the user or the ctx names."""
+    if named:
+        return named_plan(repo, settings, branch, named)
+    found = find_plan(repo, settings, branch, ctx)
+    if ctx and ctx.plan and not found.plan and not ctx.plan.exists():
+        return FoundPlan(load_plan(repo, ctx.plan))  # which says that it is missing
+    return found
+
+
+def named_plan(repo: Repo, settings: Settings, change: Change, path: Path) -> FoundPlan:
+    """The plan that `--plan` names."""
+    located = path.parent.resolve() / path.name
+    is_gone = not path.exists() or (path.is_file() and not _is_written(read_bytes(path)))
+    if is_gone and located.is_relative_to(repo.root):
+        approved = _approved_text(repo, settings, change, located, is_named=True)
+        if approved:
+            return approved
+    return FoundPlan(load_plan(repo, path))
 
 
 def find_plan(repo: Repo, settings: Settings, branch: Change, ctx: Ctx | None) -> FoundPlan:
@@ -44,21 +67,23 @@ def find_plan(repo: Repo, settings: Settings, branch: Change, ctx: Ctx | None) -
     if name in Withheld(settings.withhold):
         return _not_checked(name, "it is withheld", bool(at_head or is_on_disk))
     if at_head and _is_written(at_head) and not path.is_symlink() and (is_linked or at_head != at_base):
-        return FoundPlan(load_plan(repo, path, _decoded(path, at_head)))
+        plan = load_plan(repo, path, _decoded(path, at_head))
+        if is_linked or at_head == _as_committed(repo, branch, name):
+            return FoundPlan(plan)
+        return _unless_left_over(repo, plan, branch)
     on_disk = read_bytes(path) if is_on_disk else b""
-    if _is_written(on_disk) and (is_linked or not is_same_text(on_disk, at_base)):
-        plan = load_plan(repo, path)
-        shipped_on = _shipped_elsewhere(repo, plan, branch)
-        if shipped_on and not is_linked:
-            return _not_checked(name, f"it was shipped with {shipped_on}", True)
-        return FoundPlan(plan)
+    if _is_written(on_disk) and is_linked:
+        return FoundPlan(load_plan(repo, path))
+    if _is_written(on_disk) and not is_same_text(on_disk, at_base):
+        return _unless_left_over(repo, load_plan(repo, path), branch)
 
-    approved = approved_for(repo, settings, _records(repo, name), branch.branch, is_named=is_linked)
+    approved = _approved_text(repo, settings, branch, path, is_named=is_linked)
     if approved:
-        notice = f"{name} was approved for this branch, and is gone. The code is held against the approved text."
-        return FoundPlan(replace(load_plan(repo, path, approved.approved_text), file=None), (notice,))
+        return approved
+    if is_linked and not path.exists():
+        return _not_checked(name, "the ctx names it but it does not exist", True)
     if is_linked:
-        return FoundPlan(load_plan(repo, path))  # which says that it is missing, or not filled in
+        return FoundPlan(load_plan(repo, path))  # which says that it is not filled in
     if is_unfilled(on_disk or at_head):
         return _not_checked(name, "it is still the template", True)
     return _not_checked(name, "this branch did not change it", at_head is not None)
@@ -109,9 +134,26 @@ def _records(repo: Repo, name: str) -> list[PlanRecord]:
     return with_ledger(repo.state_dir, lambda ledger: plan_records(repo, ledger, name))
 
 
-def _shipped_elsewhere(repo: Repo, plan: Plan, branch: Change) -> str | None:
+def _approved_text(repo: Repo, settings: Settings, branch: Change, path: Path, *, is_named: bool) -> FoundPlan | None:
+    """What stands in for a plan whose file no longer holds it."""
+    name = path.relative_to(repo.root).as_posix()
+    approved = approved_for(repo, settings, _records(repo, name), branch.branch, is_named=is_named)
+    if not approved:
+        return None
+    plan = replace(load_plan(repo, path, approved.approved_text), file=os.path.relpath(path), is_gone=True)
+    notice = f"{name} was approved for this branch, and is gone. The code is held against the approved text."
+    return FoundPlan(plan, (notice,))
+
+
+def _as_committed(repo: Repo, branch: Change, name: str) -> bytes | None:
+    """The head of a bare `review` has the working tree in it."""
+    tip = tip_of(repo, branch.branch) if branch.branch else None
+    return read_file(repo, tip or branch.head, name)
+
+
+def _unless_left_over(repo: Repo, plan: Plan, branch: Change) -> FoundPlan:
     """A plan that was never committed stays in the working tree after its branch is gone."""
     for record in _records(repo, plan.path):
-        if record.shipped_blob == plan.blob and record.branch != mask_text(branch.branch or ""):
-            return record.branch
-    return None
+        if record.shipped_blob == plan.blob and record.branch and record.branch != mask_text(branch.branch or ""):
+            return replace(_not_checked(plan.path, f"it was shipped with {record.branch}", True), is_left_over=True)
+    return FoundPlan(plan)

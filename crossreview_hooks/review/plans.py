@@ -38,7 +38,8 @@ class Plan(PlanInfo, frozen=True, kw_only=True):
     blob: str
     written_blob: str = ""  # the file's own text, where `blob` is the approved one instead
     target: str = ""  # where it leads, if it is a link
-    file: str | None = None  # as an argument from this directory, if it is saved
+    file: str | None = None  # as an argument from this directory, if that leads to this plan
+    is_gone: bool = False  # its file has been deleted or emptied, and this is the approved text
 
     @property
     def info(self) -> PlanInfo:
@@ -143,11 +144,11 @@ def as_approved(repo: Repo, ledger: Ledger, plan: Plan, settings: Settings, bran
     approved = Counter(record.approved_text.splitlines())
     blob = write_blob(repo, record.approved_text.encode())
     held = replace(plan, task=record.task, title=title_of(record.approved_text), blob=blob)
-    if now == approved and not plan.file:  # the file is gone, and its text was taken from this record
+    if now == approved and (plan.is_gone or not plan.file):  # its text was taken from this record
         return HeldPlan(replace(held, approval="approved"))
 
     remedy = f"To have the new text approved: {command}"
-    if plan.file and is_same_text(read_bytes(Path(plan.file)), record.approved_text.encode()):
+    if plan.file and not plan.is_gone and is_same_text(read_bytes(Path(plan.file)), record.approved_text.encode()):
         remedy = "That text is in your working tree, so commit it."
     edits = f"{plural((approved - now).total(), 'line')} removed, {(now - approved).total()} added"
     notice = f"{plan.path} differs from its approved text ({edits}), so the code is held against the approved one."

@@ -84,8 +84,11 @@ def default_job(repo: Repo, settings: Settings) -> Job:
     change = default_change(repo, settings)
     code = Job(change=change, settings=settings)
     ctx = ctx_for_branch(repo, settings, change.branch)
-    path = ctx.plan if ctx and ctx.plan else default_plan(repo.root)
-    if not repo.has_work_tree or not (path.is_file() or was_reviewed(repo, path)):
+    if ctx and ctx.fault:
+        code = replace(code, notices=(ctx.fault,))
+    linked = ctx.plan if ctx else None
+    path = linked or default_plan(repo.root)
+    if not repo.has_work_tree or not (linked or path.is_file() or was_reviewed(repo, path)):
         return code
 
     branch = change
@@ -99,7 +102,11 @@ def default_job(repo: Repo, settings: Settings) -> Job:
         leaves_commits_out = change.base != branch.base
         if found.plan and (leaves_commits_out or not has_code):  # a part of the work would seem to miss steps
             code = replace(code, change=branch)
-        return replace(code, plan=found.plan, notices=found.notices)
+        if found.is_left_over and _has_only_a_plan(repo, change, settings, path):  # it must not hide the commits
+            code = replace(code, change=branch)
+        return replace(code, plan=found.plan, notices=(*code.notices, *found.notices))
+    if found.is_left_over:
+        return replace(code, notices=(*code.notices, *found.notices))
     if not path.is_file() or path.relative_to(repo.root).as_posix() in Withheld(settings.withhold):
         return code
 
@@ -109,6 +116,11 @@ def default_job(repo: Repo, settings: Settings) -> Job:
     if is_other_work or find_leaks(repo, change, files, settings).findings:
         return code
     return plan_job(repo, settings, path)
+
+
+def _has_only_a_plan(repo: Repo, change: Change, settings: Settings, plan: Path) -> bool:
+    files = changed_files(repo, change.base, change.head)
+    return all(repo.root / file.path == plan or is_bookkeeping(file.path, settings) for file in files)
 
 
 def _has_code(repo: Repo, change: Change, settings: Settings) -> bool:

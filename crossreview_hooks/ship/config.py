@@ -1,5 +1,6 @@
 """The test command in .claude/ship.yml: the only command that crossreview takes from a repository."""
 
+import difflib
 from typing import Any
 
 from msgspec import Struct
@@ -53,6 +54,8 @@ def parse_suite(data: bytes) -> Suite:
             keys[key.removeprefix("test.")] = value
     for key, value in section.items():
         keys[str(key).strip().lower()] = value
+    if "command" not in keys:
+        _refuse_misspelling(document, keys)
     if isinstance(keys.get("command"), bool):  # the shell's `true` and `false`, which YAML takes for its own
         keys["command"] = str(keys["command"]).lower()
     suite = convert({"test": keys}, _ShipFile, SHIP_FILE).test
@@ -61,3 +64,17 @@ def parse_suite(data: bytes) -> Suite:
     if not suite.command.strip():
         return Suite()
     return Suite(suite.command.strip(), suite.required)
+
+
+def _refuse_misspelling(document: dict[str, Any], test_keys: dict[str, Any]) -> None:
+    """Where no command is set, a key that is nearly ours would be ignored, and the branch would ship untested."""
+    for key in test_keys:
+        if key == "cmd" or _resembles(key, "command"):
+            raise UsageError(f"{SHIP_FILE}: `test` has no `command`. Did you mean that by `{key}`?")
+    for key, value in document.items():
+        if isinstance(value, dict) and "command" in value and _resembles(key, "test"):
+            raise UsageError(f"{SHIP_FILE}: there is no `test.command`. Did you mean that by `{key}.command`?")
+
+
+def _resembles(key: str, ours: str) -> bool:
+    return sorted(key) == sorted(ours) or bool(difflib.get_close_matches(key, [ours], cutoff=0.8))

@@ -3,7 +3,7 @@
 import shlex
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -45,7 +45,9 @@ class Proposal(Struct, frozen=True):
 def propose(repo: Repo, shipment: Shipment, report: Report, run: SuiteRun | None) -> Proposal:
     """Text that no review has masked is masked here, before an escape or a cut can hide a secret."""
     subjects = mask_text("\n".join(_subjects(repo, shipment))).split("\n")
-    goal = mask_text(shipment.goal)
+    goal = ""
+    if not shipment.is_goal_private:
+        goal = mask_text(shipment.goal)
     title = one_line(_title(shipment, goal, subjects))[:_TITLE_CHARS]
     blocks = [block for block in _body(shipment, report, run, goal, subjects) if block]
     body = mask_text("\n\n".join(blocks)) + "\n"
@@ -151,7 +153,7 @@ def _body(shipment: Shipment, report: Report, run: SuiteRun | None, goal: str, s
     others = len(shipment.change.commits) - len(shipment.stacking.own_commits)
     if others:
         yield f"It also holds {plural(others, 'commit')} of the work that this branch was built on."
-    yield from _review(report)
+    yield from _review(report, shipment.left_open)
     yield "## Tests"
     yield _tests(run)
     yield escaped(mask_text(shipment.suite_changed)[:_TEXT_CHARS])
@@ -171,11 +173,12 @@ def plan_statement(report: Report, spell: Callable[[str], str]) -> str:
     return f"Checked against the plan {name}."
 
 
-def _review(report: Report) -> Iterator[str]:
+def _review(report: Report, left_open: Sequence[Finding]) -> Iterator[str]:
     yield f"## Review: {report.verdict}"
     yield escaped(mask_text(wording.headline(report)))
     if report.skip_reason:
         yield f"**The model review was skipped:** {escaped(report.skip_reason[:_TEXT_CHARS])}"
+    yield _listed("### Blocking findings left open", [_finding(finding) for finding in left_open if finding.blocking])
     yield plan_statement(report, code)
     if any(file.path == POLICY_FILE for file in report.files):
         yield f"This branch edits {code(POLICY_FILE)}, the review policy."
@@ -185,7 +188,8 @@ def _review(report: Report) -> Iterator[str]:
         yield _listed("### Skipped files", [f"{code(file.path)}: {escaped(file.reason)}" for file in skipped])
     dismissed = [finding for finding in report.findings if finding.state == "dismissed"]
     yield _listed("### Dismissed", [f"{_finding(finding)}. Reason: {escaped(finding.note)}" for finding in dismissed])
-    yield _listed("### Notes left", [_finding(finding) for finding in report.findings if finding.state == "open"])
+    notes = [finding for finding in (*report.findings, *left_open) if finding.state == "open" and not finding.blocking]
+    yield _listed("### Notes left", [_finding(finding) for finding in notes])
 
 
 def _finding(finding: Finding) -> str:

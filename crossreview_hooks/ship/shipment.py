@@ -1,5 +1,6 @@
 """What is to be shipped, and every reason to refuse it that is known before the review."""
 
+import os
 import shlex
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterator
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.index import uncommitted
 from crossreview_hooks.change.objects import read_file
+from crossreview_hooks.change.overlooked import hidden_edits, is_ignored
 from crossreview_hooks.change.records import Change
 from crossreview_hooks.change.refs import current_branch, tip_of
 from crossreview_hooks.change.repo import Repo
@@ -24,8 +26,9 @@ from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.plan import LOG_HEADING, PLAN_NAME
 from crossreview_hooks.privacy.moved import with_all_withheld
-from crossreview_hooks.review.branch_plan import FoundPlan, find_plan
-from crossreview_hooks.review.plans import Plan, load_plan
+from crossreview_hooks.records import Finding
+from crossreview_hooks.review.branch_plan import FoundPlan, plan_to_check
+from crossreview_hooks.review.plans import Plan
 from crossreview_hooks.ship.config import SHIP_FILE, Suite, parse_suite, read_suite
 from crossreview_hooks.ship.target import Stacking, find_target, how_to_replace, stacking_of
 from crossreview_hooks.text import plural
@@ -45,16 +48,19 @@ class Shipment(Struct, frozen=True, kw_only=True):
     remote: str | None  # where it would be pushed
     ctx: Ctx | None
     goal: str  # empty unless it is sure not to be withheld
+    is_goal_private: bool  # git ignores the ctx, so the reviewer is told its goal and the pull request is not
     plan: Plan | None
     suite: Suite
     suite_changed: str  # how the branch itself changes the test, if it does
     notices: tuple[str, ...] = ()
+    left_open: tuple[Finding, ...] = ()  # by earlier reviews, if this one is skipped
 
 
 class Uncommitted(Struct, frozen=True):
     work: dict[str, bool]  # the files that could bear on a test, and whether git tracks each
     records: tuple[str, ...] = ()  # the others, which `ship` itself reads or writes
     spared: tuple[str, ...] = ()  # git's pathspecs for those
+    hidden: tuple[str, ...] = ()  # the work that `git status` and `git stash` are told to overlook
 
     @property
     def stash_command(self) -> str:
@@ -64,6 +70,12 @@ class Uncommitted(Struct, frozen=True):
             # Not the short form `:!/`, whose punctuation makes a name look like a password, and gets it masked.
             command += ["--", ":/", *(f":(top,exclude){path}" for path in self.spared)]
         return shlex.join(command)
+
+    def reveal_command(self, repo: Repo) -> str:
+        """Git clears only one of the two marks at a time."""
+        names = [os.path.relpath(repo.root / path) for path in self.hidden]
+        marks = ("--no-skip-worktree", "--no-assume-unchanged")
+        return " && ".join(shlex.join(["git", "update-index", mark, "--", *names]) for mark in marks)
 
 
 def prepare(
@@ -96,10 +108,8 @@ def prepare(
     if suite.command and branch != current:
         raise UsageError(f"{branch} is not checked out, so the tests would run on other code. Switch to it first.")
     found = FoundPlan()
-    if plan and not skipping:
-        found = FoundPlan(load_plan(repo, plan))
-    elif not skipping:
-        found = find_plan(repo, settings, change, ctx)
+    if not skipping:
+        found = plan_to_check(repo, settings, change, ctx, plan)
     sound_ctx = None if ctx and ctx.fault else ctx
     shipment = Shipment(
         settings=settings,
@@ -113,11 +123,17 @@ def prepare(
         remote=remote,
         ctx=sound_ctx,
         goal=_goal(repo, change, ctx),
+        is_goal_private=bool(ctx and ctx.goal and is_ignored(repo, ctx.file.relative_to(repo.root).as_posix())),
         plan=found.plan,
         suite=suite,
         suite_changed=_suite_changed(repo, change, suite),
     )
     on_disk = find_uncommitted(repo, shipment)
+    if on_disk.hidden and suite.command:
+        raise UsageError(
+            f"the tests would run on edits that git is told to overlook, and that do not ship: {some(on_disk.hidden)}. "
+            f"To commit or stash them, first run: {on_disk.reveal_command(repo)}"
+        )
     if on_disk.work and suite.command:
         raise UsageError(
             f"the tests would run on uncommitted work, which is not what ships: {some(on_disk.work)}. "
@@ -134,7 +150,8 @@ def find_uncommitted(repo: Repo, shipment: Shipment) -> Uncommitted:
         folder = open_folder(repo, shipment.settings)
     work = {}
     spared = set()
-    paths = uncommitted(repo)
+    hidden = hidden_edits(repo)
+    paths = uncommitted(repo) | dict.fromkeys(hidden, True)
     for path, tracked in paths.items():
         file = repo.root / path
         is_plan = path.lower() == PLAN_NAME.lower() or (shipment.ctx and file == shipment.ctx.plan)
@@ -147,7 +164,8 @@ def find_uncommitted(repo: Repo, shipment: Shipment) -> Uncommitted:
             spared.add(path)
         else:
             work[path] = tracked
-    return Uncommitted(work, tuple(sorted(paths.keys() - work.keys())), tuple(sorted(spared)))
+    records = tuple(sorted(paths.keys() - work.keys()))
+    return Uncommitted(work, records, tuple(sorted(spared)), hidden=tuple(path for path in hidden if path in work))
 
 
 def some(paths: Collection[str]) -> str:
@@ -212,6 +230,8 @@ def _notices(repo: Repo, shipment: Shipment, ctx: Ctx | None, work: Collection[s
         yield from ctx.notices
         if ctx.fault:
             yield ctx.fault
+        if shipment.goal and shipment.is_goal_private:
+            yield f"Git ignores the file of {ctx.name}, so its goal is left out of the pull request."
     else:
         yield from _unreadable(repo, shipment.settings)
     if shipment.suite_changed:

@@ -12,6 +12,8 @@ from crossreview_hooks.reviewers.base import Deadline, ReviewerError
 from crossreview_hooks.reviewers.programs import run_client
 from crossreview_hooks.ship.shipment import Shipment, find_uncommitted, has_moved, some
 
+_NOT_STARTED = {126: "a command could not be started", 127: "a command was not found"}  # the shell's exit codes
+
 
 class SuiteRun(Struct, frozen=True):
     command: str
@@ -34,6 +36,8 @@ def run_tests(repo: Repo, shipment: Shipment, seconds: float, show: Callable[[by
         if error.kind == "timeout":
             return SuiteRun(command, required, "failed", f"they took more than {seconds:g} s, the --test-timeout")
         return SuiteRun(command, required, "failed", error.message)
+    if code in _NOT_STARTED:
+        return SuiteRun(command, required, "not run", f"{_NOT_STARTED[code]}, with exit code {code}")
     if code > 0:
         return SuiteRun(command, required, "failed", f"exit code {code}")
     if code < 0:

@@ -104,6 +104,23 @@ def test_uncommitted_code_is_refused_but_ctx_files_plans_and_their_logs_are_not(
     assert not (project.root / "ran").exists()
 
 
+def test_an_edit_that_git_is_told_to_overlook_is_uncommitted_code(project, ship, cli):
+    project.commit(config("true") | {"same.py": "", "my file.py": "", "far/away.py": ""})
+    project.git("update-index", "--skip-worktree", "refunds.py", "same.py")
+    project.git("update-index", "--assume-unchanged", "my file.py")
+    project.write({"refunds.py": "fixed = 1\n", "my file.py": None})
+    refusal, _, advice = cli("ship", code=2).err.partition("first run: ")
+    assert "do not ship: my file.py, refunds.py." in refusal
+    assert project.run("sh", "-c", f"{advice.strip()} && git stash").returncode == 0
+    project.git("sparse-checkout", "set", ".claude")
+    assert not (project.root / "far").exists() and ship()["test"]["status"] == "passed"
+
+
+def test_a_command_that_is_not_found_has_not_run(project, ship):
+    project.write(config("no-such-command"))
+    assert ship(code=3)["test"]["status"] == "not run"
+
+
 def test_an_edit_inside_a_submodule_is_uncommitted_code(project, cli, branch):
     project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", project.add_remote(), "lib")
     project.commit(config("true"))
@@ -190,6 +207,30 @@ def test_a_skip_spares_only_the_model_review(project, ship, monkeypatch):
     assert "edits `.crossreview.yaml`" in result["pull_request"]["body"]
     project.commit({"key.py": f'TOKEN = "{fake_token()}"\n'})
     assert ship(code=1)["report"]["verdict"] == "REVISE"
+
+
+def test_a_skip_names_the_findings_that_are_still_open(project, model, inline, ship, monkeypatch):
+    monkeypatch.delenv("CROSSREVIEW_REVIEWER")
+    model.script(reply(injection(), finding("refunds.py", "def release", severity="low", title="Odd name")))
+    blocker = inline.review("branch")["findings"][0]["id"]
+    project.commit({"more.py": "x = 1\n"})
+    without_a_reviewer = ship("--reviewer", "none")
+    monkeypatch.setenv("CROSSREVIEW_SKIP", "provider is down")
+    for result in (without_a_reviewer, ship()):
+        assert result["left_open"] == [blocker] and f"is still open: {blocker}" in result["err"]
+        body = result["pull_request"]["body"]
+        assert f"### Blocking findings left open\n\n- {blocker}" in body and "Odd name" in body
+    inline.dismiss(blocker, "Ids are integers")
+    assert ship()["left_open"] == []
+
+
+def test_the_goal_of_a_ctx_that_git_ignores_is_not_published(project, ship):
+    project.commit({".gitignore": ".claude/\n"})
+    project.write({FILE: "**Branch**: work\n**Goal**: Private words\n"})
+    result = ship()
+    assert "Private" not in json.dumps(result["pull_request"]) and "its goal is left out" in result["err"]
+    project.git("add", "-f", FILE)
+    assert ship()["pull_request"]["title"] == "Private words"
 
 
 @pytest.mark.parametrize("policy", ["blockon: x", "reviewer: nobody", ""])
