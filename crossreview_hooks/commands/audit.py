@@ -18,6 +18,7 @@ from crossreview_hooks.commands.reading import read_ledger
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import TooLargeError, UsageError
+from crossreview_hooks.ledger.store import Ledger, RecordedRun
 from crossreview_hooks.receipts import rendering
 from crossreview_hooks.receipts.audit import Audit, audit, fetch_receipts
 from crossreview_hooks.receipts.local import telling_runs
@@ -112,8 +113,18 @@ def _audit(repo: Repo, label: str, commits: list[Listed], remotes: list[str], *,
     notices = []
     if fetch:
         notices = fetch_receipts(repo, remotes)
-    result = audit(repo, label, commits, remotes, read_ledger(repo, telling_runs))
+    result = audit(repo, label, commits, remotes, read_ledger(repo, _runs_as_they_stand))
     return replace(result, notices=[*notices, *result.notices])
+
+
+def _runs_as_they_stand(ledger: Ledger) -> list[RecordedRun]:
+    runs = telling_runs(ledger)
+    dismissals = ledger.dismissals()
+    if not dismissals:
+        return runs
+    from crossreview_hooks.review.hindsight import after_dismissals  # the pipeline, which other audits are spared
+
+    return [replace(run, report=after_dismissals(run.report, dismissals)) for run in runs]
 
 
 def _commits(repo: Repo, settings: Settings, revisions: str | None, base: str | None) -> tuple[str, list[Listed]]:

@@ -13,7 +13,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.ledger.store import RecordedRun
 from crossreview_hooks.receipts.format import Outcome, Published, Receipt, read_published
-from crossreview_hooks.receipts.local import local_receipts
+from crossreview_hooks.receipts.local import local_receipts, without_outdated
 from crossreview_hooks.receipts.matching import PASSING, Cover, Index, deciding, worst
 from crossreview_hooks.text import plural
 
@@ -85,7 +85,7 @@ def audit(
     graph = graph_of(repo, history)
     published = read_published(repo, remotes, graph.commits)
     local = local_receipts(repo, runs, graph, parents_outside(history))
-    covers = _covers(repo, graph, Index([*published.receipts, *local]))
+    covers = _covers(repo, graph, Index([*without_outdated(published.receipts, local), *local]))
 
     # A merge needs a review of its own only for what it adds to its parents.
     unreviewed = [commit for commit in commits if not _is_a_review(covers.get(commit.id))]

@@ -1,6 +1,7 @@
 """Receipts made on the spot from this clone's ledger, so that `audit` and `show` work with none published."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
@@ -63,6 +64,24 @@ def local_receipts(repo: Repo, runs: Sequence[RecordedRun], audited: Graph, behi
             receipt = replace(receipt, steps=())
         receipts.append(receipt)
     return receipts
+
+
+def without_outdated(published: Sequence[Receipt], local: Sequence[Receipt]) -> list[Receipt]:
+    """A receipt was published before its findings were dismissed here, so the ledger's copy takes its place."""
+    by_change = defaultdict(list)
+    for receipt in local:
+        by_change[receipt.base, receipt.head].append(receipt)
+
+    def is_outdated(receipt: Receipt) -> bool:
+        blocking = {finding.id for finding in receipt.findings if finding.blocking}
+        for ours in by_change.get((receipt.base, receipt.head), ()):
+            dismissed = {finding.id for finding in ours.findings if finding.state == "dismissed"}
+            standing = {finding.id for finding in ours.findings if finding.blocking}
+            if ours.commit == receipt.commit and blocking & dismissed and blocking <= dismissed | standing:
+                return True
+        return False
+
+    return [receipt for receipt in published if not is_outdated(receipt)]
 
 
 def _ends(report: Report) -> tuple[str, str]:

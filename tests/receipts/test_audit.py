@@ -392,3 +392,14 @@ def test_an_unreachable_remote_is_a_notice(team):
     # The history that a shallow clone lacks must not pass for reviewed.
     result = team.clone("-b", "work", "--depth=1").crossreview("audit", "HEAD")
     assert (result.returncode, "--unshallow" in result.stderr) == (2, True)
+
+
+def test_a_dismissal_counts_at_once_in_this_clone_and_no_other(warned):
+    author = warned.author
+    blocker = author.json("show")["findings"][0]["id"]
+    author.crossreview("dismiss", blocker, "--reason", "Ids are integers")
+    (commit,) = author.json("audit")["commits"]
+    assert (commit["status"], commit["source"]) == ("approved", "ledger") and "1 finding dismissed" in commit["reason"]
+    assert statuses(warned.clone("-b", "work").json("audit")) == ["revise"]
+    author.crossreview("dismiss", "--undo", blocker)
+    assert statuses(author.json("audit")) == ["revise"]
