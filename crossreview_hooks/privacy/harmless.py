@@ -50,6 +50,7 @@ _CONTROL_BYTE = Regex(rb"[\x01-\x08\x0e-\x1a]")
 _DOC_COMMENT = Regex(rb"[ \t]*(?:\* |///|//!|//\t|>>> )")
 _COMMENT = Regex(rb"[ \t]*(?://|#|--|;)")
 _SAYS_EXAMPLE = Regex(rb"(?i)\bexamples?(?:[^.\w]|$)|\be\.g\.")
+_VARIABLE = Regex(rb"\$([A-Za-z_]\w*)")
 _ANONYMOUS_ROLE = Regex(rb'"role": ?"anon"')
 
 
@@ -62,6 +63,8 @@ def is_meant_to_be_committed(data: bytes, match: Match) -> bool:
     if _BETWEEN_STRINGS.fullmatch(match.value) and b"(" in match.value:
         return True
     if len(match.value) >= 44 and _is_in_encrypted_block(data, match.start):
+        return True
+    if _is_a_variable_set_above(data, match):
         return True
     if match.rule == JWT:
         return _is_anonymous(match.value)
@@ -86,6 +89,14 @@ def _is_in_encrypted_block(data: bytes, position: int) -> bool:
         if parent.strip() and len(parent) - len(parent.lstrip()) < indent:
             return bool(_ENCRYPTED_BLOCK.match(parent))
     return False
+
+
+def _is_a_variable_set_above(data: bytes, match: Match) -> bool:
+    variable = _VARIABLE.fullmatch(match.value)
+    if not variable:
+        return False
+    above = data[max(match.start - 20_000, 0) : match.start]
+    return any(variable.group(1) + sign in above for sign in (b"=", b" =", b":"))
 
 
 def _is_in_documentation(data: bytes, position: int) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from crossreview_hooks.privacy.randomness import is_generated, is_random
 from crossreview_hooks.privacy.spelling import BYTE_LIST, WORD_LIST, is_sentence, plain_form
-from crossreview_hooks.privacy.values import default_of_slot, has_a_chosen_number
+from crossreview_hooks.privacy.values import default_of_slot, has_a_chosen_number, only_looks_like_code
 from crossreview_hooks.regex import Regex
 
 
@@ -81,6 +81,9 @@ _EXPRESSION = Regex(
     rb"[-!&*@$:({\[]*[A-Za-z_][\w$]*(?:!?[(\[<{].*|(?:[?!]?\.|->|::)[A-Za-z_$].*|[?!]?[,;:)\]}]+)|[(\[{/|>=:].*"
     rb"|.*(?:\|\||&&|\?\().*|[!*&]+[A-Za-z_][\w:.-]*"  # the last is a YAML tag or anchor
 )
+_WITH_BRACKETS = Regex(rb"""[^;&"'`\\]*[(\[{<][^;&"'`\\]*""")
+_NO_CALL = Regex(rb"\D(?:19|20)\d\d(?:\D|$)|[a-z][(\[{<]\w+[)\]}>]\w")  # a year, or text straight after the bracket
+_AS_A_SETTING = Regex(rb"(?:: |\w=)[A-Z]")
 _CALL_WITH_STRING = Regex(rb"""(?:\[\])?[\w.:]*[(\[{]+(?:\w+=)?b?["'`]""")
 _CODE_AFTER_STRING = Regex(rb"[ \t]*(?:[,;)\]}]|[+.%&|]+[ \t$])")
 _LANGUAGE = frozenset(
@@ -318,6 +321,9 @@ def _bare_value(data: bytes, name: Name, start: int, *, is_assigned: bool, start
         return None
     # A setting's value runs to the end of its line. Inside a URL, a command or a sentence it stops sooner.
     is_alone = starts_line and bool(_LINE_END.match(data, found.end(), found.end() + _REACH))
+    password = _password_with_brackets(data, start, found.end(), is_alone=is_alone)
+    if password:
+        return Value(start, start + len(password), is_quoted=False, is_assigned=is_assigned)
     text = found.group() if is_alone else _inline_part(found.group())
     is_in_env_file = is_alone and name.text.isupper() and data[start - 1 : start] == b"="
     if not _is_literal(text) and not (is_in_env_file and is_random(text)):
@@ -327,6 +333,18 @@ def _bare_value(data: bytes, name: Name, start: int, *, is_assigned: bool, start
     if not is_alone and text.replace(b"_", b"").isalpha():
         is_assigned = False
     return Value(start, start + len(text), is_quoted=False, is_assigned=is_assigned)
+
+
+def _password_with_brackets(data: bytes, start: int, end: int, *, is_alone: bool) -> bytes | None:
+    """Without quotes it could be a call, so it must be no plausible one, or stand as in YAML or an `.env` file."""
+    found = _WITH_BRACKETS.match(data, start, end)
+    if not found:
+        return None
+    text = data[start:end] if is_alone else found.group()
+    is_setting = is_alone and _AS_A_SETTING.match(data, start - 2, start + 1)
+    if (is_setting or _NO_CALL.search(text)) and only_looks_like_code(text):
+        return text
+    return None
 
 
 def _is_one_value(words: bytes) -> bool:

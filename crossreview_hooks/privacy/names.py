@@ -13,11 +13,13 @@ from crossreview_hooks.privacy.values import (
     KEY,
     PASSWORD,
     SPEAKS_OF_SECRETS,
+    WORD_OF_A_NAME,
     Grade,
     Match,
     grade_key,
     grade_password,
     has_a_chosen_number,
+    has_words_of_code,
     is_digest_or_id,
     is_reference,
     text_in_base64,
@@ -43,7 +45,6 @@ _NAME = Regex(
     rb"|[\w.-]*(?:pass|pwd|[_.-]pw|psk|secret|token|key|credential|auth|bearer|salt|pepper"
     rb"|creds|login|_pat\b|(?:api|app|access)_?hash|mnemonic|phrase|contrasena|senha)[\w.-]*"
 )
-_WORD = Regex(rb"[A-Z]?[a-z]+|[A-Z]+")
 _ACRONYM_THEN_WORD = Regex(rb"[A-Z][a-z]")
 _ENDING = (
     rb"s?(?: (?:prod|production|live|staging|dev|value|base|hex|b|str|string|plain|bytes|list|old|new|admin|root))?$"
@@ -75,14 +76,15 @@ _API_KEY_NAME = Regex(rb"(?i)api.?key|secret.?access.?key")
 _CONSTANT_KEY_NAME = Regex(rb"[A-Z][A-Z0-9_]+_KEYS?")  # such as STRIPE_KEY
 _HINT_NAME = Regex(rb"passw|secret|token|key|credential|salt|\b(?:o?auth|pass|pwd|login$|(?:app|access) hash)\b")
 _NOT_SECRET_NAME = Regex(
-    rb"\b(?:public|pub|publishable|anon|hashed|encrypted|sealed|ciphertext|example|sample|dummy|fake|mock)\b"
+    rb"\b(?:hashed|encrypted|sealed|ciphertext|example|sample|dummy|fake|mock)\b"
     # These make another thing of the very next word, and say nothing of a password or a secret further on.
     rb"|\b(?:page|next|continuation|sync|cancel|csrf|xsrf|authenticity|verification|device|push|site) token"
     rb"|\b(?:site|verification|hash|pusher app) key|\bstorefront (?:api |access )*token"
     rb"|\b(?:render|shadow|first|second|last|next) pass$|\b(?:sha|md|hash) passw"
 )
 _BUNDLED_NAME = Regex(rb"(?:(?:NEXT|EXPO|NUXT)_)?PUBLIC_|VITE_|REACT_APP_|VUE_APP_|GATSBY_")  # sent to every browser
-_PRIVATE_WORD = Regex(rb"secret|passw|private|admin")
+_PRIVATE_WORD = Regex(rb"secret|passw|private|admin|\b(?:pass|pwd|pw)$")
+_PUBLIC_WORD = Regex(rb".*\b(?:public|pub|publishable|anon)\b")
 _NOT_SECRET_KEY = Regex(
     rb"\b(?:cache|primary|foreign|partition|sort|idempotency|object|row|storage|state|context|gpg|pgp|apt|repo|ssh"
     rb"|host|kms|consumer|project|write|search|instrumentation|rsa|ec|dkim|map|maps|captcha|recaptcha"
@@ -100,6 +102,9 @@ _ONLY_WORDS = only(string.ascii_letters + string.digits + "_")
 _CHOSEN_WORDS = Regex(rb"(?i)super|^(?:my|top|very|dev)|secret_?(?:pass|value)|^secret$|!")
 _NAME_OF_A_KIND = Regex(rb"[A-Za-z]\w*(?:_password|Password)|[a-z][a-z\d]*(?:[_.-][a-z]+\d?)+|\D*")
 _CAPITAL_OR_SYMBOL = Regex(rb"[A-Z!@#$%&*]")
+_DOLLAR_WORD = Regex(rb"\$[A-Za-z][a-z]{3}\w*")
+# Shells allow no spaces here, PHP and Kotlin put a sign or a keyword first, and none fills in single quotes.
+_PLAIN_ASSIGNMENT = Regex(rb"""(?:^|\n)[ \t]*[\w.]+ = "$|=>? ?'$""")
 _IN_A_LIST = Regex(rb"(?::[!+]?|!|//)$")
 _NEXT_IN_LIST = Regex(rb":[!+\w@]")
 
@@ -136,9 +141,9 @@ def _is_item_of_a_list(data: bytes, start: int, end: int) -> bool:
 @lru_cache(maxsize=10_000)
 def _meaning_of(name: bytes) -> Meaning | None:
     spaced = _ACRONYM_THEN_WORD.sub(lambda found: b" " + found.group(), name)
-    words = b" ".join(_WORD.findall(spaced)).lower()
+    words = b" ".join(WORD_OF_A_NAME.findall(spaced)).lower()
     last_part = b" ".join(words.split()[-4:])
-    if _NOT_SECRET_NAME.search(last_part) or (_BUNDLED_NAME.match(name) and not _PRIVATE_WORD.search(words)):
+    if _NOT_SECRET_NAME.search(last_part) or _is_public(name, words, last_part):
         return Meaning.HINT
     if _PASSWORD_NAME.search(words):
         if _TOPIC_NAME.search(last_part):
@@ -160,13 +165,23 @@ def _meaning_of(name: bytes) -> Meaning | None:
     return None
 
 
+def _is_public(name: bytes, words: bytes, last_part: bytes) -> bool:
+    """`admin_public_key` is. `NEXT_PUBLIC_DB_PASSWORD` is a password all the same, and is about to be published."""
+    public = _PUBLIC_WORD.match(last_part)
+    if public:
+        return not _PRIVATE_WORD.search(last_part, public.end())
+    return bool(_BUNDLED_NAME.match(name)) and not _PRIVATE_WORD.search(words)
+
+
 def _judge(data: bytes, name: bytes, meaning: Meaning, value: Value) -> Match | None:
     """None for what is not even masked: prose, labels, and names of fields, headers or variables."""
     text = data[value.start : value.end]
     plain = plain_form(text)
     grade = _grade(plain, name, meaning, is_assigned=value.is_assigned)
     is_working_directory = name.lower() == b"pwd" and text.startswith(b"/")
-    if grade is None or is_working_directory or is_reference(plain):
+    if grade is None or is_working_directory:
+        return None
+    if is_reference(plain) and not (meaning is Meaning.PASSWORD and _is_no_variable(data, value)):
         return None
     if name.lower().endswith(b"basic"):  # it may hold a password that could be guessed
         grade = min(grade, Grade.LIKELY)
@@ -175,6 +190,14 @@ def _judge(data: bytes, name: bytes, meaning: Meaning, value: Value) -> Match | 
         grade = min(grade, Grade.WEAK)
     rule = PASSWORD if meaning is Meaning.PASSWORD else KEY
     return Match(value.start, value.end, rule, grade, text)
+
+
+def _is_no_variable(data: bytes, value: Value) -> bool:
+    """Whether a word with a `$` before it stands in a string where no language would fill it in."""
+    text = data[value.start : value.end]
+    if not _DOLLAR_WORD.fullmatch(text) or has_words_of_code(text):
+        return False
+    return bool(_PLAIN_ASSIGNMENT.search(data[max(value.start - 120, 0) : value.start]))
 
 
 def _grade(text: bytes, name: bytes, meaning: Meaning, *, is_assigned: bool) -> Grade | None:

@@ -18,6 +18,7 @@ from crossreview_hooks.privacy.values import (
     has_a_chosen_number,
     is_digest_or_id,
     is_reference,
+    only_looks_like_code,
     password_match,
     text_in_base64,
     with_limits,
@@ -89,10 +90,11 @@ _KEY_IN_CONTEXT = Regex(
 _SECRET_KIND = Regex(rb"""\bkind["']?: *["']?Secret\b""")
 _DATA_KEY = Regex(rb"""[ \t-]*["']?(?:data|stringData)["']?: *\{?\s*""")
 _DATA_ENTRY = Regex(rb"""\s*["']?([\w.-]+)["']?: +["']?([^\s"']+)["']?,?\s*(?:#.*)?""")
-_ONE_LINE_DATA = Regex(rb"""\b(?:data|stringData)["']?: ?(\{[^{}\n]+)""")
+_ONE_LINE_DATA = Regex(rb"""\b(?:data|stringData)["']?: ?(\{(?:"[^"\n]*"|'[^'\n]*'|[^{}\n"'])+)""")
 _ONE_LINE_ENTRY = Regex(rb"""[{,] ?["']?([\w.-]+)["']?: ?(?:["']([^\s"']+)|([^\s"',]+))""")
 _BLOCK_OF_ONE_WORD = Regex(rb"(?m)([|>][-+]?\r?\n +)[^\s:=]{8,}=*\r?$")
 _PUBLIC_ENTRY = Regex(rb"(?i).*(?:user|name|host|port|url|uri|id|region|bucket|\.crt|cert|\.pub|\.pem|bundle|hosts)")
+_LABEL_ENTRY = Regex(rb"(?i).*(?:database|schema|env|environment|queue|topic|tenant|realm|project|version|type|sku)")
 _PASSWORD_ENTRY = Regex(rb"(?i).*(?:pass|passw(?:or)?d|pwd)")
 
 _PASSWORD_COLUMN = Regex(rb"""(?i)[\s"`($@*]*(?:\w+[ _.])?(?:passw(?:or)?d|secret|api[ _]?key)[\s"`*:=]*""")
@@ -329,6 +331,9 @@ def _grade_entry(key: bytes, value: bytes) -> Grade:
     plain = text_in_base64(value) or value
     if _PASSWORD_ENTRY.fullmatch(key) or is_generated(plain):
         return min(grade_password(plain), Grade.STRONG)
+    may_be_a_name = _LABEL_ENTRY.fullmatch(key) or not _CAPITAL_OR_SYMBOL.search(plain)  # of a database or a queue
+    if not may_be_a_name and (has_a_chosen_number(plain) or only_looks_like_code(plain)):
+        return min(grade_password(plain), Grade.LIKELY)
     return Grade.HARMLESS
 
 

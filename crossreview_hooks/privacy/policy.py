@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 from crossreview_hooks.privacy.scan import Hit
-from crossreview_hooks.privacy.values import KEY, PASSWORD, WHOLE_FILE, Grade
+from crossreview_hooks.privacy.values import KEY, PASSWORD, PRIVATE_KEY, WHOLE_FILE, Grade
 from crossreview_hooks.privacy.withheld import is_credential_file
 from crossreview_hooks.regex import Regex
 
@@ -28,6 +28,9 @@ _TELLING_KIND = Regex(
     r"|\.(?:po|xlf|xliff|arb|strings)$|(?:(?:^|/)lang/|/values-|messages_)[a-z]{2,3}(?:[_-]\w+)?[/.]"  # a translation
     r"|(?:^|/)(?:node_modules|vendor/[^/]+/[^/]+)/"  # somebody else's package
 )
+_DOCS_FOLDER = Regex(r"(?i)(?:(?:api)?docs?|documentation)/")
+_EXAMPLES_FOLDER = Regex(r"(?i)(?:example|sample|demo|tutorial)s?/")
+_SSH_IDENTITY = Regex(r"(?:^|/)id_[^/]*$")
 _JAVA_PACKAGE = Regex(r"src/main/(?:java|kotlin|scala|groovy)/.*/")  # `com/example/demo/` is the usual one
 _ALLOW_LISTS = (".gitleaksignore", ".gitleaks.toml", ".secrets.baseline")  # which name what is no secret
 # The names in these mislead.
@@ -59,7 +62,7 @@ def effect_of(hit: Hit, path: str) -> Effect:
         return Effect.NONE
     if hit.rule == WHOLE_FILE and not _may_be_a_credential(hit, path):
         return Effect.NONE
-    if _is_for_show(path):
+    if _is_for_show(path) and not _is_a_stray_key_file(hit, path):
         if hit.grade == Grade.STRONG:
             return Effect.NOTE
         return Effect.NONE
@@ -72,6 +75,16 @@ def _is_for_show(path: str) -> bool:
     """Whether a file is a test, an example, a translation or documentation."""
     path = _NO_TEST.sub("", _JAVA_PACKAGE.sub("", path))
     return bool(_TELLING_WORD.search(path) or _TELLING_LAST_WORD.search(path) or _TELLING_KIND.search(path))
+
+
+def _is_a_stray_key_file(hit: Hit, path: str) -> bool:
+    """Manuals quote made-up keys, and examples come with keys for TLS. Neither needs any other file with a key."""
+    if hit.rule != PRIVATE_KEY or not is_credential_file(path):
+        return False
+    rest = _DOCS_FOLDER.sub("/", path)
+    if _SSH_IDENTITY.search(path):
+        rest = _EXAMPLES_FOLDER.sub("/", rest)
+    return not _is_for_show(rest)
 
 
 def _may_be_a_credential(hit: Hit, path: str) -> bool:

@@ -7,6 +7,7 @@ adds every value that looks random. Both depend on the bytes alone, and take tim
 import binascii
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from crossreview_hooks.privacy.fingerprints import fingerprint, user_key
@@ -15,7 +16,7 @@ from crossreview_hooks.privacy.names import find_named_values
 from crossreview_hooks.privacy.occurrences import ValueFinder
 from crossreview_hooks.privacy.places import find_lone_value, find_placed_values
 from crossreview_hooks.privacy.randomness import UUID, is_generated, random_spans, randomness
-from crossreview_hooks.privacy.spelling import spelt_spans
+from crossreview_hooks.privacy.spelling import spelt_spans, spelt_texts
 from crossreview_hooks.privacy.tokens import find_common_tokens, find_key_store, find_private_keys, find_with_kingfisher
 from crossreview_hooks.privacy.values import BLANK_MASK, JWT, KEY, PRIVATE_KEY, WHOLE_FILE, Grade, Match
 from crossreview_hooks.regex import Regex
@@ -67,6 +68,11 @@ def find_secrets_in_message(message: bytes) -> list[Hit]:
     has_token = any(random_spans(_blanked(message, _identifiers_in_message(message))))
     detectors = _ALL_DETECTORS if has_token else _OWN_DETECTORS
     return _hits(message, _matches(message, detectors))
+
+
+def find_secrets_in_settings(data: bytes) -> list[Hit]:
+    """Those that a name or a position shows. A vendor's token needs neither to be masked, so kingfisher is spared."""
+    return _hits(data, _plain_matches(data, (find_placed_values, find_named_values)))
 
 
 def find_masks(data: bytes) -> list[Hit]:
@@ -170,7 +176,14 @@ def _matches_in_file(data: bytes) -> list[Match]:
 
 
 def _matches(data: bytes, detectors: Sequence[Detector]) -> list[Match]:
-    return [*_plain_matches(data, detectors), *_matches_in_base64(data, detectors)]
+    matches = _plain_matches(data, detectors)
+    for start, end, text in chain(_texts_in_base64(data), spelt_texts(data)):
+        inner = [match for match in _plain_matches(text, detectors) if match.grade >= Grade.LIKELY]
+        if inner:
+            best = max(inner, key=lambda match: match.grade)
+            values = b"".join(dict.fromkeys(match.value for match in inner))
+            matches.append(Match(start, end, best.rule, best.grade, values))
+    return matches
 
 
 def _plain_matches(data: bytes, detectors: Sequence[Detector]) -> list[Match]:
@@ -186,7 +199,7 @@ def _cleared_if_harmless(data: bytes, match: Match) -> Match:
     return match
 
 
-def _matches_in_base64(data: bytes, detectors: Sequence[Detector]) -> Iterator[Match]:
+def _texts_in_base64(data: bytes) -> Iterator[tuple[int, int, bytes]]:
     for run in _BASE64_RUN.finditer(data):
         start, end = run.span()
         if data[max(start - 1, 0) : start + 1] == b"\\n":
@@ -194,13 +207,8 @@ def _matches_in_base64(data: bytes, detectors: Sequence[Detector]) -> Iterator[M
         if b"\n" in run.group() and data[end : end + 1] not in b"\"'\r\n":  # the last line is other text
             end = data.rindex(b"\n", start, end)
         encoded = data[start:end].translate(None, b"\r\n =")
-        if not _TEXT.fullmatch(_from_base64(encoded[:80])):
-            continue
-        inner = [match for match in _plain_matches(_from_base64(encoded), detectors) if match.grade >= Grade.LIKELY]
-        if inner:
-            best = max(inner, key=lambda match: match.grade)
-            values = b"".join(dict.fromkeys(match.value for match in inner))
-            yield Match(start, start + len(data[start:end].rstrip()), best.rule, best.grade, values)
+        if _TEXT.fullmatch(_from_base64(encoded[:80])):
+            yield start, start + len(data[start:end].rstrip()), _from_base64(encoded)
 
 
 def _from_base64(encoded: bytes) -> bytes:

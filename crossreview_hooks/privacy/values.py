@@ -8,6 +8,7 @@ from typing import NamedTuple
 from crossreview_hooks.privacy.randomness import is_generated, is_patterned, is_random
 from crossreview_hooks.privacy.spelling import plain_form
 from crossreview_hooks.regex import Regex
+from crossreview_hooks.text import word_set
 
 
 class Grade(IntEnum):
@@ -82,6 +83,23 @@ _PASSWORD_HASH = Regex(
 )
 _WORDS_AND_NUMBER = Regex(rb"[$!@&*]?[A-Za-z][a-z]{3}[A-Za-z.!@-]*(\d{2,})[A-Za-z.!@#$%&*]*")
 _WORDS_AND_YEAR = Regex(rb"[^\s/({\[]*[A-Za-z]{4}[_.]?(?:(?:19|20)\d\d[^\s/({\[\d]*|\d+!)")
+# Words and a number among brackets and signs, as in `Summer(2024)` and `$Tulip_Garden42`.
+_WORDS_AMONG_SIGNS = Regex(
+    rb"[$%(]?[A-Z][a-z]{2}[\w!@#$%^&*()\[\]{}<>|+=~?-]*"
+    rb"|[$%][a-z]{3}[\w!@#&*-]*\d\d[\w!@#&*-]*"
+    rb"|[a-z]{4}[\w-]*[(\[{<](?:\d\d+[)\]}>][!?]*|\w+[)\]}>]\d[\w!?]*)"
+)
+_WHOLE_SLOT = Regex(rb"[$#%][{(].*[})]|\{\{.*\}\}|<%.*%>|\{(?:\d?|[A-Za-z_]\w*)\}|%\w+%")
+_NUMBER = Regex(rb"\d+")
+WORD_OF_A_NAME = Regex(rb"[A-Z]?[a-z]+|[A-Z]+")
+# What types, rules, generators and variables are called.
+_WORDS_OF_CODE = word_set("""
+    char character varchar nvarchar nchar varbinary binary blob text tinytext string str byte bytes int uint integer
+    bigint tinyint smallint number numeric decimal float array buffer vec list column field length len size min max
+    minlength maxlength between digits required random rand urandom generate gen make new create get read uuid nanoid
+    hash sha md bcrypt base hex encoded decoded pass pw cred creds arg args argv param params var value val input row
+    data item match env config
+""")
 _BIT_SIZE = Regex(rb"16|32|64|128|192|256|384|512|1024|2048|4096|509")
 _IDENTIFIER = Regex(rb"[a-z]+\d?(?:[_.-](?:[a-z]+\d?|\d))+")
 SPEAKS_OF_SECRETS = Regex(rb"(?i:pass(?:w|phr)|secret|token|credential|auth|pwd|(?:^|[^a-z]|api)key)|Key|KEY")
@@ -99,7 +117,22 @@ def is_reference(value: bytes) -> bool:
     """Whether a value points at a secret, or describes one, without being one."""
     if BLANK_MASK in value or _NEVER_A_SECRET.search(value):
         return True
-    return bool(_REFERENCE.search(value)) and not is_generated(value) and not has_a_chosen_number(value)
+    if not _REFERENCE.search(value):
+        return False
+    return not (is_generated(value) or has_a_chosen_number(value) or only_looks_like_code(value))
+
+
+def only_looks_like_code(value: bytes) -> bool:
+    """Whether a value with the punctuation of a call or a variable has the words and number of a chosen password."""
+    if not _WORDS_AMONG_SIGNS.fullmatch(value) or _WHOLE_SLOT.search(value):
+        return False
+    has_number = not all(map(_BIT_SIZE.fullmatch, _NUMBER.findall(value)))
+    return has_number and not has_words_of_code(value)
+
+
+def has_words_of_code(value: bytes) -> bool:
+    words = {word.decode().lower() for word in WORD_OF_A_NAME.findall(value)}
+    return bool(SPEAKS_OF_SECRETS.search(value) or words & _WORDS_OF_CODE)
 
 
 def has_a_chosen_number(value: bytes) -> bool:

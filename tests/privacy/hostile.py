@@ -12,6 +12,7 @@ WITHOUT_SPACES = """
     mysql curl redis-cli sqlplus -p -u -a :// u:p@h @tcp( |chpasswd kty "d":" eyJ .eyJ AKIA sk- sha256- 0x
     " ' ` \\ \\" \\n \\u00e9 %2F = : , ; & ( ) [ ] { } < > </a> ${ - . / + _ a A 1 aA1 é \0 a\0
     0x9f, 17, (byte) b' \\x9f ${a:- connect( a[ values( |a| |-| accounts:[ vault secret_id :! word
+    103, \\x67 \\147 %67 &#103; $Tulip42 Tulip(2024)
 """
 PIECES = [
     *WITHOUT_SPACES.split(),

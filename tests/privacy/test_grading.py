@@ -86,6 +86,42 @@ def test_a_key_that_is_spelt_as_bytes_is_masked_and_blocks_if_its_name_tells(for
         assert "§" not in masked(f"first = 1\n{form}\n".replace("§", "k").replace("‡", spell(bytes(table))))
 
 
+def each(form, between=""):
+    return lambda text: between.join(form % ord(character) for character in text)
+
+
+TEXT_SPELLINGS = {
+    "decimal list": ("§ = bytes([‡])", each("%d", ", ")),
+    "C, with its NUL": ("char §[] = {‡};", lambda text: each("0x%02x", ",\n  ")(text + "\0")),
+    "hex pairs": ('§ = "‡"', each("%02x", " ")),
+    "escapes": ('§ = "‡"', each("\\x%02x")),
+    "Unicode escapes": ('§ = "‡"', each("\\u%04x")),
+    "octal escapes": ('§ = "‡"', each("\\%03o")),
+    "as in a URL": ('§ = "‡"', each("%%%02X")),
+    "as in HTML": ('§ = "‡"', each("&#%d;")),
+    "as in HTML, in hex": ('§ = "‡"', each("&#x%x;")),
+    "only its prefix": ('§ = "‡"', lambda text: each("\\x%02x")(text[:4]) + text[4:]),
+}
+
+
+@pytest.mark.parametrize(("form", "spell"), TEXT_SPELLINGS.values(), ids=TEXT_SPELLINGS)
+def test_text_that_is_spelt_as_numbers_is_judged_as_that_text(form, spell):
+    cases = [
+        ("k", token(), 1),
+        ("github_token", token(), 1),
+        ("k", tokens()["npm"], 1),
+        ("api_key", chars(32), 1),
+        ("password", "Tulip-" + "Garden-2042", 1),
+        ("k", chars(32), 0),
+    ]
+    for name, value, count in cases:
+        text = f"first = 1\n{form}\n".replace("§", name)
+        with_value = text.replace("‡", spell(value))
+        assert masked(with_value).replace("\n  §", "") == text.replace("‡", "§"), (name, value)
+        assert blocks(with_value) == count, (name, value)
+    assert "§" not in masked(form.replace("§", "k").replace("‡", spell("hello_and_welcome_to_the_shop")))
+
+
 def in_groups(value):
     return " ".join(value[start : start + 4] for start in range(0, len(value), 4))
 
@@ -126,6 +162,25 @@ def test_a_chosen_password_does_not_pass_for_code(form, value):
 
 
 @pytest.mark.parametrize(
+    "form",
+    [
+        'db_password: "§"',
+        "db_password: §",
+        'db_password = "§"',
+        "DB_PASSWORD=§",
+        'Db = "Server=db;Password=§;"',
+        "mysql -p'§' shop",
+        'kind: Secret\nstringData: {db: "§"}',
+        "kind: Secret\nstringData:\n  db: §",
+    ],
+)
+def test_a_chosen_password_does_not_pass_for_a_call_or_a_variable(form):
+    for shape in ["~(2024)", "~[2024]", "~{2024}", "~(Garden)42", "$~_Garden42", "%~_Garden42", "~-Garden42"]:
+        text = f"{form}\n".replace("§", shape.replace("~", "Tulip"))
+        assert (masked(text), blocks(text)) == (f"{form}\n", 1), shape
+
+
+@pytest.mark.parametrize(
     ("form", "value", "count"),
     [
         ("git clone https://§@github.com/shop/shop.git", COMMIT, 1),
@@ -143,6 +198,11 @@ def test_a_chosen_password_does_not_pass_for_code(form, value):
         ('password = "§"', "Falcon|" + "Horse1991", 1),
         ("password: §", "Maple." + "Rocket7!", 1),
         ("password: §", "Maple Rocket 1991!", 0),
+        ("password: §", "Maple" + "(42)", 1),
+        ('password = "§"', "$uper" + "man", 1),
+        ("'password' => '§',", "$Maple" + "_Rocket", 1),
+        ("kind: Secret\nstringData:\n  database: §", "Orders" + "2024", 0),
+        ("kind: Secret\nstringData:\n  db: §", "orders" + "2024", 0),
         ("mysql -p${PW:-§}", "Falcon" + "Rocket2012!", 1),
         ('psk="§"', "purple monkey dishwasher", 0),
         ("MNEMONIC=§", SEED_PHRASE, 1),
@@ -168,6 +228,8 @@ def test_a_secret_that_looks_like_an_id_or_like_words_is_masked(form, value, cou
         ("SITE_ADMIN_PASSWORD HMAC_SHA256_SECRET NEXT_AUTH_SECRET PAGE_ACCESS_TOKEN CSRF_SECRET_KEY HASH_SECRET", 1),
         ("PUSH_API_SECRET DEVICE_PASSWORD sync_password AZURE_DEVOPS_PAT DB_CREDS senha", 1),
         ("PASSWORD_ADMIN MYSQL_PASSWORD_ROOT API_KEY_WEATHER SECRET_JWT TOKEN_BOT", 1),
+        ("NEXT_PUBLIC_DB_PASSWORD NEXT_PUBLIC_CLIENT_SECRET EXPO_PUBLIC_DB_PASS PUBLIC_API_SECRET VITE_DB_PWD", 1),
+        ("NEXT_PUBLIC_API_KEY PUBLIC_TOKEN ADMIN_PUBLIC_KEY secret_public_key", 0),
         ("nextPageToken csrf_token DEVICE_TOKEN hashed_password SHA256_PASSWORD RECAPTCHA_KEY", 0),
         ("API_KEY_ID password_salt SECRET_VERSION token_address API_KEY_SHA256 password_encrypted", 0),
     ],
@@ -193,6 +255,17 @@ def test_the_word_that_a_name_is_about_decides(names, count):
         '"password": "Contraseña",',
         '"invalidPassword": "Incorrect!",',
         "password: varchar(255),",
+        "password: String(100)",
+        '"password": "Varchar(2000)",',
+        "password = Faker(12)",
+        "password = fields[12]",
+        "PASSWORD=Random(20)",
+        'password: "$(Build42)"',
+        'password = "Tulip{0}42"',
+        'PASSWORD="$answer"',
+        'val password = "$answer"',
+        'password = "$MY_ANSWER"',
+        "temperatures = [72, 75, 61, 88, 93, 64, 70, 59, 81, 96, 66, 77, 62, 90, 58, 84, 69, 73]",
         "password: !Ref DbPassword",
         "password: *default_password",
         'passwordAlgorithm = "PBKDF2WithHmacSHA256"',
@@ -309,6 +382,7 @@ def supabase_key(role):
         "password: projects/1042/secrets/db/versions/3",
         f"password: |\n  -----BEGIN PGP MESSAGE-----\n\n  {noise(48)}\n  -----END PGP MESSAGE-----",
         "password: '#login-password2'",
+        'Site_Answer42=$(ask)\nPASSWORD="$Site_Answer42"',
         "input[type=password]:disabled+label{color:red}",
         '"password": "パスワードはA1から8文字以上"',
     ],
@@ -410,6 +484,30 @@ def test_a_key_or_token_made_for_a_test_or_an_example_is_a_note(path, text):
 def test_a_path_is_for_show_only_if_it_says_so(paths, expected):
     for path in paths.split():
         assert effects(f'client_secret = "{chars(32)}"', path) == {expected}, path
+
+
+@pytest.mark.parametrize(
+    ("paths", "expected"),
+    [
+        ("docs/deploy/server.key api-docs/key.pem examples/id_rsa docs/examples/ssh/id_ed25519", Effect.BLOCK),
+        ("README.md docs/usage.rst examples/tls/server.key docs/examples/key.pem docs/example.key", Effect.NOTE),
+        ("tests/id_rsa examples/tests/id_rsa tests/docs/server.key vendor/acme/ssh/docs/id_rsa", Effect.NOTE),
+    ],
+)
+def test_a_key_file_blocks_where_no_manual_or_example_would_need_it(paths, expected):
+    for path in paths.split():
+        assert effects(private_key(), path) == {expected}, path
+
+
+@pytest.mark.parametrize("path", ["yarn.lock", "site.css", "app.min.js"])
+def test_in_a_generated_file_a_name_blocks_only_what_would_block_in_a_test(path):
+    assert effects(f'api_key = "{chars(32)}"', path) == {Effect.BLOCK}
+    assert effects(f'token = "{chars(32)}"', path) == set()
+
+
+@pytest.mark.parametrize("password", ["Summer" + "2024!", "Tulip-" + "Garden42", "Summer" + "(2024)"])
+def test_a_chosen_password_never_blocks_in_a_test(password):
+    assert effects(f'db_password = "{password}"', "tests/test_shop.py") <= {Effect.NOTE}
 
 
 @pytest.mark.parametrize(
