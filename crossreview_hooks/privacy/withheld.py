@@ -60,11 +60,15 @@ def is_credential_file(path: str) -> bool:
     return not is_source_or_template(path)
 
 
+def is_template(path: str) -> bool:
+    name = posixpath.basename(path.lower())
+    return not _TEMPLATE_WORDS.isdisjoint(name.replace("_", ".").replace("-", ".").split("."))
+
+
 def is_source_or_template(path: str) -> bool:
-    *folders, name = path.lower().split("/")
-    words = name.replace("_", ".").replace("-", ".").split(".")
-    if not _TEMPLATE_WORDS.isdisjoint(words):
+    if is_template(path):
         return True
+    *folders, name = path.lower().split("/")
     suffix = posixpath.splitext(name)[1].lstrip(".")
     is_pipeline = suffix in ("yml", "yaml") and not _PIPELINE_FOLDERS.isdisjoint(folders)
     return is_pipeline or suffix in _SOURCE_SUFFIXES or name.startswith(_BUILD_SCRIPTS)

@@ -1,4 +1,4 @@
-"""A withheld file stays withheld after a commit has moved it."""
+"""A withheld file stays withheld after a commit has moved or copied it."""
 
 import pytest
 
@@ -50,8 +50,8 @@ def test_each_further_move_is_followed_and_no_commit_is_read_twice(project, is_s
     assert not is_shown("clients/a.json")
 
     read = []
-    real = moved.deletions_by_commit
-    monkeypatch.setattr(moved, "deletions_by_commit", lambda repo, commits: read.extend(commits) or real(repo, commits))
+    real = moved.edits_by_commit
+    monkeypatch.setattr(moved, "edits_by_commit", lambda repo, commits: read.extend(commits) or real(repo, commits))
     move(project, "clients", "people")
     move(project, "people/a.json", "b.json")
     assert not is_shown("b.json") and not is_shown("b.json")
@@ -143,3 +143,47 @@ def test_the_advisor_is_not_given_a_moved_file(project, is_committed):
     if is_committed:
         project.git("commit", "-qm", "Move")
     assert "is withheld" in project.crossreview("ask", "Is this sound?", "--file", "clients/a.json").stderr
+
+
+def test_a_copy_is_withheld_from_when_it_is_staged_and_through_later_edits(project, is_shown):
+    project.commit(POLICY | {"customers/a.csv": BODY})
+    project.stage({"clients/a.csv": BODY})
+    assert not is_shown("clients/a.csv")
+    project.commit({"clients/a.csv": BODY})
+    project.commit({"clients/a.csv": BODY + "more\n"})
+    project.commit({"b.csv": BODY + "more\n"})
+    assert not is_shown("clients/a.csv") and not is_shown("b.csv")
+
+
+def test_a_move_whose_deletion_was_committed_first_is_followed(project, is_shown):
+    project.commit(POLICY | {"customers/a.csv": BODY})
+    project.commit({"customers/a.csv": None})
+    project.stage({"clients/a.csv": BODY})
+    assert not is_shown("clients/a.csv")
+    project.commit({"clients/a.csv": BODY})
+    assert not is_shown("clients/a.csv")
+
+
+def test_a_copy_does_not_get_a_program_past_the_review(project, inline):
+    project.commit(POLICY | {"customers/a.txt": BODY, ".env": "other\n" + BODY})
+    project.stage({"a.py": BODY, "b.py": "other\n" + BODY})
+    assert [file["status"] for file in inline.review()["files"]] == ["unreviewed", "unreviewed"]
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_the_template_that_a_withheld_file_was_copied_from_is_shown(project, is_shown, together):
+    project.commit(POLICY)
+    project.stage({".env.example": BODY})
+    if not together:
+        project.git("commit", "-qm", "Template")
+    project.stage({".env": BODY, "customers/.env": BODY})
+    assert is_shown(".env.example")
+    project.git("commit", "-qm", "Copies")
+    assert is_shown(".env.example")
+
+
+def test_content_that_is_no_secret_makes_no_copy(project, is_shown):
+    project.commit(POLICY | {"shop/a.json": BODY, "customers/b.json": "{}\n"})
+    project.commit({"customers/a.json": BODY})
+    project.stage({"c.json": BODY, "d.json": "{}\n", "e.pem": "other\n", "e.py": "other\n"})
+    assert all(map(is_shown, ["shop/a.json", "c.json", "d.json", "e.py"]))
