@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
+from crossreview_hooks.change.lfs import Pointer, pointer_in
 from crossreview_hooks.change.objects import keep_own_object, read_blobs, sizes, write_blob, write_blobs
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy.cache import recall, remember
@@ -16,6 +17,8 @@ _SAVE_EVERY = 1000  # so that an interrupted first scan of a large repository is
 class Scan(Struct, frozen=True, array_like=True):
     size: int
     hits: tuple[Hit, ...] = ()
+    pointer: Pointer | None = None  # if the blob is one of Git LFS
+    unread: str = ""  # why `Contents` did not scan all of it
 
 
 def scan_blobs(repo: Repo, blob_ids: Iterable[str], *, max_bytes: int | None = None) -> dict[str, Scan]:
@@ -61,7 +64,7 @@ def _scan_once(
     for start in range(0, len(new), _SAVE_EVERY):
         fresh = {}
         for blob, data in read_blobs(repo, new[start : start + _SAVE_EVERY]):
-            fresh[blob] = Scan(len(data), tuple(find(data)))
+            fresh[blob] = Scan(len(data), tuple(find(data)), pointer_in(data))
         remember(repo, find.__name__, fresh)
         scans |= fresh
     return scans

@@ -12,7 +12,7 @@ from crossreview_hooks.change.objects import read_blobs
 from crossreview_hooks.change.refs import is_object_id
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy import values
-from crossreview_hooks.privacy.blobs import scan_blobs
+from crossreview_hooks.privacy.contents import Contents, Window
 from crossreview_hooks.privacy.mask import mask_text
 from crossreview_hooks.privacy.policy import COMMIT_MESSAGE, FILE_NAME, TAG_MESSAGE
 from crossreview_hooks.privacy.scan import MASK, Hit, apply_masks, find_secrets_in_message, mask_for
@@ -28,7 +28,6 @@ _LISTED_OF_HISTORY = 8
 _STRONG_LENGTH = 20  # a random value this long cannot be guessed from its hash
 _AROUND = 600  # bytes on each side of a secret that are read for its quote
 _WORD = Regex(rb"\w+")
-_NEWLINE = Regex(rb"\n")
 _TITLES = {
     values.PASSWORD: "password",
     values.URL_PASSWORD: "password in a URL",
@@ -117,14 +116,15 @@ def read_secrets(repo: Repo, leaks: Iterable[Leak]) -> list[Secret]:
     by_source: dict[str, list[Leak]] = {}
     for leak in leaks:
         by_source.setdefault(leak.source, []).append(leak)
-    scans = scan_blobs(repo, [source for source, found in by_source.items() if not found[0].in_message])
+    in_messages = [source for source, found in by_source.items() if found[0].in_message]
     secrets: list[Secret] = []
-    for source, data in read_blobs(repo, by_source):
-        if source in scans:
-            secrets += _read(data, scans[source].hits, by_source[source])
-        else:
-            message = message_of(data)
-            secrets += _read(message, find_secrets_in_message(message), by_source[source])
+    for source, data in read_blobs(repo, in_messages):
+        message = message_of(data)
+        secrets += _read([Window.whole(message)], find_secrets_in_message(message), by_source.pop(source))
+    contents = Contents(repo)
+    scans = contents.scan(by_source)
+    for source, windows in contents.read(scans):
+        secrets += _read(windows, scans[source].hits, by_source[source])
     return sorted(secrets, key=lambda secret: (secret.path, secret.lines[0]))
 
 
@@ -194,26 +194,36 @@ def _joined(secrets: Sequence[Secret]) -> bytes:
     return b"".join(dict.fromkeys(piece for secret in secrets for piece in secret.pieces))
 
 
-def _read(data: bytes, hits: Sequence[Hit], leaks: Sequence[Leak]) -> Iterator[Secret]:
-    newlines = [found.start() for found in _NEWLINE.finditer(data)]
+def _read(windows: Iterable[Window], hits: Sequence[Hit], leaks: Sequence[Leak]) -> Iterator[Secret]:
+    places = sorted({place for leak in leaks for place in leak.places})
+    quoted = {leak.places[0] for leak in leaks}
+    lines, pieces, surroundings = {}, {}, {}
+    for window in windows:
+        line, counted = window.line, 0
+        for place in window.own(places):
+            line += window.data.count(b"\n", counted, place.start - window.offset)
+            counted = place.start - window.offset
+            lines[place] = line
+            pieces[place] = window.text_of(place)
+            if place in quoted:
+                before = _masked_part(window, hits, max(place.start - _AROUND, 0), place.start)
+                after = _masked_part(window, hits, place.end, place.end + _AROUND)
+                surroundings[place] = (before.rpartition(b"\n")[2], after.partition(b"\n")[0])
     for leak in leaks:
-        first = leak.places[0]
-        before = _masked_part(data, hits, max(first.start - _AROUND, 0), first.start)
-        after = _masked_part(data, hits, first.end, first.end + _AROUND)
         yield Secret(
-            leak=leak,
-            lines=tuple(bisect_left(newlines, place.start) + 1 for place in leak.places),
-            pieces=tuple(data[place.start : place.end].replace(b"\0", b"") for place in leak.places),
-            before=before.rpartition(b"\n")[2],
-            after=after.partition(b"\n")[0],
+            leak,
+            tuple(lines[place] for place in leak.places),
+            tuple(pieces[place] for place in leak.places),
+            *surroundings[leak.places[0]],
         )
 
 
-def _masked_part(data: bytes, hits: Sequence[Hit], start: int, end: int) -> bytes:
+def _masked_part(window: Window, hits: Sequence[Hit], start: int, end: int) -> bytes:
     first = bisect_right(hits, start, key=lambda hit: hit.end)
     last = bisect_left(hits, end, key=lambda hit: hit.start)
     inside = [hit._replace(start=max(hit.start - start, 0), end=hit.end - start) for hit in hits[first:last]]
-    return apply_masks(data[start:end], inside).replace(b"\0", b"")
+    part = window.data[start - window.offset : end - window.offset]
+    return apply_masks(part, inside).replace(b"\0", b"")
 
 
 def _finding(secrets: Sequence[Secret]) -> TrackedFinding:

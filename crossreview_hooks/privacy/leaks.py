@@ -12,8 +12,9 @@ from crossreview_hooks.change.records import SUBMODULE, SYMLINK, Change, FileCha
 from crossreview_hooks.change.refs import is_object_id, merge_base, messages, resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.privacy.blobs import Scan, scan_blobs
+from crossreview_hooks.privacy.blobs import Scan
 from crossreview_hooks.privacy.cache import recall, remember
+from crossreview_hooks.privacy.contents import SNIFFED_BYTES, Contents
 from crossreview_hooks.privacy.findings import (
     Leak,
     Secret,
@@ -37,7 +38,6 @@ _RECENT_COMMITS = 10  # whose secrets are still listed one by one, since a rebas
 _MOST_RECENT_SECRETS = 5
 _MOST_NOTES = 3
 _COMMITS_AT_ONCE = 1000  # what was found is saved after each batch, so an interrupted scan goes on from there
-_SNIFFED_BYTES = 8000  # as git does, to tell binary from text
 
 
 class Leaks(NamedTuple):
@@ -45,7 +45,7 @@ class Leaks(NamedTuple):
     notes: tuple[TrackedFinding, ...]
     notices: tuple[str, ...]
     unscanned: dict[str, str]  # a path, and why
-    oversize_text: frozenset[str]  # those of the unscanned that are not binary
+    oversize_text: frozenset[str]  # those of the unscanned that are text, and in git itself
 
 
 def find_leaks(
@@ -89,27 +89,27 @@ def find_leaks(
 
 
 class LeakSearch:
-    """Finds what files and commits add. It keeps the scans that it has made, and notes what was too large for one."""
+    """Finds what files and commits add. It keeps the scans that it has made, and notes what it could not read."""
 
     def __init__(self, repo: Repo, max_file_kb: int) -> None:
         self.repo = repo
         self.unscanned: dict[str, str] = {}
         self.oversize_text: set[str] = set()
-        self._max_kb = max_file_kb
+        self._contents = Contents(repo, max_file_kb)
         self._scans: dict[str, Scan] = {}
 
     def scan(self, blobs: Iterable[str | None]) -> None:
         new = [blob for blob in blobs if blob and blob not in self._scans]
-        self._scans |= scan_blobs(self.repo, new, max_bytes=self._max_kb * 1000)
+        self._scans |= self._contents.scan(new)
 
     def scan_new_sides(self, files: Sequence[FileChange]) -> None:
         self.scan(map(_new_blob, files))
         for file in files:
             blob = _new_blob(file)
-            if not blob or self._scans[blob].size <= self._max_kb * 1000:
+            if not blob or not self._scans[blob].unread:
                 continue
-            self.unscanned[file.path] = f"{self._scans[blob].size // 1000:,} kB, and `max_file_kb` is {self._max_kb:,}"
-            if b"\0" not in first_bytes(self.repo, blob, _SNIFFED_BYTES):
+            self.unscanned[file.path] = self._scans[blob].unread
+            if not self._scans[blob].pointer and b"\0" not in first_bytes(self.repo, blob, SNIFFED_BYTES):
                 self.oversize_text.add(file.path)
 
     def hits(self, blob: str | None) -> tuple[Hit, ...]:
@@ -197,7 +197,9 @@ class LeakSearch:
             found[commit] = leaks
             paths = {leak.path for leak in leaks}
             has_a_secret_name = FILE_NAME in paths or any(mask_text(path) != path for path in paths)  # never stored
-            if not has_a_secret_name and not any(file.path in self.unscanned for file in changed):
+            # Git LFS may prune the file that a finding is read from, or download one that was not scanned.
+            is_from_lfs = any(self._scans[leak.source].pointer for leak in leaks if not leak.in_message)
+            if not (has_a_secret_name or is_from_lfs or any(file.path in self.unscanned for file in changed)):
                 complete[commit] = leaks
         remember(self.repo, "commit", complete)
         return found
@@ -235,7 +237,7 @@ def _later_commit(repo: Repo, change: Change) -> str | None:
 def _not_accepted(repo: Repo, commits: Sequence[str], accepted: Sequence[str]) -> Sequence[str]:
     if not commits or not accepted:
         return commits
-    later = {commit.id for commit in list_commits(repo, commits[-1:], accepted)}
+    later = {commit.id for commit in list_commits(repo, commits, accepted)}
     return [commit for commit in commits if commit in later]
 
 
@@ -254,13 +256,26 @@ def _combined(
     published = list(dict.fromkeys(parent for row in parents for parent in row if parent not in unseen))
 
     leaks = {leak.key: leak for leak in search.not_held_by([*merged_in, *accepted], net)}
-    history = search.not_held_by(published, history)
+    history = _unpublished(search, published, history)
     if history:
         start = published[0] if published else empty_tree(search.repo)
         for leak in _as_they_stand(search, history, changed_files(search.repo, start, change.head)):
             if leak.key not in leaks or not leaks[leak.key].commit:
                 leaks[leak.key] = leak
     return list(leaks.values())
+
+
+def _unpublished(search: LeakSearch, published: Sequence[str], history: Sequence[Leak]) -> list[Leak]:
+    """The leaks that the published commits did not have before them.
+
+    On a fork, upstream's commits are left out even if they build on ours. What they have from us is still ours.
+    """
+    new = set(search.not_held_by(published, history))
+    held_commits = {leak.commit for leak in history if leak.commit and leak not in new}
+    if not held_commits:
+        return list(history)
+    later = {commit.id for commit in list_commits(search.repo, held_commits, published)}
+    return [leak for leak in history if leak in new or leak.commit not in later]
 
 
 def _as_they_stand(search: LeakSearch, history: Sequence[Leak], files: Sequence[FileChange]) -> Iterable[Leak]:

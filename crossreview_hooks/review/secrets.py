@@ -61,7 +61,7 @@ def scan_secrets(run: Run, selections: Sequence[Selection]) -> Secrets:
         notices.append(f"The secret scan left out {count} of binary or bulk data, until you add them to git.")
 
     must_be_read, waived = _unscanned(run, leaks, is_refused)
-    remedy = "Raise the limit, or list the file under `exclude:`."
+    remedy = "Raise `max_file_kb`, or list the file under `exclude:`."
     problems += [Problem("too_large", message, remedy) for message in must_be_read]
     findings = _with_whose_commit(run, leaks.findings)
     return Secrets((*findings, *leaks.notes), tuple(problems), (*notices, *leaks.notices, *waived))
@@ -90,12 +90,12 @@ def _with_whose_commit(run: Run, findings: Sequence[TrackedFinding]) -> Sequence
 
 
 def _unscanned(run: Run, leaks: Leaks, is_refused: bool) -> tuple[list[str], list[str]]:
-    """Messages about the files that were too large to scan: those that stop the change, and the others."""
+    """Messages about the files that the scan could not read: those that stop the change, and the others."""
     settings = run.job.settings
     must_be_read, waived = [], []
-    for path, size in leaks.unscanned.items():
-        message = f"{one_line(path)} was not scanned for secrets: it is {size}."
-        is_set_aside = run.job.skip_reason or matches(settings.exclude, path) or matches(settings.withhold, path)
+    for path, reason in leaks.unscanned.items():
+        message = f"{one_line(path)} was not scanned for secrets: {reason}."
+        is_set_aside = run.job.skip_reason or matches(settings.exclude, path) or path in run.view.withheld
         if path in leaks.oversize_text and not (is_set_aside or is_refused):
             must_be_read.append(message)
         else:
@@ -107,4 +107,4 @@ def _first_few(messages: list[str]) -> list[str]:
     if len(messages) <= _MOST_UNSCANNED:
         return messages
     more = plural(len(messages) - _MOST_UNSCANNED, "more file")
-    return [*messages[:_MOST_UNSCANNED], f"The secret scan left out {more} over `max_file_kb`."]
+    return [*messages[:_MOST_UNSCANNED], f"The secret scan left out {more} that it could not read."]

@@ -152,12 +152,15 @@ def test_ids_are_those_that_users_have_dismissed(project, leaks, text, released_
     assert [finding.id for finding in leaks().findings] == [released_id]
 
 
-def test_oversize_files_are_listed_and_text_is_told_from_binary(project, leaks):
+def test_oversize_files_are_listed_and_text_is_told_from_binary(project, leaks, monkeypatch):
+    monkeypatch.setattr("crossreview_hooks.privacy.contents._WINDOW", 1000)
+    monkeypatch.setattr("crossreview_hooks.privacy.contents.LARGEST_SCANNED", 1000)
     project.commit({"a.bin": b"\0" * 3000})
     for _ in range(2):
-        assert leaks(max_file_kb=2).unscanned == {"a.bin": "3 kB, and `max_file_kb` is 2"}
+        assert leaks(max_file_kb=2).unscanned == {"a.bin": "it is 3 kB, and the scan reads up to 2 kB"}
     project.stage({"a.txt": "x" * 3000, "b.py": FILLER})
     assert leaks(max_file_kb=2).oversize_text == {"a.txt"}
+    assert leaks(max_file_kb=3).unscanned == {}
 
 
 def test_a_clean_replay_runs_no_git_and_loads_no_scanner(project, leaks):

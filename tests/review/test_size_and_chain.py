@@ -151,7 +151,9 @@ def test_past_a_limit_it_is_refused_with_the_size_under_a_memory_cap(project, mo
     assert project.review(env={"CROSSREVIEW_EXCLUDE": "big.py"})["verdict"] == "SKIPPED"
 
 
-def test_prose_too_large_to_scan_for_secrets_does_not_pass(project, inline):
+def test_prose_too_large_to_scan_for_secrets_does_not_pass(project, inline, monkeypatch):
+    monkeypatch.setattr("crossreview_hooks.privacy.contents._WINDOW", 1000)
+    monkeypatch.setattr("crossreview_hooks.privacy.contents.LARGEST_SCANNED", 1000)
     project.stage({"dump.md": "row\n" * 1000})
     assert inline.review(settings={"max_file_kb": 1})["verdict"] == "UNREVIEWED"
     assert "not scanned" in inline.review(settings={"max_file_kb": 1}, skip_reason="data")["notices"][0]
