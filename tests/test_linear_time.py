@@ -92,6 +92,7 @@ def ctx_references(text):
     children = ["shop/ui", "shop/返金"]
     folder = SimpleNamespace(files={name: f"{name}.md" for name in ["shop", *children]}, children=lambda _: children)
     folder.named = lambda _: None
+    folder.repo = SimpleNamespace(root=Path(__file__).parent)
     for old, new in (("shop", "store"), ("shop/ui", "pay/web")):
         References(folder, old, new).rewritten(Path("shop/ui.md"), Document(as_file(text)))
 
