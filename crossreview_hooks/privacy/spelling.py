@@ -60,9 +60,12 @@ def plain_form(value: bytes) -> bytes:
     key = _key_in_list(value) or _key_in_escapes(value)
     if key:
         return key.hex().encode()
-    text = _text_in_list(value) or _text_in_codes(value, _SEVERAL_CODES)
-    if text:
-        return text
+    listed = _text_in_list(value)
+    if listed and listed != listed.upper():  # the codes of a keyboard's keys have no small letters
+        return listed
+    escaped = _text_in_codes(value, _SEVERAL_CODES)
+    if escaped:
+        return escaped
     if _is_seed_phrase(value) or _is_drawn_in_groups(value):
         return hashlib.sha256(value).hexdigest().encode()  # it is known to be random, and this also looks it
     if b" " in value and _is_drawn_with_spaces(value):

@@ -265,6 +265,7 @@ def test_the_word_that_a_name_is_about_decides(names, count):
         'PASSWORD="$answer"',
         'val password = "$answer"',
         'password = "$MY_ANSWER"',
+        "GAME_KEYS = [81, 87, 37, 69, 82, 65, 38, 83, 68, 70, 90, 39, 88, 67, 86, 49, 40, 50, 51, 52, 74, 75]",
         "temperatures = [72, 75, 61, 88, 93, 64, 70, 59, 81, 96, 66, 77, 62, 90, 58, 84, 69, 73]",
         "password: !Ref DbPassword",
         "password: *default_password",
