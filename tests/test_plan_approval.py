@@ -81,6 +81,18 @@ def test_a_bare_review_says_that_the_plan_of_the_ctx_is_missing(project, approve
     assert "lost.md, as the ctx names it but it does not exist" in " ".join(project.json("review")["notices"])
 
 
+@pytest.mark.parametrize(
+    ("path", "quote", "severity", "verdict"),
+    [("PLAN.md", STEP, "medium", "REVISE"), ("refunds.py", "def release", "high", "APPROVED")],
+    ids=["missing step", "departure"],
+)
+def test_a_missing_step_blocks_whatever_the_threshold(project, model, approved, path, quote, severity, verdict):
+    project.write({".crossreview.yaml": "block_on: critical\n"})
+    raised = reply(finding(path, quote, gate="plan-steps", severity=severity))
+    model.script(lambda request: raised if request.gates == ["plan-steps"] else reply())
+    assert project.json("ship")["verdict"] == verdict
+
+
 def test_a_skip_names_a_missing_step(project, model, approved):
     missing = reply(finding("PLAN.md", STEP, gate="plan-steps", title="No receipt"))
     model.script(lambda request: missing if request.gates == ["plan-steps"] else reply())

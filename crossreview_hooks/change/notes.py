@@ -19,6 +19,7 @@ _MAX_BYTES = 200_000_000  # of all the notes that are read
 _MAX_LISTING_BYTES = 30_000_000  # a quarter of a million notes. A few small trees can list billions.
 _LISTING_SECONDS = 10
 _OUTGOING = "refs/notes/outgoing/crossreview"  # for as long as a push of them takes
+_SAVED = "refs/notes/saved/crossreview"  # until a push that may delete them is over
 _PUSH_SECONDS = 120
 _MOST_TRIES = 60
 _MOST_REFUSALS = 4  # in a row, with nobody else's notes arriving in between
@@ -62,10 +63,37 @@ def read_notes(repo: Repo, remotes: Sequence[str], first: Collection[str]) -> It
 
 
 def add_to_notes(repo: Repo, url: str, commits: Collection[str], edit: Callable[[str, bytes], bytes]) -> None:
-    """Replace the remote's note on each commit by what `edit` makes of it. Raises GitError.
+    """Replace the remote's note on each commit by what `edit` makes of it. Raises GitError."""
 
-    The push is never forced. If someone else's gets there first, the edits are made again on top of theirs.
-    """
+    def edit_each() -> None:
+        for commit in commits:
+            _edit_note(repo, commit, edit)
+
+    _publish(repo, url, edit_each)
+
+
+def save_notes(repo: Repo, url: str, name: str) -> bool:
+    """Keep the remote's notes as they are now, for `restore_notes`. False if it has none. Raises GitError."""
+    fetch_notes(repo, url)
+    tip = commit_named(repo, _copy_of(url))
+    if tip:
+        _in_the_users_store(repo, "update-ref", f"{_SAVED}/{name}", tip)
+    return bool(tip)
+
+
+def restore_notes(repo: Repo, url: str, name: str) -> None:
+    """Join the saved notes to whatever the remote has now. Raises GitError."""
+    # Each line of a note is a receipt that begins with its version and its time, so sorting keeps the oldest first.
+    merge = ("notes", f"--ref={_OUTGOING}", "merge", "--quiet", "--strategy=cat_sort_uniq", f"{_SAVED}/{name}")
+    _publish(repo, url, lambda: _commit_notes(repo, merge))
+
+
+def forget_saved_notes(repo: Repo, name: str) -> None:
+    _in_the_users_store(repo, "update-ref", "-d", f"{_SAVED}/{name}")
+
+
+def _publish(repo: Repo, url: str, change: Callable[[], None]) -> None:
+    """The push is never forced. If someone else's gets there first, the change is made again on top of theirs."""
     # The user's push options, such as one that opens a merge request, are for their own pushes.
     push = ("-c", "push.pushOption=", "push", *_PUSH_OPTIONS, _NO_SUBMODULES, "--", url, f"{_OUTGOING}:{NOTES_REF}")
     refusals = 0
@@ -78,8 +106,7 @@ def add_to_notes(repo: Repo, url: str, commits: Collection[str], edit: Callable[
                 _set_outgoing(repo, tip)
                 if tip != last_tip:
                     last_tip, refusals = tip, 0
-                for commit in commits:
-                    _edit_note(repo, commit, edit)
+                change()
                 if commit_named(repo, _OUTGOING) != tip:
                     ask_remote(repo, *push, seconds=_PUSH_SECONDS)
                 return
@@ -132,7 +159,10 @@ def _edit_note(repo: Repo, commit: str, edit: Callable[[str, bytes], bytes]) -> 
     if after == before:
         return
     blob = _in_the_users_store(repo, "hash-object", "-w", "--no-filters", "--stdin", stdin=after)
-    command = [*notes, "add", "--force", "-C", blob, commit]
+    _commit_notes(repo, [*notes, "add", "--force", "-C", blob, commit])
+
+
+def _commit_notes(repo: Repo, command: Sequence[str]) -> None:
     if not _in_the_users_store(repo, "var", "GIT_COMMITTER_IDENT", ok=(0, 128)):
         command = [*_NOBODY, *command]
     _in_the_users_store(repo, *command)

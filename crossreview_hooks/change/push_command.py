@@ -1,5 +1,7 @@
 """The refs of a push, worked out from its command line, for a hook that has been shown only one of them."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from crossreview_hooks.change.destination import Update
@@ -61,6 +63,20 @@ def is_dry_run(command: list[str]) -> bool:
         if word == "--dry-run" or (is_flags and "n" in word):
             return True
     return False
+
+
+def may_discard(repo: Repo, remote: str, command: Sequence[str], updates: Sequence[Update], ref: str) -> bool:
+    """Whether this `git push` may delete or overwrite a ref that it does not name.
+
+    Git does not tell the hook of the refs that a mirror push deletes.
+    """
+    if any(word.endswith(ref.removeprefix("refs/")) for word in command):
+        return False
+    if any(update.remote_ref == ref and not update.creates for update in updates):
+        return True
+    if any(word.startswith("--m") and "--mirror".startswith(word) for word in command):  # git takes an abbreviation
+        return True
+    return _is_on(repo, f"remote.{remote}.mirror")
 
 
 def _split(arguments: list[str]) -> tuple[set[str], list[str]]:

@@ -146,6 +146,8 @@ def _review(repo: Repo, call: HookCall) -> HookOutcome:
                 terminal.show("\n".join(notices), err=True)
             reviewed: list[tuple[Job, Report]] = []
             outcome = deliver_all(repo, _reports_on_push(repo, jobs, patience, reviewed))
+            if not outcome.exit_code and not _protect_receipts(repo, call, settings) and not skip_reason():
+                outcome = outcome._replace(exit_code=exit_code("UNREVIEWED", settings))
             _leave_receipts(repo, call, settings, [] if outcome.exit_code else reviewed)
             return outcome
         outcome = HookOutcome()
@@ -164,6 +166,14 @@ def _patience(settings: Settings) -> Patience:
     if in_ci() and framework.given_range():  # a review would not outlive the job, and nobody could come back for it
         return Patience()
     return Patience.of(settings.wait)
+
+
+def _protect_receipts(repo: Repo, call: HookCall, settings: Settings) -> bool:
+    if not settings.receipts:
+        return True
+    from crossreview_hooks.commands.hook_receipts import protect_receipts  # as in `_leave_receipts`
+
+    return protect_receipts(repo, call)
 
 
 def _leave_receipts(repo: Repo, call: HookCall, settings: Settings, reviewed: list[tuple[Job, Report]]) -> None:
@@ -209,7 +219,9 @@ def _record_skip(repo: Repo, call: HookCall) -> None:
             job = Job(change=change, settings=settings, origin=call.hook, skip_reason=call.skipped_by)
             jobs.append(checked(repo, job))
         reviewed = list(zip(jobs, get_reports(repo, jobs, Patience.of(0)), strict=True))
-        _leave_receipts(repo, call, load_settings(repo), reviewed)
+        policy = load_settings(repo)
+        _protect_receipts(repo, call, policy)
+        _leave_receipts(repo, call, policy, reviewed)
 
 
 def _failed(error: Exception, call: HookCall) -> int:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,18 @@ _STASHED = (
 
 
 def run_job(repo: Repo, job: Job) -> Report:
-    return next(run_jobs(repo, [job], Patience()))
+    report = next(run_jobs(repo, [job], Patience()))
+    if job.settings.receipts and not report.usage.calls and not job.is_trial:
+        _make_up_for_pushes(repo)
+    return report
+
+
+def _make_up_for_pushes(repo: Repo) -> None:
+    """After a dismissal even a replay gives a pushed change a new verdict, and it has no worker to publish that."""
+    from crossreview_hooks.jobs.outbox import Outbox  # which a repository without receipts is spared
+
+    with suppress(OSError):  # the next push or review tries again
+        Outbox(repo).serve()
 
 
 def run_jobs(repo: Repo, jobs: Sequence[Job], patience: Patience) -> Iterator[Report]:

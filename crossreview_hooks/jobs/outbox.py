@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import msgspec
@@ -10,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from crossreview_hooks.change.destination import Update
+from crossreview_hooks.change.notes import save_notes
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.files import private_dir, write_atomic
@@ -19,6 +21,8 @@ from crossreview_hooks.review.job import Job
 from crossreview_hooks.system.locks import try_lock
 from crossreview_hooks.system.process import Ancestor
 from crossreview_hooks.text import digest
+
+T = TypeVar("T")
 
 
 class Destination(Struct, frozen=True):
@@ -55,6 +59,15 @@ class Parcel(Struct, frozen=True, kw_only=True):
         return self.job.change.revisions.rpartition("..")[2]
 
 
+class Rescue(Struct, frozen=True, kw_only=True):
+    """A push that may delete the remote's receipts. They are saved under the name of this record's file."""
+
+    destination: Destination
+    pusher: Ancestor | None
+    time: float
+    umask: int
+
+
 class Outbox(Struct, frozen=True):
     repo: Repo
 
@@ -70,6 +83,15 @@ class Outbox(Struct, frozen=True):
     def add(self, parcel: Parcel) -> None:
         self.save(private_dir(self.folder) / f"{time.time_ns()}-{parcel.commit[:12]}.json", parcel)
 
+    def add_rescue(self, rescue: Rescue, url: str) -> None:
+        """Raises GitError if the remote's receipts cannot be fetched."""
+        name = str(time.time_ns())
+        if not save_notes(self.repo, url, name):
+            return
+        if rescue.pusher:  # git's command line may hold a password
+            rescue = replace(rescue, pusher=replace(rescue.pusher, command=[]))
+        write_atomic(private_dir(self.folder) / f"{name}.rescue", msgspec.json.encode(rescue))
+
     def save(self, path: Path, parcel: Parcel) -> None:
         # A provider's address may hold a key, and the report has the masked words of a skip.
         job = replace(parcel.job, settings=replace(parcel.job.settings, providers={}))
@@ -84,17 +106,14 @@ class Outbox(Struct, frozen=True):
         return sorted(self.folder.glob("*.json"))
 
     def parcels(self) -> Iterator[tuple[Path, Parcel]]:
-        for path in self.paths():
-            try:
-                yield path, msgspec.json.decode(path.read_bytes(), type=Parcel)
-            except FileNotFoundError:  # it has just been published
-                continue
-            except (msgspec.DecodeError, UnicodeError):
-                path.unlink(missing_ok=True)
+        return _read_each(self.paths(), Parcel)
+
+    def rescues(self) -> Iterator[tuple[Path, Rescue]]:
+        return _read_each(sorted(self.folder.glob("*.rescue")), Rescue)
 
     def serve(self) -> None:
         """If anything waits, start the process that publishes it, or have the running one look again."""
-        if not self.paths():
+        if not (self.paths() or any(self.rescues())):
             return
         self.marker.touch()
         held = try_lock(self.folder / "lock")
@@ -113,6 +132,16 @@ class Outbox(Struct, frozen=True):
             write_atomic(self.folder / "error", message.encode())
         else:
             (self.folder / "error").unlink(missing_ok=True)
+
+
+def _read_each(paths: Sequence[Path], kind: type[T]) -> Iterator[tuple[Path, T]]:
+    for path in paths:
+        try:
+            yield path, msgspec.json.decode(path.read_bytes(), type=kind)
+        except FileNotFoundError:  # it has just been published
+            continue
+        except (msgspec.DecodeError, UnicodeError):
+            path.unlink(missing_ok=True)
 
 
 def _without_password(url: str) -> str:

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from crossreview_hooks.change.destination import has_arrived, push_addresses
 from crossreview_hooks.change.graph import graph_of, parents_first
 from crossreview_hooks.change.history import list_commits, look_up_commits
-from crossreview_hooks.change.notes import add_to_notes
+from crossreview_hooks.change.notes import add_to_notes, forget_saved_notes, restore_notes
 from crossreview_hooks.change.repo import Repo, enter_repo, forget_git_variables
 from crossreview_hooks.change.trunk import find_trunk, published_copy, read_remotes
 from crossreview_hooks.config.load import load_settings, weakening
@@ -24,7 +24,7 @@ from crossreview_hooks.config.model import Settings
 from crossreview_hooks.errors import CrossreviewError
 from crossreview_hooks.files import DAY
 from crossreview_hooks.jobs.client import peek
-from crossreview_hooks.jobs.outbox import Destination, Outbox, Parcel
+from crossreview_hooks.jobs.outbox import Destination, Outbox, Parcel, Rescue
 from crossreview_hooks.ledger.store import with_ledger
 from crossreview_hooks.privacy.mask import mask_record, mask_text
 from crossreview_hooks.privacy.moved import with_all_withheld
@@ -50,12 +50,12 @@ _MOST_OPEN = 20
 def empty_outbox(repo: Repo, outbox: Outbox) -> None:
     """Look at each parcel once, when its push has ended, and at all of them again whenever there is news."""
     deadline = time.monotonic() + _LONGEST_PUSH
-    waiting: dict[Path, Parcel] = {}
+    waiting: dict[Path, Parcel | Rescue] = {}
     while time.monotonic() < deadline:
         end_after(_LONGEST_PASS)
         if outbox.marker.exists():
             outbox.marker.unlink()
-            waiting = dict(outbox.parcels())
+            waiting = dict([*outbox.rescues(), *outbox.parcels()])
         if not waiting:
             return
         ready = {path: parcel for path, parcel in waiting.items() if not _is_being_pushed(parcel)}
@@ -66,19 +66,29 @@ def empty_outbox(repo: Repo, outbox: Outbox) -> None:
             time.sleep(_POLL_SECONDS)
 
 
-def _is_being_pushed(parcel: Parcel) -> bool:
+def _is_being_pushed(parcel: Parcel | Rescue) -> bool:
     if parcel.pusher:
         return is_running(parcel.pusher)
     return abs(time.time() - parcel.time) < _UNKNOWN_PUSH_SECONDS
 
 
-def _see_to(repo: Repo, outbox: Outbox, parcels: dict[Path, Parcel]) -> None:
+def _see_to(repo: Repo, outbox: Outbox, ready: dict[Path, Parcel | Rescue]) -> None:
+    errors: list[Exception] = []
+    parcels = {}
+    for path, entry in ready.items():
+        if isinstance(entry, Parcel):
+            parcels[path] = entry
+            continue
+        try:
+            _restore(repo, path, entry)
+        except CrossreviewError as error:
+            errors.append(error)
+
     still_open = [path for path, parcel in parcels.items() if parcel.is_published]
     for path in still_open[:-_MOST_OPEN]:
         del parcels[path]
         path.unlink()
 
-    errors = []
     to_send: dict[Destination, dict[Path, Parcel]] = defaultdict(dict)
     for path, parcel in parcels.items():
         os.umask(parcel.umask)
@@ -97,6 +107,17 @@ def _see_to(repo: Repo, outbox: Outbox, parcels: dict[Path, Parcel]) -> None:
             errors.append(error)
     message = " ".join(str(errors[0]).split()) if errors else ""
     outbox.set_error(one_line(mask_text(message)))
+
+
+def _restore(repo: Repo, path: Path, rescue: Rescue) -> None:
+    os.umask(rescue.umask)
+    url = _address(repo, rescue.destination)
+    if url:
+        restore_notes(repo, url, path.stem)
+    may_still_be_pushing = not rescue.pusher and time.time() - rescue.time < _UNKNOWN_PUSH_DAYS * DAY
+    if not (url and may_still_be_pushing):
+        path.unlink()
+        forget_saved_notes(repo, path.stem)
 
 
 def _prepared(repo: Repo, outbox: Outbox, path: Path, parcel: Parcel) -> Parcel | None:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.skip_rules import Skip
-from crossreview_hooks.records import BlockOn, Dismissal, Severity, TrackedFinding, is_at_least
+from crossreview_hooks.records import PLAN_STEPS, BlockOn, Dismissal, Severity, TrackedFinding, is_at_least
 from crossreview_hooks.reuse.open_findings import concerns_change
 from crossreview_hooks.reuse.quotes import MaskedFiles
 
@@ -21,6 +21,7 @@ class Threshold(Struct, frozen=True):
     dismissals: dict[str, Dismissal]
     is_for_plan: bool = False
     by_gate: dict[str, BlockOn] = {}  # for reviewers' findings. A secret that the scan finds blocks whatever this says.
+    plan_path: str | None = None  # of the plan that the code is held against
 
     @property
     def revise_from(self) -> Severity:
@@ -32,8 +33,17 @@ class Threshold(Struct, frozen=True):
     def bar_for(self, finding: TrackedFinding) -> BlockOn:
         if finding.gate in self.by_gate:
             return self.by_gate[finding.gate]
+        if finding.gate == PLAN_STEPS and finding.path == self.plan_path and finding.anchor == "found":
+            return self._bar_for_missing_step(finding)
         if finding.under_revise:
             return self.revise_from
+        return self.block_on
+
+    def _bar_for_missing_step(self, finding: TrackedFinding) -> Severity:
+        """It quotes the plan, where a departure quotes the code. The reviewer is asked to rate it high."""
+        bar: Severity = "medium" if finding.under_revise else "high"
+        if is_at_least(self.block_on, bar):
+            return bar
         return self.block_on
 
     def is_serious(self, finding: TrackedFinding) -> bool:

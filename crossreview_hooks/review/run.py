@@ -102,4 +102,4 @@ def _threshold(job: Job, ledger: Ledger, shared: dict[str, Dismissal]) -> Thresh
     if job.subject == "plan":
         return Threshold(settings.block_on, dismissals, is_for_plan=True)
     by_gate = {gate_id: gate.block_on for gate_id, gate in settings.gates.items() if gate.block_on}
-    return Threshold(settings.block_on, dismissals, by_gate=by_gate)
+    return Threshold(settings.block_on, dismissals, by_gate=by_gate, plan_path=job.plan.path if job.plan else None)

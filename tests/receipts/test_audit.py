@@ -394,8 +394,12 @@ def test_an_unreachable_remote_is_a_notice(team):
     assert (result.returncode, "--unshallow" in result.stderr) == (2, True)
 
 
-def test_a_dismissal_counts_at_once_in_this_clone_and_no_other(warned):
+def test_a_dismissal_counts_here_at_once_and_elsewhere_after_a_review(team_with):
+    warned = team_with("receipts: true\nmode: warn")  # a copied outbox would be addressed to another remote
     author = warned.author
+    author.commit({"refunds.py": FLAWED})
+    warned.model.script(reply(injection()))
+    warned.push()
     blocker = author.json("show")["findings"][0]["id"]
     author.crossreview("dismiss", blocker, "--reason", "Ids are integers")
     (commit,) = author.json("audit")["commits"]
@@ -403,3 +407,8 @@ def test_a_dismissal_counts_at_once_in_this_clone_and_no_other(warned):
     assert statuses(warned.clone("-b", "work").json("audit")) == ["revise"]
     author.crossreview("dismiss", "--undo", blocker)
     assert statuses(author.json("audit")) == ["revise"]
+
+    author.crossreview("dismiss", blocker, "--reason", "Ids are integers")
+    assert author.json("review", "--branch")["replayed"]
+    warned.settle()
+    assert statuses(warned.clone("-b", "work").json("audit")) == ["approved"]

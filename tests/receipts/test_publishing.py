@@ -259,3 +259,28 @@ def test_a_push_that_did_not_wait_gets_its_receipt_when_the_review_ends(team_wit
     held.release.set()
     eventually(lambda: team.receipts(tip)[-1]["outcome"] == "approved")
     assert team.clone("-b", "work").crossreview("audit").returncode == 0
+
+
+def test_a_mirror_push_loses_no_receipt(team):
+    author, commit = team.author, team.author.git("rev-parse", "HEAD")
+    team.write_note(commit, b"theirs\n")
+    assert team.push("--mirror", "origin").returncode == 0  # git deletes the notes
+    assert team.notes() == {commit: "theirs"}
+
+    author.git("notes", f"--ref={NOTES}", "add", "-m", "ours", commit)
+    assert team.push("origin", "+refs/notes/c*:refs/notes/c*").returncode == 0  # git overwrites them
+    assert team.notes()[commit].split() == ["ours", "theirs"]
+    assert not author.git("for-each-ref", "refs/notes/saved")
+
+    assert team.push("origin", f":{NOTES}").returncode == 0
+    assert not team.notes()
+
+
+def test_a_mirror_push_is_stopped_if_the_receipts_cannot_be_saved(team):
+    commit = team.author.git("rev-parse", "HEAD")
+    team.write_note(commit, b"theirs\n")
+    team.author.git("update-ref", "refs/notes/remotes", commit)  # in the way of our copy
+    team.author.git("config", "remote.origin.mirror", "true")
+    pushed = team.push("origin")
+    assert pushed.returncode == 1 and "may delete the remote's receipts" in pushed.stderr
+    assert team.notes() == {commit: "theirs"}
