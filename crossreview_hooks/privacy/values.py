@@ -89,7 +89,7 @@ _WORDS_AMONG_SIGNS = Regex(
     rb"|[$%][a-z]{3}[\w!@#&*-]*\d\d[\w!@#&*-]*"
     rb"|[a-z]{4}[\w-]*[(\[{<](?:\d\d+[)\]}>][!?]*|\w+[)\]}>]\d[\w!?]*)"
 )
-_WHOLE_SLOT = Regex(rb"[$#%][{(].*[})]|\{\{.*\}\}|<%.*%>|\{(?:\d?|[A-Za-z_]\w*)\}|%\w+%")
+_SLOT_OR_TYPE = Regex(rb"[$#%][{(].*[})]|\{\{.*\}\}|<%.*%>|\{(?:\d?|[A-Za-z_]\w*)\}|%\w+%|<.*[A-Za-z].*>\W*$")
 _NUMBER = Regex(rb"\d+")
 WORD_OF_A_NAME = Regex(rb"[A-Z]?[a-z]+|[A-Z]+")
 # What types, rules, generators and variables are called.
@@ -124,7 +124,7 @@ def is_reference(value: bytes) -> bool:
 
 def only_looks_like_code(value: bytes) -> bool:
     """Whether a value with the punctuation of a call or a variable has the words and number of a chosen password."""
-    if not _WORDS_AMONG_SIGNS.fullmatch(value) or _WHOLE_SLOT.search(value):
+    if not _WORDS_AMONG_SIGNS.fullmatch(value) or _SLOT_OR_TYPE.search(value):
         return False
     has_number = not all(map(_BIT_SIZE.fullmatch, _NUMBER.findall(value)))
     return has_number and not has_words_of_code(value)

@@ -256,6 +256,7 @@ def test_the_word_that_a_name_is_about_decides(names, count):
         '"invalidPassword": "Incorrect!",',
         "password: varchar(255),",
         "password: String(100)",
+        "    psk: Option<&[u8]>)",
         '"password": "Varchar(2000)",',
         "password = Faker(12)",
         "password = fields[12]",
