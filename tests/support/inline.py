@@ -68,6 +68,7 @@ class Inline:
 
     def dismiss(self, finding_id, reason="Not a defect."):
         def dismiss(ledger):
-            ledger.dismiss(Dismissal(id=finding_id, reason=reason, severity=ledger.finding(finding_id).severity))
+            found = ledger.finding(finding_id)
+            ledger.dismiss(Dismissal(id=finding_id, reason=reason, title=found.title, severity=found.severity))
 
         with_ledger(self.repo.state_dir, dismiss)
