@@ -32,6 +32,9 @@ _SOURCE_SUFFIXES = word_set("""
     py pyi js jsx cjs mjs ts tsx cts mts rb go rs java kt kts scala groovy gradle cs fs php swift dart c h cc cpp
     hpp m ex exs erl clj hs ml lua pl r sh bash zsh fish ps1 bat cmd sql tf hcl nix mk cmake vue svelte html md rst
 """)
+_DATA_SUFFIXES = word_set("""
+    csv tsv psv jsonl ndjson log dump eml mbox vcf xls xlsx ods doc docx odt pdf parquet avro sqlite sqlite3 db
+""")
 _BUILD_SCRIPTS = ("dockerfile", "containerfile", "makefile", "jenkinsfile")
 # YAML in these folders is run, by a CI service, Ansible or Helm.
 _PIPELINE_FOLDERS = word_set("""
@@ -63,6 +66,11 @@ def is_credential_file(path: str) -> bool:
 def is_template(path: str) -> bool:
     name = posixpath.basename(path.lower())
     return not _TEMPLATE_WORDS.isdisjoint(name.replace("_", ".").replace("-", ".").split("."))
+
+
+def is_data_file(path: str) -> bool:
+    """Whether its name is that of a table, a log or a document, which is neither run nor read as settings."""
+    return posixpath.splitext(path.lower())[1].lstrip(".") in _DATA_SUFFIXES
 
 
 def is_source_or_template(path: str) -> bool:

@@ -60,6 +60,20 @@ def test_under_a_trusted_policy_a_change_cannot_withhold_itself(project, sent):
     assert "private_row" in sent(settings={"policy_from": "main"})
 
 
+def test_under_a_trusted_policy_a_change_can_add_private_data_with_its_entry(project, sent):
+    project.stage(POLICY | {"customers/list.csv": ROWS, "customers/load.py": "loaded = 1\n", "open.csv": "public\n"})
+    text = sent(settings={"policy_from": "main"})
+    assert "private_row" not in text
+    assert "loaded = 1" in text
+    assert "public" in text
+
+
+def test_under_a_trusted_policy_code_cannot_be_renamed_to_private_data(project, sent):
+    project.commit({"guard.py": ROWS})
+    project.stage(POLICY | {"guard.py": None, "customers/guard.csv": ROWS, "a.py": "a = 1\n"})
+    assert "private_row" in sent(settings={"policy_from": "main"})
+
+
 def test_a_variable_adds_to_the_policy(project, sent, monkeypatch):
     monkeypatch.setenv("CROSSREVIEW_WITHHOLD", "*.dump")
     project.write(POLICY)
