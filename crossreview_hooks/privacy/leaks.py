@@ -71,6 +71,9 @@ def find_leaks(
         notices.append(f"The secret scan left out {count} of history that a dismissal has accepted.")
 
     search.scan_new_sides(files)
+    commented = search.count_cleared_by_comments(files)
+    if commented:
+        notices.append(f"Comments cleared {plural(commented, 'value')} that the secret scan found.")
     leaks = _combined(search, change, commits, search.added(files), accepted) + _in_tags(repo, change.tags)
     secrets = read_secrets(repo, [leak for leak in leaks if leak.blocks or leak.in_head])
     if secrets:
@@ -136,6 +139,17 @@ class LeakSearch:
         return [
             leak for leak in suspects if leak.fingerprint not in before[leak.path] and leak.fingerprint not in moved
         ]
+
+    def count_cleared_by_comments(self, files: Sequence[FileChange]) -> int:
+        """How many of the values that these scanned files gain would block without their comments."""
+        count = 0
+        for file in files:
+            hits = [hit._replace(allowed=False) for hit in self.hits(_new_blob(file)) if hit.allowed]
+            cleared = {hit.fingerprint for hit in hits if effect_of(hit, file.path) is Effect.BLOCK}
+            if cleared:
+                self.scan([_old_blob(file)])
+                count += len(cleared - self._fingerprints(_old_blob(file)))
+        return count
 
     def in_commits(self, commits: Sequence[str]) -> list[Leak]:
         """What each commit adds, in their order. The answer is remembered, so that a replay costs one lookup."""

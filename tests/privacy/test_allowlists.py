@@ -42,6 +42,15 @@ def test_a_list_clears_what_it_names_and_the_report_says_so(project, leaks, allo
     assert found.notices == (f"{next(iter(allow_list))} cleared 1 value that the secret scan found.",)
 
 
+def test_the_report_counts_the_new_values_that_comments_clear(project, leaks):
+    old = LINE.replace("\n", "  // gitleaks:allow\n")
+    project.commit({"a.js": old})
+    assert leaks().notices == ("Comments cleared 1 value that the secret scan found.",)
+    project.git("branch", "-f", "start")
+    project.commit({"a.js": f"{old}more()\n"})
+    assert leaks().notices == ()
+
+
 @pytest.mark.parametrize("allow_list", ALLOW_LISTS[::3])
 def test_under_a_trusted_policy_a_change_cannot_clear_itself(project, leaks, allow_list):
     project.commit({"site/a.js": LINE, **allow_list})
