@@ -10,17 +10,18 @@ from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.edits import Edit, edits_between, edits_by_commit, places_of
 from crossreview_hooks.change.moves import edits_beside, newest_commits
 from crossreview_hooks.change.objects import fetch_trees
-from crossreview_hooks.change.records import EXECUTABLE, SYMLINK, Change
+from crossreview_hooks.change.records import EXECUTABLE, Change
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Remotes, read_remotes
 from crossreview_hooks.config.load import with_every_withhold_list, withheld_at
 from crossreview_hooks.config.model import POLICY_FILE, Settings
-from crossreview_hooks.patterns import any_of, exactly, is_excepted, matches, with_names, without_names
+from crossreview_hooks.patterns import any_of, is_excepted, matches, with_names, without_names
 from crossreview_hooks.privacy.cache import recall, remember
 from crossreview_hooks.privacy.copies import Copy, Holders
+from crossreview_hooks.privacy.own_data import data_withheld_by
 from crossreview_hooks.privacy.tokens import find_common_tokens
-from crossreview_hooks.privacy.withheld import is_credential_file, is_data_file, is_source_or_template, is_template
+from crossreview_hooks.privacy.withheld import is_credential_file, is_source_or_template, is_template
 from crossreview_hooks.text import digest
 
 # How many commits are read the first time. After that, only the new ones are.
@@ -50,7 +51,7 @@ def with_all_withheld(repo: Repo, change: Change, settings: Settings, remotes: R
     settings = with_every_withhold_list(repo, remotes, change, settings)
     patterns = settings.withhold
     if settings.policy_from:
-        patterns = any_of(patterns, tuple(map(exactly, _data_withheld_by(repo, change))))
+        patterns = any_of(patterns, data_withheld_by(repo, change))
 
     revisions = ["HEAD", "MERGE_HEAD"]
     if change.work and change.scope not in ("staged", "worktree"):
@@ -59,19 +60,6 @@ def with_all_withheld(repo: Repo, change: Change, settings: Settings, remotes: R
     names = {*trail.origins, *_copies_made_by(repo, change, patterns, trail)}
     moved = [name for name in sorted(names) if not is_excepted(patterns, name)]
     return replace(settings, withhold=with_names(patterns, moved))
-
-
-def _data_withheld_by(repo: Repo, change: Change) -> list[str]:
-    """Under `policy_from` a change cannot hide its code. It may still add private data together with its entry."""
-    patterns = withheld_at(repo, [change.head])
-    if not patterns or patterns == withheld_at(repo, [change.base]):
-        return []
-    paths = []
-    for file in changed_files(repo, change.base, change.head):
-        is_data = is_data_file(file.path) and is_data_file(file.old_path) and file.mode not in (EXECUTABLE, SYMLINK)
-        if is_data and matches(patterns, file.path):
-            paths.append(file.path)
-    return paths
 
 
 def _trail_at(repo: Repo, tip: str, patterns: tuple[str, ...]) -> _Trail:

@@ -32,10 +32,7 @@ _SOURCE_SUFFIXES = word_set("""
     py pyi js jsx cjs mjs ts tsx cts mts rb go rs java kt kts scala groovy gradle cs fs php swift dart c h cc cpp
     hpp m ex exs erl clj hs ml lua pl r sh bash zsh fish ps1 bat cmd sql tf hcl nix mk cmake vue svelte html md rst
 """)
-_DATA_SUFFIXES = word_set("""
-    csv tsv psv jsonl ndjson log dump eml mbox vcf xls xlsx ods doc docx odt pdf parquet avro sqlite sqlite3 db
-""")
-_BUILD_SCRIPTS = ("dockerfile", "containerfile", "makefile", "jenkinsfile")
+BUILD_SCRIPTS = ("dockerfile", "containerfile", "makefile", "jenkinsfile")
 # YAML in these folders is run, by a CI service, Ansible or Helm.
 _PIPELINE_FOLDERS = word_set("""
     workflows actions .github .gitlab .circleci .buildkite .woodpecker pipelines tasks handlers playbooks templates
@@ -68,18 +65,13 @@ def is_template(path: str) -> bool:
     return not _TEMPLATE_WORDS.isdisjoint(name.replace("_", ".").replace("-", ".").split("."))
 
 
-def is_data_file(path: str) -> bool:
-    """Whether its name is that of a table, a log or a document, which is neither run nor read as settings."""
-    return posixpath.splitext(path.lower())[1].lstrip(".") in _DATA_SUFFIXES
-
-
 def is_source_or_template(path: str) -> bool:
     if is_template(path):
         return True
     *folders, name = path.lower().split("/")
     suffix = posixpath.splitext(name)[1].lstrip(".")
     is_pipeline = suffix in ("yml", "yaml") and not _PIPELINE_FOLDERS.isdisjoint(folders)
-    return is_pipeline or suffix in _SOURCE_SUFFIXES or name.startswith(_BUILD_SCRIPTS)
+    return is_pipeline or suffix in _SOURCE_SUFFIXES or name.startswith(BUILD_SCRIPTS)
 
 
 def could_name_a_script(path: str) -> bool:

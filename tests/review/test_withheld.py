@@ -74,6 +74,27 @@ def test_under_a_trusted_policy_code_cannot_be_renamed_to_private_data(project, 
     assert "private_row" in sent(settings={"policy_from": "main"})
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"customers/Dockerfile.db": ROWS},
+        {"customers/rotate.log": f"#!/bin/sh\n{ROWS}"},
+        {"customers/old.log": None, "customers/old.log/load.py": ROWS},
+    ],
+    ids=["a build file", "a script", "a folder"],
+)
+def test_under_a_trusted_policy_a_data_files_name_hides_no_program(project, sent, files):
+    project.commit({"customers/old.log": "started\n"})
+    project.stage(POLICY | files)
+    assert "private_row" in sent(settings={"policy_from": "main"})
+
+
+def test_under_a_trusted_policy_data_stays_withheld_as_it_leaves_its_folder(project, sent):
+    project.commit({"customers/list.csv": ROWS})
+    project.stage(POLICY | {"customers/list.csv": None, "list.csv": f"{ROWS}more\n"})
+    assert "private_row" not in sent(settings={"policy_from": "main"})
+
+
 def test_a_variable_adds_to_the_policy(project, sent, monkeypatch):
     monkeypatch.setenv("CROSSREVIEW_WITHHOLD", "*.dump")
     project.write(POLICY)
