@@ -132,13 +132,13 @@ def _identity(
 
 
 def _outgrows_dismissal(new: TrackedFinding, finding_id: str, threshold: Threshold) -> bool:
-    """Waving off one point is not a ruling on a graver one in the same lines."""
+    """Waving off one point is not a ruling on a graver one in the same lines. One word can tell them apart."""
     dismissal = threshold.dismissals.get(finding_id)
     if not dismissal or not threshold.is_serious(new):
         return False
     was_a_note = not threshold.is_serious(replace(new, severity=dismissal.severity))
     is_graver = not is_at_least(dismissal.severity, new.severity)
-    return was_a_note or (is_graver and not _are_alike(dismissal.title, new.title))
+    return was_a_note or (is_graver and dismissal.title.casefold() != new.title.casefold())
 
 
 def _repeats(old: TrackedFinding, new: TrackedFinding, threshold: Threshold, files: MaskedFiles) -> bool:

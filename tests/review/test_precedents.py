@@ -134,7 +134,10 @@ def test_no_dismissal_reaches_a_scanned_secret_beside_it(project, inline, model,
     assert blocking == {2, second["line"]}
 
 
-@pytest.mark.parametrize(("title", "verdict"), [("Every hold is deleted", "REVISE"), (None, "APPROVED")])
+@pytest.mark.parametrize(
+    ("title", "verdict"),
+    [("Every hold is deleted", "REVISE"), ("Tenant id is formatted into SQL", "REVISE"), (None, "APPROVED")],
+)
 def test_a_dismissal_does_not_hide_a_graver_defect_in_its_lines(project, inline, model, dismissed, title, verdict):
     claim = injection(line=2, severity="critical")
     model.script(reply(claim | {"title": title or claim["title"]}))
