@@ -38,7 +38,7 @@ def measure(clone: Path, *, show_notes: bool) -> None:
             text = secret.before.lstrip()[-50:] + b">>" + secret.value[:44]
             print(f"  {kind} {secret.leak.commit[:8]} {secret.path}:{secret.lines[0]} {secret.hit.rule}: {text!r}")
     stopped = {leak.commit for leak in leaks if leak.blocks}
-    noted = {leak.commit for leak in leaks if not leak.blocks}
+    noted = {leak.commit for leak in leaks if not leak.blocks and not leak.is_commented}
     rate = 1000 * len(stopped) / len(commits)
     print(
         f"{clone} at {commits[-1][:8]}: {len(commits):,} commits, {len(stopped)} stopped ({rate:.2f} in 1,000), "

@@ -59,6 +59,7 @@ class Leak(Struct, frozen=True, array_like=True):
     commit: str | None = None
     in_head: bool = True
     as_added: "Leak | None" = None  # where it stood in its commit, if the file has changed since
+    is_commented: bool = False  # it would block but for an allow comment, so it is only counted
 
     @property
     def fingerprint(self) -> str:

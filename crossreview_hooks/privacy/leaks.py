@@ -71,10 +71,15 @@ def find_leaks(
         notices.append(f"The secret scan left out {count} of history that a dismissal has accepted.")
 
     search.scan_new_sides(files)
-    commented = search.count_cleared_by_comments(files)
+    net = search.added(files)
+    history = search.in_commits(commits)
+    tagged = _in_tags(repo, change.tags)
+    commented = {leak.fingerprint for leak in (*net, *history, *tagged) if leak.is_commented}
     if commented:
-        notices.append(f"Comments cleared {plural(commented, 'value')} that the secret scan found.")
-    leaks = _combined(search, change, commits, search.added(files), accepted) + _in_tags(repo, change.tags)
+        notices.append(f"Comments cleared {plural(len(commented), 'value')} that the secret scan found.")
+
+    leaks = _combined(search, change, commits, _uncommented(net), _uncommented(history), accepted)
+    leaks += _uncommented(tagged)
     secrets = read_secrets(repo, [leak for leak in leaks if leak.blocks or leak.in_head])
     if secrets:
         secrets, list_notices = _not_cleared(search, change, settings, secrets)
@@ -139,17 +144,6 @@ class LeakSearch:
         return [
             leak for leak in suspects if leak.fingerprint not in before[leak.path] and leak.fingerprint not in moved
         ]
-
-    def count_cleared_by_comments(self, files: Sequence[FileChange]) -> int:
-        """How many of the values that these scanned files gain would block without their comments."""
-        count = 0
-        for file in files:
-            hits = [hit._replace(allowed=False) for hit in self.hits(_new_blob(file)) if hit.allowed]
-            cleared = {hit.fingerprint for hit in hits if effect_of(hit, file.path) is Effect.BLOCK}
-            if cleared:
-                self.scan([_old_blob(file)])
-                count += len(cleared - self._fingerprints(_old_blob(file)))
-        return count
 
     def in_commits(self, commits: Sequence[str]) -> list[Leak]:
         """What each commit adds, in their order. The answer is remembered, so that a replay costs one lookup."""
@@ -256,10 +250,14 @@ def _not_accepted(repo: Repo, commits: Sequence[str], accepted: Sequence[str]) -
 
 
 def _combined(
-    search: LeakSearch, change: Change, commits: Sequence[str], net: list[Leak], accepted: Sequence[str]
+    search: LeakSearch,
+    change: Change,
+    commits: Sequence[str],
+    net: list[Leak],
+    history: list[Leak],
+    accepted: Sequence[str],
 ) -> list[Leak]:
     """Each secret once, where it stands now, with the commit that adds it."""
-    history = search.in_commits(commits)
     if not history and not net:
         return []
     ours = {*commits, *(commit.id for commit in change.work)}
@@ -295,7 +293,7 @@ def _unpublished(search: LeakSearch, published: Sequence[str], history: Sequence
 def _as_they_stand(search: LeakSearch, history: Sequence[Leak], files: Sequence[FileChange]) -> Iterable[Leak]:
     """Follow the commits' leaks to the head. `files` are all that the commits change."""
     search.scan(map(_new_blob, files))
-    standing = {leak.key: leak for leak in search.added(files)}
+    standing = {leak.key: leak for leak in _uncommented(search.added(files))}
     committed = {leak.key for leak in history}
     renamed = {leak.fingerprint: leak for key, leak in standing.items() if key not in committed}
     # An allow comment usually comes a commit after the false alarm, so the head has the last word.
@@ -361,13 +359,21 @@ def _leaks_among(hits: Iterable[Hit], path: str, source: str, commit: str | None
     """One leak for each secret that is likely enough to be real, given the kind of file."""
     places: dict[str, list[Hit]] = {}
     blocking = set()
+    commented = {}
     for hit in hits:
+        if hit.allowed and effect_of(hit._replace(allowed=False), path) is Effect.BLOCK:
+            commented[hit.fingerprint] = Leak(path, source, (hit,), blocks=False, commit=commit, is_commented=True)
         effect = effect_of(hit, path)
         if effect is not Effect.NONE:
             places.setdefault(hit.fingerprint, []).append(hit)
         if effect is Effect.BLOCK:
             blocking.add(hit.fingerprint)
-    return [Leak(path, source, tuple(found), secret in blocking, commit) for secret, found in places.items()]
+    leaks = [Leak(path, source, tuple(found), secret in blocking, commit) for secret, found in places.items()]
+    return leaks + [leak for secret, leak in commented.items() if secret not in blocking]
+
+
+def _uncommented(leaks: Iterable[Leak]) -> list[Leak]:
+    return [leak for leak in leaks if not leak.is_commented]
 
 
 def _one_for_each_file(secrets: Iterable[Secret]) -> list[Secret]:

@@ -49,6 +49,16 @@ def test_the_report_counts_the_new_values_that_comments_clear(project, leaks):
     project.git("branch", "-f", "start")
     project.commit({"a.js": f"{old}more()\n"})
     assert leaks().notices == ()
+    project.commit({"a.js": "more()\n", "moved.js": old})
+    assert leaks().notices == ()
+
+
+def test_a_comment_is_counted_in_a_deleted_file_and_in_a_message(project, leaks):
+    project.commit({"a.js": LINE.replace("\n", "  // gitleaks:allow\n")})
+    project.stage({"a.js": None})
+    project.git("commit", "-qm", f"Use {token()}  # gitleaks:allow")
+    found = leaks()
+    assert (paths(found), found.notices) == ([], ("Comments cleared 2 values that the secret scan found.",))
 
 
 @pytest.mark.parametrize("allow_list", ALLOW_LISTS[::3])
