@@ -13,21 +13,6 @@ def newest_commits(repo: Repo, tip: str, count: int, known: Sequence[str] = ()) 
     return repo.text("rev-list", f"--max-count={count}", "--stdin", stdin=request, env=NO_FETCH).split()
 
 
-def deletions_by_commit(repo: Repo, commits: Sequence[str]) -> dict[str, list[str]]:
-    """The paths that each commit deletes or moves away. It reads no file, and stops at a tree that the clone lacks."""
-    options = ("--stdin", "-r", "-c", "-z", "--raw", "--no-renames", "--diff-filter=D")
-    output = repo.git("diff-tree", *options, stdin=one_a_line(commits), env=NO_FETCH, ok=(0, 128))
-    fields = iter(output.decode(errors="backslashreplace").split("\0")[:-1])
-    deletions: dict[str, list[str]] = {}
-    current: list[str] = []
-    for field in fields:
-        if field.startswith(":"):
-            current.append(next(fields, ""))
-        else:
-            current = deletions.setdefault(field, [])
-    return deletions
-
-
 def edits_beside(repo: Repo, commit: str, tip: str, path: str) -> list[str]:
     """The tip's commits that change a file, and are neither ancestors nor descendants of this commit."""
     edits = repo.text("rev-list", "--full-history", f"{commit}..{tip}", "--", path).split()
