@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+from crossreview_hooks.change.lfs import lfs_store
 from crossreview_hooks.change.process import run_git
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.regex import Regex
@@ -32,8 +33,7 @@ def is_tracked_or_ignored(repo: Repo, path: str) -> bool:
 
 def uses_lfs(repo: Repo) -> bool:
     """Whether Git LFS has been at work here, and is installed."""
-    storage = _ask(repo, "config", "--type=path", "--default=lfs", "lfs.storage")
-    return (repo.common_dir / storage).is_dir() and shutil.which("git-lfs") is not None
+    return lfs_store(repo).is_dir() and shutil.which("git-lfs") is not None
 
 
 def upload_lfs_objects(repo: Repo, remote: str, url: str, refs: str) -> None:

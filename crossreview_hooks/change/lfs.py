@@ -4,13 +4,15 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from crossreview_hooks.change.process import run_git
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.regex import Regex
 
 _LONGEST_POINTER = 1024  # bytes, by the specification
-_POINTER = Regex(
+_LONGEST_SIZE = 18  # digits, which the cache can still store as a number
+LFS_POINTER = Regex(
     rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-[\w-]+ sha256:[0-9a-f]{64}\r?\n)*"
-    rb"oid sha256:([0-9a-f]{64})\r?\nsize (\d{1,18})\s*"
+    rb"oid sha256:([0-9a-f]{64})\r?\nsize (\d+)\s*"
 )
 
 
@@ -22,14 +24,15 @@ class Pointer(NamedTuple):
 def pointer_in(data: bytes) -> Pointer | None:
     if len(data) > _LONGEST_POINTER or not data.startswith(b"version "):
         return None
-    found = _POINTER.fullmatch(data)
-    if not found:
+    found = LFS_POINTER.fullmatch(data)
+    if not found or len(found.group(2)) > _LONGEST_SIZE:
         return None
     return Pointer(found.group(1).decode(), int(found.group(2)))
 
 
 def lfs_store(repo: Repo) -> Path:
-    setting = repo.git("config", "--type=path", "--default=lfs", "lfs.storage")
+    """It asks git directly, since `Repo.git` would create our own object store."""
+    setting = run_git("config", "--type=path", "--default=lfs", "lfs.storage", cwd=repo.root, env=repo.location)
     return repo.common_dir / os.fsdecode(setting).removesuffix("\n")
 
 

@@ -3,6 +3,7 @@
 import codecs
 from enum import StrEnum
 
+from crossreview_hooks.change.lfs import LFS_POINTER
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.text import word_set
@@ -107,10 +108,6 @@ _GENERATED_MARKER = Regex(
     rb"|this (?:file|code) (?:is|was|has been) (?:(?:auto-?|automatically )@?generated|generated\b.*do not edit))"
 )
 _ACTIVE_SVG = Regex(rb"(?i)[<:](?:script|foreignObject|iframe)|<!ENTITY|[\s\"'/]on[a-z]{3,}\s*=|javascript:|&#|\x00")
-_LFS_POINTER = Regex(
-    rb"version https://git-lfs\.github\.com/spec/v1\r?\n(?:ext-[\w-]+ sha256:[0-9a-f]{64}\r?\n)*"
-    rb"oid sha256:[0-9a-f]{64}\r?\nsize \d+\s*"
-)
 _LONGEST_WRITTEN_LINE = 300
 
 
@@ -145,7 +142,7 @@ def reason_in_content(path: str, head: bytes) -> Skip | None:
         if is_binary(path, head):
             return Skip.BINARY
         return None
-    if _LFS_POINTER.fullmatch(head):
+    if LFS_POINTER.fullmatch(head):
         return Skip.LFS
     if _has_generated_marker(head):
         is_obeyed = kinds_of(path) & {"instructions", "deploy", "dependencies"}
