@@ -78,6 +78,11 @@ def read_blobs(repo: Repo, ids: Iterable[str], *, limit: int | None = None) -> I
     yield from repo.reader.contents(wanted, limit=limit)
 
 
+def scripts_among(repo: Repo, blobs: Iterable[str]) -> set[str]:
+    """Those that begin with `#!`."""
+    return {blob for blob, opening in read_blobs(repo, blobs, limit=2) if opening == b"#!"}
+
+
 def read_object(repo: Repo, name: str) -> bytes:
     ((_, content),) = repo.reader.contents([name])
     return content

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.objects import read_blobs, sizes
+from crossreview_hooks.change.objects import read_blobs, scripts_among, sizes
 from crossreview_hooks.change.records import EXECUTABLE, SUBMODULE, SYMLINK, FileChange
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import PLAN_LOG, SHARED_DISMISSALS, Settings
@@ -132,8 +132,7 @@ def is_unread_program(repo: Repo, file: FileChange, reason: Skip, settings: Sett
         return False
     if kinds_of(file.path) & _PROGRAM_KINDS:
         return True
-    openings = dict(read_blobs(repo, [file.blob], limit=2))
-    return openings[file.blob] == b"#!"
+    return bool(scripts_among(repo, [file.blob]))
 
 
 def _comes_into_review(file: FileChange, settings: Settings) -> bool:
@@ -147,8 +146,8 @@ def _comes_into_review(file: FileChange, settings: Settings) -> bool:
 
 def _scripts_with_unlucky_names(repo: Repo, files: Sequence[FileChange]) -> frozenset[str]:
     suspects = [file for file in files if any(map(could_name_a_script, file.names))]
-    openings = dict(read_blobs(repo, (blob for file in suspects for blob in file.blobs), limit=2))
-    scripts = [file for file in suspects if all(openings[blob] == b"#!" for blob in file.blobs)]
+    script_blobs = scripts_among(repo, (blob for file in suspects for blob in file.blobs))
+    scripts = [file for file in suspects if script_blobs.issuperset(file.blobs)]
     return frozenset(name for file in scripts for name in file.names if could_name_a_script(name))
 
 

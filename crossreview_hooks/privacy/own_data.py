@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from crossreview_hooks.change.diff import changed_files
-from crossreview_hooks.change.objects import read_blobs
+from crossreview_hooks.change.objects import scripts_among
 from crossreview_hooks.change.records import EXECUTABLE, SUBMODULE, SYMLINK, Change, FileChange
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.load import withheld_at
@@ -25,8 +25,8 @@ def data_withheld_by(repo: Repo, change: Change) -> tuple[str, ...]:
     files = changed_files(repo, change.base, change.head)
     listed = [file for file in files if _is_plain_data(file) and any(matches(patterns, name) for name in file.names)]
 
-    openings = dict(read_blobs(repo, (blob for file in listed for blob in file.blobs), limit=2))
-    data = [file for file in listed if all(openings[blob] != b"#!" for blob in file.blobs)]
+    script_blobs = scripts_among(repo, (blob for file in listed for blob in file.blobs))
+    data = [file for file in listed if script_blobs.isdisjoint(file.blobs)]
 
     # A file's pattern would also match a folder that takes its place.
     folders = {str(folder) for file in files for name in file.names for folder in PurePosixPath(name).parents}
