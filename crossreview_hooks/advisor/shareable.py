@@ -30,7 +30,7 @@ from crossreview_hooks.patterns import matches, with_names
 from crossreview_hooks.privacy.mask import mask_as_file
 from crossreview_hooks.privacy.moved import with_all_withheld
 from crossreview_hooks.privacy.withheld import is_credential_file
-from crossreview_hooks.regex import SPACE, Regex
+from crossreview_hooks.regex import SPACE, Regex, escape
 from crossreview_hooks.view.readable import readable
 from crossreview_hooks.view.view import View, view_of
 
@@ -50,7 +50,7 @@ _COLOUR = Regex(r"\x1b\[[\d;]*[mK]")
 _FIELD = Regex(r'(?m)^"\w+": "')  # begins the first line of a result's field
 _GIT_QUOTED = Regex(r'"(?:\\.|[^"\\\n])*"')
 _MARGIN = " |*/\\_>"  # what may stand before a diff's lines, in `git log --graph` or in a quotation
-_DIFF_HEADER = Regex(rf"(?m)^[ |*/\\_>]*(?:\+\+\+|---) ({_GIT_QUOTED.pattern}|[^\t\r\n]+)")
+_DIFF_HEADER = Regex(rf"(?m)^[{escape(_MARGIN)}]*(?:\+\+\+|---) ({_GIT_QUOTED.pattern}|[^\t\r\n]+)")
 _SEARCH_HIT = Regex(rf"(?m)^({_GIT_QUOTED.pattern}|[^\s:][^:\n]*):")
 _HEADING = Regex(r"(?m)^(?:==> (.+) <==$|(\S.*)\n\d+[:-])")  # of `head`, or of a search by file
 
