@@ -397,10 +397,7 @@ def test_an_unreachable_remote_is_a_notice(team):
 def test_a_dismissal_counts_here_at_once_and_elsewhere_after_a_review(team_with):
     warned = team_with("receipts: true\nmode: warn")  # a copied outbox would be addressed to another remote
     author = warned.author
-    author.commit({"refunds.py": FLAWED})
-    warned.model.script(reply(injection()))
-    warned.push()
-    blocker = author.json("show")["findings"][0]["id"]
+    blocker = warned.push_a_flaw()
     author.crossreview("dismiss", blocker, "--reason", "Ids are integers")
     (commit,) = author.json("audit")["commits"]
     assert (commit["status"], commit["source"]) == ("approved", "ledger") and "1 finding dismissed" in commit["reason"]

@@ -89,10 +89,7 @@ def test_no_review_on_other_terms_counts(team):
 
 def test_a_finding_blocks_until_it_is_fixed_or_dismissed_for_everyone(team):
     author = team.author
-    author.commit({"refunds.py": FLAWED})
-    team.model.script(reply(injection()))
-    team.push()
-    blocker = author.json("show")["findings"][0]["id"]
+    blocker = team.push_a_flaw()
     author.crossreview("dismiss", blocker, "--reason", "Trust me")
     assert team.push().returncode == 0
 

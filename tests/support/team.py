@@ -4,7 +4,7 @@ import json
 import shutil
 
 from crossreview_hooks.system.locks import is_locked
-from tests.support.samples import eventually, module
+from tests.support.samples import FLAWED, eventually, injection, module
 from tests.support.standin import reply
 
 NOTES = "refs/notes/crossreview"
@@ -36,6 +36,13 @@ class Team:
         result = who.run("git", "push", *(arguments or ("origin", "HEAD")), env=env)
         self.settle(who)
         return result
+
+    def push_a_flaw(self):
+        """Gives the id of the finding that the reviewer raises."""
+        self.author.commit({"refunds.py": FLAWED})
+        self.model.script(reply(injection()))
+        self.push()
+        return self.author.json("show")["findings"][0]["id"]
 
     def settle(self, who=None):
         outbox = (who or self.author).root / ".git/crossreview/outbox"
