@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
-from crossreview_hooks.change.objects import fetch_missing, fetch_trees, one_a_line, sizes
+from crossreview_hooks.change.objects import about_trees, fetch_missing, fetch_trees, one_a_line, sizes
 from crossreview_hooks.change.process import NO_FETCH, failure, start_git
 from crossreview_hooks.change.records import PLAIN_FILE, SUBMODULE, FileChange, Hunk, Line, Patch, TreeEntry
 from crossreview_hooks.change.repo import Repo
@@ -21,7 +21,7 @@ def changed_files(repo: Repo, base: str, head: str, *, renames: bool = True) -> 
     command = list(_RAW)
     if renames:
         command += _RENAMES
-    fields = _fields(repo.git(*command, base, head, "--"))
+    fields = _fields(about_trees(repo, command, base, head))
     return tuple(_file_change(header, fields) for header in fields)
 
 

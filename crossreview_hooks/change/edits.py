@@ -1,10 +1,11 @@
 """Which content each commit puts at which path, and where a tree holds some content. No file is read or downloaded."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from crossreview_hooks.change.history import look_up_commits
+from crossreview_hooks.change.listing import files_holding
 from crossreview_hooks.change.objects import one_a_line
 from crossreview_hooks.change.process import NO_FETCH
 from crossreview_hooks.change.records import EXECUTABLE, PLAIN_FILE
@@ -34,16 +35,9 @@ def edits_between(repo: Repo, base: str, head: str) -> list[Edit]:
     return _parsed(repo.git(*_RAW, base, head, "--"))[""]
 
 
-def places_of(repo: Repo, tree: str, blobs: Collection[str]) -> Iterable[tuple[str, str]]:
+def places_of(repo: Repo, tree: str, blobs: Collection[str]) -> list[tuple[str, str]]:
     """The path and blob of each of the tree's files that is one of these."""
-    if not blobs:
-        return
-    listing = repo.git("ls-tree", "-r", "-z", tree, "--", env=NO_FETCH, ok=(0, 1, 128))
-    for row in listing.decode(errors="backslashreplace").split("\0")[:-1]:
-        entry, _, path = row.partition("\t")
-        blob = entry.rpartition(" ")[2]
-        if blob in blobs and entry.startswith(_FILE_MODES):
-            yield path, blob
+    return [(file.path, file.blob) for file in files_holding(repo, tree, blobs) if file.mode in _FILE_MODES]
 
 
 def _parents_first(repo: Repo, commits: Sequence[str]) -> Sequence[str]:

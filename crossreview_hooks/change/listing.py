@@ -1,9 +1,13 @@
 """List what a tree holds, without downloading any of it in a partial clone."""
 
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from crossreview_hooks.change.objects import could_be_in_a_tree
+from crossreview_hooks.change.objects import about_trees, could_be_in_a_tree
+from crossreview_hooks.change.process import NO_FETCH
 from crossreview_hooks.change.repo import Repo
+
+_LIST = ("--literal-pathspecs", "ls-tree", "-r", "-z")
 
 
 class TreeFile(NamedTuple):
@@ -22,22 +26,31 @@ class OutOfReach(NamedTuple):
 def files_at(repo: Repo, tree: str, path: str = "") -> list[TreeFile]:
     """The file at a path, or every file below it, in git's order."""
     if not path:
-        return _list(repo, tree)
+        return list(_parsed(about_trees(repo, _LIST, tree)))
     if not could_be_in_a_tree(path):
         return []
     if "\\" in path or not path.isprintable():  # git would not know the name by its printable spelling
-        return [file for file in _list(repo, tree) if f"{file.path}/".startswith(f"{path}/")]
-    return _list(repo, tree, path)
+        return [file for file in files_at(repo, tree) if f"{file.path}/".startswith(f"{path}/")]
+    return list(_parsed(repo.git(*_LIST, tree, "--", path)))
 
 
-def _list(repo: Repo, tree: str, *paths: str) -> list[TreeFile]:
-    output = repo.git("--literal-pathspecs", "ls-tree", "-r", "-z", tree, "--", *paths)
-    files = []
-    for row in output.decode(errors="backslashreplace").split("\0")[:-1]:
+def files_holding(repo: Repo, tree: str, blobs: Collection[str]) -> list[TreeFile]:
+    """The tree's files that are one of these blobs. In a partial clone, it stops at a tree that is missing."""
+    if not blobs:
+        return []
+    if repo.is_partial:
+        listing = repo.git(*_LIST, tree, "--", env=NO_FETCH, ok=(0, 1, 128))
+    else:
+        listing = about_trees(repo, _LIST, tree)
+    return list(_parsed(listing, blobs))
+
+
+def _parsed(listing: bytes, only_blobs: Collection[str] = ()) -> Iterator[TreeFile]:
+    for row in listing.decode(errors="backslashreplace").split("\0")[:-1]:
         entry, _, path = row.partition("\t")
         mode, _, blob = entry.split(" ")
-        files.append(TreeFile(path, mode, blob))
-    return files
+        if not only_blobs or blob in only_blobs:  # making the records is most of the time
+            yield TreeFile(path, mode, blob)
 
 
 def out_of_reach(repo: Repo, tree: str, max_bytes: int) -> OutOfReach:

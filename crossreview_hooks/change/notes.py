@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from crossreview_hooks.change.destination import ask_remote
-from crossreview_hooks.change.objects import fetch_trees, read_blobs, sizes
+from crossreview_hooks.change.objects import fetch_trees, is_object_id, read_blobs, sizes
 from crossreview_hooks.change.process import NO_HOOKS, run_git, start_git
-from crossreview_hooks.change.refs import commit_named, is_object_id, resolve
+from crossreview_hooks.change.refs import commit_named, resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.text import digest

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from crossreview_hooks.change.process import NO_FETCH, start_git
@@ -14,6 +15,24 @@ from crossreview_hooks.errors import GitError
 
 _LONGEST_PATH = 4096
 _FOLDER = "040000"
+_OUTPUTS_KEPT = 8  # a listing of 50,000 files is about 4 MB
+
+
+def is_object_id(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
+
+
+def about_trees(repo: Repo, command: Sequence[str], *trees: str) -> bytes:
+    """The output of a command that reads whole trees. Several steps of a review ask the same, and git runs once."""
+    arguments = (*command, *trees, "--")
+    if all(map(is_object_id, trees)):  # a name such as HEAD can move
+        return _lasting_output(repo, arguments)
+    return repo.git(*arguments)
+
+
+@lru_cache(maxsize=_OUTPUTS_KEPT)
+def _lasting_output(repo: Repo, arguments: tuple[str, ...]) -> bytes:
+    return repo.git(*arguments)
 
 
 def empty_tree(repo: Repo) -> str:

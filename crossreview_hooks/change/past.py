@@ -4,9 +4,8 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from crossreview_hooks.change.objects import one_a_line
+from crossreview_hooks.change.objects import is_object_id, one_a_line
 from crossreview_hooks.change.process import NO_FETCH
-from crossreview_hooks.change.refs import is_object_id
 from crossreview_hooks.change.repo import Repo
 
 _LONGEST_SUBJECT = 500

@@ -21,9 +21,9 @@ from crossreview_hooks.change.destination import Update, commits_at, list_refs
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.fork import Project, followed_project, named_project
 from crossreview_hooks.change.history import Listed, list_commits, shallow_ends
-from crossreview_hooks.change.objects import empty_tree, fetch_trees
+from crossreview_hooks.change.objects import empty_tree, fetch_trees, is_object_id
 from crossreview_hooks.change.records import Change, FileChange
-from crossreview_hooks.change.refs import commit_named, current_branch, is_object_id, resolve, trees_of
+from crossreview_hooks.change.refs import commit_named, current_branch, resolve, trees_of
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.tracking import remember_tracking
 from crossreview_hooks.change.trunk import (

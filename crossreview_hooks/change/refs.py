@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from crossreview_hooks.change.objects import one_a_line
+from crossreview_hooks.change.objects import is_object_id, one_a_line
 from crossreview_hooks.change.process import run_git
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.errors import GitError, UsageError
@@ -14,10 +14,6 @@ def resolve(repo: Repo, *names: str) -> list[str | None]:
     """The object id of each revision, or None."""
     names_a_file = any(":" in name for name in names)  # which a partial clone may have to download
     return repo.reader.ids(names, fetch=names_a_file)
-
-
-def is_object_id(text: str) -> bool:
-    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
 
 
 def commit_named(repo: Repo, name: str) -> str | None:

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from crossreview_hooks.change.objects import read_blobs
-from crossreview_hooks.change.refs import is_object_id
+from crossreview_hooks.change.objects import is_object_id, read_blobs
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.privacy import values
 from crossreview_hooks.privacy.contents import Contents, Window

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.diff import changed_files, files_by_commit
 from crossreview_hooks.change.history import list_commits
-from crossreview_hooks.change.objects import empty_tree, first_bytes, read_blobs, write_blob
+from crossreview_hooks.change.objects import empty_tree, first_bytes, is_object_id, read_blobs, write_blob
 from crossreview_hooks.change.records import SUBMODULE, SYMLINK, Change, FileChange
-from crossreview_hooks.change.refs import is_object_id, merge_base, messages, resolve
+from crossreview_hooks.change.refs import merge_base, messages, resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.privacy.blobs import Scan

@@ -140,7 +140,7 @@ class _Follower:
     def copies_between(self, base: str, head: str) -> list[str]:
         """As with a move, the change that makes a program of a credential file does not send it."""
         edits = edits_between(self._repo, base, head)
-        self._start([edits], base)
+        self._start([edits], head)
         copies = self._holders.copies_in(edits)
         return [copy.edit.path for copy in copies if not copy.is_twin or self._is_lasting(copy)]
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.deltas import Delta
 from crossreview_hooks.change.notes import MAX_NOTE_BYTES, read_notes
-from crossreview_hooks.change.refs import is_object_id
+from crossreview_hooks.change.objects import is_object_id
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.files import DAY
 from crossreview_hooks.records import GateStatus, Severity, Verdict

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from crossreview_hooks.change.graph import Graph, graph_of
 from crossreview_hooks.change.history import Listed, list_commits, span_of
-from crossreview_hooks.change.refs import is_object_id, resolve
+from crossreview_hooks.change.objects import is_object_id
+from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.gates.skip_rules import Skip
 from crossreview_hooks.ledger.store import Ledger, RecordedRun

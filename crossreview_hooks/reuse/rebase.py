@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from crossreview_hooks.change.diff import differences
 from crossreview_hooks.change.history import first_parent_trees
 from crossreview_hooks.change.merge import Merge, merge
-from crossreview_hooks.change.objects import edit_tree
-from crossreview_hooks.change.refs import is_object_id
+from crossreview_hooks.change.objects import edit_tree, is_object_id
 from crossreview_hooks.errors import GitError
 from crossreview_hooks.ledger.links import Link, follow
 from crossreview_hooks.records import TrackedFinding
