@@ -27,10 +27,14 @@ def start_git(*args: str, cwd: Path, env: Mapping[str, str]) -> Iterator["subpro
     """Start git with all three streams piped. It is ended on leaving the block."""
     try:
         from git.cmd import Git  # it takes 30 ms, and fails if there is no git
+        from git.exc import GitCommandNotFound
     except ImportError as error:
         raise GitError("git is not on PATH. Install git 2.34 or later.") from error
 
-    runner = Git(cwd).execute(["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env))
+    try:
+        runner = Git(cwd).execute(["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env))
+    except GitCommandNotFound as error:  # also if the folder has just been removed
+        raise GitError(f"git could not start: {error.__cause__}") from error
     assert runner.proc
     with runner.proc as process:
         try:

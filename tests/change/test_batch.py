@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.history import shallow_ends
+from crossreview_hooks.change.listing import files_at
 from crossreview_hooks.change.objects import blob_at, read_blobs, read_file, read_object, sizes, write_blob, write_blobs
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import open_repo
@@ -31,6 +33,22 @@ def readers_in(folder):
         except OSError:  # it has ended, or is someone else's
             continue
     return found
+
+
+def test_what_was_listed_for_a_name_is_not_kept_when_the_name_moves(project, repo):
+    start = project.git("rev-parse", "HEAD")
+    assert [file.path for file in files_at(repo, "HEAD")] == ["README.md"]
+    assert changed_files(repo, start, "HEAD") == ()
+
+    project.commit({"cart.py": "total = 0\n"})
+    assert [file.path for file in files_at(repo, "HEAD")] == ["README.md", "cart.py"]
+    assert [file.path for file in changed_files(repo, start, "HEAD")] == ["cart.py"]
+
+
+def test_a_git_that_cannot_start_fails_as_any_git_does(project, repo):
+    """The publisher relies on this when a worktree is removed just as git is started in it."""
+    with pytest.raises(GitError, match=r"git could not start: .*No such file"):
+        repo.git("version", env={"PATH": str(project.home)})
 
 
 def test_what_is_committed_moved_or_repacked_later_is_seen(project, repo):
