@@ -90,4 +90,9 @@ def private_dir(path: Path) -> Path:
 
 def cache_dir(*parts: str) -> Path:
     """A private directory in the user's cache."""
-    return private_dir(private_dir(user_cache_path("crossreview")).joinpath(*parts))
+    return private_dir(private_dir(cache_path()).joinpath(*parts))
+
+
+def cache_path() -> Path:
+    """Where the user's cache is, or will be."""
+    return user_cache_path("crossreview")

@@ -1,6 +1,8 @@
 """Turn a YAML file as people write it into a typed record, or into an error that names the place."""
 
 import difflib
+from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -16,6 +18,9 @@ _SWITCHES = {"on": True, "yes": True, "true": True, "off": False, "no": False, "
 # YAML reads on, off, yes and no as booleans, so a choice gets the word that the writer meant.
 _SWITCH_CHOICES = {True: ("always",), False: ("never", "none")}
 
+# It takes 4 ms for the settings, which are read in several layers.
+_type_info: Callable[[type], types.Type] = cache(types.type_info)
+
 
 def parse_yaml(data: bytes, where: str) -> dict[str, Any]:
     """Parse a mapping, with its keys in lower case. An empty file is an empty mapping."""
@@ -26,7 +31,7 @@ def parse_yaml(data: bytes, where: str) -> dict[str, Any]:
 
 def convert(document: dict[str, Any], kind: type[T], where: str) -> T:
     """Validate against a record type, forgiving letter case, on/off, and one item where a list is meant."""
-    tidied = _tidy(document, types.type_info(kind), where, "")
+    tidied = _tidy(document, _type_info(kind), where, "")
     try:
         return msgspec.convert(tidied, kind, strict=False)
     except msgspec.ValidationError as error:

@@ -115,8 +115,9 @@ def _open(path: Path | str) -> sqlite3.Connection:
 
 
 def _migrate(database: sqlite3.Connection) -> None:
-    for version in range(_version(database), FORMAT_VERSION):
-        database.executescript(f"BEGIN; {MIGRATIONS[version]} PRAGMA user_version = {version + 1}; COMMIT")
+    steps = "".join(MIGRATIONS[_version(database) :])
+    if steps:  # another process may have been first
+        database.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION}; COMMIT")
 
 
 def _version(database: sqlite3.Connection) -> int:

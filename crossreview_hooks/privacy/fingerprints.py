@@ -5,7 +5,7 @@ import os
 from functools import cache
 from pathlib import Path
 
-from crossreview_hooks.files import cache_dir, write_atomic
+from crossreview_hooks.files import cache_path, private_dir, write_atomic
 from crossreview_hooks.system.locks import lock
 
 _KEY_BYTES = 32
@@ -15,7 +15,7 @@ _PASSING_KEY = os.urandom(_KEY_BYTES)  # for this process alone, when the disk t
 def user_key() -> bytes:
     """A random key that never leaves the user's cache directory."""
     try:
-        return _stored_key(cache_dir() / "mask-key")
+        return _stored_key(cache_path())
     except OSError:
         return _PASSING_KEY
 
@@ -29,7 +29,8 @@ def fingerprint(value: bytes, key: bytes) -> str:
 
 
 @cache
-def _stored_key(path: Path) -> bytes:
+def _stored_key(folder: Path) -> bytes:
+    path = private_dir(folder) / "mask-key"
     if not _is_whole(path):
         with lock(path.with_suffix(".lock")):
             if not _is_whole(path):

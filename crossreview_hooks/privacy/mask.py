@@ -36,6 +36,8 @@ def warm_up() -> None:
 
 def mask_text(text: str) -> str:
     """Commit ids, UUIDs, paths and commands stay readable. Masking the result again changes nothing."""
+    if not text:
+        return text
     masked = text
     for value in secret_values(os.environ.copy()):
         if value in masked:

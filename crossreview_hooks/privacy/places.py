@@ -40,7 +40,6 @@ _PGPASS_LINE = Regex(rb"(?m)^[\w.*-]+:(?:\d{4,5}|\*):[A-Za-z_*][\w-]*:[A-Za-z_*]
 
 _ARGUMENT = rb"""("[^"\n]+"|'[^'\n]+'|[^\s"'`\\-][^\s"'`]*)"""
 _WORDS = rb"(?:[^\n|;]|\\\r?\n)*?"  # the rest of a command
-_BREAK = rb"""["',\s]+"""  # between arguments, in a shell or in a list
 # Each program, and what leads from its name to the password.
 _COMMANDS = {
     rb"mysql\w*|mariadb[\w-]*|7za?|unrar": _WORDS + rb"""[\s"']-p""",

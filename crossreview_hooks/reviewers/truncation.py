@@ -4,6 +4,8 @@ The only sign is the number of tokens that the server says it read. Each request
 text, so its count must be higher by at least the fewest tokens that this text can take.
 """
 
+from itertools import islice
+
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.reviewers.base import ReviewerError, failure
 
@@ -86,4 +88,5 @@ def text_of(result: object) -> str:
 
 
 def _fewest_tokens(text: str) -> int:
-    return min(len(_PIECE.findall(text)), int(len(text) / _CHARS_PER_TOKEN))
+    most = int(len(text) / _CHARS_PER_TOKEN)
+    return sum(1 for _ in islice(_PIECE.finditer(text), most))
