@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
@@ -15,6 +16,7 @@ from crossreview_hooks.commands.main import main
 from crossreview_hooks.review import gather, pipeline
 from tests.support import no_related
 from tests.support.inline import Inline
+from tests.support.memory import folder_in_memory
 from tests.support.project import Project, scratch_env
 from tests.support.standin import StandIn
 from tests.support.warm import warm_server
@@ -24,6 +26,9 @@ from tests.support.warm_codex import WarmCodex
 def pytest_configure(config):
     config.addinivalue_line("markers", "cold: every process does its own start-up, and Codex has never been used")
     config.addinivalue_line("markers", "related_code: search for it, though the file uses `no_related_code`")
+    config.addinivalue_line("markers", "on_disk: Codex's sandbox must be able to see the test's files")
+    if memory := folder_in_memory():
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", memory)
     # A shell starts a background job with Ctrl-C ignored. Every command under test would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -45,6 +50,16 @@ def scratch_home(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def tmp_path(request, tmp_path):
+    """Codex's sandbox hides the folder in memory, which would prove nothing about what else it hides."""
+    if not request.node.get_closest_marker("on_disk"):
+        yield tmp_path
+        return
+    with tempfile.TemporaryDirectory(prefix="pytest-") as folder:
+        yield Path(folder).resolve()
+
+
+@pytest.fixture
 def model():
     with StandIn() as server:
         yield server
@@ -55,10 +70,8 @@ def first_commit(tmp_path_factory):
     """Made once, since copying a repository is quicker than making one."""
     folder = tmp_path_factory.mktemp("first-commit")
     project = Project(folder / "repo", scratch_env(folder / "home"))
-    (project.root / ".git/hooks").mkdir(parents=True)
-    (project.root / ".git/info").mkdir()
-    (project.root / ".git/info/exclude").write_text("# Git's template has comments here.\n")
-    project.git("init", "-q", "--template=")
+    project.root.mkdir()
+    project.git("init", "-q")
     project.commit({"README.md": "# Shop\n"}, "Start")
     return project.root
 
@@ -96,9 +109,12 @@ def project(request, tmp_path, model, first_commit, warm, warm_codex):
 
 
 @pytest.fixture
-def quick_codex(project):
+def quick_codex(request, project, warm_codex):
     """For a test in which the client is not the point."""
-    return project.use_quick_codex()
+    script = project.use_quick_codex()
+    if not request.node.get_closest_marker("cold"):
+        warm_codex.give(project, quick=True)
+    return script
 
 
 @pytest.fixture

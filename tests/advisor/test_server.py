@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 import anyio
+import pytest
 from codex_cli_bin import bundled_codex_path
 from mcp import Client, StdioServerParameters
 
@@ -18,6 +19,7 @@ from tests.support.clients import npm_client
 from tests.support.standin import Fail, Hold, Say, Shell, Tool, finding, reply
 from tests.support.vendors import AnthropicStandIn
 
+pytestmark = pytest.mark.on_disk
 SERVER = {"command": sys.executable, "args": ["-P", "-m", "crossreview_hooks", "mcp"]}
 
 

@@ -11,10 +11,11 @@ from tests.support.clients import codex_session, under_policy
 from tests.support.samples import FLAW, fake_token
 from tests.support.standin import Say, Shell
 
-pytestmark = pytest.mark.skipif(
+needs_sandbox = pytest.mark.skipif(
     subprocess.run("unshare -r true", shell=True, capture_output=True).returncode != 0,
     reason="Codex's sandbox needs user namespaces, and this machine gives none",
 )
+pytestmark = [pytest.mark.on_disk, needs_sandbox]
 FINDING = {
     "title": "[P1] The id is formatted into SQL",
     "body": "It can be injected.",

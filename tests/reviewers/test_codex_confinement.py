@@ -10,6 +10,8 @@ from crossreview_hooks.reviewers.codex.confinement import home_without_instructi
 from tests.support.clients import CODEX_TOOLS, codex_session, npm_client, under_policy, without_launcher
 from tests.support.standin import Fail, Say, Shell, Tool, look_up, read
 
+pytestmark = pytest.mark.on_disk
+
 
 def skill(name):
     return f"---\nname: {name}\ndescription: LEAK\n---\nLEAK from the skill\n"

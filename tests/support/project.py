@@ -13,11 +13,12 @@ BIN = Path(sys.executable).parent
 CHECKOUT = Path(__file__).parents[2]
 
 # Without the last two, each commit and push starts a further git to see whether it should tidy up.
-_GIT_CONFIG = """[user]
+_GIT_CONFIG = f"""[user]
 name = Test
 email = test@example.invalid
 [init]
 defaultBranch = main
+templateDir = "{CHECKOUT}/tests/support/git_template"
 [gc]
 auto = 0
 [maintenance]
@@ -130,10 +131,10 @@ class Project:
         said = self.git("-c", "core.abbrev=no", "commit", "--no-verify", "-m", message)
         return said.partition("]")[0].split()[-1]
 
-    def add_remote(self, name="origin", *init_options):
+    def add_remote(self, name="origin"):
         """A bare remote that holds main as it stands."""
         remote = self.root.parent / f"{name}.git"
-        self.git("init", "-q", "--bare", *init_options, remote)
+        self.git("init", "-q", "--bare", remote)
         self.git("remote", "add", name, remote)
         self.git("push", "-q", "--no-verify", "-u", name, "main")
         return remote

@@ -25,20 +25,23 @@ class WarmCodex:
         self._folders = tmp_path_factory
         self._first_users = {}
 
-    def give(self, project, command=None):
-        """Leave the project's user as if they had used this Codex. With no command, it is the `codex` extra's."""
-        if command not in self._first_users:
-            self._first_users[command] = self._use_once(command)
-        home, found = self._first_users[command]
+    def give(self, project, command=None, *, quick=False):
+        """Leave the project's user as if they had used this Codex. By default it is the `codex` extra's."""
+        if (command, quick) not in self._first_users:
+            self._first_users[command, quick] = self._use_once(command, quick)
+        home, found = self._first_users[command, quick]
         for database in home.glob(".codex/*.sqlite"):
             shutil.copyfile(database, project.home / ".codex" / database.name)
         facts = _facts_file(project, command)
         shutil.copy(found, facts)
-        os.link(catalog_beside(found), catalog_beside(facts))  # it is large, and the product never writes into it
+        if not quick:  # which lists no models
+            shutil.copy(catalog_beside(found), catalog_beside(facts))
 
-    def _use_once(self, command):
+    def _use_once(self, command, quick):
         home = self._folders.mktemp("codex-user")
         user = Project(home, scratch_env(home))
+        if quick:
+            user.use_quick_codex()
         with StandIn() as model, patch.dict(os.environ, user.env, clear=True):
             user.use_codex(model)
             open_codex(_setup(command), Deadline(60))

@@ -14,12 +14,17 @@ import signal
 import socket
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
 import crossreview_hooks
+from crossreview_hooks.config.document import convert
+from crossreview_hooks.config.model import Settings
+from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.select import _scanners
-from crossreview_hooks.privacy.mask import warm_up
+from crossreview_hooks.privacy.cache import _code_digest
+from crossreview_hooks.privacy.mask import mask_as_file
 from crossreview_hooks.regex import Regex
 from crossreview_hooks.review import gather
 from tests.support import no_related
@@ -37,12 +42,20 @@ def load():
     for module in pkgutil.walk_packages(crossreview_hooks.__path__, "crossreview_hooks."):
         if not any(name in module.name for name in _HEAVY):
             importlib.import_module(module.name)
-    warm_up()
-    _scanners(())
+    _fill_caches()
     for regex in gc.get_objects():
         if isinstance(regex, Regex):
             regex.match(regex.pattern[:0])  # which compiles it
     gc.freeze()
+
+
+def _fill_caches():
+    """Only those that depend on nothing of a test's."""
+    mask_as_file(Path(__file__).read_text())  # which loads the scanner
+    convert({}, Settings, "no file")
+    kinds_of("cart.py")
+    _scanners(())
+    _code_digest()
 
 
 def serve(listener):
