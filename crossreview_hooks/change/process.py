@@ -31,9 +31,11 @@ def start_git(*args: str, cwd: Path, env: Mapping[str, str]) -> Iterator["subpro
     except ImportError as error:
         raise GitError("git is not on PATH. Install git 2.34 or later.") from error
 
+    # Given a folder that is gone, GitPython would run git in our own.
+    command = ["git", "-C", str(cwd), *_OPTIONS, *args]
     try:
-        runner = Git(cwd).execute(["git", *_OPTIONS, *args], istream=subprocess.PIPE, as_process=True, env=dict(env))
-    except GitCommandNotFound as error:  # also if the folder has just been removed
+        runner = Git().execute(command, istream=subprocess.PIPE, as_process=True, env=dict(env))
+    except GitCommandNotFound as error:
         raise GitError(f"git could not start: {error.__cause__}") from error
     assert runner.proc
     with runner.proc as process:

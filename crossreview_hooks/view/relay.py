@@ -4,25 +4,26 @@ It is run as a script, and imports nothing but the standard library, so that it 
 """
 
 import os
+import socket
 import sys
 import threading
 from contextlib import suppress
-from multiprocessing.connection import Client
 
 
 def relay(address: str) -> None:
-    connection = Client(address)
+    connection = socket.socket(socket.AF_UNIX)
+    connection.connect(address)
 
     def pass_requests() -> None:
         with suppress(OSError):
             for line in sys.stdin.buffer:
-                connection.send_bytes(line)
+                connection.sendall(line)
         os._exit(0)  # the main thread is waiting for an answer that will not come
 
     threading.Thread(target=pass_requests, daemon=True).start()
-    with suppress(EOFError, OSError):
-        while True:
-            sys.stdout.buffer.write(connection.recv_bytes())
+    with suppress(OSError):
+        for line in connection.makefile("rb"):
+            sys.stdout.buffer.write(line)
             sys.stdout.buffer.flush()
     os._exit(0)  # an orderly exit would wait for the lock on stdin
 

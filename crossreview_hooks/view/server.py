@@ -7,11 +7,11 @@ A server with only tools has four requests to answer. The MCP SDK would add half
 """
 
 import json
+import socket
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
 from typing import Any
 
@@ -40,33 +40,33 @@ class ToolServer:
     @contextmanager
     def running(self) -> Iterator[list[str]]:
         """Gives the command with which a client starts its end."""
-        with private_socket_address() as address, Listener(address) as listener:
+        with private_socket_address() as address, socket.create_server(address, family=socket.AF_UNIX) as listener:
             accepting = threading.Thread(target=self._accept, args=(listener,), daemon=True)
             accepting.start()
             try:
                 yield [sys.executable, "-I", "-S", str(Path(__file__).with_name("relay.py")), address]
             finally:
                 self._closing.set()
-                with suppress(OSError):
-                    Client(address).close()  # wakes the thread
+                with suppress(OSError), socket.socket(socket.AF_UNIX) as last_caller:
+                    last_caller.connect(address)  # wakes the thread
                     accepting.join()
 
-    def _accept(self, listener: Listener) -> None:
+    def _accept(self, listener: socket.socket) -> None:
         """A client may start the relay more than once, as when it is run again after a failure."""
         while True:
-            connection = listener.accept()
+            connection, _ = listener.accept()
             if self._closing.is_set():
                 connection.close()
                 return
             threading.Thread(target=self._serve, args=(connection,), daemon=True).start()
 
-    def _serve(self, connection: Connection) -> None:
-        with connection, suppress(EOFError, OSError):  # the client has gone
-            while True:
-                request = _request_in(connection.recv_bytes())
+    def _serve(self, connection: socket.socket) -> None:
+        with connection, connection.makefile("rb") as lines, suppress(OSError):  # the client has gone
+            for line in lines:
+                request = _request_in(line)
                 if request:
                     response = {"jsonrpc": "2.0", "id": request["id"], **self._respond(request)}
-                    connection.send_bytes(json.dumps(response).encode() + b"\n")
+                    connection.sendall(json.dumps(response).encode() + b"\n")
 
     def _respond(self, request: Document) -> Document:
         params = request.get("params") or {}

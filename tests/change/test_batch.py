@@ -14,7 +14,7 @@ from crossreview_hooks.change.listing import files_at
 from crossreview_hooks.change.objects import blob_at, read_blobs, read_file, read_object, sizes, write_blob, write_blobs
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import open_repo
-from crossreview_hooks.errors import GitError
+from crossreview_hooks.errors import GitError, UsageError
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="it lists processes through /proc")
 
@@ -45,8 +45,13 @@ def test_what_was_listed_for_a_name_is_not_kept_when_the_name_moves(project, rep
     assert [file.path for file in changed_files(repo, start, "HEAD")] == ["cart.py"]
 
 
-def test_a_git_that_cannot_start_fails_as_any_git_does(project, repo):
+def test_a_folder_that_is_gone_is_an_error_and_not_the_current_repository(project, repo):
     """The publisher relies on this when a worktree is removed just as git is started in it."""
+    with pytest.raises(UsageError, match="removed"):
+        open_repo(project.root.parent / "removed")
+
+
+def test_a_git_that_cannot_start_fails_as_any_git_does(project, repo):
     with pytest.raises(GitError, match=r"git could not start: .*No such file"):
         repo.git("version", env={"PATH": str(project.home)})
 

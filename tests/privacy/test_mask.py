@@ -27,21 +27,27 @@ INNOCENT = [
 ]
 
 
+def random_line(rng, salt):
+    """Its form, with § for each secret, and the secrets."""
+    match rng.choice(["innocent", "token", "password", "pair", "key"]):
+        case "innocent":
+            return rng.choice(INNOCENT), []
+        case "token":
+            return rng.choice(['x = "§"', "§", "é (§)", "- '§'"]), [rng.choice(list(tokens(salt).values()))]
+        case "password":
+            return rng.choice(['db_password = "§"', "DB_PASSWORD=§", "redis://:§@cache.shop.io"]), [chars(16, salt)]
+        case "pair":
+            return '{"api_key": "§", "auth_token": "§"}', [chars(32, salt, HEX), chars(30, salt)]
+        case "key":
+            return re.sub(r"(?m)^[^-\n]+$", "§", private_key().strip()), key_lines(salt)
+
+
 def document(seed):
     """Some lines, the same lines with § for each secret, and the secrets."""
     rng = random.Random(seed)
     lines, shapes, secrets = [], [], []
     for number in range(rng.randint(1, 25)):
-        salt = f"{seed} {number}"
-        form, values = rng.choice(
-            [
-                (rng.choice(INNOCENT), []),
-                (rng.choice(['x = "§"', "§", "é (§)", "- '§'"]), [rng.choice(list(tokens(salt).values()))]),
-                (rng.choice(['db_password = "§"', "DB_PASSWORD=§", "redis://:§@cache.shop.io"]), [chars(16, salt)]),
-                ('{"api_key": "§", "auth_token": "§"}', [chars(32, salt, HEX), chars(30, salt)]),
-                (re.sub(r"(?m)^[^-\n]+$", "§", private_key().strip()), key_lines(salt)),
-            ]
-        )
+        form, values = random_line(rng, salt=f"{seed} {number}")
         shapes.append(form)
         lines.append(form.replace("§", "%s") % tuple(values))
         secrets += values

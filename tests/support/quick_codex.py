@@ -19,10 +19,9 @@ def ask_for_tools(arguments):
     """Or crossreview would report that they were dropped."""
     servers = next(argument for argument in arguments if argument.startswith("mcp_servers="))
     for address in [word for word in servers.split('"') if word.endswith("/tools")]:
-        request = b'{"id": 1, "method": "tools/list"}'
         with socket.socket(socket.AF_UNIX) as server:
             server.connect(address)
-            server.sendall(len(request).to_bytes(4) + request)
+            server.sendall(b'{"id": 1, "method": "tools/list"}\n')
             server.recv(1)
 
 
@@ -36,7 +35,8 @@ def post(document):
     with open(f"{HOME}/config.toml") as config:
         port = config.read().partition("http://127.0.0.1:")[2].partition("/")[0]
     body = json.dumps(document).encode()
-    with socket.create_connection(("127.0.0.1", int(port))) as model:
+    with socket.socket() as model:
+        model.connect(("127.0.0.1", int(port)))
         model.sendall(b"POST /v1/responses HTTP/1.0\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
         head, _, answer = model.makefile(encoding="utf-8").read().partition("\n\n")
     return int(head.split()[1]), answer
