@@ -5,12 +5,16 @@ CONDA_CLIENTS := actionlint git-lfs mise
 # Where the benchmarks on public history keep their clones, as <owner>+<name>/repo.
 CLONES ?= .tools/clones
 BIN := .venv/bin
-
-.PHONY: test lint demo bench eval gate-recall reference clients
-
 # Without .pyc files, each of pytest's processes would compile every test anew.
+PYTEST := PYTHONDONTWRITEBYTECODE= PATH="$$PATH:$(CURDIR)/.tools/conda/bin" $(BIN)/pytest -q -n auto --dist worksteal
+
+.PHONY: test test-slow lint demo bench eval gate-recall reference clients
+
 test: lint clients
-	PYTHONDONTWRITEBYTECODE= PATH="$$PATH:$(CURDIR)/.tools/conda/bin" $(BIN)/pytest -q -n auto --dist worksteal
+	$(PYTEST) -m 'not slow'
+
+test-slow: .venv/installed-dev clients
+	$(PYTEST) -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

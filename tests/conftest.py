@@ -27,6 +27,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "cold: every process does its own start-up, and Codex has never been used")
     config.addinivalue_line("markers", "related_code: search for it, though the file uses `no_related_code`")
     config.addinivalue_line("markers", "on_disk: Codex's sandbox must be able to see the test's files")
+    config.addinivalue_line("markers", "slow: `make test` leaves it to `make test-slow`. CI runs both.")
     if memory := folder_in_memory():
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", memory)
     # A shell starts a background job with Ctrl-C ignored. Every command under test would inherit that.

@@ -16,7 +16,7 @@ from tests.support.project import BIN, CHECKOUT
 from tests.support.samples import eventually
 from tests.support.standin import finding, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = [pytest.mark.usefixtures("quick_codex"), pytest.mark.slow]
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
 STEPS = ACTION["runs"]["steps"]
 CART = "def total(items):\n    return sum(items) / len(items)\n"

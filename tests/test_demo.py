@@ -11,6 +11,7 @@ from tests.support.project import CHECKOUT
     [(["--scripted"], ["REVISE", "REVISE", "APPROVED"], "are scripted"), ([], ["REVISE", "UNREVIEWED"], "codex login")],
     ids=["scripted", "no login"],
 )
+@pytest.mark.slow
 def test_the_demo(project, arguments, verdicts, words):
     (project.home / ".codex/config.toml").unlink()
     result = project.at(CHECKOUT).run(sys.executable, "-m", "scripts.demo", *arguments)

@@ -346,6 +346,7 @@ def test_no_text_crashes_it(name):
 
 
 @pytest.mark.parametrize("name", PARSERS)
+@pytest.mark.slow
 def test_its_time_is_linear(name):
     check_linear(PARSERS[name])
 
@@ -355,6 +356,7 @@ def test_a_long_label_does_not_indent_every_line_by_its_length():
     assert max(map(len, lines[1:])) < 100
 
 
+@pytest.mark.slow
 def test_quadratic_time_is_noticed():
     def quadratic(text):
         for end in range(len(text)):

@@ -33,6 +33,7 @@ def call_tools(server, *calls):
     return [(result.is_error, result.content[0].text) for result in anyio.run(session)]
 
 
+@pytest.mark.slow
 def test_real_codex_consults_a_codex_advisor_with_its_conversation(project, repo, model):
     install_advisor(repo.root)
     config = project.home / ".codex/config.toml"
@@ -60,6 +61,7 @@ def test_real_codex_consults_a_codex_advisor_with_its_conversation(project, repo
     assert len(list(project.home.glob(".codex/sessions/**/*.jsonl"))) == 1
 
 
+@pytest.mark.slow
 def test_real_claude_code_consults_with_its_conversation(project, advisor_toml):
     project.write({"notes.txt": "the queue is full\n"})
     consult = Tool("mcp__crossreview__consult_advisor", {"question": "Why is it slow?"})

@@ -16,7 +16,7 @@ from tests.support.standin import Say, Shell, StandIn, Tool, finding, reply
 from tests.support.vendors import AnthropicStandIn
 from tests.support.warm_relay import ADDRESS
 
-pytestmark = pytest.mark.on_disk
+pytestmark = [pytest.mark.on_disk, pytest.mark.slow]
 FLAW = "total = price / count"
 SKILLS = {f"crossreview:{name}" for name in ("build", "ctx", "devil", "grill", "ship")}
 QUIET_CLAUDE = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}

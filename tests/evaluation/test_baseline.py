@@ -15,7 +15,7 @@ needs_sandbox = pytest.mark.skipif(
     subprocess.run("unshare -r true", shell=True, capture_output=True).returncode != 0,
     reason="Codex's sandbox needs user namespaces, and this machine gives none",
 )
-pytestmark = [pytest.mark.on_disk, needs_sandbox]
+pytestmark = [pytest.mark.on_disk, pytest.mark.slow, needs_sandbox]
 FINDING = {
     "title": "[P1] The id is formatted into SQL",
     "body": "It can be injected.",

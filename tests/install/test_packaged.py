@@ -13,6 +13,7 @@ import pytest
 from tests.support.project import BIN, CHECKOUT, Project, scratch_env
 from tests.support.standin import Hold, finding, reply
 
+pytestmark = pytest.mark.slow
 FLAW = "total = price / count"
 SHIPPED = ("pyproject.toml", "README.md", ".pre-commit-hooks.yaml", "hooks", "crossreview_hooks")
 IDS = ("crossreview", "crossreview-push", "crossreview-background")

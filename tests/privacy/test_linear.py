@@ -22,6 +22,7 @@ def check_in_time(text):
     assert masked.count(b"\n") == data.count(b"\n")
 
 
+@pytest.mark.slow
 def test_repeated_pieces_of_secrets():
     for seed in range(80):
         check_in_time(hostile_text(seed, 20_000))
@@ -41,6 +42,7 @@ def test_repeated_pieces_of_secrets():
     ],
     ids=lambda text: text[:12],
 )
+@pytest.mark.slow
 def test_large_runs_that_a_backtracking_engine_would_try_from_every_start(text):
     check_in_time(text)
 

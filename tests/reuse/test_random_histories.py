@@ -165,6 +165,7 @@ class World:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_nothing_passes_unread_no_finding_is_lost_and_none_blocks_code_that_lacks_it(project, inline, model, seed):
     world = World(project, inline, seed)
     project.commit({f"f{name}.py": "".join(world.new_line() for _ in range(12)) for name in "abc"})

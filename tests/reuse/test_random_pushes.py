@@ -127,6 +127,7 @@ class Team:
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_nothing_of_ours_reaches_the_trunk_unread(project, inline, model, seed):
     team = Team(project, inline, seed)
     for remote in team.remotes:

@@ -92,6 +92,7 @@ def test_a_long_branch_is_one_wave_of_parts_near_the_usual_size(project, no_rela
     assert 7 <= len(sent) <= 8 and max(sent) <= 36 * bulk("value", 1).count("\n")
 
 
+@pytest.mark.slow
 def test_a_long_branch_sends_at_most_three_times_its_diff(project, model, quick_codex):
     """Through real Codex, whose own wrapping counts, and with all the rules and related code that fit."""
     quick_codex.unlink()
@@ -143,6 +144,7 @@ def test_without_tools_the_diff_has_wider_context_and_the_report_says_so(project
     ],
     ids=["file", "diff", "line"],
 )
+@pytest.mark.slow
 def test_past_a_limit_it_is_refused_with_the_size_under_a_memory_cap(project, model, content, words):
     project.stage({"big.py": content})
     result = project.run("sh", "-c", "ulimit -d 1000000; exec crossreview review")
