@@ -23,6 +23,7 @@ from crossreview_hooks.config.document import convert
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.gates.kinds import kinds_of
 from crossreview_hooks.gates.select import _scanners
+from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.cache import _code_digest
 from crossreview_hooks.privacy.mask import mask_as_file
 from crossreview_hooks.regex import Regex
@@ -54,6 +55,7 @@ def _fill_caches():
     mask_as_file(Path(__file__).read_text())  # which loads the scanner
     convert({}, Settings, "no file")
     kinds_of("cart.py")
+    matches(Settings().rules, "cart.py")
     _scanners(())
     _code_digest()
 
@@ -74,6 +76,8 @@ def serve(listener):
             _report_the_end(relay, programs.pop(relay))
         if listener in ready:
             _accept(listener, programs, [endings, writing_end])
+    for program in programs.values():  # Python would wait for them
+        program.kill()
 
 
 def _accept(listener, programs, other_sockets):
