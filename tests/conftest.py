@@ -34,6 +34,11 @@ def pytest_configure(config):
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    # The vendors' SDKs take seconds to import. The first tests all go to one process, so only that one pays.
+    items.sort(key=lambda item: item.path.name not in ("test_api.py", "test_contract.py"))
+
+
 def pytest_collection_finish():
     gc.freeze()  # or every full collection would walk all the modules and tests
 

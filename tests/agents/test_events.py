@@ -8,7 +8,7 @@ from crossreview_hooks.text import digest
 from tests.support.samples import fake_token
 from tests.support.standin import Fail, Hold, finding, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 FLAW, FIXED = "total = price / count", "total = price / max(count, 1)\n"
 
 

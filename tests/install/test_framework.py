@@ -15,7 +15,7 @@ from tests.support.project import CHECKOUT
 from tests.support.samples import FIXED, FLAW, FLAWED, injection
 from tests.support.standin import Hold, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 both_runners = pytest.mark.parametrize("runner", ["pre-commit", "prek"], indirect=True)
 
 

@@ -8,6 +8,8 @@ import pytest
 from tests.support.samples import FLAW, FLAWED, injection
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 @pytest.fixture
 def ledger(project, inline, model):

@@ -3,6 +3,7 @@ import pytest
 from tests.support.samples import FLAWED, injection, module, open_findings
 from tests.support.standin import finding, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 SHARED = ".crossreview-dismissed.yaml"
 
 

@@ -9,6 +9,8 @@ from crossreview_hooks.records import ChangeInfo, Report, ReviewerInfo, Timing, 
 from tests.support.samples import FIXED, FLAWED, fake_token, injection
 from tests.support.standin import Fail, reply
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
+
 
 def stats(cli):
     return json.loads(cli("stats", "--format", "json").out)

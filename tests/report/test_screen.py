@@ -10,7 +10,7 @@ from tests.support.samples import FIXED, FLAW, FLAWED, fake_token, injection, mo
 from tests.support.screen import in_terminal
 from tests.support.standin import Fail, finding, reply
 
-pytestmark = pytest.mark.usefixtures("quick_codex")
+pytestmark = pytest.mark.usefixtures("quick_codex", "no_related_code")
 BOUND = FIXED.splitlines()[1].strip()
 LONG_PATH = "services/payments/internal/adapters/postgres/repositories/refund_repository.py"
 

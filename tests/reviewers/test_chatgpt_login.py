@@ -7,7 +7,7 @@ import pytest
 
 from crossreview_hooks.reviewers import retry
 from tests.support.chatgpt import ChatGptStandIn
-from tests.support.clients import codex_session, without_launcher
+from tests.support.clients import CODEX_BUILDS, codex_session, without_launcher
 from tests.support.samples import FIXED, FLAWED, eventually, injection
 from tests.support.standin import Fail, Say, read, reply
 
@@ -19,7 +19,7 @@ def chatgpt(project):
         yield server
 
 
-@pytest.fixture(params=["pypi", "npm"])
+@pytest.fixture(params=CODEX_BUILDS)
 def codex(request, project, chatgpt, repo, monkeypatch):
     monkeypatch.setattr(retry, "PAUSES", (0.2, 0.2))
     chatgpt.script(Say("Sound."))

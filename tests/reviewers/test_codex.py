@@ -14,10 +14,10 @@ from crossreview_hooks.reviewers import lookups, retry
 from crossreview_hooks.reviewers.base import ReviewerError, failure, kind_of
 from crossreview_hooks.reviewers.codex import confinement
 from crossreview_hooks.reviewers.codex.events import login_remedy
-from tests.support.clients import CODEX_TOOLS, cart_view, codex_session, without_launcher
+from tests.support.clients import CODEX_BUILDS, CODEX_TOOLS, cart_view, codex_session, without_launcher
 from tests.support.standin import Abort, Fail, Hold, Say, look_up, read
 
-both_builds = pytest.mark.parametrize("codex", ["pypi", "npm"], indirect=True)
+both_builds = pytest.mark.parametrize("codex", CODEX_BUILDS, indirect=True)
 newest = pytest.mark.parametrize("codex", ["npm"], indirect=True)
 
 

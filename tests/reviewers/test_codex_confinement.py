@@ -7,7 +7,7 @@ import pytest
 
 from crossreview_hooks.config.model import Provider
 from crossreview_hooks.reviewers.codex.confinement import home_without_instructions, return_login
-from tests.support.clients import CODEX_TOOLS, codex_session, npm_client, under_policy, without_launcher
+from tests.support.clients import CODEX_BUILDS, CODEX_TOOLS, codex_session, npm_client, under_policy, without_launcher
 from tests.support.standin import Fail, Say, Shell, Tool, look_up, read
 
 pytestmark = pytest.mark.on_disk
@@ -17,7 +17,7 @@ def skill(name):
     return f"---\nname: {name}\ndescription: LEAK\n---\nLEAK from the skill\n"
 
 
-@pytest.fixture(params=["pypi", "npm"])
+@pytest.fixture(params=CODEX_BUILDS)
 def codex(request, project, repo, model, monkeypatch):
     model.script(Say("Sound."))
     return without_launcher(codex_session(project, monkeypatch, request.param))

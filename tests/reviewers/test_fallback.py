@@ -10,6 +10,7 @@ from tests.support.samples import FIXED, FLAWED, injection, module
 from tests.support.standin import Abort, Fail, reply
 from tests.support.vendors import ChatStandIn
 
+pytestmark = pytest.mark.usefixtures("no_related_code")
 QUOTA = Fail(429, {"type": "usage_limit_reached"})
 
 

@@ -21,6 +21,7 @@ from crossreview_hooks.view.view import view_of
 NPM_BIN = Path(__file__).parents[2] / ".tools/node_modules/.bin"
 OFFLINE_CLAUDE = Path(__file__).with_name("offline_claude.py")
 CODEX_TOOLS = ["list", "list_mcp_resource_templates", "list_mcp_resources", "read", "read_mcp_resource", "search"]
+CODEX_BUILDS = ["pypi", pytest.param("npm", marks=pytest.mark.slow)]  # for a test that is the same on both
 # npm's Codex starts through node, which a scratch PATH may lack.
 NODE = shutil.which("node")
 
