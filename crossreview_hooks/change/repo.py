@@ -112,7 +112,10 @@ def enter_repo(directory: Path | None = None) -> Repo:
 
 def open_repo(directory: Path | None = None) -> Repo:
     """The repository around a directory. Default: the current one."""
-    directory = directory or Path.cwd()
+    try:
+        directory = directory or Path.cwd()
+    except FileNotFoundError as error:
+        raise UsageError("the current folder has been deleted. Go to one that exists.") from error
     questions = (
         *("--show-object-format", "--is-inside-work-tree", "--path-format=absolute"),
         *("--git-dir", "--git-common-dir", "--git-path", "objects", "--git-path", "index", "--show-cdup"),

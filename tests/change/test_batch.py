@@ -51,6 +51,11 @@ def test_a_folder_that_is_gone_is_an_error_and_not_the_current_repository(projec
         open_repo(project.root.parent / "removed")
 
 
+def test_a_current_folder_that_is_gone_is_named_as_the_cause(project):
+    result = project.run("sh", "-c", "mkdir gone && cd gone && rmdir ../gone && exec crossreview status")
+    assert (result.returncode, "current folder has been deleted" in result.stderr) == (2, True), result.output
+
+
 def test_a_git_that_cannot_start_fails_as_any_git_does(project, repo):
     with pytest.raises(GitError, match=r"git could not start: .*No such file"):
         repo.git("version", env={"PATH": str(project.home)})
