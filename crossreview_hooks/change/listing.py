@@ -1,10 +1,9 @@
-"""List what a tree holds, without downloading any of it in a partial clone."""
+"""List what a tree holds, without downloading any file in a partial clone."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from crossreview_hooks.change.objects import about_trees, could_be_in_a_tree
-from crossreview_hooks.change.process import NO_FETCH
 from crossreview_hooks.change.repo import Repo
 
 _LIST = ("--literal-pathspecs", "ls-tree", "-r", "-z")
@@ -35,14 +34,10 @@ def files_at(repo: Repo, tree: str, path: str = "") -> list[TreeFile]:
 
 
 def files_holding(repo: Repo, tree: str, blobs: Collection[str]) -> list[TreeFile]:
-    """The tree's files that are one of these blobs. In a partial clone, it stops at a tree that is missing."""
+    """The tree's files that are one of these blobs."""
     if not blobs:
         return []
-    if repo.is_partial:
-        listing = repo.git(*_LIST, tree, "--", env=NO_FETCH, ok=(0, 1, 128))
-    else:
-        listing = about_trees(repo, _LIST, tree)
-    return list(_parsed(listing, blobs))
+    return list(_parsed(about_trees(repo, _LIST, tree), blobs))
 
 
 def _parsed(listing: bytes, only_blobs: Collection[str] = ()) -> Iterator[TreeFile]:

@@ -46,10 +46,10 @@ def fetch_missing(repo: Repo, blobs: Iterable[str]) -> None:
 
 
 def fetch_trees(repo: Repo, commits: Iterable[str]) -> None:
-    """Likewise the trees of these commits, which a treeless clone lacks."""
+    """Likewise the trees of these commits. A treeless clone lacks them, or only those below some depth."""
     if not repo.is_partial:
         return
-    options = ("--no-walk", "--objects", "--filter=tree:1", "--quiet", "--missing=print", "--ignore-missing")
+    options = ("--no-walk", "--objects", "--filter=blob:none", "--quiet", "--missing=print", "--ignore-missing")
     rows = repo.text("rev-list", *options, "--stdin", stdin=one_a_line(commits), env=NO_FETCH).split()
     _download(repo, [row.removeprefix("?") for row in rows])
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from crossreview_hooks.change.diff import changed_files
 from crossreview_hooks.change.edits import Edit, edits_between, edits_by_commit, places_of
 from crossreview_hooks.change.moves import edits_beside, newest_commits
-from crossreview_hooks.change.objects import fetch_trees
 from crossreview_hooks.change.records import EXECUTABLE, Change
 from crossreview_hooks.change.refs import resolve
 from crossreview_hooks.change.repo import Repo
@@ -80,8 +79,6 @@ def _trail_at(repo: Repo, tip: str, patterns: tuple[str, ...]) -> _Trail:
             break
     if known:
         commits = newest_commits(repo, tip, depth, list(known))
-    if patterns:
-        fetch_trees(repo, commits)
     trail = _Follower(repo, patterns, _joined(known.values())).through_history(commits, tip, committed)
     _remember(repo, topic, tip, trail)
     return trail

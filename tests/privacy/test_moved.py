@@ -44,6 +44,44 @@ def test_a_published_move_is_followed_in_a_new_clone(project, tmp_path):
     assert "confidential" not in prompt and "a.json" not in prompt
 
 
+def partial_clone(project, left_out):
+    remote = project.add_remote()
+    project.git("-C", remote, "config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", f"--filter={left_out}", remote.as_uri(), remote.parent / "clone")
+    return project.at(remote.parent / "clone")
+
+
+@pytest.mark.parametrize("left_out", ["blob:none", "tree:0", "tree:1"])
+@pytest.mark.parametrize(("policy", "name"), [(POLICY, "customers/a.json"), ({}, "deploy/.env")], ids=["listed", "env"])
+def test_a_partial_clone_downloads_the_history_of_a_move_in_batches(project, tmp_path, left_out, policy, name):
+    project.commit(policy | {name: BODY})
+    move(project, name, "a.csv")
+    for number in range(8):
+        project.commit({"shop/cart.py": f"total = {number}\n"})
+    clone = partial_clone(project, left_out)
+    clone.stage({"a.csv": BODY + "more\n", "pay.py": "paid = 1\n"})
+    trace = tmp_path / "trace"
+    prompt = clone.crossreview("review", "--staged", "--show-prompt", env={"GIT_TRACE": str(trace)}).stdout
+    assert "+paid = 1" in prompt and "confidential" not in prompt
+    assert trace.read_text().count("built-in: git fetch") <= 3
+
+
+def test_nothing_is_sent_or_remembered_while_the_history_cannot_be_downloaded(project, model, tmp_path):
+    project.commit({".env": BODY})
+    move(project, ".env", "a.csv")
+    clone = partial_clone(project, "tree:0")
+    clone.stage({"a.csv": BODY + "more\n", "pay.py": "paid = 1\n"})
+    (tmp_path / "origin.git").rename(tmp_path / "away.git")
+    result = clone.crossreview("hook", "pre-commit")
+    assert (result.returncode, model.requests) == (3, []), result.output
+    assert "origin.git" in result.output and "CROSSREVIEW_SKIP" in result.output
+    assert clone.crossreview("hook", "pre-commit", env={"CROSSREVIEW_SKIP": "offline"}).returncode == 0
+
+    (tmp_path / "away.git").rename(tmp_path / "origin.git")
+    prompt = clone.crossreview("review", "--staged", "--show-prompt").stdout
+    assert "+paid = 1" in prompt and "confidential" not in prompt
+
+
 def test_each_further_move_is_followed_and_no_commit_is_read_twice(project, is_shown, monkeypatch):
     project.commit(POLICY | {"customers/a.json": BODY})
     move(project, "customers", "clients")
