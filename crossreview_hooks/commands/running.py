@@ -12,7 +12,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.commands import terminal
 from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.config.model import Settings
-from crossreview_hooks.errors import TooLargeError, UsageError
+from crossreview_hooks.errors import CrossreviewError, UsageError
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.install import framework
 from crossreview_hooks.jobs.client import Patience, get_reports, mark_shown
@@ -23,7 +23,9 @@ from crossreview_hooks.review import pipeline
 from crossreview_hooks.review.calls import Call
 from crossreview_hooks.review.job import Job
 from crossreview_hooks.review.run import start_run, with_ledger_for
+from crossreview_hooks.review.submodules import submodule_jobs
 from crossreview_hooks.reviewers.registry import check_spec, open_reviewers
+from crossreview_hooks.text import one_line
 
 _STASHED = (
     "The framework has stashed your unstaged edits, and could lose whatever you typed during a wait.\n"
@@ -74,28 +76,35 @@ def deliver(
 
 
 def print_prompts(repo: Repo, job: Job) -> int:
+    if job.is_skipped or not _print_calls(repo, job):
+        terminal.show("Nothing would be sent: no part of this change needs a reviewer now.", err=True)
+    return 0
+
+
+def _print_calls(repo: Repo, job: Job, place: str = "") -> int:
+    """Those of its submodules too, which are reviewed first. Returns how many there are."""
+
     def write_calls(ledger: Ledger) -> list[Call]:
         selections, calls = pipeline.preview(start_run(repo, ledger, job), open_reviewers)
         for selection in selections:
-            if selection.obstacle and selection.obstacle.kind == "too_large":
-                raise TooLargeError(selection.obstacle.with_remedy)
+            if selection.obstacle and selection.obstacle.kind in ("too_large", "setup"):
+                raise CrossreviewError(selection.obstacle.with_remedy)
         return calls
 
-    calls = []
-    if not job.is_skipped:
-        calls = with_ledger_for(repo, job, write_calls)
-    if not calls:
-        terminal.show("Nothing would be sent: no part of this change needs a reviewer now.", err=True)
+    calls = with_ledger_for(repo, job, write_calls)
+    count = len(calls)
+    for path, submodule, its_job in submodule_jobs(repo, job):
+        count += _print_calls(submodule, its_job, f"{place}{one_line(path)}: ")
     begun = set()
     for call in calls:
         if call.thread or call.conversation in begun:
-            terminal.show(f"==== {call.title}, continuing its thread ====", err=True)
+            terminal.show(f"==== {place}{call.title}, continuing its thread ====", err=True)
             terminal.show_verbatim(call.follow_up)
         else:
-            terminal.show(f"==== {call.title} ====", err=True)
+            terminal.show(f"==== {place}{call.title} ====", err=True)
             terminal.show_verbatim(f"{call.instructions}\n\n{call.opening}")
         begun.add(call.conversation)
-    return 0
+    return count
 
 
 def skip_reason() -> str | None:

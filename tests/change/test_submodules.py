@@ -120,3 +120,11 @@ def test_an_open_finding_outlasts_the_submodules_own_push(project, library, mode
     stopped = project.run("git", "push", "origin", "work:main")
     assert stopped.returncode and "lib/refunds.py:2" in stopped.output
     assert len(model.requests) == 1
+
+
+def test_show_prompt_prints_what_a_submodule_would_send(project, library, quick_codex):
+    library.commit({"pinned.py": "pinned = 1\n"})
+    bump(project)
+    result = project.crossreview("review", "--push", "--show-prompt")
+    assert "+pinned = 1" in result.stdout
+    assert "==== lib: " in result.stderr and "Nothing would be sent" not in result.stderr
