@@ -57,14 +57,19 @@ def fetch_trees(repo: Repo, commits: Iterable[str]) -> None:
 def _download(repo: Repo, missing: list[str]) -> None:
     if not missing:
         return
-    promisors = repo.text("config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)).split()
-    if not promisors:
-        return
-    remote = promisors[0].removeprefix("remote.").removesuffix(".promisor")
     options = ("--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no", "--filter=blob:none")
-    command = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--stdin", "--", remote)
-    with suppress(GitError):  # offline. Whoever reads an object will say which is missing.
-        repo.git(*command, stdin=one_a_line(missing))
+    command = ("-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--stdin", "--")
+    for remote in _promisors(repo):
+        with suppress(GitError):  # it is offline, or lacks some. Whoever reads an object will say which is missing.
+            repo.git(*command, remote, stdin=one_a_line(missing))
+            return
+
+
+def _promisors(repo: Repo) -> list[str]:
+    """The remotes that a partial clone downloads from. A fork's clone often has two."""
+    keys = repo.text("config", "--name-only", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)).split()
+    remotes = [key.removeprefix("remote.").removesuffix(".promisor") for key in keys]
+    return remotes or repo.text("config", "extensions.partialClone", ok=(0, 1)).split()
 
 
 def missing_among(repo: Repo, blobs: Iterable[str]) -> list[str]:

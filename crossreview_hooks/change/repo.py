@@ -85,6 +85,7 @@ class Repo(Struct, frozen=True, kw_only=True, dict=True):
         return self.location | {
             "GIT_OBJECT_DIRECTORY": str(self.scratch_objects or self.own_objects),
             "GIT_INDEX_FILE": str(self.state_dir / "no-index"),  # loading the real one costs time
+            "GIT_GRAFT_FILE": "",  # grafts, like replacements, could hide commits
             "GIT_TERMINAL_PROMPT": "0",
         }
 

@@ -14,7 +14,7 @@ from crossreview_hooks.change.repo import Repo
 from crossreview_hooks.change.trunk import Remotes, read_remotes
 from crossreview_hooks.config.model import POLICY_FILE, Settings
 from crossreview_hooks.config.trusted import trusted_commit, with_trusted_words
-from crossreview_hooks.errors import UsageError
+from crossreview_hooks.errors import GitError, UsageError
 from crossreview_hooks.gates.catalogue import load_gates
 from crossreview_hooks.ledger.store import Ledger, with_ledger
 from crossreview_hooks.plan import PLAN_NAME
@@ -26,6 +26,7 @@ from crossreview_hooks.review.builders import remembered_builders
 from crossreview_hooks.review.plans import Plan, as_approved, with_task
 from crossreview_hooks.reviewers.registry import check_spec, choose_reviewer, with_reviewer_listed
 from crossreview_hooks.reviewers.vendors import agents_at_work, require_vendor, vendors_of_trailers
+from crossreview_hooks.text import one_line
 
 MAX_NOTE_CHARS = 50_000
 TOO_MANY_COMMITS = Problem(
@@ -129,14 +130,11 @@ class Job(Struct, frozen=True, kw_only=True):
 
 def checked(repo: Repo, job: Job) -> Job:
     """The job, ready to run: with all that is withheld, its plan as approved, and its reviewer. Raises UsageError."""
-    settings = job.settings
     if not job.skip_reason:
-        remotes = read_remotes(repo)
-        job = _with_trusted_rules(repo, remotes, job)
-        settings = with_all_withheld(repo, job.change, job.settings, remotes)
-    _check_options(job, settings)
+        job = _with_what_may_be_sent(repo, job)
+    _check_options(job)
 
-    job = replace(job, settings=settings, notices=(*job.notices, *job.change.notices))
+    job = replace(job, notices=(*job.notices, *job.change.notices))
     remembered: list[Builder] = []
     if not (job.skip_reason or job.is_trial):
         job, remembered = with_ledger(repo.state_dir, partial(_with_history, repo, job))
@@ -147,6 +145,19 @@ def checked(repo: Repo, job: Job) -> Job:
         job = replace(job, obstacle=TOO_MANY_COMMITS)
     # A job is handed to its worker in a file.
     return replace(job, focus=mask_text(job.focus), response=mask_text(job.response))
+
+
+def _with_what_may_be_sent(repo: Repo, job: Job) -> Job:
+    """If git cannot tell, nothing is sent. The job still runs, since its secret scan must."""
+    remotes = read_remotes(repo)
+    try:
+        job = _with_trusted_rules(repo, remotes, job)
+        return replace(job, settings=with_all_withheld(repo, job.change, job.settings, remotes))
+    except GitError as error:
+        said = one_line(mask_text(error.complaint.partition("\n")[0]))
+        message = f"The history, which tells what is withheld, could not be read: {said}."
+        remedy = "Try again when the remote can be reached." if repo.is_partial else "Run `git fsck`."
+        return replace(job, obstacle=Problem("setup", message, remedy))
 
 
 def _with_history(repo: Repo, job: Job, ledger: Ledger) -> tuple[Job, list[Builder]]:
@@ -206,7 +217,8 @@ def has_too_many_commits(change: Change) -> bool:
     return max(len(change.commits), len(change.work)) > MAX_LISTED
 
 
-def _check_options(job: Job, settings: Settings) -> None:
+def _check_options(job: Job) -> None:
+    settings = job.settings
     known = [gate.id for gate in load_gates(settings)]
     for gate in job.gates:
         if gate not in known:

@@ -7,6 +7,7 @@ from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.privacy import moved
 from crossreview_hooks.view.tools import Toolbox
 from crossreview_hooks.view.view import view_of
+from tests.support.samples import fake_token
 
 BODY = "".join(f"confidential_{number} = {number}\n" for number in range(9))
 POLICY = {".crossreview.yaml": "withhold: customers/\n"}
@@ -76,10 +77,54 @@ def test_nothing_is_sent_or_remembered_while_the_history_cannot_be_downloaded(pr
     assert (result.returncode, model.requests) == (3, []), result.output
     assert "origin.git" in result.output and "CROSSREVIEW_SKIP" in result.output
     assert clone.crossreview("hook", "pre-commit", env={"CROSSREVIEW_SKIP": "offline"}).returncode == 0
+    assert clone.crossreview("status").returncode == 0
+    preview = clone.crossreview("review", "--staged", "--show-prompt")
+    assert (preview.returncode, preview.stdout, "could not be read" in preview.stderr) == (3, "", True)
 
     (tmp_path / "away.git").rename(tmp_path / "origin.git")
     prompt = clone.crossreview("review", "--staged", "--show-prompt").stdout
     assert "+paid = 1" in prompt and "confidential" not in prompt
+
+
+@pytest.mark.parametrize("lenient", [{"CROSSREVIEW_ON_ERROR": "warn"}, {"CROSSREVIEW_WAIT_ON": "main"}])
+def test_a_history_that_cannot_be_downloaded_lets_no_secret_and_no_review_out(project, model, tmp_path, lenient):
+    project.commit({".env": BODY})
+    move(project, ".env", "a.csv")
+    clone = partial_clone(project, "tree:0")
+    clone.git("clone", "-q", "--bare", project.root, tmp_path / "fork.git")
+    clone.git("remote", "add", "fork", tmp_path / "fork.git")
+    clone.crossreview("install", "--hook", "pre-push")
+    clone.commit({"a.csv": BODY + "more\n", "pay.py": "paid = 1\n"})
+    (tmp_path / "origin.git").rename(tmp_path / "away.git")
+    push = ("git", "push", "fork", "HEAD:refs/heads/topic")
+    assert "could not be read" in clone.run(*push, env=lenient).output
+    clone.crossreview("status", "--wait")
+    assert model.requests == []
+
+    clone.commit({"settings.py": f'TOKEN = "{fake_token()}"\n'})
+    stopped = clone.run(*push, env=lenient)
+    assert (stopped.returncode, "settings.py:1" in stopped.output) == (1, True), stopped.output
+
+
+def test_a_forks_clone_downloads_in_a_batch_from_the_remote_that_has_the_history(project, tmp_path):
+    clone = partial_clone(project, "tree:0")
+    for number in range(8):
+        project.commit({"shop/cart.py": f"total = {number}\n"})
+    project.git("config", "uploadpack.allowFilter", "true")
+    clone.git("remote", "add", "upstream", project.root.as_uri())
+    clone.git("fetch", "-q", "--filter=tree:0", "upstream")
+    clone.git("switch", "-qc", "work", "upstream/main")
+    clone.stage({"pay.py": "paid = 1\n"})
+    trace = tmp_path / "trace"
+    assert clone.crossreview("gates", "--staged", env={"GIT_TRACE": str(trace)}).returncode == 0
+    assert trace.read_text().count("built-in: git fetch") <= 3
+
+
+def test_a_graft_hides_no_move(project, is_shown):
+    project.commit(POLICY | {"customers/a.json": BODY})
+    move(project, "customers", "clients")
+    project.write({".git/info/grafts": project.commit({"cart.py": "total = 0\n"}) + "\n"})
+    assert not is_shown("clients/a.json")
 
 
 def test_each_further_move_is_followed_and_no_commit_is_read_twice(project, is_shown, monkeypatch):
