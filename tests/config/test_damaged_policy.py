@@ -2,8 +2,6 @@
 
 import pytest
 
-from crossreview_hooks.errors import GitError
-
 
 @pytest.mark.parametrize("name", ["main:.crossreview.yaml", "main^{tree}"])
 @pytest.mark.parametrize("damage", [b"", b"\0" * 50, None], ids=["empty", "garbage", "deleted"])
@@ -18,6 +16,6 @@ def test_nothing_is_sent_while_the_trunks_policy_is_damaged(project, inline, mod
     if damage is not None:
         file.write_bytes(damage)
 
-    with pytest.raises(GitError):
-        inline.review()
-    assert model.requests == []
+    report = inline.review()
+    assert (report["verdict"], model.requests) == ("UNREVIEWED", [])
+    assert "git fsck" in report["problems"][0]["remedy"]
