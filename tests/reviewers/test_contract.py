@@ -59,7 +59,7 @@ class Backend:
         return caught.value
 
 
-@pytest.fixture(params=BACKENDS)
+@pytest.fixture(params=[pytest.param(name, marks=pytest.mark.slow if name == "claude" else ()) for name in BACKENDS])
 def backend(request, project, repo, monkeypatch, warm_codex):
     spec, kind, server_class, key_variable = BACKENDS[request.param]
     monkeypatch.setattr(retry, "PAUSES", (0,))
