@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -12,6 +13,8 @@ from typing import IO
 from msgspec import Struct
 
 from crossreview_hooks.errors import OutOfTimeError
+
+_MOMENT = 0.01  # seconds
 
 
 class Ancestor(Struct, frozen=True):
@@ -75,6 +78,15 @@ def time_limit(seconds: float) -> Iterator[None]:
     def interrupt(*_: object) -> None:
         raise OutOfTimeError(f"gave up after {seconds:.0f} s. Try again: the secret scan keeps its progress.")
 
+    def interrupt_again(ignored: "sys.UnraisableHookArgs") -> None:
+        """Python ignores an error that is raised while it finalizes an object."""
+        if ignored.exc_type is OutOfTimeError:
+            signal.setitimer(signal.ITIMER_REAL, _MOMENT)
+        else:
+            report_ignored(ignored)
+
+    report_ignored = sys.unraisablehook
+    sys.unraisablehook = interrupt_again
     handler = signal.signal(signal.SIGALRM, interrupt)
     signal.setitimer(signal.ITIMER_REAL, seconds)
     try:
@@ -82,6 +94,7 @@ def time_limit(seconds: float) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, handler)
+        sys.unraisablehook = report_ignored
 
 
 def ancestors() -> Iterator[Ancestor]:

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -40,3 +41,13 @@ re.match("(a+)+b", "a" * 99)
 """
     with subprocess.Popen([sys.executable, "-c", script]) as stuck:
         assert ran_out_of_time(stuck)
+
+
+def test_a_time_limit_that_ends_inside_a_finalizer_still_holds():
+    class SlowToGo:
+        def __del__(self):
+            time.sleep(30)
+
+    with pytest.raises(OutOfTimeError), time_limit(0.05):
+        SlowToGo()
+        time.sleep(5)
