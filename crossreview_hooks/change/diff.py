@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
-from crossreview_hooks.change.objects import about_trees, fetch_missing, fetch_trees, one_a_line, sizes
+from crossreview_hooks.change.objects import about_trees, fetch_missing, fetch_trees_with_parents, one_a_line, sizes
 from crossreview_hooks.change.process import NO_FETCH, failure, start_git
 from crossreview_hooks.change.records import PLAIN_FILE, SUBMODULE, FileChange, Hunk, Line, Patch, TreeEntry
 from crossreview_hooks.change.repo import Repo
@@ -35,7 +35,7 @@ def files_by_commit(repo: Repo, commits: Sequence[str], *, renames: bool = True)
     if repo.is_partial and renames:
         fetch_missing(repo, _compared_for_renames(files_by_commit(repo, commits, renames=False)))
     elif repo.is_partial:
-        fetch_trees(repo, [*commits, *(f"{commit}^@" for commit in commits)])
+        fetch_trees_with_parents(repo, commits)
     fields = _fields(repo.git(*command, "--stdin", "--root", "-c", stdin=one_a_line(commits)))
     files: dict[str, list[FileChange]] = {}
     current: list[FileChange] = []

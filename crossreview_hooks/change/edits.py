@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from crossreview_hooks.change.history import look_up_commits
 from crossreview_hooks.change.listing import files_holding
-from crossreview_hooks.change.objects import fetch_trees, one_a_line
+from crossreview_hooks.change.objects import fetch_trees_with_parents, one_a_line
 from crossreview_hooks.change.records import EXECUTABLE, PLAIN_FILE
 from crossreview_hooks.change.repo import Repo
 
@@ -26,7 +26,7 @@ class Edit(NamedTuple):
 
 def edits_by_commit(repo: Repo, commits: Sequence[str]) -> dict[str, list[Edit]]:
     """Parents come first. A merge has the paths that differ from every parent."""
-    fetch_trees(repo, [*commits, *(f"{commit}^@" for commit in commits)])
+    fetch_trees_with_parents(repo, commits)
     request = one_a_line(_parents_first(repo, commits))
     return _parsed(repo.git(*_RAW, "--stdin", "-c", stdin=request))
 

@@ -54,6 +54,11 @@ def fetch_trees(repo: Repo, commits: Iterable[str]) -> None:
     _download(repo, [row.removeprefix("?") for row in rows])
 
 
+def fetch_trees_with_parents(repo: Repo, commits: Sequence[str]) -> None:
+    """All the trees that it takes to tell what each commit changes."""
+    fetch_trees(repo, [*commits, *(f"{commit}^@" for commit in commits)])
+
+
 def _download(repo: Repo, missing: list[str]) -> None:
     if not missing:
         return
