@@ -7,7 +7,7 @@ from crossreview_hooks.change.repo import open_repo
 from crossreview_hooks.config.model import Settings
 from crossreview_hooks.patterns import matches
 from crossreview_hooks.privacy.moved import with_all_withheld
-from tests.support.pushes import commit_as_someone_else, pushed
+from tests.support.pushes import clone_of, commit_as_someone_else, pushed
 from tests.support.samples import fake_token
 
 
@@ -28,12 +28,6 @@ def colleague_pushes(project, remote):
     """A commit on main that this clone has not fetched."""
     commit = project.git("-C", remote, "commit-tree", "-p", "main", "-m", "Theirs", "main^{tree}")
     project.git("-C", remote, "update-ref", "refs/heads/main", commit)
-
-
-def clone_of(project, remote, *options):
-    project.git("-C", remote, "config", "uploadpack.allowFilter", "true")
-    project.git("clone", "-q", *options, f"file://{remote}", project.root.parent / "clone")
-    return project.at(project.root.parent / "clone")
 
 
 @pytest.mark.parametrize("has_moved_on", [False, True])

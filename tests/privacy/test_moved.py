@@ -7,6 +7,7 @@ from crossreview_hooks.config.load import load_settings
 from crossreview_hooks.privacy import moved
 from crossreview_hooks.view.tools import Toolbox
 from crossreview_hooks.view.view import view_of
+from tests.support.pushes import clone_of
 from tests.support.samples import fake_token
 
 BODY = "".join(f"confidential_{number} = {number}\n" for number in range(9))
@@ -45,13 +46,6 @@ def test_a_published_move_is_followed_in_a_new_clone(project, tmp_path):
     assert "confidential" not in prompt and "a.json" not in prompt
 
 
-def partial_clone(project, left_out):
-    remote = project.add_remote()
-    project.git("-C", remote, "config", "uploadpack.allowFilter", "true")
-    project.git("clone", "-q", f"--filter={left_out}", remote.as_uri(), remote.parent / "clone")
-    return project.at(remote.parent / "clone")
-
-
 @pytest.mark.parametrize("left_out", ["blob:none", "tree:0", "tree:1"])
 @pytest.mark.parametrize(("policy", "name"), [(POLICY, "customers/a.json"), ({}, "deploy/.env")], ids=["listed", "env"])
 def test_a_partial_clone_downloads_the_history_of_a_move_in_batches(project, tmp_path, left_out, policy, name):
@@ -59,7 +53,7 @@ def test_a_partial_clone_downloads_the_history_of_a_move_in_batches(project, tmp
     move(project, name, "a.csv")
     for number in range(8):
         project.commit({"shop/cart.py": f"total = {number}\n"})
-    clone = partial_clone(project, left_out)
+    clone = clone_of(project, project.add_remote(), f"--filter={left_out}")
     clone.stage({"a.csv": BODY + "more\n", "pay.py": "paid = 1\n"})
     trace = tmp_path / "trace"
     prompt = clone.crossreview("review", "--staged", "--show-prompt", env={"GIT_TRACE": str(trace)}).stdout
@@ -70,7 +64,7 @@ def test_a_partial_clone_downloads_the_history_of_a_move_in_batches(project, tmp
 def test_nothing_is_sent_or_remembered_while_the_history_cannot_be_downloaded(project, model, tmp_path):
     project.commit({".env": BODY})
     move(project, ".env", "a.csv")
-    clone = partial_clone(project, "tree:0")
+    clone = clone_of(project, project.add_remote(), "--filter=tree:0")
     clone.stage({"a.csv": BODY + "more\n", "pay.py": "paid = 1\n"})
     (tmp_path / "origin.git").rename(tmp_path / "away.git")
     result = clone.crossreview("hook", "pre-commit")
@@ -90,7 +84,7 @@ def test_nothing_is_sent_or_remembered_while_the_history_cannot_be_downloaded(pr
 def test_a_history_that_cannot_be_downloaded_lets_no_secret_and_no_review_out(project, model, tmp_path, lenient):
     project.commit({".env": BODY})
     move(project, ".env", "a.csv")
-    clone = partial_clone(project, "tree:0")
+    clone = clone_of(project, project.add_remote(), "--filter=tree:0")
     clone.git("clone", "-q", "--bare", project.root, tmp_path / "fork.git")
     clone.git("remote", "add", "fork", tmp_path / "fork.git")
     clone.crossreview("install", "--hook", "pre-push")
@@ -107,7 +101,7 @@ def test_a_history_that_cannot_be_downloaded_lets_no_secret_and_no_review_out(pr
 
 
 def test_a_forks_clone_downloads_in_a_batch_from_the_remote_that_has_the_history(project, tmp_path):
-    clone = partial_clone(project, "tree:0")
+    clone = clone_of(project, project.add_remote(), "--filter=tree:0")
     for number in range(8):
         project.commit({"shop/cart.py": f"total = {number}\n"})
     project.git("config", "uploadpack.allowFilter", "true")

@@ -26,3 +26,9 @@ def hook_input(project, *arguments):
 def pushed(project, repo, *arguments, named_base=None, owed=()):
     remote, url, updates = hook_input(project, *arguments)
     return pushed_changes(repo, remote, updates, named_base, owed, url)
+
+
+def clone_of(project, remote, *options):
+    project.git("-C", remote, "config", "uploadpack.allowFilter", "true")
+    project.git("clone", "-q", *options, f"file://{remote}", project.root.parent / "clone")
+    return project.at(project.root.parent / "clone")
